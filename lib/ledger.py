@@ -1,0 +1,186 @@
+"""The ledger: what the user has already been shown, and what they said. docs/stored-data.md gives the format."""
+
+from __future__ import annotations
+
+import csv
+import os
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from lib import Refused, redact, store
+from lib.window import DAY, day_of, iso, parse_iso
+
+VERDICTS = ("suggested", "picked", "fixed", "wontfix", "not-pixel")
+QUIET_DAYS = 7
+MAX_FIELD_CHARS = 2000
+_REF = r"[a-z]+:[\w.-]+ #\d+|https://github\.com/\S+|action:\S+"
+_FORMULA_STARTS = ("=", "+", "-", "@", '"', "'")  # a spreadsheet would run or unquote these
+_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
+
+
+class Row(NamedTuple):
+    date: float
+    fingerprint: str
+    verdict: str
+    ref: str
+    count_seen: int | None = None
+    last_seen: float | None = None
+
+    def as_json(self) -> dict[str, object]:
+        return {
+            "date": day_of(self.date),
+            "fingerprint": self.fingerprint,
+            "verdict": self.verdict,
+            "ref": self.ref,
+            "count": self.count_seen,
+            "last_seen": iso(self.last_seen),
+        }
+
+    def as_line(self) -> str:
+        cells = ["" if value is None else str(value) for value in self.as_json().values()]
+        return "\t".join("'" + cell if cell.startswith(_FORMULA_STARTS) else cell for cell in cells).rstrip("\t")
+
+
+def path_in(state: str) -> str:
+    return os.path.join(state, "seen.tsv")
+
+
+def clean(text: str) -> str:
+    """Return a fingerprint as it is stored: masked, on one line."""
+    return redact.printable(" ".join(redact.mask(text).split()))
+
+
+def rows_from(items: Any, source: str, now: float) -> list[Row]:
+    """Turn the items of a JSON file into rows; one bad item refuses them all."""
+    if not isinstance(items, list):
+        raise Refused(
+            f'{source}: expected a list such as [{{"fingerprint": …, "verdict": …, "ref": …}}]; nothing was written'
+        )
+    rows = []
+    for number, item in enumerate(items, 1):
+        try:
+            rows.append(_row_of_item(item, now))
+        except ValueError as error:
+            raise Refused(f"{source}: item {number}: {error}; nothing was written") from None
+    return rows
+
+
+def _row_of_item(item: Any, now: float) -> Row:
+    if not isinstance(item, dict):
+        raise ValueError("not an object with fingerprint, verdict and ref")
+    for name in ("fingerprint", "verdict", "ref"):
+        if not isinstance(item.get(name), str) or not clean(item[name][:MAX_FIELD_CHARS]):
+            raise ValueError(f"{name} is missing, empty or not text")
+        if len(item[name]) > MAX_FIELD_CHARS:
+            raise ValueError(f"{name} is longer than the limit of {MAX_FIELD_CHARS} characters")
+    ref = clean(item["ref"])
+    if not re.fullmatch(_REF, ref):
+        raise ValueError(f"ref {ref[:60]!r} is not `agent:id #turn`, a GitHub URL or `action:INVOCATION_ID`")
+    count, last_seen = ("" if item.get(name) is None else str(item[name]) for name in ("count", "last_seen"))
+    return Row(
+        now // DAY * DAY,
+        clean(item["fingerprint"]),
+        _verdict(item["verdict"]),
+        ref,
+        _count(count),
+        _last_seen(last_seen),
+    )
+
+
+def append(path: str, rows: Sequence[Row]) -> None:
+    """Add rows, all or none. Lines already there are kept as they are, readable or not."""
+    with store.locked(path):
+        before = store.read_text(path) if os.path.exists(path) else ""
+        separator = "\n" if before and not before.endswith("\n") else ""
+        store.replace(path, before + separator + "".join(row.as_line() + "\n" for row in rows))
+
+
+def read(path: str, warnings: list[str]) -> list[Row]:
+    """Return the rows in file order. A missing ledger is empty; an unreadable row is named in `warnings`."""
+    if not os.path.exists(path):
+        return []
+    rows = []
+    for number, line in enumerate(store.read_text(path).split("\n"), 1):
+        try:
+            cells = _cells(line)
+            if any(cells) and cells[0].lower() != "date" and not line.startswith(("#", "sep=")):
+                rows.append(_row_of_cells(cells))
+        except (ValueError, csv.Error) as error:
+            warnings.append(f"{path}:{number}: {error}; row ignored")
+    return rows
+
+
+def _cells(line: str) -> list[str]:
+    """Split a row, whichever separator and quoting a spreadsheet gave it."""
+    if "\t" in line:
+        cells = [re.sub(r'(?s)^"(.*)"$', lambda m: m[1].replace('""', '"'), cell.strip()) for cell in line.split("\t")]
+    else:
+        splits = (next(csv.reader([line], delimiter=mark, skipinitialspace=True), []) for mark in ";,")
+        cells = max(splits, key=lambda found: (any(cell.strip().lower() in VERDICTS for cell in found), len(found)))
+    cells = [cell.strip() for cell in cells]
+    cells = cells[next((index for index, cell in enumerate(cells) if cell), 0) :]
+    return [cell[1:] if cell.startswith("'") and cell[1:].startswith(_FORMULA_STARTS) else cell for cell in cells]
+
+
+def _row_of_cells(cells: list[str]) -> Row:
+    if len(cells) < 4:
+        raise ValueError("expected date, fingerprint, verdict and ref, separated by tabs")
+    date, fingerprint, verdict, ref, count, last_seen = [*cells, "", ""][:6]
+    return Row(
+        _time(date, "date"), clean(fingerprint), _verdict(verdict), clean(ref), _count(count), _last_seen(last_seen)
+    )
+
+
+def _verdict(text: str) -> str:
+    if text.strip().lower() not in VERDICTS:
+        raise ValueError(f"verdict {clean(text)[:40]!r} is not one of {', '.join(VERDICTS)}")
+    return text.strip().lower()
+
+
+def _count(text: str) -> int | None:
+    whole = re.fullmatch(r"\+?([0-9]{1,12}|[1-9][0-9]{0,2}(?:[, '\xa0\u202f][0-9]{3})+)(?:[.,]0{1,2})?", text.strip())
+    if text and not whole:
+        raise ValueError(f"count {clean(text)[:40]!r} is not a whole number")
+    return int(re.sub(r"\D", "", whole[1])) if whole else None
+
+
+def _last_seen(text: str) -> float | None:
+    return _time(text, "last_seen") if text else None
+
+
+def _time(text: str, field: str) -> float:
+    """Read a date as written here or respelt by a spreadsheet. One that reads two ways is refused."""
+    spelt = text
+    if numeric := re.fullmatch(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)((?: .*)?)", text):
+        first, mark, second, year, clock = numeric.groups()
+        if mark != "." and first.lstrip("0") != second.lstrip("0") and max(int(first), int(second)) <= 12:
+            raise ValueError(f"{field} {text[:40]!r} could be day/month or month/day: write it as YYYY-MM-DD")
+        day, month = (second, first) if int(second) > 12 else (first, second)
+        spelt = f"20{year[-2:]}-{month}-{day}{clock}"
+    elif named := re.fullmatch(
+        r"(?:(\d\d?)[ -])?([A-Za-z]{3})[a-z]*\.?[ -](?:(\d\d?),? )?(\d{4}|\d\d)((?: .*)?)", text
+    ):
+        if named[2].lower() in _MONTHS:
+            spelt = f"20{named[4][-2:]}-{_MONTHS.index(named[2].lower()) + 1}-{named[1] or named[3]}{named[5]}"
+    try:
+        return parse_iso(spelt)
+    except ValueError:
+        raise ValueError(
+            f"{field} {clean(text)[:40]!r} is not a date such as 2026-03-01 or 2026-03-01T14:00:00Z"
+        ) from None
+
+
+def latest(rows: Iterable[Row]) -> dict[str, tuple[int, Row]]:
+    """Index each fingerprint's newest row, with its rank in time."""
+    return {row.fingerprint: (rank, row) for rank, row in enumerate(sorted(rows, key=lambda row: row.date))}
+
+
+def standing(row: Row, count: int, last_seen: float, now: float) -> str:
+    """Say what a row means for its finding today: hidden, regression or shown."""
+    day_end = row.date + DAY if row.date % DAY == 0 else row.date
+    newer = last_seen >= day_end if row.last_seen is None else round(last_seen, 3) > round(row.last_seen, 3)
+    if row.verdict == "fixed" and newer and last_seen >= row.date:
+        return "regression"
+    grew = newer and count > (row.count_seen or 0)
+    return "hidden" if now - row.date < QUIET_DAYS * DAY and not grew else "shown"

@@ -1,0 +1,237 @@
+"""Decide how a call ended, from its exit code and its output. The output itself is not kept."""
+
+from __future__ import annotations
+
+import re
+
+from lib import commands, errors, pixel, redact
+from lib.errors import Cause
+from lib.events import Call, Fault
+from lib.shell import Stage, base_name
+
+TIMEOUT_EXIT = 124
+_BROKEN_PIPE_EXIT = 141
+_NOT_EXECUTABLE_EXIT = 126
+_PULL_URL = r"https://[\w.-]{1,100}(?::\d+)?/[\w.-]{1,100}/[\w.-]{1,100}/pull/\d{1,9}"
+# An output with none of these holds no hidden failure; most successes are cleared by this alone.
+_TROUBLE_HINTS = ("rror", "not found", "FAIL", " failed", "fatal: ", "o such file", "matches found", "pixel: ")
+_ENVIRONMENT = frozenset({"permission", "network"})
+_SHELL_OWN = frozenset({"missing_program", "no_glob_match"})
+
+
+def tool_name(call: Call) -> str:
+    """Name a call as a fingerprint does."""
+    if call.command:
+        return commands.label(call.stages) or call.tool
+    return pixel.mcp_subcommand(call.tool) or call.tool
+
+
+def settle(call: Call, output: str, failed: bool | None, code: int | None = None, sandboxed: bool = False) -> None:
+    """Set the outcome of a call that ran. `failed` is None where the host did not say."""
+    call.exit_code = code
+    call.outcome = "unknown" if failed is None else "failed" if failed else "ok"
+    if call.action != "shell":
+        if failed:
+            reject(call, output)
+        elif call.tool.startswith(pixel.MCP_PREFIX):
+            _read_pixel_notes(call, output)
+        return
+    command = call.command
+    if "pixel" in command and any(stage.program in pixel.PROGRAMS for stage in call.stages):
+        _read_pixel_notes(call, output)
+    if "/pull/" in output and "create" in command and re.search(r"\bpr\s+create\b", command):
+        call.pull_urls = _created_pulls(errors.tidy(output))
+    if failed:
+        _explain_failure(call, errors.tidy(output), sandboxed)
+    elif (failed is None or "|" in command or ";" in command or "\n" in command) and output:
+        _look_for_hidden_failure(call, errors.tidy(output), sandboxed)
+
+
+def reject(call: Call, output: str) -> None:
+    """Set the outcome of a call that the host's own tool answered with an error."""
+    call.outcome = "failed"
+    call.faults = (_fault(call, errors.tool_cause(redact.strip_escapes(output[:4000]))),)
+
+
+def stop(call: Call, outcome: str, family: str, line: str) -> None:
+    """Set the outcome of a call that was refused, timed out or cut short.
+
+    Families: refused_by_user, refused_by_rule, refused_by_hook, needs_approval, timeout, interrupted, killed,
+    stopped (by the agent), sibling (cancelled with another call).
+    """
+    call.outcome = outcome
+    call.faults = (_fault(call, Cause(family, line), commands.main_stage(call.stages)),)
+
+
+def add_fault(call: Call, output: str) -> None:
+    """Note a host error met while handling a call, which leaves the call's own outcome alone."""
+    call.faults += (Fault(call.tool, redact.one_line(redact.mask(errors.tool_cause(output).line)), "error"),)
+
+
+def _read_pixel_notes(call: Call, output: str) -> None:
+    notes, call.tags = pixel.read_notes(errors.tidy(output))
+    call.notes = tuple((kind, redact.mask(line)) for kind, line in notes)
+
+
+def _created_pulls(output: str) -> tuple[str, ...]:
+    """Return the PR URLs that stand alone on a line, as `gh pr create` prints them, unless it says one existed."""
+    fresh = re.sub(rf"already exists:\s+{_PULL_URL}", "", output)
+    return tuple(dict.fromkeys(re.findall(rf"(?m)^(?:[\w ]{{1,20}}[:=] ?)?({_PULL_URL})\s*$", fresh)))
+
+
+def _explain_failure(call: Call, output: str, sandboxed: bool) -> None:
+    if call.exit_code == TIMEOUT_EXIT:
+        stop(call, "timeout", "timeout", "timed out")
+        return
+    stages = call.stages
+    known = errors.known_causes(output)
+    stated = errors.stated_cause(output)
+    if not (known and known[0].family in _SHELL_OWN) and _is_an_answer(stages, call.exit_code, output, stated):
+        call.outcome = "benign"
+        return
+    if stated.family in ("test", "diagnostic"):
+        # Tests print all manner of errors on purpose; only what stops them from running outranks them.
+        known = [cause for cause in known if cause.family not in ("usage", "auth", "lock")]
+    if stated.family == "silent":
+        stated = Cause("silent", "no error message")
+    _record(call, known[:1] + [cause for cause in known[1:] if cause.family in _ENVIRONMENT], stated, output, sandboxed)
+
+
+def _record(call: Call, known: list[Cause], stated: Cause, output: str, sandboxed: bool) -> None:
+    if sandboxed and not call.escalated and call.exit_code != _NOT_EXECUTABLE_EXIT:
+        renamed = {"permission": "sandbox", "network": "sandbox_network"}
+        known = [cause._replace(family=renamed.get(cause.family, cause.family)) for cause in known]
+    # Beside a known cause, another error line may be its echo or a second fault; the detectors decide.
+    causes = [*known, stated._replace(family="aside")] if known and stated.family == "error" else known or [stated]
+    distinct = {cause.line: cause for cause in reversed(causes)}
+    call.faults = tuple(
+        _fault(call, cause, _failed_stage(call.stages, cause, output))
+        for cause in causes
+        if distinct[cause.line] is cause
+    )
+    call.outcome = "denied" if causes[0].family == "sandbox" and not call.masked else "failed"
+
+
+def _is_an_answer(stages: tuple[Stage, ...], code: int | None, output: str, stated: Cause) -> bool:
+    """Whether a non-zero exit is how the command says "no"."""
+    real = [stage for stage in stages if stage.program not in commands.SCAFFOLDING and not stage.captured]
+    if not real or re.search(r"(?m)^.{0,40}\bcd:", output[:300]):
+        return False
+    last = real[-1]
+    if code == _BROKEN_PIPE_EXIT or ("--help" in last.argv and "usage" in output[:2000].lower()):
+        return True
+    workers = [stage for stage in real if not commands.shows_data(stage) and not commands.answers_by_exit(stage)]
+    if workers and stated.family not in ("silent", "other"):
+        return False
+    complaint = re.search(rf"(?m)^(?:{'|'.join(re.escape(s.program) for s in real[:20])}|fatal|error): .*", output)
+    if complaint:
+        probe = complaint[0].startswith(("ls: ", "which: ")) and "ermission" not in complaint[0]
+        return probe or commands.name(last) in ("git rev-parse", "git cat-file", "git symbolic-ref")
+    if commands.name(last) in ("gh pr checks", "gh pr view", "gh run watch"):
+        return code == 8 or "no pull requests found" in output or "\t" in output or "no checks" in output
+    if not workers and any(op == "2>" and target == "/dev/null" for op, target in last.redirects):
+        return True
+    if code not in (None, 1) and not (code == 123 and last.program == "xargs"):
+        return False
+    if commands.answers_by_exit(last):
+        return True
+    asked = any(commands.answers_by_exit(stage) and stage.then == "&&" for stage in real)
+    return asked and (not workers or stated.family == "silent")
+
+
+def _look_for_hidden_failure(call: Call, output: str, sandboxed: bool) -> None:
+    """Mark a call failed when a stage whose exit code was lost printed its own unmistakable error."""
+    if not any(map(output.__contains__, _TROUBLE_HINTS)):
+        return
+    stages = call.stages
+    unknown = call.outcome == "unknown"
+    hidden = [
+        stage
+        for index, stage in enumerate(stages)
+        if (unknown or any(later.then in ("|", "||", ";") for later in stages[index : len(stages) - 1][:20]))
+        and stage.program not in commands.SCAFFOLDING
+        and not (stage.piped and commands.shows_data(stage))
+        and not {"--version", "--help", "-V"}.intersection(stage.argv)
+    ]
+    if not hidden:
+        return
+    cause = _own_error(hidden, stages, output)
+    if cause:
+        call.masked = not unknown
+        known = [cause] if cause.family not in ("test", "diagnostic", "exception", "error", "missing_file") else []
+        _record(call, known, cause, output, sandboxed)
+
+
+def _own_error(hidden: list[Stage], stages: tuple[Stage, ...], output: str) -> Cause | None:
+    workers = [stage for stage in hidden if not commands.shows_data(stage) and not commands.answers_by_exit(stage)]
+    # Beside a stage that prints files or logs, only a line that names a stage of this command can be trusted.
+    quoting = any(commands.shows_data(stage) and not stage.piped and not stage.captured for stage in stages)
+    programs = {stage.program for stage in hidden}
+    if "not found" in output or "no matches found: " in output:
+        for cause in errors.known_causes(output):
+            glob = cause.line.partition(": ")[2]
+            if cause.family == "missing_program" and (
+                base_name(cause.subject) in programs or (workers and not quoting)
+            ):
+                return cause
+            if cause.family == "no_glob_match" and any(glob in stage.argv for stage in stages):
+                return cause
+    first = next(
+        (line for line in output[:4000].split("\n") if line and not line.startswith(("note: ", *pixel.NOT_ERRORS))), ""
+    )
+    speakers = {"git": ("fatal: ",), "pixel": ("pixel: ", "error: "), "pixel-dev": ("pixel: ", "error: ")}
+    opening = next(stage for stage in stages if stage.program not in commands.SCAFFOLDING)
+    if (
+        opening in hidden
+        and first.startswith(speakers.get(opening.program, ()))
+        and not commands.answers_by_exit(opening)
+    ):
+        return next(iter(errors.known_causes(first)), None) or errors.stated_cause(first)
+    if not workers or quoting or not pixel.PROGRAMS.isdisjoint(programs):
+        return None
+    checking = any(map(commands.is_check, workers))
+    crashed = "Traceback (most recent call last)" in output and not any(s.program in ("curl", "ssh") for s in workers)
+    if not (checking or crashed or re.search(r"(?m)^(?:error|fatal|npm error|npm ERR!):? ", output)):
+        return None
+    stated = errors.stated_cause(output)
+    if stated.family in ("test", "diagnostic"):
+        certain = checking and re.search(r"(?m)FAIL|\berror\b|\b[1-9]\d* (?:failed|failing)|^not ok", output)
+        return stated if certain else None
+    if (stated.family == "exception" and crashed) or stated.line.startswith(
+        ("error: ", "fatal: ", "npm error", "npm ERR!")
+    ):
+        return next(iter(errors.known_causes(stated.line)), stated)
+    return None
+
+
+def _failed_stage(stages: tuple[Stage, ...], cause: Cause, output: str) -> int:
+    """Return the index of the stage that the error points at, else of the main one."""
+    if len(stages) < 2:
+        return len(stages) - 1
+    speaker = base_name(cause.subject if cause.family == "missing_program" else cause.line.partition(":")[0])
+    said = set(re.findall(r"[\w./-]+", cause.line))
+    main = commands.main_stage(stages)
+
+    def evidence(index: int) -> tuple[int, bool, int]:
+        stage = stages[index]
+        helper = stage.program in commands.SCAFFOLDING or (stage.piped and commands.shows_data(stage))
+        points = 4 * (stage.program == speaker or (stage.program == "cd" and "cd:" in cause.line))
+        points += 3 * (cause.family in ("test", "diagnostic") and commands.is_check(stage))
+        points += 2 * (speaker == "fatal" and stage.program == "git") + (stage.program in pixel.PROGRAMS)
+        if not helper:
+            points += any(len(word) > 2 and word in said for word in stage.argv[1:])
+            points += any(f"to {word}" in output[-2000:] for word in commands.subcommands(stage))
+        return points, index == main, index
+
+    return max(range(min(len(stages), 200)), key=evidence)
+
+
+def _fault(call: Call, cause: Cause, index: int = -1) -> Fault:
+    stage = call.stages[index] if index >= 0 else None
+    name = commands.name(stage) if stage else pixel.mcp_subcommand(call.tool) or call.tool
+    if stage and cause.family == "missing_program" and base_name(cause.subject) == stage.program:
+        name = stage.program
+    known = redact.secrets_in(call.command[:20_000])
+    line = redact.one_line(redact.mask(cause.line, known), 300)
+    subject = cause.subject if cause.subject in line else ""
+    return Fault(redact.one_line(redact.mask(name, known), 80), line, cause.family, subject, index)

@@ -1,0 +1,209 @@
+"""What every reader shares: the line loop, and the building of events."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar
+
+from lib import cues, jsonl, outcome, repos
+from lib.events import Call, Human, LogFile, Mark, TextSink, Transcript
+from lib.jsonl import Damage, Record
+from lib.window import parse_stamp
+
+MAX_HUMAN_CHARS = 4000
+_LEADING_CD = r"""cd +["']?([^\s"';&|$]+)["']? *(?:&&|;|\n)"""
+# Context that an editor or a wrapper puts around what the person typed.
+_WRAPPING_TAGS = (
+    "ide_opened_file ide_selection ide_diagnostics system_instruction system-instruction system-reminder".split()
+)
+
+
+class Reader:
+    """Reads one file. A host's subclass says where its files are, and handles one record at a time."""
+
+    agent: ClassVar[str]
+    session_variable: ClassVar[str] = ""  # the environment variable in which the host names the running session
+
+    @staticmethod
+    def folders(home: str, environ: Mapping[str, str]) -> list[str]:
+        """Return where the host keeps transcripts under a home. `environ` is empty under --home."""
+        return []
+
+    @staticmethod
+    def workspace_folders(workspace: str) -> list[str]:
+        """Return where the host keeps transcripts inside a repository."""
+        return []
+
+    @staticmethod
+    def file_id(name: str) -> str:
+        """Return the id in a file's name, or "" if the file is not a transcript."""
+        raise NotImplementedError
+
+    @staticmethod
+    def twin_key(file: LogFile) -> str:
+        """Return what is equal for two files that are the same transcript."""
+        return file.path
+
+    def handle(self, record: Record) -> None:
+        """Take one record. A wrong value type may raise; the line is then named and skipped."""
+        raise NotImplementedError
+
+    def skim(self, line: bytes) -> bytes | None:
+        """Return the part of a line worth decoding, or None. Must not change the calls and human turns found."""
+        return line
+
+    def finish(self) -> None:
+        """Settle what is still open at the end of the file."""
+
+    def __init__(self, file: LogFile, thorough: bool = False, sink: TextSink | None = None) -> None:
+        self.transcript = Transcript(file, Damage(file.path), file.id)
+        self.thorough = thorough or sink is not None
+        self.sink = sink
+        self.turn = 0
+        self.time = 0.0
+        self.cwd = ""
+        self.calls: dict[str, Call] = {}
+
+    def read(self) -> Transcript:
+        transcript = self.transcript
+        lines = jsonl.records(transcript.file.path, transcript.damage, None if self.thorough else self.skim)
+        for self.turn, record in lines:
+            try:
+                self.handle(record)
+            except (
+                TypeError,
+                AttributeError,
+                KeyError,
+                IndexError,
+                ValueError,
+                OverflowError,
+                RecursionError,
+            ) as error:
+                transcript.damage.skip(self.turn, _describe(error))
+        self.finish()
+        self._complete()
+        return transcript
+
+    def stamp(self, value: object) -> None:
+        """Move the clock to a record's time; a record without one keeps the time of the one before."""
+        if value is not None:
+            self.time = parse_stamp(value)
+
+    def add_call(self, call_id: str, tool: str, action: str, command: str = "", target: str = "") -> Call:
+        call = Call(self.turn, self.time, text(call_id), text(tool), action, self.cwd, text(command), text(target))
+        call.key = f"{call_id}@{self.time}"  # copies keep their time, and some providers reuse ids
+        if command.startswith("cd ") and (moved := re.match(_LEADING_CD, command)):
+            call.cwd = os.path.normpath(os.path.join(self.cwd, moved[1]))
+        self.calls[call_id] = call
+        self.transcript.calls.append(call)
+        if self.sink:
+            self.say("call", command or f"{tool} {target}".strip())
+        return call
+
+    def end_call(self, call: Call, seconds: float | None = None) -> None:
+        """Note that the call ended now, having run for `seconds` (default: since it was issued)."""
+        call.ended = max(self.time, call.time)
+        call.seconds = call.ended - call.time if seconds is None else max(seconds, 0.0)
+
+    def answered_call(self, call_id: str) -> Call | None:
+        """Return the call that a result answers, marking a result that has none."""
+        call = self.calls.get(call_id)
+        if call is None:
+            self.mark("orphan_result", text(call_id))
+        return call
+
+    def interrupt(self, call: Call) -> None:
+        outcome.stop(call, "interrupted", "interrupted", "interrupted by the user")
+
+    def time_out(self, call: Call) -> None:
+        outcome.stop(call, "timeout", "timeout", "timed out")
+
+    def add_human(self, typed: str, key: str = "", mid_turn: bool = False) -> Human:
+        self.say("user", typed)
+        human = Human(self.turn, self.time, typed[:MAX_HUMAN_CHARS], key, mid_turn=mid_turn)
+        # Before the agent has done anything, there is nothing to correct.
+        started = self.transcript.calls or self.transcript.humans or self.transcript.forked_from
+        human.correction = bool(started) and cues.is_correction(typed)
+        self.transcript.humans.append(human)
+        return human
+
+    def mark(self, kind: str, detail: str = "") -> None:
+        if self.thorough or kind not in ("reply", "turn_end"):
+            self.transcript.marks.append(Mark(self.turn, self.time, kind, text(detail)[:300]))
+
+    def say(self, role: str, said: str) -> None:
+        if self.sink and said:
+            self.sink(self.turn, self.time, role, said)
+
+    def _complete(self) -> None:
+        transcript = self.transcript
+        transcript.lines = transcript.damage.lines
+        transcript.calls.sort(key=lambda call: call.turn)
+        transcript.cwd = transcript.cwd or self.cwd
+        transcript.repo = repos.root_of(transcript.cwd)
+        transcript.remote = transcript.remote or repos.remote_of(transcript.repo)
+        for call in transcript.calls:
+            call.repo = transcript.repo if call.cwd == transcript.cwd else repos.root_of_call(call.cwd, transcript.repo)
+        times = [time for _, time in self._event_times()]
+        if times:
+            transcript.first, transcript.last = min(times), max(times)
+            own = (time for turn, time in self._event_times() if turn > transcript.copied_until)
+            transcript.created = transcript.created or min(own, default=transcript.last + 1)
+
+    def _event_times(self) -> Iterator[tuple[int, float]]:
+        transcript = self.transcript
+        kinds: tuple[Sequence[Call | Human | Mark], ...] = (transcript.calls, transcript.humans, transcript.marks)
+        return ((event.turn, event.time) for events in kinds for event in events)
+
+
+def text(value: object) -> str:
+    """Return a value that must be text."""
+    if isinstance(value, str):
+        return value
+    raise TypeError("text expected")
+
+
+def whole(value: object) -> int | None:
+    """Return a count that a model wrote, as a number or as digits."""
+    if isinstance(value, str):
+        return int(value) if value.isdecimal() and len(value) < 10 else None
+    return int(value) if isinstance(value, (int, float)) and 0 <= value < 1e12 else None
+
+
+def content_text(content: Any) -> str:
+    """Return the text of a message's content: a string, or a list of blocks."""
+    if isinstance(content, str):
+        return content
+    if content is None:
+        return ""
+    if not isinstance(content, list):
+        raise TypeError("text or a list expected")
+    return "\n".join([block["text"] for block in content if block.get("text")])
+
+
+def first_text(arguments: Any, *names: str) -> str:
+    """Return the first of these arguments that is text. Models send malformed ones, and the host answers them."""
+    if isinstance(arguments, dict):
+        for name in names:
+            if isinstance(value := arguments.get(name), str):
+                return value
+    return ""
+
+
+def unwrap_prompt(prompt: str) -> str:
+    """Return what the person typed, without the blocks that tools put around it."""
+    if "<" in prompt:
+        for tag in _WRAPPING_TAGS:
+            head, *blocks = prompt.split(f"<{tag}>")
+            prompt = head + "".join(block.partition(f"</{tag}>")[2] for block in blocks)
+    return prompt.strip()
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, KeyError):
+        return f"the field {error} is missing"
+    if isinstance(error, RecursionError):
+        return f"nested deeper than the limit of {jsonl.MAX_DEPTH} levels"
+    return "a time or number cannot be read" if isinstance(error, ValueError) else "a field has the wrong type"

@@ -1,0 +1,121 @@
+"""Files that people save and that scripts keep: tolerant reads, locked and all-or-nothing writes."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from lib import Refused
+
+MAX_FILE_BYTES = 64 << 20
+LOCK_WAIT_SECONDS = 60
+WAY_OUT = "run it again outside the sandbox (ask for approval), or pass --state with a writable folder"
+
+
+def read_bytes(path: str) -> bytes:
+    """Return a file's content; `-` is standard input."""
+    try:
+        if path == "-":
+            data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+        else:
+            with open(path, "rb") as file:
+                data = file.read(MAX_FILE_BYTES + 1)
+    except OSError as error:
+        raise Refused(f"{path}: cannot be read: {error.strerror}") from None
+    if len(data) > MAX_FILE_BYTES:
+        raise Refused(f"{path}: larger than the limit of {MAX_FILE_BYTES >> 20} MiB")
+    return data
+
+
+def decode(data: bytes) -> str:
+    r"""Decode text as an editor or a spreadsheet may have saved it; line ends become \n.
+
+    >>> decode(b"\xef\xbb\xbfa\r\n"), decode(b"caf\xe9")
+    ('a\n', 'café')
+    """
+    if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
+        text = data.decode("utf-16", "replace")
+    elif b"\0" in data[:2] and data.count(b"\0") * 3 > len(data):
+        text = data.decode("utf-16-le" if data[0] else "utf-16-be", "replace")
+    else:
+        text = data.decode("utf-8-sig", "replace")
+        if "\ufffd" in text and text.replace("\ufffd", "").isascii() and b"\xef\xbf\xbd" not in data:
+            text = data.removeprefix(b"\xef\xbb\xbf").decode("cp1252", "replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_text(path: str) -> str:
+    return decode(read_bytes(path))
+
+
+def read_json(path: str) -> Any:
+    try:
+        return json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise Refused(f"{path}:{error.lineno}: not valid JSON ({error.msg}, column {error.colno})") from None
+    except (RecursionError, ValueError):
+        raise Refused(f"{path}: not usable JSON (nested too deeply, or a number too long)") from None
+
+
+@contextmanager
+def locked(path: str) -> Iterator[None]:
+    """Hold the lock of a stored file. The system frees it if the holder dies."""
+    try:
+        os.makedirs(os.path.dirname(os.path.abspath(path)), 0o700, exist_ok=True)
+        handle = os.open(os.path.realpath(path) + ".lock", os.O_RDWR | os.O_CREAT, 0o600)
+    except OSError as error:
+        raise _cannot_write(path, error) from None
+    try:
+        deadline = time.monotonic() + LOCK_WAIT_SECONDS
+        while not _try_lock(handle):
+            if time.monotonic() > deadline:
+                raise Refused(
+                    f"{path}: another process has held its lock for {LOCK_WAIT_SECONDS} s; nothing was written"
+                )
+            time.sleep(0.01)
+        yield
+    finally:
+        os.close(handle)
+
+
+def _try_lock(handle: int) -> bool:
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            msvcrt.locking(handle, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True
+
+
+def replace(path: str, content: str | bytes) -> None:
+    """Write a whole file, private to the user, so that a reader or a crash sees the old one or the new one."""
+    target = os.path.realpath(path)
+    draft = f"{target}.{os.getpid()}.tmp"
+    try:
+        with open(
+            os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0), 0o600), "wb"
+        ) as file:
+            file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    except OSError as error:
+        raise _cannot_write(path, error) from None
+    finally:
+        with suppress(OSError):  # gone already, unless the write failed
+            os.unlink(draft)
+
+
+def _cannot_write(path: str, error: OSError) -> Refused:
+    return Refused(f"cannot write {path} ({error.strerror}); nothing was changed: {WAY_OUT}")
