@@ -1,0 +1,1 @@
+"""Detectors, recovery and ranking: pure functions of events. `collect.analyse` runs them all."""

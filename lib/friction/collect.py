@@ -1,0 +1,62 @@
+"""Run every detector over a scope: transcripts first, then the action logs of the repositories they ran in."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from lib import repos, roots
+from lib.events import LogFile, Transcript
+from lib.friction import corrections, failures, logged, pixel_use, rank, repeats
+from lib.friction.model import Finding, Occurrence
+from lib.scan import Scan, scan
+from lib.scope import Scope
+from lib.sources import action_log
+
+
+class Detected(NamedTuple):
+    occurrences: list[Occurrence]
+    invocations: list[pixel_use.Invocation]
+
+
+class Analysis(NamedTuple):
+    scan: Scan[Any]
+    findings: list[Finding]  # best first; those that are not friction have a `reason`
+    logs: list[str]  # the action logs read
+
+
+def detect(transcript: Transcript, tool: str = "") -> Detected:
+    """Run every detector over one transcript."""
+    explained: set[int] = set()  # calls already accounted for, which no later detector counts again
+    found = failures.detect(transcript, explained)
+    about_pixel, invocations = pixel_use.detect(transcript, explained, passed_over=tool == "pixel")
+    found += about_pixel + repeats.detect(transcript, explained) + corrections.detect(transcript)
+    return Detected(found, invocations)
+
+
+def analyse(scope: Scope, tool: str = "", files: Sequence[LogFile] | None = None) -> Analysis:
+    """Return the scope's findings; with `tool`, only that tool's. With `files`, read those and no action log."""
+    tool = tool.lower()
+    scanned = scan(scope, partial(detect, tool=tool), files=files)
+    found = [item for _, detected in scanned.results for item in detected.occurrences]
+    logs = [] if files is not None else [action_log.log_of(root) for root in roots.from_scan(scanned)]
+    invocations = [call for _, detected in scanned.results for call in detected.invocations]
+    actions = (action for log in logs for action in action_log.read(log, scope.window, scanned.warnings))
+    found += logged.merge(actions, invocations, found)
+    return Analysis(scanned, findings_of(found, scanned, tool), logs)
+
+
+def findings_of(found: list[Occurrence], scanned: Scan[Any], tool: str = "") -> list[Finding]:
+    """Group a scan's occurrences, counting them by top-level session and by repository."""
+    for item in found:
+        item.session, item.repo = scanned.top_of(item.session), scanned.repo_of(item.repo)
+    findings = rank.group(item for item in found if not tool or item.tool.lower() == tool)
+    here = scanned.repo_of(repos.root_of(scanned.scope.cwd))
+    for finding in findings:
+        if finding.example.family in ("correction", "complaint"):
+            local = next((item for item in finding.occurrences if item.repo == here), None)
+            finding.quotable, finding.example = local is not None, local or finding.example
+        if tool and finding.kind == "environment":
+            finding.reason = finding.reason or "environment"
+    return findings

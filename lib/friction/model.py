@@ -1,0 +1,163 @@
+"""Occurrences, which detectors emit, and findings, which group them by cause."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from lib import commands, pixel, redact
+from lib.events import Call, Human, Mark, Transcript
+from lib.shell import strip_heredocs
+
+_KEPT_COMMAND_CHARS = 1500  # far more than is shown, so that masking sees whole values
+
+
+class Recovery(NamedTuple):
+    """What the agent did next that worked."""
+
+    kind: str  # a key of lib.report.words.RECOVERIES
+    detail: str  # the new program, `--max → --limit`, the folder, …
+    command: str  # raw
+
+
+@dataclass
+class Occurrence:
+    """One instance of friction. `command` and a correction's `error` are raw; the rest is masked."""
+
+    signal: str
+    family: str
+    fingerprint: str
+    cause: str  # equal for occurrences that share a cause
+    tool: str
+    command: str
+    error: str
+    time: float
+    repo: str
+    agent: str = ""  # empty, with `session` and `ref`, when only an action log saw it
+    session: str = ""  # the top-level session it counts with
+    ref: str = ""
+    turn: int = 0
+    subject: str = ""
+    turns: int = 1  # calls spent on it
+    seconds: float = 0.0  # tool time
+    recovery: Recovery | None = None
+    dropped: str = ""  # why it is not friction: a key of lib.report.words
+    tentative: bool = False  # its time may include a wait for approval
+    invocation_id: str = ""
+
+
+def occurrence(
+    transcript: Transcript, event: Call | Human | Mark, signal: str, family: str, fingerprint: str, error: str
+) -> Occurrence:
+    """Start an occurrence at an event. Its cause is its fingerprint until a detector knows better."""
+    tool, command, repo = "", "", transcript.repo
+    if isinstance(event, Call):
+        tool, command, repo = program_of(event), describe(event), event.repo
+    ref = transcript.file.ref(event.turn)
+    return Occurrence(
+        signal, family, fingerprint, fingerprint, tool, command, error, event.time, repo,
+        transcript.agent, transcript.owner, ref, event.turn,
+    )  # fmt: skip
+
+
+def program_of(call: Call) -> str:
+    """Return the program, MCP server or host tool that a call used."""
+    if call.tool.startswith("mcp__"):
+        return call.tool.split("__")[1]
+    stages = call.stages if call.action == "shell" else ()
+    if not stages:
+        return call.tool
+    blamed = call.faults[0].stage if call.faults else -1
+    program = stages[blamed if blamed >= 0 else commands.main_stage(stages)].program
+    return "pixel" if program in pixel.PROGRAMS else program
+
+
+def describe(call: Call) -> str:
+    """Return a call as one would type it, unmasked."""
+    return (
+        strip_heredocs(call.command, redact.HEREDOC)[:_KEPT_COMMAND_CHARS] or f"{call.tool} {call.target[:500]}".strip()
+    )
+
+
+def shown(command: str) -> str:
+    """Return a command fit for a report."""
+    return redact.one_line(redact.mask_command(command))
+
+
+@dataclass
+class Finding:
+    """The occurrences that share one cause, oldest first."""
+
+    id: str
+    occurrences: list[Occurrence]
+    kind: str = ""
+    reason: str = ""  # why it was dropped: a key of lib.report.words
+    quotable: bool = True  # False: a person's words from another repository
+    regression: bool = False  # it came back after a `fixed` ledger row
+    extras: dict[str, object] = field(default_factory=dict)  # more JSON keys, from later stages
+    remarks: list[str] = field(default_factory=list)  # more lines for the text report, from later stages
+
+    @cached_property
+    def fingerprints(self) -> list[str]:
+        """Commonest first."""
+        counts = Counter(item.fingerprint for item in self.occurrences)
+        return sorted(counts, key=lambda fingerprint: (-counts[fingerprint], fingerprint))
+
+    @cached_property
+    def example(self) -> Occurrence:
+        """The occurrence that the report quotes: a typical one, whose recovery is the usual one if possible."""
+        typical = [item for item in self.occurrences if item.fingerprint == self.fingerprints[0]]
+        usual = self.recovery[0] if self.recovery else None
+        return next((item for item in typical if item.recovery == usual), typical[0])
+
+    @cached_property
+    def recovery(self) -> tuple[Recovery, int] | None:
+        """The commonest recovery, and how many occurrences had it."""
+        found = [item.recovery for item in self.occurrences if item.recovery]
+        if not found:
+            return None
+        exact = Counter(recovery[:2] for recovery in found)
+        kinds = Counter(recovery.kind for recovery in found)
+
+        def count(recovery: Recovery) -> int:
+            return kinds["fallback"] if recovery.kind == "fallback" else exact[recovery[:2]]  # rg or grep, one remedy
+
+        best = max(found, key=lambda recovery: (count(recovery), exact[recovery[:2]]))
+        if best.kind == "fallback":
+            best = best._replace(detail="`, `".join(d for (kind, d), _ in exact.most_common() if kind == "fallback"))
+        return best, count(best)
+
+    @cached_property
+    def sessions(self) -> set[tuple[str, str]]:
+        return {(item.agent, item.session) for item in self.occurrences if item.session}
+
+    @cached_property
+    def repos(self) -> list[str]:
+        return sorted({item.repo for item in self.occurrences})
+
+    @cached_property
+    def agents(self) -> list[str]:
+        return sorted({item.agent for item in self.occurrences if item.agent})
+
+    @cached_property
+    def turns(self) -> int:
+        return sum(item.turns + int(item.seconds // 30) for item in self.occurrences)
+
+    @property
+    def seconds(self) -> float:
+        return sum(item.seconds for item in self.occurrences)
+
+    @property
+    def score(self) -> float:
+        """Occurrences × cost per occurrence × repos × agents."""
+        return float(self.turns * len(self.repos) * max(len(self.agents), 1))
+
+    @property
+    def confidence(self) -> str:
+        return "high" if len(self.sessions) > 1 else "low"
+
+    @property
+    def last_seen(self) -> float:
+        return self.occurrences[-1].time

@@ -1,0 +1,1 @@
+"""Findings as text, JSON and HTML, in English and French."""

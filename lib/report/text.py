@@ -1,0 +1,161 @@
+"""The retro, drawn for a terminal from its document."""
+
+from __future__ import annotations
+
+from lib import redact
+from lib.report.document import Document
+from lib.report.terminal import Terminal
+from lib.report.words import count, say
+from lib.window import local_time, parse_iso
+
+MAX_ALSO_SEEN = 15
+_REFS_SHOWN = 4
+_LABELS = ("symptom", "evidence", "recovery", "route", "proposal", "effort", "recount")
+
+
+def draw(out: Terminal, report: Document, everything: bool = False) -> None:
+    lang = report["lang"]
+    if report.get("sample"):
+        out.paragraph(say(lang, "sample"), style="alert")
+    narrowed = [say(lang, f"only_{key}", **{key: report[key]}) for key in ("tool", "repo") if report[key]]
+    out.heading(" · ".join([say(lang, "heading", window=window_text(report["window"], lang)), *narrowed]))
+    draw_coverage(out, report)
+    if report["findings"]:
+        out.heading(say(lang, "findings"))
+    elif outcome := empty_outcome(report):
+        out.blank()
+        out.paragraph(outcome)
+    for number, item in enumerate(report["findings"], 1):
+        out.blank()
+        draw_finding(out, number, item, lang, everything)
+    _draw_also_seen(out, report, everything)
+    _draw_dropped(out, report, everything)
+    if report["also_seen"] or (everything and report["dropped"]):
+        out.blank()
+        out.paragraph(say(lang, "recount_others"))
+        out.command(report["commands"]["recount"], "  ")
+    if report["findings"]:
+        out.blank()
+        out.paragraph(say(lang, "open_ref"))
+        out.command(report["commands"]["show"].replace(" REF", ' "REF"', 1), "  ")
+        out.heading(say(lang, "question"))
+
+
+def window_text(window: Document, lang: str) -> str:
+    if not window["since"] and not window["until"]:
+        return say(lang, "all_time")
+    return " → ".join(local_time(parse_iso(edge)) if edge else "…" for edge in (window["since"], window["until"]))
+
+
+def empty_outcome(report: Document) -> str:
+    """Say why there are no findings: no transcripts, a quiet window and a clean one read differently."""
+    lang, agents = report["lang"], report["coverage"].values()
+    sessions, calls = (sum(agent[key] for agent in agents) for key in ("sessions", "calls"))
+    if sessions:
+        return say(lang, "nothing", sessions=count(lang, sessions, "session"), calls=count(lang, calls, "call"))
+    return say(lang, "quiet") if any(agent["files"] for agent in agents) else report["warnings"][0]
+
+
+def draw_coverage(out: Terminal, report: Document) -> None:
+    lang = report["lang"]
+    out.heading(say(lang, "coverage"))
+    for agent, read in report["coverage"].items():
+        out.paragraph(coverage_text(read, lang), f"  {agent:<8}")
+    version, logs = report.get("pixel", {}).get("summary"), len(report.get("action_logs", ()))
+    if version or logs:
+        line = say(
+            lang, "pixel_line", version=version or say(lang, "pixel_missing"), logs=count(lang, logs, "log"), count=logs
+        )
+        out.paragraph(line, f"  {'pixel':<8}")
+
+
+def coverage_text(read: Document, lang: str) -> str:
+    last = local_time(parse_iso(read["last_activity"])) if read["last_activity"] else say(lang, "never")
+    sessions, calls = count(lang, read["sessions"], "session"), count(lang, read["calls"], "call")
+    parts = [say(lang, read["state"], sessions=sessions, calls=calls, last=last)]
+    if lines := read["skipped_lines"]:
+        parts.append(say(lang, "skipped", lines=count(lang, lines, "line"), count=lines))
+    if files := read["unreadable_files"]:
+        parts.append(say(lang, "unreadable", files=count(lang, files, "file"), count=files))
+    return "; ".join(parts)
+
+
+def evidence_text(item: Document, lang: str) -> str:
+    return say(
+        lang,
+        "counts",
+        occurrences=count(lang, item["occurrences"], "occurrence"),
+        sessions=count(lang, item["sessions"], "session"),
+        repos=count(lang, item["repos"], "repo"),
+        agents=f" ({', '.join(item['agents'])})" if item["agents"] else "",
+        turns=count(lang, item["cost"]["turns"], "turn"),
+    )
+
+
+def draw_finding(out: Terminal, number: int, item: Document, lang: str, everything: bool = False) -> None:
+    indent = " " * len(f"{number}. ")
+    width = max(len(say(lang, label)) for label in _LABELS if label != "route" or item["route"]) + 2
+
+    def lead(label: str) -> str:
+        return indent + (say(lang, label) if label else "").ljust(width)
+
+    def field(label: str, *lines: str | None) -> None:
+        for index, line in enumerate(filter(None, lines)):
+            out.paragraph(line, lead("" if index else label))
+
+    out.paragraph(item["title"], f"{number}. ", "bold")
+    facts = say(
+        lang, "facts", kind=item["kind"], score=f"{item['score']:.0f}", confidence=say(lang, item["confidence"])
+    )
+    out.paragraph(f"{facts} · {say(lang, 'effort').lower()} {item['effort']}", indent, "dim")
+    if item["regression"]:
+        out.paragraph(say(lang, "regression"), indent, "alert")
+    command = item["symptom"]["command"]
+    field("symptom", command and f"$ {command}", item["symptom"]["error"])
+    ids = _some(item["invocation_ids"], len(item["invocation_ids"]), lang, everything)
+    field("evidence", evidence_text(item, lang), _some(item["refs"], item["occurrences"], lang, everything), ids)
+    if recovery := item["recovery"]:
+        field("recovery", recovery["how"], f"$ {recovery['command']}")
+    elif item["signal"] in ("failure", "denial"):
+        field("recovery", say(lang, "no_recovery"))
+    field("route", item["route"])
+    field("proposal", item["proposal"])
+    field("note", *item["remarks"])
+    out.command(item["recount"], lead("recount"))
+
+
+def _some(names: list[str], total: int, lang: str, everything: bool) -> str:
+    listed = names if everything else names[:_REFS_SHOWN]
+    more = say(lang, "more", count=total - len(listed)) if listed and total > len(listed) and not everything else ""
+    return " ".join(filter(None, [", ".join(listed), more]))
+
+
+def _draw_line(out: Terminal, item: Document, lang: str) -> None:
+    facts = f"{item['occurrences']}× · {count(lang, item['sessions'], 'session')} · {item['ledger_item']['ref']}"
+    title = redact.one_line(item["title"], max(out.width - len(facts) - 17, 50))
+    out.paragraph(f"{title} · {facts}", f"  [{item['id']}] ")
+
+
+def _draw_also_seen(out: Terminal, report: Document, everything: bool) -> None:
+    lang, items = report["lang"], report["also_seen"]
+    listed = items if everything else items[:MAX_ALSO_SEEN]
+    if listed:
+        out.heading(say(lang, "also_seen"))
+    for item in listed:
+        _draw_line(out, item, lang)
+    if left := len(items) - len(listed) + report["omitted"]["also_seen"]:
+        out.paragraph(say(lang, "omitted", count=left), "  ", "dim")
+
+
+def _draw_dropped(out: Terminal, report: Document, everything: bool) -> None:
+    lang = report["lang"]
+    if not report["dropped"]:
+        return
+    out.heading(say(lang, "dropped"))
+    for reason, occurrences in report["dropped_by_reason"].items():
+        out.paragraph(reason, f"  {occurrences:>4}× ")
+        for item in report["dropped"] if everything else ():
+            if item["reason"] == reason:
+                _draw_line(out, item, lang)
+    if not everything:
+        out.paragraph(say(lang, "list_dropped"), "  ", "dim")

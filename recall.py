@@ -1,0 +1,280 @@
+"""Look into the transcripts themselves: coverage, sessions, events, a search, or the turns around a ref.
+
+Examples:
+  python3 recall.py status
+  python3 recall.py sessions 7d
+  python3 recall.py events 24h --session 5e6585e2
+  python3 recall.py search 'command not found' --since 7d --role tool
+  python3 recall.py show 'claude:5e6585e2 #300'
+"""
+
+from __future__ import annotations
+
+import argparse
+import re
+import sys
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+from lib import Refused, UsageError, cli, coverage, excerpts, redact, refs, repos
+from lib.events import Call, Human, Transcript
+from lib.friction import collect
+from lib.friction.model import shown
+from lib.report import text
+from lib.report.terminal import Terminal
+from lib.scan import scan
+from lib.scope import Scope
+from lib.window import Window, iso, local_time
+
+MAX_SHOWN_TURNS = 200
+MAX_COMMAND_CHARS = 2000
+ROLES = {"user": {"user", "injected"}, "assistant": {"assistant", "call"}, "tool": {"tool"}}
+
+
+def status(args: argparse.Namespace, scope: Scope) -> None:
+    scanned = scan(scope, bool)
+    report: dict[str, Any] = {
+        "coverage": coverage.coverage(scanned),
+        "warnings": coverage.warnings(scanned),
+        "lang": scope.lang,
+    }
+    if args.json:
+        cli.print_json(report)
+        return
+    out = Terminal.for_stdout()
+    for agent, read in report["coverage"].items():
+        out.paragraph(text.coverage_text(read, scope.lang), f"{agent:<8}")
+        out.paragraph(", ".join(read["folders"]), " " * 8, "dim")
+    print(out.text())
+    cli.warn(report["warnings"], None)
+
+
+def sessions(args: argparse.Namespace, scope: Scope) -> None:
+    scanned = scan(scope, bool)
+    listed: dict[tuple[str, str], dict[str, Any]] = {}
+    for summary, _ in sorted(scanned.results, key=lambda result: result[0].subagent):
+        agent, top = summary.file.agent, scanned.top_of(summary.session)
+        start = {
+            "agent": agent,
+            "session": top,
+            "ref": f"{agent}:{summary.file.short_id}",
+            "repo": scanned.repo_of(summary.repo),
+        }
+        counts = {"calls": 0, "human_turns": 0, "subagents": 0, "scripted": summary.scripted, "files": []}
+        row = listed.setdefault((agent, top), {**start, "first": summary.first, "last": summary.last, **counts})
+        row["first"], row["last"] = min(row["first"], summary.first or 0), max(row["last"], summary.last or 0)
+        row["calls"] += summary.calls
+        row["human_turns"] += summary.humans
+        row["subagents"] += summary.subagent
+        row["files"].append(summary.file.path)
+    rows = sorted(listed.values(), key=lambda row: (-row["last"], row["ref"]))
+    if args.json:
+        cli.print_json({"sessions": [{**row, "first": iso(row["first"]), "last": iso(row["last"])} for row in rows]})
+    elif rows:
+        out = Terminal.for_stdout()
+        table = [
+            [
+                row["ref"],
+                local_time(row["last"]),
+                *(str(row[key]) for key in ("calls", "human_turns", "subagents")),
+                repos.name_of(row["repo"]),
+            ]
+            for row in rows
+        ]
+        out.table(
+            [["session", "last activity", "calls", "prompts", "subagents", "repo"], *table], right=(2, 3, 4), indent=0
+        )
+        print(out.text())
+    else:
+        print("no session in this window; try a longer one, such as 7d or all", file=sys.stderr)
+    cli.warn(coverage.warnings(scanned))
+
+
+def event_rows(transcript: Transcript) -> list[dict[str, Any]]:
+    ordered: list[Call | Human] = [*transcript.calls, *transcript.humans]
+    rows = []
+    known: set[str] = set()
+    for event in sorted(ordered, key=lambda event: event.turn):
+        row: dict[str, Any] = {
+            "type": "call" if isinstance(event, Call) else "human",
+            "agent": transcript.agent,
+            "session": transcript.session,
+            "parent": transcript.parent or None,
+            "turn": event.turn,
+            "ref": transcript.file.ref(event.turn),
+            "time": iso(event.time),
+            "repo": event.repo if isinstance(event, Call) else transcript.repo,
+        }
+        if isinstance(event, Call):
+            known |= redact.secrets_in(event.command) if len(known) < 100 else set()
+            row |= {
+                "tool": event.tool,
+                "id": event.id,
+                "command": redact.mask_command(event.command, known)[:MAX_COMMAND_CHARS] or None,
+                "target": redact.mask(event.target, known)[:MAX_COMMAND_CHARS] or None,
+                "outcome": event.outcome,
+                "masked": event.masked,
+                "seconds": None if event.seconds is None else round(event.seconds, 3),
+                "error": redact.mask(event.faults[0].line, known) if event.faults else None,
+                "fingerprint": event.faults[0].fingerprint if event.faults else None,
+            }
+        else:
+            row["correction"] = event.correction
+        rows.append(row)
+    return rows
+
+
+def events(args: argparse.Namespace, scope: Scope) -> None:
+    if args.finding:
+        recount(args, scope)
+        return
+    named = refs.find_file(refs.parse_ref(args.session)[0], scope) if args.session else None
+    if named:
+        scope = scope._replace(folders=tuple(pair for pair in scope.folders if pair[0] == named.agent))
+    scanned = scan(scope, event_rows)
+    wanted = {summary.session for summary in scanned.summaries if named and summary.file.path == named.path}
+    for summary, rows in scanned.results:
+        if not named or wanted & {summary.session, summary.parent, scanned.top_of(summary.session)}:
+            for row in rows:
+                cli.print_json({**row, "repo": scanned.repo_of(row["repo"])}, indent=None)
+    cli.warn(coverage.warnings(scanned))
+
+
+def recount(args: argparse.Namespace, scope: Scope) -> None:
+    """Print one line for each occurrence of a finding."""
+    findings = collect.analyse(scope, args.tool).findings
+    named = [finding for finding in findings if args.finding == finding.id or args.finding in finding.fingerprints]
+    if not named:
+        raise Refused(f"no finding {args.finding[:80]!r} in this window; use the window and options of the report")
+    finding = min(named, key=lambda finding: bool(finding.reason))
+    for one in finding.occurrences:
+        spoken = one.family in ("correction", "complaint")
+        place = {"ref": one.ref or None, "agent": one.agent or None, "session": one.session or None, "repo": one.repo}
+        what = {"command": shown(one.command), "error": None if spoken else one.error, "fingerprint": one.fingerprint}
+        recovery = one.recovery and shown(one.recovery.command)
+        cli.print_json(
+            {**place, "time": iso(one.time), **what, "recovery": recovery, "invocation_id": one.invocation_id or None},
+            indent=None,
+        )
+    counts = f"occurrences: {len(finding.occurrences)}, sessions: {len(finding.sessions)}, repos: {len(finding.repos)}"
+    sys.stdout.flush()
+    print(counts, file=sys.stderr)
+
+
+def newest_hits(
+    pattern: re.Pattern[str], roles: frozenset[str], window: Window, limit: int, transcript: Transcript
+) -> tuple[int, list[excerpts.Excerpt]]:
+    hits = [hit for hit in excerpts.matching(transcript, pattern, roles) if window.holds(hit.time)]
+    return len(hits), sorted(hits, key=lambda hit: (hit.time, hit.turn))[-limit:]
+
+
+def search(args: argparse.Namespace, scope: Scope) -> None:
+    try:
+        pattern = re.compile(args.regex, re.MULTILINE | (re.IGNORECASE if args.ignore_case else 0))
+    except (re.error, OverflowError, RecursionError) as error:
+        raise UsageError(f"bad regular expression {args.regex[:80]!r}: {error}") from None
+    roles = {"user"} if args.human_only else ROLES[args.role] if args.role else set().union(*ROLES.values())
+    scanned = scan(scope, partial(newest_hits, pattern, frozenset(roles), scope.window, args.limit))
+    total = sum(count for _, (count, _) in scanned.results)
+    found = [(hit, summary) for summary, (_, hits) in scanned.results for hit in hits]
+    newest = sorted(found, key=lambda pair: (pair[0].time, pair[0].turn, pair[1].file.id), reverse=True)[: args.limit]
+    if args.json:
+        hits = [
+            {
+                "ref": s.file.ref(h.turn),
+                "time": iso(h.time),
+                "role": h.role,
+                "repo": scanned.repo_of(s.repo),
+                "text": h.text,
+            }
+            for h, s in newest
+        ]
+        cli.print_json({"hits": hits, "total": total})
+    else:
+        for hit, summary in newest:
+            print(redact.printable(f"{summary.file.ref(hit.turn)}  {local_time(hit.time)}  {hit.role}: {hit.text}"))
+        more = "; --limit N shows more" if total > len(newest) else ""
+        print(f"{len(newest)} of {total} hits, from {len(scanned.results)} transcripts{more}", file=sys.stderr)
+    cli.warn(scanned.warnings)
+
+
+def show(args: argparse.Namespace, scope: Scope) -> None:
+    name, turn = refs.parse_ref(" ".join(args.ref))
+    file = refs.find_file(name, scope)
+    span = re.fullmatch(r"([0-9]{1,12})(?:\.\.([0-9]{1,12}))?", args.turn or str(turn or 1))
+    if not span or int(span[1]) > int(span[2] or span[1]):
+        raise UsageError(f"bad --turn {args.turn!r}: use N or N..M, with N at most M")
+    first, last = int(span[1]), min(int(span[2] or span[1]), int(span[1]) + MAX_SHOWN_TURNS - 1)
+    found, transcript = excerpts.between(file, first, last, *((0, 0) if span[2] else (2, 5)))
+    if first > transcript.lines:
+        raise Refused(
+            transcript.damage.unreadable or f"{file.ref(first)}: the transcript has only {transcript.lines} lines"
+        )
+    if args.json:
+        turns = [{"turn": one.turn, "time": iso(one.time), "role": one.role, "text": one.text} for one in found]
+        cli.print_json({"ref": file.ref(first), "session": transcript.session, "path": file.path, "turns": turns})
+    else:
+        print(redact.printable(f"{file.ref(first)}  {transcript.repo}\n{file.path}"))
+        for one in found:
+            print(
+                f"\n{'>' if one.turn == first and not span[2] else ' '} #{one.turn} {one.role}  {local_time(one.time)}"
+            )
+            print("    " + one.text.replace("\n", "\n    "))
+    capped = [f"only {MAX_SHOWN_TURNS} turns are shown; go on from --turn {last + 1}..{span[2]}"]
+    cli.warn(transcript.damage.messages() + capped * (last < min(int(span[2] or 0), transcript.lines)))
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = cli.parser(__doc__)
+    cli.add_common(parser)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(action: Any, summary: str, example: str) -> argparse.ArgumentParser:
+        made = cli.subcommand(commands, action.__name__, summary, f"python3 recall.py {action.__name__} {example}")
+        made.set_defaults(action=action)
+        cli.add_roots(made)
+        return made
+
+    cli.add_window(command(status, "what was found for each agent, and what could not be read", "--json"), "all")
+    cli.add_window(command(sessions, "the sessions of a window, newest first", "7d"))
+    listing = command(events, "what the detectors see, as JSON Lines", "7d --session 5e6585e2")
+    listing.add_argument(
+        "window", nargs="?", metavar="WINDOW", help=f"{cli.WINDOW_HELP}; default 24h, or all with --session"
+    )
+    listing.add_argument("--session", metavar="ID", help="one session, with its subagents")
+    listing.add_argument(
+        "--finding", metavar="ID", help="one line for each occurrence of a finding (its id or a fingerprint)"
+    )
+    listing.add_argument("--tool", default="", metavar="NAME", help="with --finding: the report's --tool")
+    searching = command(search, "search what was said, newest first", "'not found' --since 7d")
+    searching.add_argument("regex", metavar="REGEX", help="a Python regular expression")
+    searching.add_argument(
+        "--since", dest="window", default="all", metavar="WINDOW", help=f"{cli.WINDOW_HELP}; default all"
+    )
+    searching.add_argument("--role", choices=ROLES, help="only what this side said; calls are the assistant's")
+    searching.add_argument("--human-only", action="store_true", help="only what a person typed")
+    searching.add_argument("--ignore-case", "-i", action="store_true")
+    searching.add_argument("--limit", type=cli.positive, default=20, metavar="N", help="default 20")
+    showing = command(show, "the turns around a ref, bounded and masked", "'claude:5e6585e2 #300'")
+    showing.add_argument(
+        "ref", nargs="+", metavar="REF", help="agent:id #turn, in quotes; any unique id prefix will do"
+    )
+    showing.add_argument("--turn", metavar="N..M", help="these lines instead")
+    return parser.parse_args(argv)
+
+
+def run(argv: Sequence[str]) -> int:
+    args = parse(argv)
+    if args.command == "events" and args.window is None:
+        args.window = "all" if args.session else "24h"
+    args.action(args, cli.scope_from(args))
+    return 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return cli.run(run, argv)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,99 @@
+"""Read every Claude Code, Codex and pi transcript in a window, and report what cost the agents most.
+
+Each finding has exact counts, refs, what finally worked, and a drafted fix. Nothing is written or sent.
+
+Examples:
+  python3 retro.py                 the last 24 hours
+  python3 retro.py 7d --json       a week, for a program or an agent
+  python3 retro.py 2w --tool pixel only pixel's friction
+  python3 retro.py --demo          a bundled sample
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections.abc import Sequence
+
+from lib import Refused, cli, ledger, pixel_cli
+from lib.friction import collect
+from lib.friction.model import Finding
+from lib.report import document, text
+from lib.report.terminal import Terminal
+from lib.scope import Scope
+
+DEMO_HOME = os.path.join(cli.SKILL_FOLDER, "demo")
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = cli.parser(__doc__)
+    parser.add_argument("window", nargs="?", metavar="WINDOW", help=f"{cli.WINDOW_HELP}; default 24h")
+    parser.add_argument("--tool", default="", metavar="NAME", help="keep one tool's friction")
+    parser.add_argument("--top", type=cli.positive, default=5, metavar="N", help="how many findings lead; default 5")
+    parser.add_argument("--all", action="store_true", help="lift the caps on lists and refs")
+    parser.add_argument("--demo", action="store_true", help="analyse a small bundled sample instead")
+    cli.add_roots(parser)
+    cli.add_common(parser)
+    return parser.parse_args(argv)
+
+
+def apply_ledger(findings: list[Finding], scope: Scope, warnings: list[str]) -> None:
+    """Hide what the user has lately answered, and flag what came back after its fix."""
+    try:
+        newest = ledger.latest(ledger.read(ledger.path_in(scope.state), warnings))
+    except Refused as why:
+        warnings.append(f"{why}; no finding is hidden")
+        return
+    for finding in findings if newest else ():
+        rows = [newest[key] for key in map(ledger.clean, finding.fingerprints) if key in newest]
+        if rows and not finding.reason:
+            row = max(rows)[1]
+            standing = ledger.standing(row, len(finding.occurrences), finding.last_seen, scope.now)
+            finding.extras["ledger"] = row.as_json()
+            finding.regression = standing == "regression"
+            finding.reason = "ledger" if standing == "hidden" else ""
+
+
+def window_retro(args: argparse.Namespace, scope: Scope) -> document.Document:
+    analysis = collect.analyse(scope, args.tool)
+    warnings = analysis.scan.warnings
+    extra: document.Document = {}
+    if args.demo:
+        extra["sample"] = True
+        for finding in analysis.findings:
+            finding.quotable = True
+    else:
+        apply_ledger(analysis.findings, scope, warnings)
+        if pixel_cli.on_path():
+            extra["pixel"] = pixel_cli.describe(scope.now, warnings)
+    return {**document.build(analysis, args.top, args.tool, args.all), **extra}
+
+
+def run(argv: Sequence[str]) -> int:
+    args = parse(argv)
+    if args.demo:
+        args.home = [DEMO_HOME]
+    default_window = "all" if args.demo else "24h"
+    scope = cli.scope_from(args, default_window if args.window is None else args.window)
+    if args.demo:
+        scope = scope._replace(folders=tuple(pair for pair in scope.folders if pair[1].startswith(DEMO_HOME)))
+    report = window_retro(args, scope)
+    if args.json:
+        cli.print_json(report)
+        return 0
+    out = Terminal.for_stdout()
+    text.draw(out, report, args.all)
+    said_already = text.empty_outcome(report) if not report["findings"] else ""
+    cli.warn(
+        (line for line in report["warnings"] if line != said_already), None if args.all else cli.MAX_WARNINGS_SHOWN
+    )
+    print(out.text())
+    return 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return cli.run(run, argv)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

@@ -1,0 +1,46 @@
+"""List the repository roots that have a pixel action log, one per line.
+
+They come from the transcripts, from each --root, and from `pixel recall sessions` when pixel is on PATH.
+
+Examples:
+  python3 roots.py 7d
+  python3 roots.py all --root ~/code
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+
+from lib import cli, redact, roots
+
+
+def run(argv: Sequence[str]) -> int:
+    parser = cli.parser(__doc__)
+    cli.add_window(parser)
+    cli.add_roots(parser)
+    cli.add_common(parser)
+    args = parser.parse_args(argv)
+    warnings: list[str] = []
+    found, incomplete = roots.from_all_sources(cli.scope_from(args), warnings)
+    if args.json:
+        cli.print_json({"roots": found, "incomplete": incomplete, "warnings": warnings})
+    else:
+        for root in found:
+            print(redact.one_line(root, 5000) if "\n" in root else redact.printable(root))
+        cli.warn(warnings)
+        if not found:
+            print(
+                "no repository of this window has .pixel/actions.jsonl; --root DIR searches elsewhere", file=sys.stderr
+            )
+    for why in incomplete:
+        print(f"incomplete: {why}", file=sys.stderr)
+    return 1 if incomplete else 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return cli.run(run, argv)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

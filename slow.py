@@ -1,0 +1,109 @@
+"""Group pixel's slow read calls by command and route, and name the cause that its action log gives.
+
+Without LOG, the logs are those of the roots that roots.py lists. pixel's own test runs are left out.
+
+Examples:
+  python3 slow.py 7d
+  python3 slow.py 24h ~/code/shop/.pixel/actions.jsonl --min-ms 2000
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from lib import UsageError, cli, pixel, roots
+from lib.report.terminal import Terminal
+from lib.report.words import SLOW, count, pick
+from lib.sources import action_log
+from lib.sources.action_log import Action
+
+
+def groups_of(slow: Iterable[Action]) -> list[dict[str, Any]]:
+    """Return the groups, largest total first."""
+    alike: dict[tuple[str, str, str | None, str | None], list[Action]] = {}
+    for action in sorted(slow, key=lambda action: (-action.duration_ms, action.invocation_id)):
+        alike.setdefault((action.command, action.route, action.reason, action.phase), []).append(action)
+    groups: list[dict[str, Any]] = [
+        {
+            **dict(zip(("command", "route", "reason", "phase"), key)),
+            "count": len(actions),
+            "total_ms": sum(action.duration_ms for action in actions),
+            "worst_ms": actions[0].duration_ms,
+            "invocation_ids": [action.invocation_id for action in actions[:3] if action.invocation_id],
+            "cause": actions[0].slow_cause,
+        }
+        for key, actions in alike.items()
+    ]
+    return sorted(groups, key=lambda group: (-group["total_ms"], str(group)))
+
+
+def named_log(path: str) -> str:
+    log = action_log.log_of(path) if os.path.isdir(path) else path
+    if not os.path.exists(log):
+        raise UsageError(f"{log}: no such file")
+    return os.path.realpath(log) if os.path.isfile(log) else log
+
+
+def run(argv: Sequence[str]) -> int:
+    parser = cli.parser(__doc__)
+    cli.add_window(parser)
+    parser.add_argument("logs", nargs="*", metavar="LOG", help="an actions.jsonl, or the repository that holds one")
+    parser.add_argument("--min-ms", type=int, default=5000, metavar="MS", help="report calls over this; default 5000")
+    cli.add_roots(parser)
+    cli.add_common(parser)
+    args = parser.parse_intermixed_args(argv)
+    scope = cli.scope_from(args)
+    warnings: list[str] = []
+    found, incomplete = ([], []) if args.logs else roots.from_all_sources(scope, warnings)
+    logs = sorted(set(map(named_log, args.logs or found)))
+    actions = (action for log in logs for action in action_log.read(log, scope.window, warnings))
+    slow = [
+        action for action in actions if action.duration_ms > args.min_ms and pixel.is_timed_read(action.args.split())
+    ]
+    real = [action for action in slow if not pixel.in_test_suite(action.cwd)]
+    groups = groups_of(real)
+    if args.json:
+        cli.print_json(
+            {"groups": groups, "logs": logs, "test_suite_calls": len(slow) - len(real), "warnings": warnings}
+        )
+    else:
+        lang, out = scope.lang, Terminal.for_stdout()
+        out.paragraph(
+            pick(
+                lang,
+                SLOW,
+                "read",
+                logs=count(lang, len(logs), "log"),
+                limit=args.min_ms,
+                slow=len(real),
+                tests=len(slow) - len(real),
+            )
+        )
+        for group in groups:
+            out.heading(" · ".join(filter(None, (group[key] for key in ("command", "route", "reason", "phase")))))
+            size = pick(
+                lang,
+                SLOW,
+                "group",
+                calls=count(lang, group["count"], "call"),
+                total=group["total_ms"],
+                worst=group["worst_ms"],
+            )
+            for line in filter(None, (size, group["cause"], ", ".join(group["invocation_ids"]))):
+                out.paragraph(line, "  ")
+        print(out.text())
+    cli.warn(warnings)
+    for why in incomplete:
+        print(f"incomplete: {why}", file=sys.stderr)
+    return 1 if incomplete else 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return cli.run(run, argv)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

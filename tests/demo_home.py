@@ -1,0 +1,75 @@
+"""The invented sessions behind `retro.py --demo`. `python3 tests/demo_home.py` rewrites demo/."""
+
+import shutil
+from pathlib import Path
+
+from builders import NOT_FOUND, START, edit, read, reply, say, sh, write
+
+SHOP, DASH = "/home/demo/code/shop-api", "/home/demo/code/web-dash"
+BAD_FLAG = "error: unexpected argument '--max' found\n\nUsage: pixel search-content [OPTIONS] <PATTERN>"
+
+
+def python(arguments, shell_says=NOT_FOUND):
+    return sh(f"python {arguments}", shell_says, 127), sh(f"python3 {arguments}", "ok", seconds=4)
+
+
+def search(term):
+    return sh(f"pixel search-content {term} --max 20", BAD_FLAG, 2), sh(
+        f"pixel search-content {term} --limit 20", "a:1"
+    )
+
+
+def blocked(command, path):
+    return sh(command, f"fatal: Unable to create '{path}': Read-only file system", 128), sh(command, escalated=True)
+
+
+def fresh_worktree():
+    return sh("pnpm test", "sh: 1: vitest: not found", 127), sh("pnpm install", seconds=40), sh("pnpm test", seconds=9)
+
+
+def pull_request(repo, number):
+    url = f"https://github.com/example-org/{repo}/pull/{number}"
+    return sh("git push -u origin HEAD", seconds=3), sh("gh pr create --fill", url, seconds=2)
+
+
+SESSIONS = [
+    ("claude", SHOP, [
+        say("Round the cart total."), *search("cart_total"), read("src/cart.py"), edit("src/cart.py"),
+        sh("python3 -m pytest", "FAILED tests/test_cart.py::test_total - assert 9.999 == 10", 1, 6),
+        edit("tests/test_cart.py"), *python("scripts/seed.py"), *pull_request("shop-api", 41), reply(),
+    ]),
+    ("codex", SHOP, [
+        say("Add a coupon field."), sh("rg -n coupon_code src", "", 1), edit("src/orders.py", fails=True),
+        read("src/orders.py"), edit("src/orders.py"), *python("-m pytest"),
+        *blocked("git commit -am 'Add coupons'", f"{SHOP}/.git/index.lock"), reply(),
+    ]),
+    ("claude", f"{DASH}/.claude/worktrees/theme", [
+        say("Add a dark theme."), *search("THEME"), edit("src/theme.ts"), *fresh_worktree(), sh("npm install colord"),
+        reply(), say("No, use pnpm here, not npm.", after=300), sh("pnpm add colord"),
+        *pull_request("web-dash", 7), reply(),
+    ]),
+    ("pi", DASH, [
+        say("Regenerate the translations."), *python("tools/i18n.py", "zsh:1: command not found: python"),
+        sh("grep -rn TODO locales", "", 1), sh("npm run build", seconds=20), reply(),
+        say("I told you to use pnpm.", after=60), sh("pnpm build", seconds=20), reply(),
+    ]),
+    ("codex", DASH, [
+        say("Slow the refresh down."), *search("REFRESH_MS"), edit("src/chart.ts"),
+        *blocked("git checkout -b slow-refresh", f"{DASH}/.git/refs/heads/slow-refresh.lock"), reply(),
+    ]),
+    ("claude", f"{DASH}/.claude/worktrees/legend", [
+        say("Fix the legend."), read("legend.ts", fails=True), read("src/legend.ts"), edit("src/legend.ts"),
+        *fresh_worktree(), *python("tools/snapshots.py"), reply(),
+    ]),
+]  # fmt: skip
+
+
+def build(home):
+    for number, (agent, cwd, steps) in enumerate(SESSIONS):
+        write(home, agent, *steps, cwd=cwd, start=START + number * 70_000)
+
+
+if __name__ == "__main__":
+    demo = Path(__file__).resolve().parent.parent / "demo"
+    shutil.rmtree(demo, ignore_errors=True)
+    build(demo)
