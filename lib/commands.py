@@ -106,7 +106,7 @@ def shows_data(stage: Stage) -> bool:
     if stage.program in READERS or stage.program in SEARCHERS or stage.program in ("diff", "journalctl", "find", "ls"):
         return True
     asked = subcommands(stage)
-    return bool(asked) and asked[-1] in ("diff", "show", "log", "logs", "grep", "blame", "view", "api")
+    return bool(asked) and asked[-1] in ("diff", "show", "log", "logs", "grep", "blame", "view", "api", "status")
 
 
 def answers_by_exit(stage: Stage) -> bool:
@@ -141,6 +141,14 @@ def is_install(stage: Stage) -> bool:
     return stage.argv[1:4] == ("-m", "pip", "install")
 
 
+def is_bare_install(stage: Stage) -> bool:
+    """It installs what the project declares, rather than one more package."""
+    named = [
+        word for word in stage.argv[1:] if word not in _INSTALL_WORDS and word not in ("mod", "pip") and word[:1] != "-"
+    ]
+    return is_install(stage) and (not named or "-r" in stage.argv or "-e" in stage.argv)
+
+
 def is_inline_script(stage: Stage) -> bool:
     """An interpreter that runs code written on the spot."""
     if not any(_INTERPRETER.match(word) for word in (stage.program, *subcommands(stage))):
@@ -171,7 +179,7 @@ def main_stage(stages: tuple[Stage, ...]) -> int:
     best, best_rank = -1, -1
     for index, stage in enumerate(stages):
         helper = stage.captured or stage.program in SCAFFOLDING
-        passive = shows_data(stage) or stage.argv[:2] == ("git", "status")
+        passive = shows_data(stage)
         rank = (stage.program == "sleep") if helper else 2 + (not stage.piped) if passive else 4
         if rank >= best_rank:
             best, best_rank = index, rank

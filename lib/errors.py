@@ -1,7 +1,7 @@
 """Error shapes: find the line of an output that states why a command failed, and its family.
 
 Families with a shape of their own: missing_program, missing_module, not_installed, permission, network, no_glob_match,
-usage, lock, port_in_use, wrong_platform, auth, missing_file, and for edit tools edit_mismatch, edit_ambiguous,
+shell_syntax, usage, lock, port_in_use, wrong_platform, auth, missing_file, and for edit tools edit_mismatch, edit_ambiguous,
 edit_unread. Otherwise: test, diagnostic, exception, error, or silent when nothing was printed.
 """
 
@@ -27,17 +27,20 @@ class Cause(NamedTuple):
     subject: str = ""
 
 
-_SHELL = r"^(?:\S*/)?(?:(?:ba|z|da|k|fi)?sh|\(eval\)|env|xargs|timeout|make(?:\[\d+\])?|\S+\.sh|\S+(?=: line \d))(?:: ?(?:eval:|line \d+:|\d+:))*:? "
+# How a shell, or a wrapper that stands in for one, starts its own messages.
+_SHELL = r"(?:\S*/)?(?:(?:ba|z|da|k|fi)?sh|\(eval\)|env|xargs|timeout|\S+\.sh|\S+(?=: line \d))(?:: ?(?:eval|-c|line \d+|ligne \d+|\d+))*: ?"
 # (family, hints, pattern), in order of precedence. The first group that matches is the subject.
 _SHAPES = (
     ("not_installed", ("no such file",), r"(?:node_modules|venv)/\.?bin/\S+: No such file|no such file or directory: \S*(?:node_modules|venv)/"),
-    ("missing_program", ("not found",), _SHELL + r"(?:command not found: (\S+)|(?:exec: )?(\S+): (?:command )?not found)"),
-    ("missing_program", ("not found",), r"""exec: "([^"]+)": executable file not found|^(?:pyenv: )?([\w.+-]+): command not found$"""),
+    ("missing_program", ("not found", "introuvable", "unknown command"),
+     "^" + _SHELL + r"(?:(?:command not found|Unknown command): (\S+)|(?:exec: )?(\S+?) ?: (?:command not found|not found|commande introuvable))"),
+    ("missing_program", ("not found",), r"""exec: "([^"]+)": executable file not found|^(?:pyenv: |make\S*: )?([\w.+-]+): [Cc]ommand not found$"""),
     ("missing_program", ("not recognized",), r"'([^']+)' is not recognized as (?:an internal|the name of|a name of)"),
     ("missing_program", ("no such file",), r"^(?:\S*/)?(?:env|timeout|make(?:\[\d+\])?): (?:failed to run command )?['‘]?([\w+-]+)['’]?: No such file"),
     ("missing_program", ("failed to spawn",), r"Failed to spawn: `([^`]+)`"),
-    ("no_glob_match", ("no matches found: ",), _SHELL + r"no matches found: "),
-    ("permission", ("not permitted", "read-only file", "permission denied"), r"(?i)operation not permitted|read-only file system|permission denied(?! \(publickey|, please)"),
+    ("no_glob_match", ("no matches found: ",), "^" + _SHELL + "no matches found: "),
+    ("shell_syntax", ("unexpected eof", "syntax error near", "parse error near", "unmatched "), "^" + _SHELL + "(?:unexpected EOF|syntax error near|parse error near|unmatched )"),
+    ("permission", ("not permitted", "read-only file", "permission denied"), r"(?i)operation not permitted|read-only file system|permission denied(?! \(publickey|, please| for (?:table|schema|relation|database))"),
     ("network", ("no such host", "resol", "getaddrinfo", "error connecting", "unreachable", "not known"),
      r"(?i)no such host|could(?: not|n't) resolve host|failure in name resolution|getaddrinfo (?:ENOTFOUND|EAI_AGAIN)|error connecting to [\w-]+\.[\w.-]+|network is unreachable|(?:name or service|servname provided, or) not known"),
     ("not_installed", ("node_modules missing", "bundle install"), r"node_modules missing|Run `bundle install`"),
@@ -60,9 +63,9 @@ _TOOL_SHAPES = (
 )  # fmt: skip
 # Tried on each line; the earliest tier with a match gives the cause.
 _TIERS = (
-    ("test", r"(?:FAILED|ERROR) \S+::|(?:FAIL|ERROR): test|\w+_test\.go:\d+: |● (?!Console)\S|FAIL +\S+ > |not ok \d|test \S+ \.\.\. FAILED|rspec \./|\d+\) (?:test|Failure)|Tests run:.*Failures: [1-9]|Failed \S+ \[\d|[✖✕×] \S"),
+    ("test", r"(?:FAILED|ERROR) \S+::|(?:FAIL|ERROR): test|\w+_test\.go:\d+: |● (?!Console)\S|FAIL +\S+ > |not ok \d|test \S+ \.\.\. FAILED|rspec \./|\d+\) (?:test|Failure)|Tests run:.*Failures: [1-9]|Failed \S+ \[\d"),
     ("diagnostic", r"\S+\.\w{1,6}(?::\d+:\d+:? (?!warning|note|- warning)|:\d+: (?:fatal )?error|\(\d+,\d+\): error|:\[\d+,\d+\] )|error(?:\[[\w-]+\]| TS\d+):|\d+:\d+ +error |[A-Z]{1,4}\d{3,4} (?:\[\*\] )?[A-Z`]|e: file:"),
-    ("summary", r"--- FAIL: |FAIL\b|=* ?\d+ (?:failed|failing)\b|Tests?: +\d+ failed|Would reformat"),
+    ("summary", r"--- FAIL: |FAIL\b|=* ?\d+ (?:failed|failing)\b|Tests?: +\d+ failed|Would reformat|✖ \d+ problem"),
     ("exception", r"(?:E +)?[\w.]*[a-z](?:Error|Exception)(?: \[\w+\])?(?::|$)|panic: |thread '.*' panicked"),
     ("error", r"(?i:fatal|error|aborted)(?::| -)|pixel: |ERROR\b|! \[(?:remote )?rejected\]|CONFLICT \(|npm (?:error|ERR!) |.{0,50}level=(?:error|fatal)|\"[Ee]rror\": ?\""),
     ("vague", r".*?(?i:\b(?:error|failed|failure|cannot|can't|could not|unable to|invalid|denied|refused|not found|no such|unbound|timed out|unauthorized|forbidden|missing|must|nothing to commit)\b)"),
@@ -87,7 +90,7 @@ def tidy(output: str) -> str:
     return strip_escapes(output)
 
 
-def known_causes(output: str) -> list[Cause]:
+def known_causes(output: str, only: tuple[str, ...] = ()) -> list[Cause]:
     """Return one cause for each family whose own shape is in the output, by precedence.
 
     >>> known_causes("zsh:1: command not found: go")
@@ -98,7 +101,7 @@ def known_causes(output: str) -> list[Cause]:
         lowered = output.encode("ascii", "replace").decode().lower()
     found: dict[str, Cause] = {}
     for family, hints, pattern in _SHAPES:
-        for hint in hints:
+        for hint in hints if not only or family in only else ():
             if family not in found and hint in lowered:
                 for line in _lines_with(hint, lowered, output):
                     match = _compiled(pattern).search(line)
@@ -117,7 +120,7 @@ def _cause(family: str, line: str, match: re.Match[str], output: str) -> Cause:
     if line.endswith("not provided:"):  # the names follow on the next line
         names = output.partition("not provided:")[2][:200].split()
         return Cause(family, f"{line} {names[0] if names else ''}".strip())
-    return Cause(family, line, subject)
+    return Cause(family, _message(line), subject)
 
 
 def stated_cause(output: str) -> Cause:
@@ -172,6 +175,19 @@ def _bare(line: str) -> str:
 
 
 def _message(line: str) -> str:
-    """Unwrap the message of a structured log line."""
-    wrapped = _compiled(r'(?:\bmsg=|^"[Ee]rror": ?)"(.*)"').search(line)
-    return wrapped[1] if wrapped else line
+    """Return a line's message as any shell would word it, or that of a structured log line.
+
+    >>> _message("(eval):cd:1: no such file or directory: web"), _message("bash: line 1: cd: web: No such file or directory")
+    ('cd: web: No such file or directory', 'cd: web: No such file or directory')
+    """
+    if wrapped := _compiled(r'(?:\bmsg=|^"[Ee]rror": ?)"(.*)"').search(line):
+        return wrapped[1]
+    prefix = _compiled(_SHELL).match(line)
+    line = line[prefix.end() :] if prefix and not line.startswith(("env", "xargs", "timeout")) else line
+    if (
+        zsh := _compiled(r"(?:(cd):\d+: )?(no such file or directory|permission denied): (.+)").match(line)
+        if prefix
+        else None
+    ):
+        return ": ".join(filter(None, (zsh[1], zsh[3], zsh[2].capitalize())))
+    return line

@@ -40,10 +40,11 @@ class Fault(NamedTuple):
     family: str  # a name from lib.errors
     subject: str = ""  # the missing program or module, the refused flag
     stage: int = -1  # index into Call.stages
+    values: tuple[str, ...] = ()  # the command's own arguments that the line repeats
 
     @property
     def fingerprint(self) -> str:
-        return fingerprint(self.command, self.line, self.subject)
+        return fingerprint(self.command, self.line, self.subject, self.values)
 
 
 @dataclass

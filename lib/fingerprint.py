@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from functools import lru_cache
 
 MAX_ERROR_CHARS = 160
@@ -15,20 +16,22 @@ _NUMBER = re.compile(r"(?<![A-Za-z\d])\d+(?:[.:,-]\d+)*")
 _ERROR_CODE = re.compile(r"[A-Z]{1,5}\d{2,5}$|[A-Za-z_-]+\d{1,3}[A-Za-z_-]*$")
 _HEX_ID = re.compile(r"(?:0x)?[0-9a-f]{7,}$|[0-9a-f]{8}-[0-9a-f-]{27}$", re.IGNORECASE)
 _STATUS = re.compile(r"(?i)(?:\b(?:HTTP|status(?: code)?|error):? |^)([45]\d\d)\b")
+# Unquoted, yet known by their place to be a user's own names.
+_NAMED = re.compile(r"(?<![^ ])[^ :]+(?=: (?:No such file|Permission denied|Is a directory))|(?<=current branch )\S+")
 _REPEATS = re.compile(r"_(?:[ ,:]+_(?!\w))+")
 
 
 @lru_cache(maxsize=256)
-def fingerprint(command: str, error: str, subject: str = "") -> str:
-    """Return the fingerprint; `subject` is a word that tells causes apart, and stays.
+def fingerprint(command: str, error: str, subject: str = "", values: tuple[str, ...] = ()) -> str:
+    """Return the fingerprint; `subject` is a word that tells causes apart, and stays; `values` go.
 
     >>> fingerprint("python", "No module named 'yaml'", "yaml")
     "python|No module named 'yaml'"
     """
-    return f"{' '.join(command.replace('|', ' ').split())}|{normalise(error, subject)}"
+    return f"{' '.join(command.replace('|', ' ').split())}|{normalise(error, subject, values)}"
 
 
-def normalise(error: str, subject: str = "") -> str:
+def normalise(error: str, subject: str = "", values: tuple[str, ...] = ()) -> str:
     """Return the error without the paths, numbers, ids and quoted values that vary between runs.
 
     >>> normalise("error: port 8080 is busy (/run/app.pid)")
@@ -37,6 +40,7 @@ def normalise(error: str, subject: str = "") -> str:
     "unexpected argument '--max' found"
     """
     text = _SEVERITY.sub("", " ".join(error[:_MAX_INPUT_CHARS].split()))
+    text = _NAMED.sub("_", text)
     kept = {subject, *_STATUS.findall(text)}
 
     def quoted(match: re.Match[str]) -> str:
@@ -45,10 +49,22 @@ def normalise(error: str, subject: str = "") -> str:
 
     def token(match: re.Match[str]) -> str:
         word = match[0].rstrip(":.!?")
-        return match[0] if word in kept else _plain(word) + match[0][len(word) :]
+        return match[0] if word in kept else ("_" if word in values else _plain(word)) + match[0][len(word) :]
 
     text = _TOKEN.sub(token, _QUOTED.sub(quoted, text))
     return _REPEATS.sub("_", text)[:MAX_ERROR_CHARS].strip()
+
+
+def user_values(arguments: Iterable[str], command: str, error: str) -> tuple[str, ...]:
+    """Return the arguments that an error repeats unquoted. A plain word may be the message's own, so it stays.
+
+    >>> user_values(["impact", "cart_total", "lock"], "impact", "lock held while resolving cart_total")
+    ('cart_total',)
+    """
+    repeated = (
+        word for word in arguments if len(word) > 2 and word[0] != "-" and word in error and word not in command
+    )
+    return tuple(word for word in repeated if not (word.isalpha() and word.islower()) or error.endswith(f": {word}"))
 
 
 def _plain(word: str) -> str:

@@ -7,16 +7,18 @@ import re
 from lib import commands, errors, pixel, redact
 from lib.errors import Cause
 from lib.events import Call, Fault
+from lib.fingerprint import user_values
+from lib.hidden import hidden_cause
 from lib.shell import Stage, base_name
 
 TIMEOUT_EXIT = 124
 _BROKEN_PIPE_EXIT = 141
 _NOT_EXECUTABLE_EXIT = 126
 _PULL_URL = r"https://[\w.-]{1,100}(?::\d+)?/[\w.-]{1,100}/[\w.-]{1,100}/pull/\d{1,9}"
-# An output with none of these holds no hidden failure; most successes are cleared by this alone.
-_TROUBLE_HINTS = ("rror", "not found", "FAIL", " failed", "fatal: ", "o such file", "matches found", "pixel: ")
+# Words by which git's errors give away which of several chained git commands failed.
+_GIT_SIGNS = {"git add": ("pathspec", "ignored by"), "git push": ("rejected", "upstream"), "git commit": ("hook",)}
 _ENVIRONMENT = frozenset({"permission", "network"})
-_SHELL_OWN = frozenset({"missing_program", "no_glob_match"})
+_SHELL_OWN = frozenset({"missing_program", "no_glob_match", "shell_syntax"})
 
 
 def tool_name(call: Call) -> str:
@@ -83,15 +85,17 @@ def _explain_failure(call: Call, output: str, sandboxed: bool) -> None:
     if call.exit_code == TIMEOUT_EXIT:
         stop(call, "timeout", "timeout", "timed out")
         return
-    stages = call.stages
-    known = errors.known_causes(output)
     stated = errors.stated_cause(output)
-    if not (known and known[0].family in _SHELL_OWN) and _is_an_answer(stages, call.exit_code, output, stated):
+    known = errors.known_causes(output) if stated.family != "silent" else []
+    if not (known and known[0].family in _SHELL_OWN) and _is_an_answer(call.stages, call.exit_code, output, stated):
         call.outcome = "benign"
+        if output and len(call.stages) > 1:
+            _look_for_hidden_failure(call, output, sandboxed)
         return
     if stated.family in ("test", "diagnostic"):
         # Tests print all manner of errors on purpose; only what stops them from running outranks them.
-        known = [cause for cause in known if cause.family not in ("usage", "auth", "lock")]
+        incidental = ("usage", "auth", "lock") if sandboxed else ("usage", "auth", "lock", "permission")
+        known = [cause for cause in known if cause.family not in incidental]
     if stated.family == "silent":
         stated = Cause("silent", "no error message")
     _record(call, known[:1] + [cause for cause in known[1:] if cause.family in _ENVIRONMENT], stated, output, sandboxed)
@@ -121,7 +125,8 @@ def _is_an_answer(stages: tuple[Stage, ...], code: int | None, output: str, stat
     if code == _BROKEN_PIPE_EXIT or ("--help" in last.argv and "usage" in output[:2000].lower()):
         return True
     workers = [stage for stage in real if not commands.shows_data(stage) and not commands.answers_by_exit(stage)]
-    if workers and stated.family not in ("silent", "other"):
+    always_ran = len(real) > 1 and commands.answers_by_exit(last) and real[-2].then in (";", "|")
+    if workers and not always_ran and stated.family not in ("silent", "other"):
         return False
     complaint = re.search(rf"(?m)^(?:{'|'.join(re.escape(s.program) for s in real[:20])}|fatal|error): .*", output)
     if complaint:
@@ -140,68 +145,10 @@ def _is_an_answer(stages: tuple[Stage, ...], code: int | None, output: str, stat
 
 
 def _look_for_hidden_failure(call: Call, output: str, sandboxed: bool) -> None:
-    """Mark a call failed when a stage whose exit code was lost printed its own unmistakable error."""
-    if not any(map(output.__contains__, _TROUBLE_HINTS)):
-        return
-    stages = call.stages
     unknown = call.outcome == "unknown"
-    hidden = [
-        stage
-        for index, stage in enumerate(stages)
-        if (unknown or any(later.then in ("|", "||", ";") for later in stages[index : len(stages) - 1][:20]))
-        and stage.program not in commands.SCAFFOLDING
-        and not (stage.piped and commands.shows_data(stage))
-        and not {"--version", "--help", "-V"}.intersection(stage.argv)
-    ]
-    if not hidden:
-        return
-    cause = _own_error(hidden, stages, output)
-    if cause:
-        call.masked = not unknown
-        known = [cause] if cause.family not in ("test", "diagnostic", "exception", "error", "missing_file") else []
-        _record(call, known, cause, output, sandboxed)
-
-
-def _own_error(hidden: list[Stage], stages: tuple[Stage, ...], output: str) -> Cause | None:
-    workers = [stage for stage in hidden if not commands.shows_data(stage) and not commands.answers_by_exit(stage)]
-    # Beside a stage that prints files or logs, only a line that names a stage of this command can be trusted.
-    quoting = any(commands.shows_data(stage) and not stage.piped and not stage.captured for stage in stages)
-    programs = {stage.program for stage in hidden}
-    if "not found" in output or "no matches found: " in output:
-        for cause in errors.known_causes(output):
-            glob = cause.line.partition(": ")[2]
-            if cause.family == "missing_program" and (
-                base_name(cause.subject) in programs or (workers and not quoting)
-            ):
-                return cause
-            if cause.family == "no_glob_match" and any(glob in stage.argv for stage in stages):
-                return cause
-    first = next(
-        (line for line in output[:4000].split("\n") if line and not line.startswith(("note: ", *pixel.NOT_ERRORS))), ""
-    )
-    speakers = {"git": ("fatal: ",), "pixel": ("pixel: ", "error: "), "pixel-dev": ("pixel: ", "error: ")}
-    opening = next(stage for stage in stages if stage.program not in commands.SCAFFOLDING)
-    if (
-        opening in hidden
-        and first.startswith(speakers.get(opening.program, ()))
-        and not commands.answers_by_exit(opening)
-    ):
-        return next(iter(errors.known_causes(first)), None) or errors.stated_cause(first)
-    if not workers or quoting or not pixel.PROGRAMS.isdisjoint(programs):
-        return None
-    checking = any(map(commands.is_check, workers))
-    crashed = "Traceback (most recent call last)" in output and not any(s.program in ("curl", "ssh") for s in workers)
-    if not (checking or crashed or re.search(r"(?m)^(?:error|fatal|npm error|npm ERR!):? ", output)):
-        return None
-    stated = errors.stated_cause(output)
-    if stated.family in ("test", "diagnostic"):
-        certain = checking and re.search(r"(?m)FAIL|\berror\b|\b[1-9]\d* (?:failed|failing)|^not ok", output)
-        return stated if certain else None
-    if (stated.family == "exception" and crashed) or stated.line.startswith(
-        ("error: ", "fatal: ", "npm error", "npm ERR!")
-    ):
-        return next(iter(errors.known_causes(stated.line)), stated)
-    return None
+    if cause := hidden_cause(call.command, output, every_stage=unknown):
+        call.masked = call.outcome == "ok"
+        _record(call, [cause], cause, output, sandboxed)
 
 
 def _failed_stage(stages: tuple[Stage, ...], cause: Cause, output: str) -> int:
@@ -221,6 +168,7 @@ def _failed_stage(stages: tuple[Stage, ...], cause: Cause, output: str) -> int:
         if not helper:
             points += any(len(word) > 2 and word in said for word in stage.argv[1:])
             points += any(f"to {word}" in output[-2000:] for word in commands.subcommands(stage))
+            points += any(sign in cause.line for sign in _GIT_SIGNS.get(commands.name(stage), ()))
         return points, index == main, index
 
     return max(range(min(len(stages), 200)), key=evidence)
@@ -231,7 +179,7 @@ def _fault(call: Call, cause: Cause, index: int = -1) -> Fault:
     name = commands.name(stage) if stage else pixel.mcp_subcommand(call.tool) or call.tool
     if stage and cause.family == "missing_program" and base_name(cause.subject) == stage.program:
         name = stage.program
-    known = redact.secrets_in(call.command[:20_000])
-    line = redact.one_line(redact.mask(cause.line, known), 300)
+    line = redact.one_line(redact.mask(cause.line, redact.secrets_in(call.command[:20_000])), 300)
     subject = cause.subject if cause.subject in line else ""
-    return Fault(redact.one_line(redact.mask(name, known), 80), line, cause.family, subject, index)
+    values = user_values(stage.argv[1:], name, line) if stage and cause.family not in ("test", "diagnostic") else ()
+    return Fault(redact.one_line(redact.mask(name), 80), line, cause.family, subject, index, values)

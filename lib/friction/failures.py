@@ -10,7 +10,7 @@ from lib.events import Call, Fault, Transcript
 from lib.fingerprint import fingerprint, normalise
 from lib.friction.model import Occurrence, occurrence
 from lib.friction.recovery import find_recovery
-from lib.shell import base_name
+from lib.shell import Stage, base_name, parse
 
 MAX_TURNS = 10
 LOOP_LENGTH = 3
@@ -26,7 +26,6 @@ _REFUSALS = frozenset(
 _SIGNALS = {"timeout": "slow", "interrupted": "correction", **dict.fromkeys(_REFUSALS, "denial")}
 _DROPPED_FAMILIES = {"sibling": "sibling", "stopped": "stopped", "killed": "killed"}
 _OWN_SCRIPTS = frozenset({"retro.py", "recall.py", "lead_time.py", "adherence.py", "pixel-retro"})
-_BARE_INSTALL = r"\S+ (?:install|i|ci|sync|deps\.get|mod download)(?: -.*)?$|yarn$"
 
 
 def detect(transcript: Transcript, explained: set[int]) -> list[Occurrence]:
@@ -34,6 +33,7 @@ def detect(transcript: Transcript, explained: set[int]) -> list[Occurrence]:
     calls = transcript.calls
     found: list[Occurrence] = []
     mains: list[tuple[int, int, Occurrence]] = []  # (index of the call, index of its recovery, occurrence)
+    asides: set[int] = set()
     stated = {
         normalise(call.faults[0].line): call.faults[0]
         for call in calls
@@ -60,6 +60,8 @@ def detect(transcript: Transcript, explained: set[int]) -> list[Occurrence]:
             )
             item.dropped = "own_command" if is_own_command(call) else _DROPPED_FAMILIES.get(fault.family, "")
             found.append(item)
+            if twin is not fault:
+                asides.add(id(item))
             if not item.dropped and fault.family != "interrupted":
                 item.recovery, recovered_at = find_recovery(calls, index, fault) or (None, index)
                 if rank == 0:
@@ -69,6 +71,8 @@ def detect(transcript: Transcript, explained: set[int]) -> list[Occurrence]:
             elif fault.family == "interrupted":
                 item.turns = 3
     _find_patterns_in_red_checks(mains, calls)
+    standing = {item.cause for _, _, item in mains if not item.dropped}
+    found = [item for item in found if id(item) not in asides or item.cause in standing]
     _charge([main for main in mains if not main[2].dropped], calls)
     return found
 
@@ -83,7 +87,7 @@ def cause_of(fault: Fault, tool: str, agent: str = "") -> str:
         return f"{fault.family}:{fault.subject}"
     if fault.family == "timeout":
         return f"slow:{fault.command}"
-    error = normalise(fault.line, fault.subject)
+    error = normalise(fault.line, fault.subject, fault.values)
     if fault.family in ("lock", "wrong_platform", "port_in_use", "refused_by_hook"):
         return f"{fault.family}:{error}"
     if fault.family in ("error", "auth", "permission") and len(re.findall(r"[^\W_]{2,}", error)) >= 4:
@@ -113,17 +117,27 @@ def _judge(item: Occurrence, calls: Sequence[Call], index: int, recovered_at: in
         item.dropped = "throwaway"
     elif fault.family in _RED or fault.family in _RED_IN_A_CHECK:
         following = calls[index + 1 : recovered_at if remedy in _FIXED_WITHOUT_CODE else index + 1 + _EDIT_REACH]
-        if fault.family in _RED or commands.is_check(stage):
-            item.dropped = "work" if any(map(_is_edit, following)) else ""
-        elif any(
-            later.action == "edit" and base_name(later.target) in map(base_name, stage.argv[:2]) for later in following
-        ):
-            item.dropped = "work"
-    if fault.family in ("missing_program", "missing_module") and stage:
-        reinstalled = item.recovery and remedy == "setup" and re.match(_BARE_INSTALL, item.recovery.detail)
-        if reinstalled or (not remedy and fault.subject != stage.program and repos.in_worktree(call.cwd)):
+        item.dropped = "work" if _answered_by_editing(fault, stage, following) else ""
+    if fault.family in ("missing_program", "missing_module") and stage and not commands.is_install(stage):
+        step = parse(item.recovery.detail) if item.recovery and remedy == "setup" else ()
+        fresh = not remedy and fault.subject != stage.program and not item.dropped and repos.in_worktree(call.cwd)
+        if fresh or any(map(commands.is_bare_install, step)):
             item.family = item.cause = "not_installed"
-            item.dropped = ""
+
+
+def _answered_by_editing(fault: Fault, stage: Stage, following: Sequence[Call]) -> bool:
+    if fault.family in _RED:
+        return any(map(_is_edit, following))
+    if not commands.is_check(stage):
+        scripts = [base_name(word) for word in stage.argv[:2]]
+        return any(later.action == "edit" and base_name(later.target) in scripts for later in following)
+    # A check that names no failing test or line may not have run at all: only an edit before its next try counts.
+    for later in following:
+        if _is_edit(later):
+            return True
+        if any(other.program == stage.program for other in later.stages):
+            break
+    return False
 
 
 def _is_edit(call: Call) -> bool:

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 
 from lib import errors, pixel, redact, repos
 from lib.events import Fault
+from lib.fingerprint import user_values
 from lib.friction.failures import cause_of
 from lib.friction.model import Occurrence
 from lib.friction.pixel_use import Invocation, slow_read
@@ -112,6 +113,7 @@ def _signals(action: Action, from_agent: bool) -> Iterator[Occurrence]:
         fault = Fault(
             action.command, redact.one_line(redact.mask(cause.line), 300), cause.family, redact.mask(cause.subject)
         )
+        fault = fault._replace(values=user_values(action.args.split(), action.command, fault.line))
         item = at("failure", fault.family, fault.fingerprint, fault.line)
         if not item.dropped:
             item.cause = cause_of(fault, "pixel")

@@ -15,7 +15,9 @@ _ENVIRONMENT = frozenset(
     {"sandbox", "sandbox_network", "network", "permission", "lock", "port_in_use", "auth", "not_installed"}
     | {"missing_module", "missing_program"}
 )
-_MISUSE = frozenset({"usage", "edit_mismatch", "edit_ambiguous", "edit_unread", "missing_file", "no_glob_match"})
+_MISUSE = frozenset(
+    {"usage", "edit_mismatch", "edit_ambiguous", "edit_unread", "missing_file", "no_glob_match", "shell_syntax"}
+)
 _DECISIONS = frozenset({"refused_by_user", "refused_by_rule", "refused_by_hook", "needs_approval"})
 # From the smallest change to the largest; ties in score go to the smaller.
 EFFORT = {

@@ -168,7 +168,7 @@ def _difference(
             return "path", _folder_of(path, later.repo)
     for step in reversed(before):
         if commands.is_install(step) and commands.name(step) != commands.name(stage):
-            return "setup", " ".join(step.argv[:4])
+            return "setup", " ".join(step.argv[:6])
         if step.program in pixel.PROGRAMS and commands.name(step) in pixel.REPAIRS:
             return "setup", " ".join(step.argv[:3])
         if step.program in ("source", ".") and step not in failed.stages:

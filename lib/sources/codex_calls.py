@@ -307,4 +307,4 @@ def _patched_file(patch: str) -> str:
 def _patch_change(patch: str) -> tuple[int, int] | None:
     if not patch or len(patch) > 4000:  # a long patch is never undone line for line
         return None
-    return hash(tuple(re.findall(r"\n-(.*)", patch))), hash(tuple(re.findall(r"\n\+(.*)", patch)))
+    return hash(tuple(re.findall(r"\n[ -](.*)", patch))), hash(tuple(re.findall(r"\n[ +](.*)", patch)))

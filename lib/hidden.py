@@ -1,0 +1,87 @@
+"""Failures behind exit code 0: a pipe, `||` or `;` lost a stage's code, but its own error line is unmistakable."""
+
+from __future__ import annotations
+
+import re
+
+from lib import commands, errors, pixel
+from lib.errors import Cause
+from lib.shell import Stage, base_name, parse
+
+_SHELL_SAYS = ("not found", "matches found: ", "o such file")
+_TOOL_SAYS = ("rror", "FAIL", " failed", " failing", "fatal: ", "not ok ")
+_OPENING_ERRORS = {"git": ("fatal: ",), **dict.fromkeys(pixel.PROGRAMS, ("pixel: ", "error: "))}
+_PROBING_FLAGS = frozenset({"--version", "--help", "-V"})
+_ERROR_STARTS = ("error: ", "fatal: ", "npm error", "npm ERR!")
+_TRACEBACK = "Traceback (most recent call last)"
+
+
+def hidden_cause(command: str, output: str, every_stage: bool) -> Cause | None:
+    """Return the error of a stage whose exit code was lost; `every_stage` where the host kept no code at all."""
+    stages = parse(command)
+    lost, hidden = every_stage, []
+    for index in range(len(stages) - 1, -1, -1):
+        stage = stages[index]
+        lost = lost or (stage.then in ("|", "||", ";") and index < len(stages) - 1)
+        filtering = stage.piped and commands.shows_data(stage) and stage.program != "jq"
+        if lost and not filtering and stage.program not in commands.SCAFFOLDING:
+            hidden += [stage] * _PROBING_FLAGS.isdisjoint(stage.argv)
+    if not hidden:
+        return None
+    workers = [stage for stage in hidden if not commands.shows_data(stage) and not commands.answers_by_exit(stage)]
+    # Beside a stage that prints files or logs, only a line that names a stage of this command can be trusted.
+    trusted = [] if any(commands.shows_data(s) and not s.piped and not s.captured for s in stages) else workers
+    return (
+        _said_by_shell(stages, hidden, bool(trusted), output)
+        or _said_first(stages, hidden, output)
+        or _said_by_tool(trusted, output)
+    )
+
+
+def _said_by_shell(stages: tuple[Stage, ...], hidden: list[Stage], trusted: bool, output: str) -> Cause | None:
+    if not any(map(output.__contains__, _SHELL_SAYS)):
+        return None
+    programs = {stage.program for stage in stages if stage.piped} | {stage.program for stage in hidden}
+    for cause in errors.known_causes(output, only=("missing_program", "no_glob_match")):
+        if cause.family == "missing_program" and (trusted or base_name(cause.subject) in programs):
+            return cause
+        if cause.family == "no_glob_match" and any(cause.line.partition(": ")[2] in stage.argv for stage in stages):
+            return cause
+    for stage in hidden[:20] if "o such file" in output else ():
+        for word in commands.operands(stage)[:20] if stage.program != "ls" else ():
+            line = f"{stage.program}: {word}: No such file or directory"
+            if output.startswith(line) or f"\n{line}" in output:
+                return Cause("missing_file", line)
+    return None
+
+
+def _said_first(stages: tuple[Stage, ...], hidden: list[Stage], output: str) -> Cause | None:
+    opening = next(stage for stage in stages if stage.program not in commands.SCAFFOLDING)
+    starts = _OPENING_ERRORS.get(opening.program)
+    if not starts or opening not in hidden or (commands.answers_by_exit(opening) and not commands.shows_data(opening)):
+        return None
+    lines = (line for line in output[:2000].split("\n") if line and not line.startswith(("note: ", *pixel.NOT_ERRORS)))
+    first = next(lines, "")
+    if not first.startswith(starts):
+        return None
+    return next(
+        iter(errors.known_causes(output[:2000] if first.endswith(":") else first)), None
+    ) or errors.stated_cause(first)
+
+
+def _said_by_tool(workers: list[Stage], output: str) -> Cause | None:
+    if not workers or not any(map(output.__contains__, _TOOL_SAYS)):
+        return None
+    programs = {stage.program for stage in workers}
+    checking = any(map(commands.is_check, workers))
+    crashed = _TRACEBACK in output and programs.isdisjoint(("curl", "ssh"))
+    announced = any(output.startswith(start) or f"\n{start}" in output for start in _ERROR_STARTS)
+    if not pixel.PROGRAMS.isdisjoint(programs) or not (checking or crashed or announced):
+        return None
+    stated = errors.stated_cause(output)
+    if stated.family in ("test", "diagnostic"):
+        red = re.search(r"(?m)FAIL|\b[1-9]\d* (?:failed|failing)|^not ok", output)
+        return stated if checking and (red or (stated.family == "diagnostic" and "error" in stated.line)) else None
+    if (stated.family == "exception" and crashed) or stated.line.startswith(_ERROR_STARTS):
+        return next(iter(errors.known_causes(stated.line)), stated)
+    return None
