@@ -20,14 +20,14 @@ NOT_CODE = re.compile(
     re.DOTALL,
 )
 # What may stand before a program: assignments, shell keywords, wrappers and their options.
-PREFIX = re.compile(r"\w+=.*|if|then|elif|else|while|until|do|!|\{|_|env|time|nice|nohup|exec|timeout|-.*|[\d.]+[smh]?")
+PREFIX = re.compile(r"\w+=.*|if|then|elif|else|while|until|do|!|\{|env|time|nice|nohup|exec|timeout|-.*|[\d.]+[smh]?")
 
 
 def runs_program(command: str) -> bool:
-    code = NOT_CODE.sub(lambda match: match["rest"] or "_", command)
+    code = NOT_CODE.sub(lambda match: match["rest"] or ("" if match[0] == "\\\n" else "_"), command)
     for stage in re.split(r"[;&|()`\n]", code):
         words = [word for word in stage.split() if not PREFIX.fullmatch(word)]
-        if any(word.endswith("activate") for word in words[1:2]):
+        if "activate" in stage and words[:1] in (["."], ["source"], ["conda"]):
             return False  # a virtual environment brings its own `python`
         if words[:1] == [PROGRAM]:
             return True
