@@ -1,0 +1,233 @@
+"""Copy the skill into a repository, or into your home, for Claude Code, Codex and pi.
+
+The files that run go to .agents/skills/pixel-retro, where Codex and pi look, and .claude/skills gets a link to each of
+the two skills (a copy where links fail). Run it again to upgrade. A file that it did not write, or that was edited
+since, is never overwritten or removed.
+
+Examples:
+  python3 install.py ~/code/shop
+  python3 install.py --user
+  python3 install.py ~/code/shop --dry-run
+  python3 install.py ~/code/shop --uninstall
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from lib import VERSION, Refused, cli, owned, payload, redact
+
+SOURCE = Path(cli.SKILL_FOLDER)
+# Many projects ignore `lib/`, `.claude/` or `*.jsonl`, which would leave a committed copy incomplete.
+GITIGNORE = b"!/lib/\n!/demo/**\n__pycache__/\n"
+NOT_OURS = "not written by this installer, or edited since"
+NEXT_STEPS = """Start a new session, then type:
+  Claude Code   /pixel-retro 7d         /retro for the session you are in
+  Codex         $pixel-retro 7d         $retro
+  pi            /skill:pixel-retro 7d"""
+
+
+class Entry(NamedTuple):
+    """A skill's place in Claude Code's folder, and the installed folder that it stands for."""
+
+    path: Path
+    target: Path
+
+    def leads_there(self) -> bool:
+        """True for a link, and where the user has made .claude/skills and .agents/skills one folder."""
+        return os.path.realpath(self.path) == os.path.realpath(self.target)
+
+    def is_our_link(self) -> bool:
+        one_folder = os.path.realpath(self.path.parent) == os.path.realpath(self.target.parent)
+        return self.path.is_symlink() and self.leads_there() and not one_folder
+
+
+class Places(NamedTuple):
+    skill: Path
+    main_entry: Entry
+    session_entry: Entry
+
+
+@dataclass
+class Outcome:
+    """Makes the changes, unless this is a dry run, and lists them."""
+
+    dry_run: bool
+    changes: list[tuple[str, Path]] = field(default_factory=list)  # write, link or remove
+    warnings: list[str] = field(default_factory=list)
+    complete: bool = True
+
+    def carry_out(self, plan: owned.Plan) -> None:
+        self.changes += [("remove", plan.folder / name) for name in plan.remove]
+        self.changes += [("write", plan.folder / name) for name in plan.write]
+        if not self.dry_run:
+            owned.apply(plan)
+
+    def unlink(self, link: Path) -> None:
+        self.changes.append(("remove", link))
+        if not self.dry_run:
+            link.unlink()
+
+    def leave(self, paths: Sequence[Path], advice: str) -> None:
+        self.complete = False
+        self.warnings.append(f"kept {some(paths)} ({NOT_OURS}); {advice}")
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = cli.parser(__doc__)
+    parser.add_argument("folder", nargs="?", metavar="DIR", help="the repository to install into")
+    parser.add_argument("--user", action="store_true", help="install into your home, for every repository")
+    parser.add_argument("--home", metavar="DIR", help="take this folder as your home")
+    parser.add_argument("--copy", action="store_true", help="give Claude Code copies instead of links")
+    parser.add_argument("--uninstall", action="store_true", help="remove what an install wrote")
+    parser.add_argument("--dry-run", action="store_true", help="list the changes; make none")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+    args = parser.parse_args(argv)
+    if args.user == bool(args.folder):
+        parser.error("give either DIR (a repository, such as .) or --user")
+    return args
+
+
+def places_in(root: Path, claude_folder: str | None = None) -> Places:
+    claude = Path(os.path.abspath(os.path.expanduser(claude_folder))) if claude_folder else root / ".claude"
+    skill = root / ".agents" / "skills" / "pixel-retro"
+    entries = claude / "skills"
+    return Places(skill, Entry(entries / "pixel-retro", skill), Entry(entries / "retro", skill / "skills" / "retro"))
+
+
+def some(paths: Sequence[Path]) -> str:
+    more = f" and {len(paths) - 3} more" if len(paths) > 3 else ""
+    return ", ".join(map(str, paths[:3])) + more
+
+
+def make_link(entry: Entry) -> bool:
+    """Link relatively, so that the link survives a clone or a move. False where links fail."""
+    entry.path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        target = os.path.relpath(os.path.realpath(entry.target), os.path.realpath(entry.path.parent))
+        entry.path.symlink_to(target, target_is_directory=True)
+    except (OSError, NotImplementedError, ValueError):  # Windows without the privilege, FAT, another drive
+        return False
+    return True
+
+
+def in_the_way(entry: Entry, files: owned.Files) -> list[Path]:
+    return [] if entry.leads_there() else owned.plan(entry.path, files).in_the_way
+
+
+def show_to_claude(entry: Entry, files: owned.Files, copy: bool, outcome: Outcome) -> None:
+    if copy and entry.is_our_link():
+        outcome.unlink(entry.path)
+        outcome.carry_out(owned.Plan(entry.path, files, list(files), [], [], []))
+    elif entry.leads_there():
+        return
+    elif not copy and not entry.path.exists() and (outcome.dry_run or make_link(entry)):
+        outcome.changes.append(("link", entry.path))
+    else:
+        outcome.carry_out(owned.plan(entry.path, files))
+
+
+def install(places: Places, copy: bool, outcome: Outcome) -> None:
+    files = {".gitignore": GITIGNORE, **{name: (SOURCE / name).read_bytes() for name in payload.names(SOURCE)}}
+    session_files = {
+        name.removeprefix("skills/retro/"): data for name, data in files.items() if name.startswith("skills/retro/")
+    }
+    if "SKILL.md" not in files or "SKILL.md" not in session_files:
+        raise Refused(f"{SOURCE} lacks a SKILL.md; install from a complete copy of pixel-retro")
+    for folder in (places.skill.parent, places.main_entry.path.parent):
+        nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+        if not nearest.is_dir():
+            raise Refused(f"{nearest}: not a folder; nothing was changed")
+    in_place = os.path.realpath(SOURCE) == os.path.realpath(places.skill)  # copied there by hand: only link it
+    plan = None if in_place else owned.plan(places.skill, files)
+    if foreign := [*(plan.in_the_way if plan else ()), *in_the_way(places.main_entry, files)]:
+        raise Refused(
+            f"{some(foreign)}: {NOT_OURS}; nothing was changed. "
+            "Move what you want to keep, delete the rest, and run this again"
+        )
+    other_retro = in_the_way(places.session_entry, session_files)  # a common name, so no reason to refuse the rest
+
+    if plan:
+        outcome.carry_out(plan)
+    show_to_claude(places.main_entry, files, copy, outcome)
+    if other_retro:
+        outcome.leave(other_retro, "Claude Code's /retro is not this one: type `/pixel-retro this session`")
+    else:
+        show_to_claude(places.session_entry, session_files, copy, outcome)
+
+
+def uninstall(places: Places, outcome: Outcome) -> None:
+    entries = (places.session_entry, places.main_entry)
+    folders = [*(entry.path for entry in entries if not entry.leads_there()), places.skill]
+    plans = [owned.plan(folder, {}) for folder in folders]
+    for entry in entries:
+        if entry.is_our_link():
+            outcome.unlink(entry.path)
+    for plan in plans:
+        installed = (plan.folder / owned.RECORD).exists()
+        if plan.kept and (installed or plan.folder != places.session_entry.path):  # another /retro is no concern
+            outcome.leave(plan.kept, "delete by hand what you do not need")
+        if installed:
+            outcome.carry_out(plan)
+    if outcome.changes and not outcome.dry_run:
+        for skills in (places.skill.parent, places.main_entry.path.parent):
+            owned.remove_if_empty(skills)
+            owned.remove_if_empty(skills.parent)
+
+
+def summary(args: argparse.Namespace, places: Places, outcome: Outcome) -> list[str]:
+    if args.dry_run:
+        return [f"would {action} {path}" for action, path in outcome.changes] or ["Nothing would change."]
+    if args.uninstall:
+        return [f"Removed from {places.skill}" if outcome.changes else f"Nothing to remove in {places.skill}"]
+    state = "is installed" if outcome.changes else "is up to date"
+    return [f"pixel-retro {VERSION} {state} in {places.skill}", "", *NEXT_STEPS.splitlines()]
+
+
+def run(argv: Sequence[str]) -> int:
+    args = parse(argv)
+    home = Path(cli.existing_folder(args.home, "--home") if args.home else os.path.expanduser("~"))
+    for_user = places_in(home, None if args.home else os.environ.get("CLAUDE_CONFIG_DIR"))
+    places = for_user if args.user else places_in(Path(cli.existing_folder(args.folder, "DIR")))
+    outcome = Outcome(args.dry_run)
+    try:
+        if args.uninstall:
+            uninstall(places, outcome)
+        else:
+            install(places, args.copy, outcome)
+    except OSError as error:
+        raise Refused(
+            f"{error.filename or places.skill}: {error.strerror}; "
+            "run it again where that can be read and written (outside a sandbox), and it will finish the job"
+        ) from None
+    elsewhere = os.path.realpath(for_user.skill) != os.path.realpath(places.skill)
+    if elsewhere and not args.uninstall and os.path.exists(for_user.skill / "SKILL.md"):
+        outcome.warnings.append(f"also installed in {for_user.skill}; Codex ignores a $name that two skills share")
+    if args.json:
+        cli.print_json(
+            {
+                "version": VERSION,
+                "folder": str(places.skill),
+                "dry_run": args.dry_run,
+                "complete": outcome.complete,
+                "changes": [{"action": action, "path": str(path)} for action, path in outcome.changes],
+                "warnings": outcome.warnings,
+            }
+        )
+    else:
+        print("\n".join(map(redact.printable, summary(args, places, outcome))))
+    cli.warn(outcome.warnings, None)
+    return 0 if outcome.complete else 1
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return cli.run(run, argv)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
