@@ -3,10 +3,12 @@
 Each finding has exact counts, refs, what finally worked, and a drafted fix. Nothing is written or sent.
 
 Examples:
-  python3 retro.py                 the last 24 hours
-  python3 retro.py 7d --json       a week, for a program or an agent
-  python3 retro.py 2w --tool pixel only pixel's friction
-  python3 retro.py --demo          a bundled sample
+  python3 retro.py                    the last 24 hours
+  python3 retro.py 7d --json          a week, for a program or an agent
+  python3 retro.py 2w --tool pixel    only pixel's friction
+  python3 retro.py --session current  this session, moment by moment
+  python3 retro.py 7d --public        drafts for a public tracker
+  python3 retro.py --demo             a bundled sample
 """
 
 from __future__ import annotations
@@ -19,8 +21,10 @@ from lib import Refused, cli, ledger, pixel_cli
 from lib.friction import collect
 from lib.friction.model import Finding
 from lib.report import document, text
+from lib.report.document import Document
 from lib.report.terminal import Terminal
 from lib.scope import Scope
+from lib.written import search as written
 
 DEMO_HOME = os.path.join(cli.SKILL_FOLDER, "demo")
 
@@ -29,6 +33,13 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = cli.parser(__doc__)
     parser.add_argument("window", nargs="?", metavar="WINDOW", help=f"{cli.WINDOW_HELP}; default 24h")
     parser.add_argument("--tool", default="", metavar="NAME", help="keep one tool's friction")
+    parser.add_argument(
+        "--session",
+        metavar="ID|current",
+        help="review one session; WINDOW (then all) picks the earlier ones to compare",
+    )
+    parser.add_argument("--finding", metavar="ID", help="keep one finding, by its id or a fingerprint")
+    parser.add_argument("--public", action="store_true", help="drafts without paths, hosts, ids, names or values")
     parser.add_argument("--top", type=cli.positive, default=5, metavar="N", help="how many findings lead; default 5")
     parser.add_argument("--all", action="store_true", help="lift the caps on lists and refs")
     parser.add_argument("--demo", action="store_true", help="analyse a small bundled sample instead")
@@ -54,40 +65,76 @@ def apply_ledger(findings: list[Finding], scope: Scope, warnings: list[str]) -> 
             finding.reason = "ledger" if standing == "hidden" else ""
 
 
-def window_retro(args: argparse.Namespace, scope: Scope) -> document.Document:
+def build(analysis: collect.Analysis, args: argparse.Namespace, wider: Sequence[Finding] = ()) -> Document:
+    """Describe the findings, once it is known which of their fixes are written already."""
+    if args.finding is not None:
+        named = [one for one in analysis.findings if args.finding in (one.id, *one.fingerprints)]
+        if not named:
+            raise Refused(f"no finding {args.finding[:80]!r} here; use the window and options of the report")
+        analysis = analysis._replace(findings=named)
+    if not args.demo:
+        written.annotate(analysis.findings, analysis.scan, wider)
+    return document.build(analysis, args.top, args.tool, args.all)
+
+
+def window_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analysis, Document]:
     analysis = collect.analyse(scope, args.tool)
     warnings = analysis.scan.warnings
-    extra: document.Document = {}
+    extra: Document = {}
     if args.demo:
-        extra["sample"] = True
         for finding in analysis.findings:
             finding.quotable = True
     else:
-        apply_ledger(analysis.findings, scope, warnings)
+        if args.finding is None:  # what is asked for by name is not hidden
+            apply_ledger(analysis.findings, scope, warnings)
         if pixel_cli.on_path():
             extra["pixel"] = pixel_cli.describe(scope.now, warnings)
-    return {**document.build(analysis, args.top, args.tool, args.all), **extra}
+    return analysis, {**build(analysis, args), **extra}
+
+
+def session_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analysis, Document]:
+    from lib.session.document import describe
+    from lib.session.review import review
+
+    done = review(args.session, scope, args.tool)
+    return done.analysis, describe(done, build(done.analysis, args, done.wider))
+
+
+def as_text(report: Document, everything: bool) -> str:
+    out = Terminal.for_stdout()
+    if "session" in report:
+        from lib.session.text import draw
+
+        draw(out, report, everything)
+    else:
+        text.draw(out, report, everything)
+    return out.text()
 
 
 def run(argv: Sequence[str]) -> int:
     args = parse(argv)
     if args.demo:
         args.home = [DEMO_HOME]
-    default_window = "all" if args.demo else "24h"
+    default_window = "all" if args.demo or args.session is not None else "24h"
     scope = cli.scope_from(args, default_window if args.window is None else args.window)
     if args.demo:
         scope = scope._replace(folders=tuple(pair for pair in scope.folders if pair[1].startswith(DEMO_HOME)))
-    report = window_retro(args, scope)
+    analysis, report = (window_retro if args.session is None else session_retro)(args, scope)
+    if args.demo:
+        report["sample"] = True
+    if args.public:
+        from lib.public import draft
+
+        report = draft.build(analysis, report)
     if args.json:
         cli.print_json(report)
         return 0
-    out = Terminal.for_stdout()
-    text.draw(out, report, args.all)
-    said_already = text.empty_outcome(report) if not report["findings"] else ""
+    shown = draft.markdown(report) if args.public else as_text(report, args.all)
+    said_already = "" if analysis.scan.files or args.public else report["warnings"][0]
     cli.warn(
         (line for line in report["warnings"] if line != said_already), None if args.all else cli.MAX_WARNINGS_SHOWN
     )
-    print(out.text())
+    print(shown)
     return 0
 
 

@@ -24,6 +24,14 @@ _CONFIG_FOLDERS = (
     ("", ".agents", ""),
 )
 _ENTRY_FILES = ("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md")
+# The agents that are known to load a file unasked, by the first of these that is in its path below the repository.
+_LOADED_BY: tuple[tuple[str, tuple[str, ...]], ...] = (
+    (".claude", ("claude",)),
+    (".pi", ("pi",)),
+    ("CLAUDE.", ("claude",)),
+    ("AGENTS.override.md", ("codex",)),
+    ("AGENTS.md", ("codex", "pi", "pixir")),
+)
 _PROJECT_FILES = (".claude/CLAUDE.md", ".pi/APPEND_SYSTEM.md", ".cursorrules", ".github/copilot-instructions.md")
 _PROJECT_RULES = (".claude/rules", ".agents/rules", ".codex/rules", ".cursor/rules", ".github/instructions")
 _PROJECT_SKILLS = (".claude/skills", ".agents/skills", ".codex/skills", ".pi/skills")
@@ -37,6 +45,7 @@ class File(NamedTuple):
     path: str
     kind: str  # entry (AGENTS.md, CLAUDE.md), import (named in one as `@path`), rule or memory
     scope: str  # project or user
+    agents: tuple[str, ...] = ()  # those known to load it unasked
 
 
 class Skill(NamedTuple):
@@ -58,8 +67,8 @@ class Inventory(NamedTuple):
         return next((f.path for f in self.files if f.scope == scope and os.path.basename(f.path) == name), None)
 
 
-def find(scope: Scope, repo: str | None = None, folders: Iterable[str] = ()) -> Inventory:
-    """List what applies in a checkout (default: the current one; "" for none) and in the scope's homes.
+def find(scope: Scope, repo: str | None = None, folders: Iterable[str] = (), user: bool = True) -> Inventory:
+    """List what applies in a checkout (default: the current one; "" for none) and, with `user`, in the scope's homes.
 
     `folders` are places where work happened: a subfolder or a worktree can have entry files of its own.
     """
@@ -71,12 +80,16 @@ def find(scope: Scope, repo: str | None = None, folders: Iterable[str] = ()) -> 
     files: list[File] = []
     skill_folders: list[tuple[str, str]] = []
     if os.path.isabs(repo) and os.path.isdir(repo) and repo not in (*homes, os.path.expanduser("~")):
-        files += _project_files(repo, folders, warnings)
+        for path, kind in _project_files(repo, folders, warnings):
+            agents = next((agents for part, agents in _LOADED_BY if part in path[len(repo) :]), ())
+            files.append(File(path, kind, "project", agents))
         skill_folders += [(os.path.join(repo, name), "project") for name in _PROJECT_SKILLS]
-    for config in configs:
-        files += _user_files(config, repo, warnings)
-        skill_folders.append((os.path.join(config, "skills"), "user"))
-    skill_folders += [(os.path.join(config, "plugins", "cache"), "plugin") for config in configs]
+    for agents, config in configs:
+        files += [File(path, "memory", "project", agents) for path in _memories(config, repo, warnings)]
+        if user:
+            files += [File(path, kind, "user", agents) for path, kind in _user_files(config, warnings)]
+            skill_folders.append((os.path.join(config, "skills"), "user"))
+    skill_folders += [(os.path.join(config, "plugins", "cache"), "plugin") for _, config in configs if user]
     files = _with_imports([file for file in files if os.path.isfile(file.path)], homes[0], warnings)
     return Inventory(files, _skills(skill_folders, warnings), list(dict.fromkeys(warnings)))
 
@@ -117,48 +130,52 @@ def _unquoted(value: str) -> str:
     return value[1:-1] if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"" else value
 
 
-def _config_folders(scope: Scope, homes: tuple[str, ...]) -> list[str]:
-    found = []
+def _config_folders(scope: Scope, homes: tuple[str, ...]) -> list[tuple[tuple[str, ...], str]]:
+    """Return each host's folder of settings, with the agents that read it."""
+    found: list[tuple[tuple[str, ...], str]] = []
     for agent, name, variable in _CONFIG_FOLDERS:
         moved = os.environ.get(variable, "") if agent and not scope.homes else ""
-        found += [os.path.abspath(os.path.expanduser(moved))] if moved else [os.path.join(home, name) for home in homes]
+        folders = [os.path.expanduser(moved)] if moved else [os.path.join(home, name) for home in homes]
+        found += [((agent,) if agent else (), os.path.abspath(folder)) for folder in folders]
     return found
 
 
-def _project_files(repo: str, folders: Iterable[str], warnings: list[str]) -> Iterator[File]:
+def _project_files(repo: str, folders: Iterable[str], warnings: list[str]) -> Iterator[tuple[str, str]]:
     places = {repo}
     for folder in folders:
         while folder.startswith(repo + os.sep) and folder not in places:
             places.add(folder)
             folder = os.path.dirname(folder)
     for place in sorted(places):
-        yield from (File(os.path.join(place, name), "entry", "project") for name in _ENTRY_FILES)
-    yield from (File(os.path.join(repo, name), "entry", "project") for name in _PROJECT_FILES)
+        yield from ((os.path.join(place, name), "entry") for name in _ENTRY_FILES)
+    yield from ((os.path.join(repo, name), "entry") for name in _PROJECT_FILES)
     for name in _PROJECT_RULES:
-        yield from (File(path, "rule", "project") for path in _markdown(os.path.join(repo, name), warnings))
+        yield from ((path, "rule") for path in _markdown(os.path.join(repo, name), warnings))
 
 
-def _user_files(config: str, repo: str, warnings: list[str]) -> Iterator[File]:
-    yield from (File(os.path.join(config, name), "entry", "user") for name in (*_ENTRY_FILES, "APPEND_SYSTEM.md"))
-    yield from (File(path, "rule", "user") for path in _markdown(os.path.join(config, "rules"), warnings))
-    for path in sorted(glob.glob(os.path.join(glob.escape(config), "memories", "*.md"))):
-        yield File(path, "memory", "user")
+def _user_files(config: str, warnings: list[str]) -> Iterator[tuple[str, str]]:
+    yield from ((os.path.join(config, name), "entry") for name in (*_ENTRY_FILES, "APPEND_SYSTEM.md"))
+    yield from ((path, "rule") for path in _markdown(os.path.join(config, "rules"), warnings))
+    yield from ((path, "memory") for path in sorted(glob.glob(os.path.join(glob.escape(config), "memories", "*.md"))))
+
+
+def _memories(config: str, repo: str, warnings: list[str]) -> Iterator[str]:
     if repo:
         slug = re.sub(r"[^A-Za-z0-9]", "-", repos.root_of(repo))
-        memories = _markdown(os.path.join(config, "projects", slug, "memory"), warnings)
-        yield from (File(path, "memory", "project") for path in memories)
+        yield from _markdown(os.path.join(config, "projects", slug, "memory"), warnings)
 
 
 def _with_imports(files: list[File], home: str, warnings: list[str]) -> list[File]:
-    """Add the files that entry files pull in with `@path`, and list each real file once."""
+    """Add the files that entry files pull in with `@path`, and list each real file once, with all who load it."""
     found: dict[str, File] = {}
     for _ in range(_MAX_DEPTH):
-        imported = []
+        imported: dict[File, None] = {}
         for file in files:
-            if found.setdefault(os.path.realpath(file.path), file) is file and file.kind in ("entry", "import"):
-                for name in re.findall(_IMPORT, read(file.path, warnings)):
-                    start, name = (home, name[2:]) if name.startswith("~/") else (os.path.dirname(file.path), name)
-                    imported.append(File(os.path.normpath(os.path.join(start, name)), "import", file.scope))
+            first = found.get(os.path.realpath(file.path), file)
+            found[os.path.realpath(file.path)] = first._replace(agents=tuple(sorted({*first.agents, *file.agents})))
+            for name in re.findall(_IMPORT, read(file.path, warnings)) if file.kind in ("entry", "import") else ():
+                start, name = (home, name[2:]) if name.startswith("~/") else (os.path.dirname(file.path), name)
+                imported[File(os.path.normpath(os.path.join(start, name)), "import", file.scope, file.agents)] = None
         files = [file for file in imported if os.path.isfile(file.path)]
     return sorted(found.values(), key=lambda file: file.scope != "project")
 

@@ -1,0 +1,1 @@
+"""Findings as drafts for a public tracker."""

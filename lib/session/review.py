@@ -1,0 +1,116 @@
+"""A session's friction, each with what earlier sessions saw of it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from lib import Refused, repos, roots
+from lib.friction import collect, logged
+from lib.friction.model import Finding, Occurrence
+from lib.report import advice
+from lib.report.words import count, pick
+from lib.scan import Scan, Summary, scan
+from lib.scope import Scope
+from lib.session import reading
+from lib.session.reading import Choice, Part
+from lib.session.words import SESSION
+from lib.sources import action_log
+from lib.window import Window
+
+_EARLIER_REFS = 5
+
+
+class Review(NamedTuple):
+    analysis: collect.Analysis  # of this session alone
+    choice: Choice
+    compared: int  # how many earlier sessions
+    wider: list[Finding]  # over this session and the earlier ones
+
+
+def review(name: str, scope: Scope, tool: str = "") -> Review:
+    """Read the session whole. The scope's window and repository narrow only the earlier sessions."""
+    tool = tool.lower()
+    named = reading.named_file(name, scope)
+    scanned = scan(scope._replace(window=Window(), repo=""), partial(reading.read_part, tool=tool))
+    warnings: list[str] = []
+    choice = reading.choose(scanned, named, os.environ, scope.repo or scope.cwd, warnings)
+    members = [summary for summary in scanned.summaries if reading.belongs(scanned, summary, choice)]
+    warnings += [line for summary in members for line in summary.warnings]
+    active = [summary for summary in members if summary.active]
+    if not active:
+        why = warnings[-1] if warnings else members[0].file.path
+        raise Refused(f"the session has no call and no human turn of its own to review ({why})")
+    last = max(summary.last or 0.0 for summary in active)
+    paths = {summary.file.path for summary in members}
+    earlier = [
+        summary
+        for summary, _ in scanned.results
+        if summary.file.path not in paths and _is_earlier(summary, last, scope)
+    ]
+    others = scanned.summaries
+    if damaged := sum(bool(summary.warnings) for summary in others if summary.file.path not in paths):
+        warnings.append(pick(scope.lang, SESSION, "damaged_others", count=damaged))
+    warnings += sorted(set(scanned.warnings).difference(*(summary.warnings for summary in others)))
+    own = replace(
+        scanned,
+        scope=scope._replace(window=Window(), repo=""),
+        files=[summary.file for summary in members],
+        summaries=members,
+        results=[(summary, part) for summary, part in scanned.results if summary.file.path in paths],
+        warnings=warnings,
+    )
+    logs = [action_log.log_of(root) for root in roots.from_scan(own)]
+    found = _occurrences(scanned, logs, warnings)
+    compared = {(summary.file.agent, scanned.top_of(summary.session)) for summary in earlier}
+
+    def counts(item: Occurrence) -> bool:
+        session = item.agent, scanned.top_of(item.session)
+        return session == choice[:2] or (session in compared and item.time <= last and scope.window.holds(item.time))
+
+    groups = collect.findings_of(list(filter(counts, found)), scanned, tool)
+    findings = [finding for group in groups if (finding := _own_share(group, choice, scope.lang))]
+    findings.sort(key=lambda finding: (finding.extras["confidence"] == "low", -finding.score))
+    return Review(collect.Analysis(own, findings, logs), choice, len(compared), groups)
+
+
+def _is_earlier(summary: Summary, last: float, scope: Scope) -> bool:
+    since, until = scope.window
+    in_time = summary.created <= min(last, until or last) and (summary.last or 0.0) >= (since or 0.0)
+    return in_time and (not scope.repo or repos.is_wanted(scope.repo, summary.repo, summary.remote))
+
+
+def _occurrences(scanned: Scan[Part], logs: list[str], warnings: list[str]) -> list[Occurrence]:
+    found = [item for _, part in scanned.results for item in part.detected.occurrences]
+    invocations = [call for _, part in scanned.results for call in part.detected.invocations]
+    actions = (action for log in logs for action in action_log.read(log, Window(), warnings))
+    return found + logged.merge(actions, invocations, found)
+
+
+def _own_share(group: Finding, choice: Choice, lang: str) -> Finding | None:
+    """Split a cause's occurrences into this session's, which make the finding, and the earlier ones."""
+    own = [item for item in group.occurrences if (item.agent, item.session) == choice[:2]]
+    if not own:
+        return None
+    before = Finding(group.id, [item for item in group.occurrences if (item.agent, item.session) != choice[:2]])
+    finding = Finding(group.id, own, group.kind, group.reason)
+    newest = {item.session: item.ref for item in before.occurrences}
+    earlier = {
+        "occurrences": len(before.occurrences),
+        "sessions": len(before.sessions),
+        "refs": list(newest.values())[::-1][:_EARLIER_REFS],
+    }
+    finding.extras.update(seen_earlier=bool(newest), earlier=earlier, confidence=group.confidence)
+    if finding.example.family == "correction" and not finding.reason:
+        finding.extras["proposal"] = pick(lang, SESSION, "judge_correction")
+    elif newest and not advice.rule(finding, lang):
+        finding.extras.update(proposal=advice.proposal(group, lang), rule=advice.rule(group, lang))
+    if newest:
+        times, sessions = count(lang, len(before.occurrences), "occurrence"), count(lang, len(newest), "session")
+        listed = ", ".join(list(newest.values())[::-1][:3])
+        finding.remarks.append(pick(lang, SESSION, "earlier", times=times, sessions=sessions, refs=listed))
+    else:
+        finding.remarks.append(pick(lang, SESSION, "first_time"))
+    return finding

@@ -1,0 +1,1 @@
+"""Whether the fix for a finding is already written in the instructions."""
