@@ -1,11 +1,19 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+CLIENTS ?= $(VENV)/clients
 
-.PHONY: test lint format
+.PHONY: test test-hosts fuzz lint format bench bench-verdicts wheel
 
 test: $(VENV)/ready
 	$(BIN)/python -m pytest -n auto
+
+# The real Claude Code, Codex and pi against a scripted model. Needs Linux, Node.js 20 and `ip`.
+test-hosts: $(VENV)/ready $(CLIENTS)/ready
+	PIXEL_RETRO_CLIENTS="$(abspath $(CLIENTS))" sh tests/hosts/offline.sh $(BIN)/python -m pytest -n 2 tests/hosts
+
+fuzz: $(VENV)/ready
+	HYPOTHESIS_PROFILE=fuzz $(BIN)/python -m pytest -n auto
 
 lint: $(VENV)/ready
 	$(BIN)/ruff check .
@@ -16,7 +24,22 @@ format: $(VENV)/ready
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
 
+bench:
+	$(PYTHON) bench/speed.py
+
+bench-verdicts:
+	$(PYTHON) bench/verdicts.py
+
+wheel: $(VENV)/ready
+	$(BIN)/python -m hatchling build --target wheel
+
 $(VENV)/ready: requirements-dev.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements-dev.txt
+	touch $@
+
+$(CLIENTS)/ready: tests/hosts/package.json | $(VENV)/ready
+	mkdir -p $(CLIENTS)
+	cp tests/hosts/package.json $(CLIENTS)
+	cd $(CLIENTS) && npm install --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel error
 	touch $@
