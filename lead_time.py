@@ -1,0 +1,198 @@
+"""Show where the time goes between a first edit and a green pull request.
+
+For each pull request opened in the window: edit → open → green, the pushes, and how its session's time splits between
+tools, the model, background tasks (idle) and the human. Green comes from `gh`; the rest needs no network.
+
+Examples:
+  python3 lead_time.py 7d                       this repository and its worktrees
+  python3 lead_time.py 2w --all-repos --no-gh   every repository, offline
+  python3 lead_time.py --compare 2026-03-01     before and after a change of workflow
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import partial
+from statistics import median
+
+from lib import UsageError, cli, redact, repos
+from lib.measures import compare, gh, options, shares, text
+from lib.measures.options import Document
+from lib.measures.shares import Share
+from lib.measures.steps import PULL_URL, Step
+from lib.measures.timeline import OWNERS, Split
+from lib.measures.words import say
+from lib.report.terminal import Terminal
+from lib.scan import Summary
+from lib.scope import Scope
+from lib.window import iso, parse_iso
+
+GAPS = ("edit_to_open_s", "open_to_green_s", "lead_time_s")
+CLOCK_SLACK_SECONDS = 600  # between this machine and GitHub
+
+
+def is_wanted(repo: str, exempt: tuple[str, ...], summary: Summary, creation: Step) -> bool:
+    """Whether a pull request is the repository's, by where it was opened or by its URL."""
+    if not repo or summary.file.path.startswith(exempt):
+        return True
+    named = (match["repo"].lower() for match in map(PULL_URL.fullmatch, creation.urls) if match)
+    return any(repos.is_wanted(repo, creation.repo, remote) for remote in (creation.remote, *named))
+
+
+def existed_before(share: Share, answer: gh.Answer) -> bool:
+    """Whether the URL was that of an old pull request, in a command line that hid gh's complaint."""
+    creation = share.pull.creation
+    return creation.doubtful and answer.created is not None and answer.created < creation.time - CLOCK_SLACK_SECONDS
+
+
+def unit_of(share: Share, answer: gh.Answer) -> Document:
+    pull, edit, opened = share.pull, share.pull.first_edit, share.pull.creation.done
+    place, _, number = redact.mask(pull.url).removeprefix("https://").rpartition("/pull/")
+    to_open = None if edit is None else round(max(opened - edit.time, 0.0), 3)
+    # Both ends by GitHub's clock. Checks can finish before the opening, when the branch was pushed first.
+    to_green = None if answer.green is None else round(max(answer.green - (answer.created or opened), 0.0), 3)
+    return {
+        "pr": int(number),
+        "url": redact.mask(pull.url),
+        "repo": place,
+        "agent": share.agent,
+        "session": share.session,
+        "ref": pull.creation.ref,
+        "first_edit_ref": edit.ref if edit else None,
+        "start": iso(edit.time) if edit else None,
+        "opened": iso(opened),
+        "green": iso(answer.green),
+        "checks": answer.checks,
+        "state": answer.state,
+        "edit_to_open_s": to_open,
+        "open_to_green_s": to_green,
+        "lead_time_s": None if to_open is None or to_green is None else round(to_open + to_green, 3),
+        "pushes_in_session": len(pull.pushes),
+        "span_start": iso(share.start / 1000),
+        "span_end": iso(share.end / 1000),
+        "span_s": (share.end - share.start) / 1000,
+        **{f"{owner}_s": seconds for owner, seconds in by_owner([share.split]).items()},
+        "approval_s": share.split.approval / 1000,
+        "until_open_s": by_owner([share.until_open]),
+    }
+
+
+def by_owner(splits: Sequence[Split]) -> dict[str, float]:
+    return {owner: sum(split.owners[owner] for split in splits) / 1000 for owner in OWNERS}
+
+
+def blocking(splits: Iterable[Split]) -> dict[str, float]:
+    total: Counter[str] = Counter()
+    for split in splits:
+        total.update(split.commands)
+    return {command: total[command] / 1000 for command in sorted(total, key=lambda name: (-total[name], name))}
+
+
+def known(units: Iterable[Document], key: str) -> list[float]:
+    return [unit[key] for unit in units if unit[key] is not None]
+
+
+def before_and_after(units: Sequence[Document], date: float) -> Document:
+    """A pull request falls on the side where it was opened; those of one session are resampled together."""
+    sessions: tuple[dict[str, list[Document]], ...] = ({}, {})
+    for unit in units:
+        sessions[parse_iso(unit["opened"]) >= date].setdefault(unit["session"], []).append(unit)
+    compared = {}
+    for key in (*GAPS, "pushes_in_session"):
+        values = ([known(own, key) for own in side.values()] for side in sessions)
+        compared[key] = {"unit": "seconds" if key in GAPS else "count", **compare.medians(*values)}
+    for owner in OWNERS:
+        parts = (
+            [(sum(known(own, f"{owner}_s")), sum(known(own, "span_s"))) for own in side.values()] for side in sessions
+        )
+        compared[f"{owner}_share"] = {"unit": "share", **compare.shares(*parts)}
+    return compared
+
+
+def build_report(args: argparse.Namespace, scope: Scope) -> Document:
+    """Return the JSON document, from which every other form is drawn."""
+    lang, date = scope.lang, options.compare_date(args, scope)
+    hosts = {gh.DEFAULT_HOST, *map(host_name, args.gh_host or ())}
+    repo = scope.repo or ("" if args.all_repos else repos.root_of(scope.cwd))
+    exempt = () if scope.repo else tuple(os.path.join(folder, "") for _, folder in options.named_folders(args))
+    found = shares.find(scope, partial(is_wanted, repo, exempt))
+    report = options.opening(found.scan, "lead_time", date)
+
+    urls = [share.pull.url for share in found.shares]
+    answers = dict.fromkeys(urls, gh.Answer()) if args.no_gh else gh.ask_all(urls, hosts, os.environ, args.gh_timeout)
+    problems = Counter((answers[url].problem, answers[url].detail) for url in urls if answers[url].problem)
+    notes = [
+        say(lang, "gh_problem", why=say(lang, f"gh_{problem}", detail=detail), count=count, total=len(urls))
+        for (problem, detail), count in problems.items()
+    ]
+    notes += [say(lang, "silent", ref=step.ref) for step in found.silent]
+    kept = []
+    for share in found.shares:
+        if existed_before(share, answers[share.pull.url]):
+            notes.append(say(lang, "existed", ref=share.pull.creation.ref, url=redact.mask(share.pull.url)))
+        else:
+            kept.append(share)
+
+    units = [unit_of(share, answers[share.pull.url]) for share in kept]
+    report.update(
+        warnings=notes + report["warnings"],
+        repo=repo or None,
+        other_repos_prs=found.elsewhere,
+        gh={"asked": not args.no_gh, "problems": sorted({problem for problem, _ in problems})},
+        units=units,
+        **{f"median_{key}": round(median(values), 3) if (values := known(units, key)) else None for key in GAPS},
+        totals_s=by_owner([share.split for share in kept]),
+        totals_until_open_s=by_owner([share.until_open for share in kept]),
+        approval_s=sum(share.split.approval for share in kept) / 1000,
+        blocking_s=blocking(share.split for share in kept),
+        compare=None,
+    )
+    if date is not None:
+        groups = {"all": before_and_after(units, date)}
+        report["compare"] = {"date": iso(date), "min_sessions": compare.MIN_SESSIONS, "groups": groups}
+    return report
+
+
+def host_name(typed: str) -> str:
+    host = typed.strip().lower().removeprefix("https://").rstrip("/")
+    if not re.fullmatch(r"[a-z0-9][a-z0-9.-]*(?::\d+)?", host):
+        raise UsageError(f"bad --gh-host {typed[:80]!r}: use a host name, such as github.example.com")
+    return host
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = cli.parser(__doc__)
+    options.add_shared(parser)
+    parser.add_argument("--all-repos", action="store_true", help="not only this repository and its worktrees")
+    parser.add_argument("--no-gh", action="store_true", help="stay offline; open → green is then unknown")
+    parser.add_argument("--gh-host", action="append", metavar="HOST", help="let gh contact this host too; repeatable")
+    parser.add_argument(
+        "--gh-timeout", type=cli.positive, default=gh.SECONDS, metavar="S", help=f"per call; default {gh.SECONDS} s"
+    )
+    cli.add_common(parser)
+    return parser.parse_args(argv)
+
+
+def run(argv: Sequence[str]) -> int:
+    args = parse(argv)
+    report = build_report(args, options.scope_from(args))
+    if args.json:
+        cli.print_json(report)
+        return 0
+    out = Terminal.for_stdout()
+    text.draw_lead_time(out, report)
+    cli.warn(report["warnings"])
+    print(out.text())
+    return 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return cli.run(run, argv)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
