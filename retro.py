@@ -18,6 +18,7 @@ import os
 from collections.abc import Sequence
 
 from lib import Refused, cli, ledger, pixel_cli
+from lib.experiments import retro_link
 from lib.friction import collect
 from lib.friction.model import Finding
 from lib.report import document, text
@@ -65,31 +66,31 @@ def apply_ledger(findings: list[Finding], scope: Scope, warnings: list[str]) -> 
             finding.reason = "ledger" if standing == "hidden" else ""
 
 
-def build(analysis: collect.Analysis, args: argparse.Namespace, wider: Sequence[Finding] = ()) -> Document:
-    """Describe the findings, once it is known which of their fixes are written already."""
-    if args.finding is not None:
-        named = [one for one in analysis.findings if args.finding in (one.id, *one.fingerprints)]
-        if not named:
-            raise Refused(f"no finding {args.finding[:80]!r} here; use the window and options of the report")
-        analysis = analysis._replace(findings=named)
-    if not args.demo:
-        written.annotate(analysis.findings, analysis.scan, wider)
-    return document.build(analysis, args.top, args.tool, args.all)
+def narrowed(analysis: collect.Analysis, wanted: str | None) -> collect.Analysis:
+    """Apply --finding."""
+    if wanted is None:
+        return analysis
+    named = [finding for finding in analysis.findings if wanted in (finding.id, *finding.fingerprints)]
+    if not named:
+        raise Refused(f"no finding {wanted[:80]!r} here; use the window and options of the report")
+    return analysis._replace(findings=named)
 
 
 def window_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analysis, Document]:
-    analysis = collect.analyse(scope, args.tool)
+    analysis = narrowed(collect.analyse(scope, args.tool), args.finding)
     warnings = analysis.scan.warnings
-    extra: Document = {}
+    extra: Document = {"experiments": []}
     if args.demo:
         for finding in analysis.findings:
             finding.quotable = True
     else:
         if args.finding is None:  # what is asked for by name is not hidden
             apply_ledger(analysis.findings, scope, warnings)
+        written.annotate(analysis.findings, analysis.scan)
+        extra["experiments"] = retro_link.annotate(analysis.findings, scope, warnings)
         if pixel_cli.on_path():
             extra["pixel"] = pixel_cli.describe(scope.now, warnings)
-    return analysis, {**build(analysis, args), **extra}
+    return analysis, {**document.build(analysis, args.top, args.tool, args.all), **extra}
 
 
 def session_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analysis, Document]:
@@ -97,7 +98,10 @@ def session_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analy
     from lib.session.review import review
 
     done = review(args.session, scope, args.tool)
-    return done.analysis, describe(done, build(done.analysis, args, done.wider))
+    analysis = narrowed(done.analysis, args.finding)
+    if not args.demo:
+        written.annotate(analysis.findings, analysis.scan, done.wider)
+    return analysis, describe(done, document.build(analysis, args.top, args.tool, args.all))
 
 
 def as_text(report: Document, everything: bool) -> str:

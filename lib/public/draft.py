@@ -31,7 +31,7 @@ def build(analysis: Analysis, report: Document) -> Document:
     lang = report["lang"]
     findings = {finding.id: finding for finding in analysis.findings}
     places = {folder for summary in analysis.scan.summaries for folder in (*summary.folders, summary.remote)}
-    names = {part.lower() for place in places for part in re.split(r"[/\\]", place)}
+    names = {part.lower() for place in places for part in re.split(r"[/\\]", place)} - {"code"}
     version = re.match(r"\d+\.\d+\.\d+", report.get("pixel", {}).get("version") or "")
     public: Document = {
         "window": {edge: _day(time) for edge, time in report["window"].items()},
@@ -123,7 +123,7 @@ def _scrubbed(finding: Finding, names: set[str]) -> Finding:
 def _occurrence(real: Occurrence, private: set[str]) -> Occurrence:
     blamed, _, error = real.fingerprint.partition("|")
     tool = real.tool and scrub.program(real.tool)
-    subject = scrub.subject(real.subject) if real.family in _NAMED_BY_SUBJECT else scrub.BLANK
+    subject = scrub.subject(real.subject, tool) if real.family in _NAMED_BY_SUBJECT else scrub.BLANK
     name = "correction" if real.family == "correction" else scrub.name(blamed, real.tool)
     if real.family in _FREE_TEXT:
         error = f"{error.partition(': ')[0]}: {scrub.BLANK}"
@@ -136,7 +136,7 @@ def _occurrence(real: Occurrence, private: set[str]) -> Occurrence:
 
 def _recovery(real: Recovery, failed: Occurrence) -> Recovery:
     if real.kind in ("flag", "no_flag"):
-        detail = " → ".join(map(scrub.subject, real.detail.split(" → ")))
+        detail = " → ".join(scrub.subject(word, failed.tool) for word in real.detail.split(" → "))
     elif real.kind == "env":
         detail = ", ".join(name if name in safe_words.VARIABLES else scrub.BLANK for name in real.detail.split(", "))
     elif real.kind in ("program", "runner", "setup", "fallback"):

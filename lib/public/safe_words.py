@@ -50,9 +50,9 @@ ERROR_WORDS = words(
     code color command commit compile conflict connect connection context could couldn't create credentials current
     daemon declared defined denied depth did differs directory disk do does doesn't dry due duplicate during empty
     error errors exceeded exclude exec executable exist exists exit exited expected exported failed failing failure
-    false fatal file files find first flag for forbidden force format found from full gave given graph has have held
+    false fatal file files find first flag for forbidden force format found from full gave given graph has have head held
     help hid hook host if ignored illegal import in include index input installed instead interrupted into invalid
-    invocation is it its json killed limit line lines load loading lock locked lookup many match matches max member
+    invocation is it its json killed limit line lines load loading lock locked lookup made many match matches max member
     memory min minute missing modified module more multiple must name named natively needs network no not nothing now
     of offset on one only open operation option or out output over overwritten package packages parse path pattern
     permission permitted pid pipe port process property provide provided providing push quiet read read-only

@@ -80,11 +80,12 @@ def _argv(argv: list[str], subcommands: list[str] | None = None) -> str:
     return _merge_blanks(" ".join(kept))
 
 
-def subject(word: str) -> str:
+def subject(word: str, tool: str) -> str:
     """Scrub a missing program or module, or a refused flag or subcommand."""
     if word.startswith("-"):
         return flag(word)
-    return word if not word or word in safe.PROGRAMS | safe.MODULES | safe.PIXEL_COMMANDS else BLANK
+    known = word in safe.PROGRAMS or word in safe.MODULES or (tool == "pixel" and word in safe.PIXEL_COMMANDS)
+    return word if known or not word else BLANK
 
 
 def error(line: str, keep: Collection[str] = (), private: Collection[str] = ()) -> str:
@@ -102,10 +103,10 @@ def error(line: str, keep: Collection[str] = (), private: Collection[str] = ()) 
         if word.startswith("-"):
             return flag(word) + ending
         ordinary = word.lower() in safe.ERROR_WORDS and word[1:] == word[1:].lower() and word.isascii()
-        return (word if ordinary and word.lower() not in private else BLANK) + ending
+        return (word if ordinary and (len(word) < 3 or word.lower() not in private) else BLANK) + ending
 
     quoted = next((word for word in keep if word and f"'{word}'" in line), "")
-    return _merge_blanks(_TOKEN.sub(token, normalise(line, quoted)))
+    return _merge_blanks(_TOKEN.sub(token, normalise(line, quoted))).replace("`", "'")
 
 
 def _merge_blanks(text: str) -> str:

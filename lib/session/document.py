@@ -37,6 +37,7 @@ def describe(done: Review, report: Document) -> Document:
         {**file._asdict(), "words": len(instructions.read(file.path, told.warnings).split())} for file in told.files
     ]
     whole = not any(summary.warnings for summary in scanned.summaries)
+    clean = whole and all(finding.reason for finding in done.analysis.findings)
     return {
         **report,
         "window": {"since": iso(main.created), "until": iso(last)},
@@ -58,7 +59,7 @@ def describe(done: Review, report: Document) -> Document:
         },
         "moments": moments,
         "instructions": {"files": files, "skills": [_skill(skill) for skill in told.skills]},
-        "verdict": None if report["findings"] or not whole else pick(scope.lang, SESSION, "verdict"),
+        "verdict": pick(scope.lang, SESSION, "verdict") if clean else None,
         "skill_folder": os.path.realpath(cli.SKILL_FOLDER),
     }
 

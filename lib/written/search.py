@@ -34,12 +34,12 @@ class Library:
         self.files: dict[str, list[tuple[File, str, str]]] = {}  # with the text, and the text in lower case
         self.sentences: dict[str, list[phrasing.Sentence]] = {}
 
-    def matches(self, repo: str, tests: Sequence[phrasing.Test]) -> Iterator[Match]:
+    def matches(self, repo: str, tests: Sequence[phrasing.Test], in_skills: bool) -> Iterator[Match]:
         """Yield the first sentence of each file that passes a test."""
         if repo not in self.files:
             self.files[repo] = list(self._read(repo))
         for file, text, lowered in self.files[repo]:
-            possible = [test for test in tests if test.hint in lowered]
+            possible = [test for test in tests if (in_skills or file.kind != "skill") and test.hint in lowered]
             if possible and file.path not in self.sentences:
                 found = phrasing.sentences(text)
                 self.sentences[file.path] = [one for one in found if len(one.text) <= phrasing.MAX_SENTENCE_CHARS]
@@ -76,7 +76,8 @@ def annotate(findings: Sequence[Finding], scanned: Scan[Any], wider: Sequence[Fi
         places = sorted(filter(None, finding.repos), key=lambda repo: repo != library.here)
         if not any(map(os.path.isdir, places)):
             places.append(library.here)  # it may be the same project, moved or cloned
-        matches = [match for repo in dict.fromkeys([*places, ""]) for match in library.matches(repo, tests)]
+        in_skills = finding.example.family != "correction"  # a few shared words prove little in so much text
+        matches = [match for repo in dict.fromkeys([*places, ""]) for match in library.matches(repo, tests, in_skills)]
         if matches:
             matches.sort(key=lambda match: (match.file.kind == "skill", not {*match.file.agents} & {*finding.agents}))
             _rewrite(finding, matches, library)
