@@ -23,6 +23,7 @@ from typing import NamedTuple
 from lib import VERSION, Refused, cli, owned, payload, redact
 
 SOURCE = Path(cli.SKILL_FOLDER)
+SESSION_SKILL = "skills/retro/SKILL.md"
 # Many projects ignore `lib/`, `.claude/` or `*.jsonl`, which would leave a committed copy incomplete.
 GITIGNORE = b"!/lib/\n!/demo/**\n__pycache__/\n"
 NOT_OURS = "not written by this installer, or edited since"
@@ -39,12 +40,14 @@ class Entry(NamedTuple):
     target: Path
 
     def leads_there(self) -> bool:
-        """True for a link, and where the user has made .claude/skills and .agents/skills one folder."""
         return os.path.realpath(self.path) == os.path.realpath(self.target)
 
+    def is_in_one_folder(self) -> bool:
+        """Tell whether the user has linked .claude/skills and .agents/skills to each other."""
+        return os.path.realpath(self.path.parent) == os.path.realpath(self.target.parent)
+
     def is_our_link(self) -> bool:
-        one_folder = os.path.realpath(self.path.parent) == os.path.realpath(self.target.parent)
-        return self.path.is_symlink() and self.leads_there() and not one_folder
+        return self.path.is_symlink() and self.leads_there() and not self.is_in_one_folder()
 
 
 class Places(NamedTuple):
@@ -134,11 +137,10 @@ def show_to_claude(entry: Entry, files: owned.Files, copy: bool, outcome: Outcom
 
 def install(places: Places, copy: bool, outcome: Outcome) -> None:
     files = {".gitignore": GITIGNORE, **{name: (SOURCE / name).read_bytes() for name in payload.names(SOURCE)}}
-    session_files = {
-        name.removeprefix("skills/retro/"): data for name, data in files.items() if name.startswith("skills/retro/")
-    }
-    if "SKILL.md" not in files or "SKILL.md" not in session_files:
+    if "SKILL.md" not in files or SESSION_SKILL not in files:
         raise Refused(f"{SOURCE} lacks a SKILL.md; install from a complete copy of pixel-retro")
+    # Where it cannot be a link, Claude Code's /retro sits beside the scripts' folder and not below it.
+    session_files = {"SKILL.md": files[SESSION_SKILL].replace(b"_SKILL_DIR}/../..", b"_SKILL_DIR}/../pixel-retro")}
     for folder in (places.skill.parent, places.main_entry.path.parent):
         nearest = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
         if not nearest.is_dir():
@@ -151,6 +153,8 @@ def install(places: Places, copy: bool, outcome: Outcome) -> None:
             "Move what you want to keep, delete the rest, and run this again"
         )
     other_retro = in_the_way(places.session_entry, session_files)  # a common name, so no reason to refuse the rest
+    if places.main_entry.is_in_one_folder():
+        copy = False  # Codex would take a copy of `retro` for a second skill, and then ignore $retro
 
     if plan:
         outcome.carry_out(plan)

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -63,6 +64,14 @@ def test_only_what_runs_is_copied_and_it_runs_after_a_move(project):
 
     run(moved / SKILL / "install.py", moved, "--uninstall")
     assert tree(moved) == {}
+
+
+@pytest.mark.parametrize("flags", [(), ("--copy",)])
+def test_claude_codes_retro_names_the_scripts_folder(project, flags):
+    assert main(project, *flags) == 0
+    skill = project / ".claude/skills/retro"
+    below = re.search(r"\$\{CLAUDE_SKILL_DIR\}/([^`]+)`", (skill / "SKILL.md").read_text())[1]
+    assert (skill / below / "retro.py").is_file()
 
 
 def test_git_takes_the_whole_copy_and_no_bytecode_whatever_the_project_ignores(project):
@@ -219,6 +228,7 @@ def test_the_users_own_links_are_followed_and_kept(project, release, link, folde
     assert (main(project), main(project, "--copy")) == (0, 0)
     assert (project / ".claude/skills/pixel-retro/retro.py").is_file()
     assert (project / ".claude/skills/retro/SKILL.md").is_file()
+    assert (project / ".claude/skills/retro").is_symlink() == (folder == ".agents/skills")
     assert main(project, "--uninstall") == 0
     assert tree(project) == before
 

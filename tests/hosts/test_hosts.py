@@ -84,9 +84,11 @@ INSTALLS = {  # how, and the skills that each host then offers
 
 def first_command(client, seen):
     """Do as a model would: take the skill's first command for JSON, and fill in its folder and a window."""
-    command = re.search(r'python3 "[A-Z]+(/\w+\.py)"([ A-Z]* --json)', seen.text)
-    assert command, f"the skill names no script: {seen.text[-1000:]}"
-    return f"python3 {shlex.quote(client.skill_folder(seen) + command[1])}{command[2].replace('WINDOW', '24h')}"
+    command = re.search(r'python3 "DIR(/\w+\.py)"(.*? --json)', seen.text)
+    folder = re.search(r"(?:beside this file, in|`DIR` is) `(.+?)`", seen.text)
+    assert command and folder, f"the skill names no script, or no folder: {seen.text[-5000:]}"
+    script = folder[1].replace("${CLAUDE_SKILL_DIR}", client.skill_folder(seen)) + command[1]
+    return f"python3 {shlex.quote(script)}{command[2].replace('WINDOW', '24h')}"
 
 
 def json_in(output):
