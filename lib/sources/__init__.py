@@ -6,17 +6,23 @@ import os
 from collections.abc import Iterable, Iterator
 
 from lib.events import LogFile, TextSink, Transcript
+from lib.sources import pixir_files
 from lib.sources.claude import ClaudeReader
 from lib.sources.codex import CodexReader
 from lib.sources.pi import PiReader
+from lib.sources.pixir import PixirReader
 from lib.sources.recorder import Reader
 
-READERS: dict[str, type[Reader]] = {reader.agent: reader for reader in (ClaudeReader, CodexReader, PiReader)}
+READERS: dict[str, type[Reader]] = {
+    reader.agent: reader for reader in (ClaudeReader, CodexReader, PiReader, PixirReader)
+}
+# Hosts whose folders also hold files that must not be searched, such as copies of the project.
+_OWN_WALKS = {PixirReader.agent: pixir_files.logs_under}
 
 
-def read(file: LogFile, thorough: bool = False, sink: TextSink | None = None) -> Transcript:
-    """Read one file whole, copies included. A thorough read decodes every line and adds the model's marks."""
-    return READERS[file.agent](file, thorough, sink).read()
+def read(file: LogFile, thorough: bool = False, sink: TextSink | None = None, skim: bool = False) -> Transcript:
+    """Read one file whole, copies included. A thorough read adds the model's marks; `skim` decodes less."""
+    return READERS[file.agent](file, thorough, sink).read(skim)
 
 
 def find_files(folders: Iterable[tuple[str, str]], warnings: list[str]) -> list[LogFile]:
@@ -24,7 +30,8 @@ def find_files(folders: Iterable[tuple[str, str]], warnings: list[str]) -> list[
     visited: set[tuple[int, int]] = set()
     kept: dict[tuple[str, str], LogFile] = {}
     for agent, folder in folders:
-        for file in _walk(agent, folder, visited, warnings):
+        own_walk = _OWN_WALKS.get(agent)
+        for file in own_walk(folder, warnings) if own_walk else _walk(agent, folder, visited, warnings):
             key = agent, READERS[agent].twin_key(file)
             if key not in kept or _preference(file) < _preference(kept[key]):
                 kept[key] = file
