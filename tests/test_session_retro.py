@@ -108,11 +108,18 @@ def test_a_subagents_id_names_its_whole_session(review):
     assert [m["subagent"] for m in report["moments"] if m["type"] == "friction"] == [True, True, False]
 
 
+def test_a_session_whose_own_file_is_gone_is_reviewed_from_its_subagents(tmp_path, review):
+    shutil.copytree(RECORDINGS / "claude", tmp_path / "home")
+    next((tmp_path / "home").rglob("40d07f36*.jsonl")).unlink()
+    report = review("40d07f36", tmp_path / "home")
+    assert report["findings"][0]["occurrences"] == 2 and "only its subagents" in report["warnings"][0]
+
+
 def test_a_secret_is_masked_where_it_recurs_bare_and_text_stays_inert(tmp_path):
-    steps = (say("Use API_TOKEN=zq81hunter2x \x1b]0;title\x07"), sh("ls"), say("Try zq81hunter2x again."))
+    steps = (say("Go \x1b]0;title\x07"), sh("export API_TOKEN=zq81hunter2x"), say("No, try zq81hunter2x again."))
     write(tmp_path, "pi", *steps, session=ONE)
     shown = run("retro.py", "--session", ONE, "--home", tmp_path).stdout
-    assert "Try [secret] again." in shown and "\x1b" not in shown
+    assert shown.count("try [secret] again.") == 2 and "hunter" not in shown and "\x1b" not in shown
 
 
 def current(tmp_path, cwd=None, **env):

@@ -91,6 +91,7 @@ def test_a_written_fix_is_found(repo, finding, steps, line):
         (SETUP, "Never `git push` before `gh pr create` is approved."),
         (GLOB, "Quote the user exactly."),
         (CORRECTED, "Use npm, never pnpm."),
+        ((sh("ls"), say("No, set the worker.")), "A worker cannot be set up through the pool."),
     ],
 )
 def test_a_mention_or_the_opposite_is_not_the_fix(repo, finding, steps, line):

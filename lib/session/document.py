@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from lib import cli, instructions, redact, repos
 from lib.friction import collect
-from lib.friction.model import Finding, Occurrence
+from lib.friction.model import Finding, Occurrence, shown
 from lib.report import advice, document
 from lib.report.document import Document
 from lib.report.words import pick
@@ -26,7 +26,7 @@ def describe(done: Review, report: Document) -> Document:
     scope, choice = scanned.scope, done.choice
     main, part = next((pair for pair in scanned.results if not pair[0].subagent), scanned.results[0])
     name = f"{choice.agent}:{main.file.short_id}"
-    moments = _moments(done.analysis)
+    moments = _moments(done.analysis, done.secrets)
     last = max(summary.last or 0.0 for summary, _ in scanned.results)
     recount = document.command_line(scope, "recall.py", "events", "--session", name)
     for item in (*report["findings"], *report["also_seen"], *report["dropped"]):
@@ -36,7 +36,7 @@ def describe(done: Review, report: Document) -> Document:
     files = [
         {**file._asdict(), "words": len(instructions.read(file.path, told.warnings).split())} for file in told.files
     ]
-    whole = not any(summary.warnings for summary in scanned.summaries)
+    whole = not main.subagent and not any(summary.warnings for summary in scanned.summaries)
     clean = whole and all(finding.reason for finding in done.analysis.findings)
     return {
         **report,
@@ -68,16 +68,13 @@ def _skill(skill: instructions.Skill) -> Document:
     return {"name": redact.one_line(redact.mask(skill.name), 80), "scope": skill.scope, "path": skill.path}
 
 
-def _moments(analysis: collect.Analysis) -> list[Document]:
+def _moments(analysis: collect.Analysis, secrets: set[str]) -> list[Document]:
     """Merge the files by time. Within a file, lines decide, since a host's clock can step back."""
     friction: dict[str, list[tuple[Occurrence, Finding]]] = {}
     for finding in analysis.findings:
         for item in finding.occurrences if finding.reason in ("", "decision", "bare_interrupt") else ():
             friction.setdefault(item.ref.partition(" ")[0], []).append((item, finding))
     parts: list[tuple[Summary, Part]] = analysis.scan.results
-    said = [human.text for _, part in parts for human, _ in part.humans]
-    said += [item.command for _, part in parts for item in part.detected.occurrences]
-    secrets = {value for text in said for value in redact.secrets_in(text)}
     ordered = []
     for number, (summary, part) in enumerate(parts):
         clock = 0.0
@@ -95,9 +92,6 @@ def _events(
 ) -> Iterator[tuple[int, float, Document]]:
     def short(text: str, limit: int = 200) -> str:
         return redact.one_line(redact.mask(text, secrets), limit)
-
-    def command(text: str) -> str:
-        return redact.one_line(redact.mask_command(text, secrets))
 
     def about(finding: Finding | None) -> Document:
         return {"finding": finding.id, "seen_earlier": finding.extras["seen_earlier"]} if finding else {}
@@ -118,8 +112,8 @@ def _events(
                 "type": "friction",
                 "signal": item.signal,
                 "title": advice.title(Finding(finding.id, [item], finding.kind), lang),
-                "command": command(item.command) or None,
+                "command": shown(item.command) or None,
                 "error": short(item.error) or None,
-                "recovery": item.recovery and command(item.recovery.command),
+                "recovery": item.recovery and shown(item.recovery.command),
             }
             yield item.turn, item.time, {**facts, **about(finding)}

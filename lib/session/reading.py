@@ -6,12 +6,11 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from lib import Refused, refs, repos, sources
-from lib.events import Human, LogFile, Mark, Transcript
+from lib.events import Human, Mark, Transcript
 from lib.friction import collect
 from lib.friction.failures import is_own_command
 from lib.report.words import pick
 from lib.scan import Scan, Summary
-from lib.scope import Scope
 from lib.session.words import SESSION
 
 LONG_WAIT_SECONDS = 60
@@ -56,18 +55,10 @@ def read_part(transcript: Transcript, tool: str = "") -> Part:
     return Part(collect.detect(transcript, tool), humans[::-1], marks, transcript.copied_until, asking)
 
 
-def named_file(name: str, scope: Scope) -> LogFile | None:
-    """Return the file that `--session` names, or None for `current`."""
-    return None if name.strip().lower() == "current" else refs.find_file(refs.parse_ref(name)[0], scope)
-
-
-def choose(
-    scanned: Scan[Part], named: LogFile | None, environ: Mapping[str, str], folder: str, warnings: list[str]
-) -> Choice:
+def choose(scanned: Scan[Part], name: str, environ: Mapping[str, str], folder: str, warnings: list[str]) -> Choice:
     """Pick the named session; else the one that a host says is running; else the newest in the folder."""
-    if named:
-        summary = next(summary for summary in scanned.summaries if summary.file.path == named.path)
-        return Choice(named.agent, scanned.top_of(summary.session), "named")
+    if name.lower() != "current":
+        return _named(scanned, name)
     running = []
     for agent in scanned.scope.agents:
         variable = sources.READERS[agent].session_variable
@@ -83,6 +74,22 @@ def choose(
 def belongs(scanned: Scan[Part], summary: Summary, choice: Choice) -> bool:
     """Whether a file is the session's own, one of its later rollouts, or a subagent's at any depth."""
     return summary.file.agent == choice.agent and scanned.top_of(summary.session) == choice.session
+
+
+def _named(scanned: Scan[Part], name: str) -> Choice:
+    by_path = {summary.file.path: summary for summary in scanned.summaries}
+    sessions = {summary.session for summary in scanned.summaries}
+    # A session whose own file is gone lives on in its subagents' files.
+    orphans = [
+        summary.file._replace(id=summary.parent, short_id=summary.parent)
+        for summary in scanned.summaries
+        if summary.parent and summary.parent not in sessions
+    ]
+    try:
+        file = refs.find_file(name, scanned.scope, scanned.files)
+    except Refused:
+        file = refs.find_file(name, scanned.scope, scanned.files + orphans)
+    return Choice(file.agent, scanned.top_of(by_path[file.path].session), "named")
 
 
 def _liveliness(scanned: Scan[Part], choice: Choice) -> tuple[bool, float]:

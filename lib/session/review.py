@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from lib import Refused, repos, roots
+from lib import Refused, redact, refs, repos, roots, sources
 from lib.friction import collect, logged
 from lib.friction.model import Finding, Occurrence
 from lib.report import advice
@@ -21,6 +21,7 @@ from lib.sources import action_log
 from lib.window import Window
 
 _EARLIER_REFS = 5
+_MAX_SECRETS = 500
 
 
 class Review(NamedTuple):
@@ -28,17 +29,20 @@ class Review(NamedTuple):
     choice: Choice
     compared: int  # how many earlier sessions
     wider: list[Finding]  # over this session and the earlier ones
+    secrets: set[str]  # values that the session gave as secrets, to mask where they recur bare
 
 
 def review(name: str, scope: Scope, tool: str = "") -> Review:
     """Read the session whole. The scope's window and repository narrow only the earlier sessions."""
     tool = tool.lower()
-    named = reading.named_file(name, scope)
+    name = refs.parse_ref(name)[0]
     scanned = scan(scope._replace(window=Window(), repo=""), partial(reading.read_part, tool=tool))
     warnings: list[str] = []
-    choice = reading.choose(scanned, named, os.environ, scope.repo or scope.cwd, warnings)
+    choice = reading.choose(scanned, name, os.environ, scope.repo or scope.cwd, warnings)
     members = [summary for summary in scanned.summaries if reading.belongs(scanned, summary, choice)]
     warnings += [line for summary in members for line in summary.warnings]
+    if all(summary.subagent for summary in members):
+        warnings.append(pick(scope.lang, SESSION, "subagents_only"))
     active = [summary for summary in members if summary.active]
     if not active:
         why = warnings[-1] if warnings else members[0].file.path
@@ -72,8 +76,22 @@ def review(name: str, scope: Scope, tool: str = "") -> Review:
 
     groups = collect.findings_of(list(filter(counts, found)), scanned, tool)
     findings = [finding for group in groups if (finding := _own_share(group, choice, scope.lang))]
+    secrets = _secrets(members)
+    for item in (item for finding in findings for item in finding.occurrences):
+        item.command, item.error = redact.mask(item.command, secrets), redact.mask(item.error, secrets)
+        if item.recovery:
+            item.recovery = item.recovery._replace(command=redact.mask(item.recovery.command, secrets))
     findings.sort(key=lambda finding: (finding.extras["confidence"] == "low", -finding.score))
-    return Review(collect.Analysis(own, findings, logs), choice, len(compared), groups)
+    return Review(collect.Analysis(own, findings, logs), choice, len(compared), groups, secrets)
+
+
+def _secrets(members: list[Summary]) -> set[str]:
+    """Read the session again: keeping every command of every session for this would cost far more."""
+    found: set[str] = set()
+    for transcript in (sources.read(summary.file) for summary in members):
+        for said in (*(human.text for human in transcript.humans), *(call.command for call in transcript.calls)):
+            found |= redact.secrets_in(said) if len(found) < _MAX_SECRETS else set()
+    return found
 
 
 def _is_earlier(summary: Summary, last: float, scope: Scope) -> bool:

@@ -10,6 +10,7 @@ SESSION: Phrases = {
     "environment": ("The current session, as named by {variable}, in {repo}.", "La session en cours, d'après {variable}, dans {repo}."),
     "newest": ("No host names a running session, so this is the newest in this folder ({repo}).", "Aucun hôte n'indique de session en cours ; voici la plus récente de ce dossier ({repo})."),
     "not_found": ("{variable} names a session that has no transcript in the folders read; it was not used", "{variable} désigne une session sans transcription dans les dossiers lus ; elle est ignorée"),
+    "subagents_only": ("the session's own transcript is missing; only its subagents were read", "la transcription de la session est absente ; seuls ses sous-agents ont été lus"),
     "damaged_others": ("other transcripts not read whole: {count}; earlier counts may be low (`recall.py status` names them)", "autres transcriptions lues en partie : {count} ; les comptes antérieurs sont peut-être trop bas (`recall.py status` les nomme)"),
     "read": ("Human turns: {humans}; subagents: {subagents}; compactions: {compactions}; earlier sessions compared: {earlier}.", "Tours humains : {humans} ; sous-agents : {subagents} ; compactages : {compactions} ; sessions antérieures comparées : {earlier}."),
     "fork": ("Forked from {origin}; what came before is counted there.", "Dérivée de {origin} ; ce qui précède est compté là-bas."),

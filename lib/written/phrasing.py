@@ -27,6 +27,8 @@ _PREFER = (
 # The word is the whole command: no argument, version or noun follows it.
 _ALONE = r"(?:`|$|[.,;:!)](?!\w)| \(| (?i:for|to|in|on|here|when|everywhere|instead|directly|pour|dans|ici|partout)\b)"
 _DIRECTIVE = rf"\b(?:{_VERB}|always|must|only|through|via|prefix|toujours|{_NOT})\b"
+_FIRMLY = r"(?:always|never|must|toujours|jamais)"
+_IMPERATIVE = rf"(?i)(?:^|[:;,] )(?:{_VERB}|do not|don't|avoid|prefer|ne pas)\b|\b{_FIRMLY}\b"
 _BEFORE = r"\b(?:before|first|avant|d'abord)\b"
 _BEFORE_EDITING = r"\b(?:before|avant)\b.{0,20}(?:edit|patch|modif)"
 # By family, the patterns that must all be in the sentence. The first is plain text, to skip most files quickly.
@@ -147,9 +149,10 @@ def _like_correction(said: str) -> list[Test]:
         return {word for after in re.findall(rf"{_REFUSED}([\w-]+)", text) for word in cues.topic_words(after)}
 
     def passes(text: str) -> bool:
-        shared = topic & cues.topic_words(text)
-        alike = len(shared) >= 2 and 3 * len(shared) >= 2 * len(topic)
-        return alike and bool(re.search(_DIRECTIVE, text.lower())) and refused(text) & shared == refused(said) & shared
+        stated = cues.topic_words(text)
+        shared = topic & stated
+        alike = len(shared) >= 2 and 3 * len(shared) >= max(2 * len(topic), len(stated))
+        return alike and bool(re.search(_IMPERATIVE, text)) and refused(text) & shared == refused(said) & shared
 
     return [Test(word, passes) for word in sorted(topic)[: len(topic) // 3 + 1]] if 2 <= len(topic) <= 12 else []
 
