@@ -60,6 +60,8 @@ def _when(step: Step) -> tuple[float, tuple[int, int]]:
 
 def _linked(creation: Step, links: Sequence[tuple[float, str]], taken: set[str]) -> tuple[str, ...]:
     """Return the URL that the host first noted while this creation ran. Such notes repeat, and name old PRs too."""
+    if creation.exit_hidden:  # the note may be of the URL that follows "already exists"
+        return ()
     first_seen = {url: time for time, url in sorted(links, reverse=True)}
     until = (creation.ended or creation.time) + _LINK_SLACK_SECONDS
     return tuple(url for url, time in first_seen.items() if creation.time <= time <= until and url not in taken)[-1:]

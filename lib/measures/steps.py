@@ -20,6 +20,7 @@ _NOT_A_CREATION = commands.words("--dry-run --web -w --help -h")
 _PRINTS_PULL_URLS = ("gh pr list", "gh pr view", "gh pr status", "gh pr edit", "gh search prs", "gh api")
 _VALUE_FLAGS = commands.words("-C -c -o --push-option --repo")
 _NEW_BRANCH_FLAGS = ("-b", "-B", "-c", "-C", "--create")
+_KEEPS_ONLY_THE_URL = re.compile(r"2>&1 *\| *(?:tail -(?:n ?)?1\b|grep\b)")
 _TAG = re.compile(r"refs/tags/|v?\d+\.\d+[\d.]*(?:-(?:rc|alpha|beta)[\d.]*)?$")
 
 
@@ -33,7 +34,8 @@ class Step(NamedTuple):
     done: float = 0.0  # for a creation, when the pull request is taken to be open
     ended: float | None = None
     urls: tuple[str, ...] = ()
-    doubtful: bool = False  # "already exists" would not have been seen
+    exit_hidden: bool = False  # the call could succeed although the creation failed
+    doubtful: bool = False  # and "already exists" could have been cut from the output too
     repo: str = ""
     remote: str = ""
 
@@ -106,8 +108,9 @@ def _creation(step: Step, call: Call) -> Step:
     if any("already exists" in fault.line and fault.stage == index for fault in call.faults):
         urls = ()
     done = call.time + call.waited if call.ended is None or _waits_after(call, index) else call.ended
-    doubtful = index >= 0 and stages[index].then in ("|", "||", ";") and bool(printers or stages[index].redirects)
-    return step._replace(done=done, ended=call.ended, urls=urls, doubtful=doubtful)
+    hidden = index >= 0 and any(stage.then in ("|", "||", ";") for stage in stages[index:-1])
+    doubtful = hidden and (bool(printers) or bool(_KEEPS_ONLY_THE_URL.search(call.command)))
+    return step._replace(done=done, ended=call.ended, urls=urls, exit_hidden=hidden, doubtful=doubtful)
 
 
 def _flag_value(stage: Stage, *flags: str) -> str:
