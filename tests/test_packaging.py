@@ -120,7 +120,7 @@ def test_the_wheel_installs_the_same_skill_as_the_checkout(source, command, tmp_
     assert installed("a", command, "install") == installed("b", sys.executable, source / "install.py")
 
 
-@pytest.mark.parametrize("job", [("retro",), ("recall", "events"), ("adherence", "--all-repos")])
+@pytest.mark.parametrize("job", ["retro", "recall events", "adherence --all-repos", "lead-time --all-repos --no-gh"])
 def test_spawned_workers_do_the_work(command, job, tmp_path):
     """A worker that cannot start is covered for by its parent, so equal output alone would prove nothing."""
     log = tmp_path / "readers"
@@ -133,7 +133,7 @@ def test_spawned_workers_do_the_work(command, job, tmp_path):
         "argv = sys.argv[:]\n"
         "sys.addaudithook(note)\n"
     )
-    arguments = (command, *job, "all", "--json", "--now", "2027-01-01", "--home", RECORDINGS / "claude")
+    arguments = (command, *job.split(), "all", "--json", "--now", "2027-01-01", "--home", RECORDINGS / "claude")
     spawned = call(*arguments, "--jobs", 2, PIXEL_RETRO_START_METHOD="spawn", PYTHONPATH=tmp_path)
     readers = log.read_text().split()
     assert readers.count("worker") > readers.count("parent")
