@@ -37,7 +37,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser.add_argument(
         "--session",
         metavar="ID|current",
-        help="review one session; WINDOW (then all) picks the earlier ones to compare",
+        help="review one session, against the earlier ones in WINDOW or all",
     )
     parser.add_argument("--finding", metavar="ID", help="keep one finding, by its id or a fingerprint")
     parser.add_argument("--public", action="store_true", help="drafts without paths, hosts, ids, names or values")

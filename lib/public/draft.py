@@ -75,7 +75,7 @@ def _item(finding: Finding, private: Document, names: set[str], lang: str) -> Do
     # In a session's retro, what earlier sessions saw also bears on the advice.
     earlier = [example] * private.get("earlier", {}).get("occurrences", 0)
     whole = replace(clean, occurrences=clean.occurrences + earlier)
-    whole.example, whole.recovery = example, clean.recovery
+    whole.example, whole.recoveries = example, clean.recoveries
     proposal = pick(lang, PUBLIC, "written") if private.get("already_written") else advice.proposal(whole, lang)
     route = (private["route"] or "").partition(":")[0].split(", ")
     item: Document = {
@@ -116,7 +116,7 @@ def _scrubbed(finding: Finding, names: set[str]) -> Finding:
     clean = Finding("", occurrences, finding.kind, finding.reason)
     clean.example = example
     # Tallied before scrubbing, which makes different recoveries look alike.
-    clean.recovery = finding.recovery and (_recovery(finding.recovery[0], real), finding.recovery[1])
+    clean.recoveries = [(_recovery(way, real), times) for way, times in finding.recoveries]
     return clean
 
 
@@ -159,12 +159,14 @@ def _draft(item: Document, public: Document) -> Iterator[str]:
         pick(lang, PUBLIC, "kind"): f"{item['kind']} ({item['signal']})",
         pick(lang, PUBLIC, "version"): version and f"pixel {version}",
         say(lang, "evidence"): evidence,
-        say(lang, "recovery"): recovery and f"{recovery['how']} (`{recovery['command']}`)",
+        say(lang, "recovery"): recovery and recovery["how"],
         say(lang, "route"): item["route"],
         say(lang, "proposal"): item["proposal"],
     }
     yield from (f"## {item['title']}", "", "```text")
     yield from filter(None, (symptom["command"] and f"$ {symptom['command']}", symptom["error"]))
+    if recovery and recovery["command"] not in (symptom["command"], scrub.BLANK):
+        yield from ("", f"# {say(lang, 'recovery')}", f"$ {recovery['command']}")
     yield from ("```", "")
     yield from (pick(lang, PUBLIC, "field", label=label, text=said) for label, said in fields.items() if said)
     yield from ("", _what_was_read(public))

@@ -13,7 +13,7 @@ PUBLIC: Phrases = {
     "field": ("- **{label}:** {text}", "- **{label} :** {text}"),
     "kind": ("Kind", "Type"),
     "version": ("Version", "Version"),
-    "earlier": ("{times} more in {sessions} before", "{times} de plus dans {sessions} auparavant"),
+    "earlier": ("earlier: {times} in {sessions}", "auparavant : {times} dans {sessions}"),
     "not_quoted": ("(a person's words, not quoted)", "(propos d'une personne, non cités)"),
     "written": ("The instructions say so already, and are not followed: enforce it with a hook or a check.", "Les instructions le disent déjà, sans effet : l'imposer par un hook ou une vérification."),
 }  # fmt: skip

@@ -52,8 +52,8 @@ def describe(done: Review, report: Document) -> Document:
             "variable": choice.variable or None,
             "repo": scanned.repo_of(main.repo),
             "files": [summary.file.path for summary in scanned.summaries],
-            "forked_from": main.forked_from or None,
-            "copied_lines": part.copied_until,
+            "forked_from": None if main.subagent else main.forked_from or None,
+            "copied_lines": 0 if main.subagent else part.copied_until,
             "compactions": sum(moment["type"] == "compaction" for moment in moments),
             "earlier_sessions": done.compared,
         },
@@ -97,7 +97,11 @@ def _events(
         return {"finding": finding.id, "seen_earlier": finding.extras["seen_earlier"]} if finding else {}
 
     if summary.subagent:
-        yield part.copied_until + 1, summary.created, {"type": "subagent", "calls": summary.calls}
+        yield (
+            min([part.copied_until + 1, *(item.turn for item, _ in met)]),
+            summary.created,
+            {"type": "subagent", "calls": summary.calls},
+        )
     spoken = {item.turn: finding for item, finding in met if item.family in ("correction", "complaint")}
     for human, seconds in part.humans:
         facts: Document = {"type": "human", "text": short(human.text, HUMAN_CHARS), "correction": human.correction}
