@@ -20,7 +20,7 @@ NOT_CODE = re.compile(
     re.DOTALL,
 )
 # What may stand before a program: assignments, shell keywords, wrappers and their options.
-PREFIX = re.compile(r"\w+=.*|if|then|elif|else|while|until|do|!|\{|env|time|nice|nohup|exec|timeout|-.*|[\d.]+[smh]?")
+PREFIX = re.compile(r"\w+=.*|if|then|elif|else|while|until|do|!|\{|env|time|nice|nohup|exec|timeout|-.*|\d[\d.]*[smh]?")
 
 
 def runs_program(command: str) -> bool:

@@ -1,0 +1,138 @@
+"""verify.py hook, and the guard in references/."""
+
+import json
+import runpy
+import sys
+
+import pytest
+from builders import NOT_FOUND, START, sh, write
+from support import CANARIES, RECORDINGS, ROOT, run, run_json
+
+GUARD = ROOT / "references" / "guard.py"
+SAMPLES = ("--fires", "python x.py", "--passes", "python3 x.py")
+DENY = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": "use python3"}
+
+
+def guard(folder, action, condition="command.startswith('python ')"):
+    path = folder / "guard.py"
+    start = "import json, sys, time\ncommand = json.load(sys.stdin)['tool_input'].get('command', '')\n"
+    path.write_text(f"{start}if {condition}:\n    {action}\n")
+    return path
+
+
+def hook(path, *options, code=0):
+    done = run("verify.py", "hook", *options, "--json", "--", sys.executable, "-S", path, code=code)
+    return json.loads(done.stdout)
+
+
+def printing(value):
+    return f"print({json.dumps(value)!r})"
+
+
+@pytest.mark.parametrize(
+    ("command", "stopped"),
+    [
+        ("python x.py", True),
+        ("cd a && A=1 timeout 5 python -m pytest | tail", True),
+        ("python - <<'EOF'\nprint(1)\nEOF", True),
+        ("cat <<EOF > f\ntext\nEOF\npython f", True),
+        ("echo $(python -V)", True),
+        ("python3 x.py", False),
+        (".venv/bin/python x.py", False),
+        ("uv run python x.py", False),
+        (". .venv/bin/activate && python x.py", False),
+        ("git commit -m 'a; python b'", False),
+        ("cat <<EOF > f\npython x.py\nEOF", False),
+        ("rg \\\n python # or; python", False),
+    ],
+)
+def test_the_reference_guard_stops_only_a_bare_python(command, stopped):
+    assert runpy.run_path(str(GUARD))["runs_program"](command) is stopped
+
+
+def test_the_reference_guard_stops_every_recorded_failure_and_no_good_call():
+    homes = ("--home", RECORDINGS / "claude", "--home", RECORDINGS / "codex-pi")
+    past = hook(GUARD, *SAMPLES, "--backtest", "all", *homes)["backtest"]
+    assert past["failures"] == {"stopped": 8, "total": 8}
+    assert past["good_calls"]["stopped"] == 0 and past["good_calls"]["total"] > 80
+    assert past["fingerprints"] == ["python|command not found: python"]
+
+
+@pytest.mark.parametrize(
+    ("action", "verdict"),
+    [
+        ("sys.exit(2)", "stopped"),
+        (printing({"hookSpecificOutput": DENY}), "stopped"),
+        (printing({"decision": "block", "reason": "no"}), "stopped"),
+        (printing({"hookSpecificOutput": {**DENY, "permissionDecision": "ask"}}), "asked"),
+        (printing({"hookSpecificOutput": {"permissionDecision": "deny"}}), "crashed"),
+        ("print('do not use python')", "passed"),
+        ("sys.exit(1)", "crashed"),
+        ("1 / 0", "crashed"),
+        ("time.sleep(60)", "timed_out"),
+    ],
+)
+def test_a_block_is_told_from_a_crash(tmp_path, action, verdict):
+    limit = ("--timeout", 1) if verdict == "timed_out" else ()
+    said = hook(guard(tmp_path, action), *SAMPLES, *limit, code=int(verdict != "stopped"))
+    assert said["samples"][0]["verdict"] == verdict
+
+
+def test_a_missing_script_exits_2_and_is_no_block(tmp_path):
+    said = hook(tmp_path / "gone.py", *SAMPLES, "--backtest", "all", code=1)
+    assert [sample["verdict"] for sample in said["samples"]] == ["crashed", "crashed"]
+    assert said["backtest"] is None
+
+
+def test_a_sample_is_a_command_or_json_or_a_file_of_either(tmp_path):
+    whole = json.dumps({"tool_name": "Bash", "tool_input": {"command": "python x.py"}}, indent=1)
+    (tmp_path / "a.json").write_text(whole, encoding="utf-16")
+    (tmp_path / "b").write_bytes(b"\xef\xbb\xbfpython x.py\r\n")
+    forms = [whole, '{"command": "python x.py"}', tmp_path / "a.json", tmp_path / "b"]
+    said = hook(GUARD, *(word for form in forms for word in ("--fires", form)), "--passes", "{ ls; }")
+    assert [sample["command"] for sample in said["samples"]] == ["python x.py"] * 4 + ["{ ls; }"]
+
+
+@pytest.mark.parametrize(
+    ("words", "cause"),
+    [
+        (["--fires", "gone.json", "--passes", "ls", "--", "true"], "cannot be read"),
+        (["--fires", '{"tool_input": ', "--passes", "ls", "--", "true"], "not valid JSON"),
+        ([*SAMPLES], "name the guard"),
+        ([*SAMPLES, "--", "bash"], "would run the calls"),
+    ],
+)
+def test_bad_input_gets_one_line(words, cause):
+    done = run("verify.py", "hook", *words, code=None)
+    assert done.returncode and cause in done.stderr and done.stderr.count("\n") == 1
+
+
+def test_the_backtest_counts_misses_and_good_calls_and_runs_nothing(tmp_path):
+    steps = [
+        sh("python a.py", NOT_FOUND, 127),
+        sh("python a.py", NOT_FOUND, 127),
+        sh("cd x && python b.py", NOT_FOUND, 127),
+        sh(f"python c.py --token {CANARIES[0]}"),
+        sh(f"echo $(touch {tmp_path}/PWNED)"),
+        sh("git push", "fatal: no upstream", 128),
+    ]
+    write(tmp_path, "codex", *steps)
+    options = (*SAMPLES, "--backtest", "all", "--home", tmp_path)
+    path = guard(tmp_path, "print(command, file=sys.stderr); sys.exit(2)")
+    past = hook(path, *options)["backtest"]
+    assert past["summary"] == "would have stopped 2 of 3 failures and 1 of 2 good calls"
+    assert past["other_failures"] == {"stopped": 0, "total": 1}
+    assert [call["command"] for call in past["missed"]] == ["cd x && python b.py"]
+    assert CANARIES[0] not in json.dumps(past) and not (tmp_path / "PWNED").exists()
+    assert hook(path, *options, "--finding", "git push|no upstream")["backtest"]["failures"]["total"] == 1
+    assert hook(path, *options, "--max-calls", 3)["backtest"]["over_limit"] == 2
+
+
+def test_a_crash_on_a_past_call_fails_the_check(tmp_path):
+    write(tmp_path, "pi", sh("ls"), start=START)
+    path = guard(tmp_path, "sys.exit(2)", "command.split()[1] and command.startswith('python ')")
+    assert hook(path, *SAMPLES, "--backtest", "all", "--home", tmp_path, code=1)["backtest"]["crashed"] == 1
+
+
+def test_the_guard_may_be_one_quoted_string():
+    assert run_json("verify.py", "hook", *SAMPLES, f"'{sys.executable}' '{GUARD}'")["ok"]
