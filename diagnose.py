@@ -1,0 +1,185 @@
+"""Diagnose one session that looks stuck or wrong, from its log: one label, one next action, and the evidence.
+
+ID is a session of Pixir, Claude Code, Codex or pi; any unique prefix will do. Nothing is changed, except that
+`pixir doctor`, which runs if Pixir is installed, writes and removes a probe file (--no-doctor skips it).
+
+Examples:
+  python3 diagnose.py 20260717T170157-94806e --workspace ~/code/shop
+  python3 diagnose.py claude:5e6585e2 --symptom 'it stopped answering'
+  python3 diagnose.py --t3-thread 0b9c6f0e-5d0a-4c56-9d1e-3f2a7c8e4b11 --bundle ~/incident
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import re
+import shutil
+import sys
+from collections.abc import Mapping, Sequence
+from functools import partial
+
+from lib import Refused, UsageError, cli, redact, refs
+from lib.diagnose import binary, bundle, facts, family, pixir_facts, report, t3, words
+from lib.diagnose.locate import Located, NotFound, locate
+from lib.diagnose.model import Log, check
+from lib.diagnose.report import Diagnosis
+from lib.report.terminal import Terminal
+from lib.report.words import pick
+from lib.scope import Scope
+from lib.sources import pixir_audit, pixir_files
+
+DEFAULT_SECONDS = 20
+
+
+def diagnose(args: argparse.Namespace, scope: Scope) -> Diagnosis:
+    environ = environment(scope)
+    t3_folders = t3.data_folders(scope.homes or [os.path.expanduser("~")], args.t3_dir)
+    thread = t3.read_thread(args.t3_thread, t3_folders) if args.t3_thread else None
+    name = args.id or session_of(thread)
+    try:
+        found = locate(name, scope, args.workspace, thread.cwd if thread and os.path.isdir(thread.cwd) else "", environ)
+    except NotFound as error:
+        if thread and thread.cwd and thread.sessions[:1] == [name]:
+            return without_log(thread, str(error))
+        raise
+    is_pixir = found.file.agent == pixir_files.AGENT
+    diagnosis, log = examine(found, is_pixir, scope, environ)
+    if is_pixir:
+        add_pixir(diagnosis, log, found, args, thread, environ)
+    if thread:
+        layer, checks = t3.compare(thread, log, bool(args.symptom)) if is_pixir else (None, [])
+        diagnosis.checks += checks or [check("t3_thread", "skipped", "t3_pixir_only")]
+        diagnosis.thread = {"thread": thread.id, "folder": thread.folder, "first_layer_without_answer": layer}
+        diagnosis.evidence += filter(os.path.isfile, (thread.log_path, thread.database))
+    return diagnosis
+
+
+def environment(scope: Scope) -> dict[str, str]:
+    """Under --home, Pixir and its global folder follow that home too."""
+    if not scope.homes:
+        return dict(os.environ)
+    return {**{name: value for name, value in os.environ.items() if name != "PIXIR_HOME"}, "HOME": scope.homes[0]}
+
+
+def session_of(thread: t3.Thread | None) -> str:
+    if thread is None:
+        raise UsageError("give a session ID, or --t3-thread (see --help)")
+    if not thread.sessions:
+        why = f"{thread.log_path}: {thread.log_problem or 'no session id in it'}"
+        raise Refused(
+            f"no session for T3 thread {thread.id} ({why}); looked in {', '.join(thread.searched)}. Give its ID"
+        )
+    return thread.sessions[0]
+
+
+def without_log(thread: t3.Thread, searched: str) -> Diagnosis:
+    """T3 proves that the session ran, so the absence of its log is itself the finding."""
+    cause = "log_missing" if os.path.isdir(thread.cwd) else "workspace_gone"
+    finding = check("lines", "failed", cause, cause, workspace=thread.cwd, searched=searched)
+    diagnosis = Diagnosis(thread.sessions[0], pixir_files.AGENT, [finding], evidence=[thread.log_path])
+    diagnosis.checks += binary.skipped("no_log_to_ask").checks
+    diagnosis.thread = {"thread": thread.id, "folder": thread.folder, "first_layer_without_answer": "log"}
+    return diagnosis
+
+
+def examine(found: Located, is_pixir: bool, scope: Scope, environ: Mapping[str, str]) -> tuple[Diagnosis, Log]:
+    """Check the log, its subagents' logs and, for a subagent, what its parent says of it."""
+    read = partial(pixir_facts.read_log if is_pixir else facts.read_log, now=scope.now, environ=environ)
+    log = read(found.file)
+    if log.transcript.damage.unreadable.startswith("not read:"):
+        raise Refused(f"{log.file.path}: {log.transcript.damage.unreadable}")
+    relatives = family.Family(found.relatives, read)
+    parent, link = relatives.parent_of(log) or (None, None)
+    if parent and link and link.status in family.UNDER_WAY:
+        log.live = log.live or parent.live
+    tree = relatives.grow(log, link)
+    checks = list(family.check_tree(tree, parent, scope.now))
+    logs = [node.log for node in tree.walk()] + [parent]
+    evidence = [one.file.path for one in logs if one]
+    return Diagnosis(log.transcript.session, log.file.agent, checks, tree, evidence), log
+
+
+def add_pixir(
+    diagnosis: Diagnosis,
+    log: Log,
+    found: Located,
+    args: argparse.Namespace,
+    thread: t3.Thread | None,
+    environ: Mapping[str, str],
+) -> None:
+    """Add the forks, the lease, whether the workspace was the right one, and what Pixir itself says."""
+    assert diagnosis.tree is not None
+    diagnosis.tree.forks = [file.id for file in found.relatives if pixir_audit.forked_from(file) == log.file.id]
+    diagnosis.evidence += filter(os.path.isfile, [pixir_files.lease_path(log.file)])
+    places = [pixir_files.project_of(log.file.path), pixir_files.workspace_of(log.file.path)]
+    if args.workspace and places[0] and os.path.realpath(args.workspace) not in map(os.path.realpath, places):
+        told = {"given": args.workspace, "there": places[0]}
+        diagnosis.checks.append(check("workspace", "warning", "wrong_workspace", "workspace", **told))
+    if args.no_pixir:
+        diagnosis.consulted = binary.skipped("no_pixir")
+    else:
+        t3_folder = thread.folder if thread else args.t3_dir
+        configured, problems = t3.configured_binary(t3_folder) if t3_folder else ("", [])
+        diagnosis.checks += problems
+        options = binary.Options(args.pixir, configured, not args.no_doctor, args.timeout, environ)
+        diagnosis.consulted = binary.consult(log, options)
+    diagnosis.checks += diagnosis.consulted.checks
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = cli.parser(__doc__)
+    add = parser.add_argument
+    add("id", nargs="?", default="", metavar="ID", help="a session id or a ref; optional with --t3-thread")
+    add("--workspace", default="", metavar="DIR", help="the folder that Pixir ran in; default: the current one")
+    add("--t3-thread", default="", metavar="ID", help="also follow the answer through this T3 Code thread")
+    add("--t3-dir", default="", metavar="DIR", help="T3's data; default ~/.t3-pixir/userdata, or Application Support")
+    add("--symptom", default="", metavar="TEXT", help="what was seen; kept with the verdict, never taken as evidence")
+    add("--bundle", default="", metavar="DIR", help="save the masked results here, readable by you alone")
+    add("--pixir", default="", metavar="FILE", help="the binary to ask; default: T3's, a source checkout's, or PATH's")
+    add("--no-doctor", "--skip-doctor", action="store_true", help="skip `pixir doctor`, which writes a probe file")
+    add("--no-pixir", action="store_true", help="run no program; read the logs only")
+    limit = f"for each pixir command; default {DEFAULT_SECONDS}"
+    add("--timeout", type=cli.positive, default=DEFAULT_SECONDS, metavar="SECONDS", help=limit)
+    cli.add_roots(parser)
+    cli.add_common(parser)
+    args = parser.parse_args(argv)
+    args.id = args.id and refs.parse_ref(args.id)[0]
+    args.timeout = min(args.timeout, 3600)
+    args.workspace = args.workspace and cli.existing_folder(args.workspace, "--workspace")
+    args.t3_dir, args.bundle, args.pixir = (
+        path and os.path.abspath(os.path.expanduser(path)) for path in (args.t3_dir, args.bundle, args.pixir)
+    )
+    if args.t3_thread and not re.fullmatch(r"\w[\w.-]{0,199}", args.t3_thread):
+        raise UsageError(f"bad --t3-thread {args.t3_thread[:80]!r}: give the thread's id, a UUID")
+    if args.pixir and not shutil.which(args.pixir):
+        raise UsageError(f"--pixir {args.pixir}: not an executable file")
+    return args
+
+
+def run(argv: Sequence[str]) -> int:
+    args = parse(argv)
+    scope = cli.scope_from(args)
+    if args.bundle:
+        bundle.check_folder(args.bundle)
+    diagnosis = diagnose(args, scope)
+    diagnosis.symptom = args.symptom
+    document = report.document(diagnosis, scope.lang)
+    try:
+        if args.bundle:  # first, so that `| head` cannot cut it short
+            bundle.write(args.bundle, diagnosis, document, scope.lang)
+            print(redact.printable(pick(scope.lang, words.REPORT, "saved", folder=args.bundle)), file=sys.stderr)
+    finally:
+        if args.json:
+            cli.print_json(document)
+        else:
+            print(report.write_text(document, scope.lang, Terminal.for_stdout()))
+    return 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return cli.run(run, argv)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
