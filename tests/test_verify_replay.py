@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from builders import AGENTS, NOT_FOUND, START, sh, write
+from builders import AGENTS, NOT_FOUND, START, edit, sh, write
 from hypothesis import given
 from hypothesis import strategies as st
 from support import CANARIES, RECORDINGS, run, run_json, stand_in
@@ -290,6 +290,13 @@ def test_another_program_is_looked_up_and_never_run(world):
     assert (said["result"], said["lookups"]["on_path"]) == ("not_replayed", True)
     assert said["lookups"]["last_success"]["ref"].startswith("pi:")
     assert not list(world.repo.parent.rglob("PWNED")) and not list(Path.home().rglob("PWNED"))
+
+
+def test_another_edit_of_the_file_is_not_the_same_call(world):
+    write(world.home, "claude", edit("a.py", fails=True), edit("a.py", "c", "d"), cwd=world.repo)
+    [finding] = run_json("retro.py", "all", "--home", world.home)["findings"]
+    facts = world.replay(finding["id"])["lookups"]
+    assert (facts["program"], facts["succeeded_since"]) == (None, None)
 
 
 def test_a_findings_id_works_and_an_unknown_one_is_refused():

@@ -12,8 +12,9 @@ from lib.friction.model import Finding
 from lib.instructions import Inventory
 from lib.report import advice
 from lib.report.words import pick
-from lib.verify import rules
+from lib.verify import cue_words, rules
 from lib.verify.draft_words import DRAFT
+from lib.written import phrasing
 
 MAX_LISTED = 8
 _ENTRY_FILES = {"claude": "CLAUDE.md"}  # every other agent reads AGENTS.md
@@ -49,16 +50,29 @@ def draft(finding: Finding, analysis: Analysis, root: str) -> str:
     ]
     if len(finding.sessions) < 2 or not rule:
         parts.append(say("weak" if rule else "no_rule"))
-    elif place := rules.place_of(rule, inventory):
+    elif place := _stated_at(finding, inventory) or rules.place_of(rule, inventory):
         parts.append(say("written", place=place.removeprefix(root + os.sep)))
     else:
-        slug = "-".join(re.findall(r"[a-z0-9]+", rule.lower())[:5])
+        telling = [word for word in re.findall(r"[a-z0-9]+", rule.lower()) if word not in cue_words.FILLERS]
+        slug = "-".join(telling[:4])
         line = f"- {rule} {say('tag', slug=slug)}"
         parts += [say("changes"), *(_diff(root, name, line) for name in _targets(finding, inventory, root))]
         parts += [say("rationale"), say("cost", turns=finding.turns)]
         parts += [say("plan"), say("steps", slug=slug, fingerprint=finding.fingerprints[0])]
     analysis.scan.warnings += inventory.warnings
     return redact.printable("\n\n".join(parts))
+
+
+def _stated_at(finding: Finding, inventory: Inventory) -> str:
+    """Return where the fix is written in other words, by the tests that the report uses."""
+    tests = phrasing.tests_for(finding)
+    for file in inventory.files:
+        for line, said in phrasing.sentences(instructions.read(file.path, [])):
+            if len(said) <= phrasing.MAX_SENTENCE_CHARS and any(
+                t.hint in said.lower() and t.passes(said) for t in tests
+            ):
+                return f"{file.path}:{line}"
+    return ""
 
 
 def _file_names(inventory: Inventory, root: str) -> list[str]:

@@ -80,7 +80,7 @@ def read_sample(sample: str, cwd: str) -> HookInput:
     text = text.strip()
     if not text:
         raise UsageError(f"the sample {sample[:80]!r} is empty: give a command, a hook's JSON input, or a file")
-    if not re.match(r"""\[?\s*\{\s*["'}]""", text):
+    if not (named_like_a_file and sample.endswith(".json")) and not re.match(r"""\[?\s*\{\s*["'}]""", text):
         return hook_input(SHELL_TOOL, {"command": text}, cwd)
     try:
         given = json.loads(text)

@@ -18,7 +18,10 @@ from lib.window import Window, iso
 def look_up(finding: Finding, analysis: Analysis) -> dict[str, Any]:
     """Return whether the program is on PATH now, and whether a call that failed has succeeded since."""
     program = _program(finding.example, analysis)
-    failed = frozenset(item.command for item in finding.occurrences if item.signal in ("failure", "denial"))
+    failures = [item.command for item in finding.occurrences if item.signal in ("failure", "denial")]
+    # An edit of the same file, or a script with another body, is not the same call.
+    in_a_shell = any(call.command for call in recorded.calls_at(finding.example, analysis)[:1]) or program == "pixel"
+    failed = frozenset(command for command in failures if in_a_shell and redact.HEREDOC not in command)
     success = _last_success(failed, finding, analysis) if failed else None
     return {
         "program": redact.one_line(redact.mask(program)) or None,
@@ -54,5 +57,5 @@ def _successes(wanted: frozenset[str], transcript: Transcript) -> list[tuple[flo
     return [
         (call.time, transcript.file.ref(call.turn), call.repo)
         for call in transcript.calls
-        if call.outcome == "ok" and describe(call) in wanted
+        if call.outcome == "ok" and not call.escalated and call.command and describe(call) in wanted
     ]
