@@ -28,9 +28,9 @@ FAILURE_MARKERS = (
     "Provider stream process exited.",
 )
 _SESSION = re.compile(r"20\d{6}T\d{6}-[a-z0-9]+")
-_CWD = re.compile(r'(\\*)"cwd\\*"\s*:\s*\\*"(.{1,4096}?)\1"')
+_CWD = re.compile(r'(\\?)"cwd\\*"\s*:\s*\\*"(.{1,4096}?)\1"')
 _CHUNK = re.compile(r'"sessionUpdate\\*"\s*:\s*\\*"agent_message_chunk')
-_TEXT = re.compile(r'(\\*)"text\\*"\s*:\s*\\*"(.*?)(?<!\\)\1"')
+_TEXT = re.compile(r'(\\?)"text\\*"\s*:\s*\\*"(.*?)(?<!\\)\1"')
 _TURN_END = re.compile(r'"type\\*"\s*:\s*\\*"turn\.completed')
 _TURN_WORK = re.compile(r"turn\.started|session/prompt|agent_message_chunk|tool_call")
 _ROWS = """SELECT role, substr(text, 1, ?), is_streaming FROM projection_thread_messages
