@@ -6,6 +6,7 @@ import argparse
 import io
 import json
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -27,6 +28,15 @@ class Parser(argparse.ArgumentParser):
 
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{message} (see --help)")
+
+    def format_help(self) -> str:
+        return re.sub(r"python3 (\w+\.py)", lambda m: " ".join(launcher_words(m[1])) or m[0], super().format_help())
+
+
+def launcher_words(script: str) -> list[str]:
+    """Spell a script as the wheel's command does; empty unless that command started this run."""
+    command, name = os.environ.get("PIXEL_RETRO_COMMAND"), script.removesuffix(".py").replace("_", "-")
+    return [] if not command else [command] if name == "retro" else [command, name]
 
 
 def parser(doc: str | None) -> Parser:
@@ -96,7 +106,7 @@ def scope_from(args: argparse.Namespace, window: str | None = None) -> Scope:
     )
     if unknown := [name for name in agents if name not in READERS]:
         raise UsageError(f"unknown agent {unknown[0]!r}: use {', '.join(READERS)}")
-    homes = tuple(existing_folder(home, "--home") for home in args.home or ())
+    homes = tuple(sorted({existing_folder(home, "--home") for home in args.home or ()}))
     roots = tuple(existing_folder(root, "--root") for root in getattr(args, "root", None) or ())
     cwd = os.getcwd()
     workspaces = dict.fromkeys([cwd, repos.checkout_of(cwd) or cwd, *roots])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 from lib import pixel
 from lib.shell import SHELLS, Stage, base_name
@@ -69,6 +70,7 @@ def subcommands(stage: Stage) -> list[str]:
     return found
 
 
+@lru_cache(maxsize=1024)
 def name(stage: Stage) -> str:
     """Name a stage as a fingerprint does.
 
@@ -101,6 +103,7 @@ def search_term(stage: Stage) -> str:
     return ""
 
 
+@lru_cache(maxsize=1024)
 def shows_data(stage: Stage) -> bool:
     """It prints files, diffs or logs, so an error in its output is somebody else's."""
     if stage.program in READERS or stage.program in SEARCHERS or stage.program in ("diff", "journalctl", "find", "ls"):

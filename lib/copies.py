@@ -23,7 +23,11 @@ def keys_of(transcript: Transcript) -> tuple[bytes, bytes]:
     return b"".join(calls + humans), b"".join(opening)
 
 
-def find_copies(files: Sequence[tuple[bytes, bytes]]) -> dict[int, frozenset[int]]:
+def shared(keys: bytes, others: Sequence[bytes]) -> frozenset[int]:
+    return frozenset(array("q", keys)).intersection(array("q", b"".join(others))) if others else frozenset()
+
+
+def find_copies(files: Sequence[tuple[bytes, bytes]]) -> list[frozenset[int]]:
     """Given each file's keys, earliest file first, return the keys that each must give up.
 
     A copy is a run at the start of a file, so only files that hold another's opening need comparing.
@@ -48,13 +52,13 @@ def find_copies(files: Sequence[tuple[bytes, bytes]]) -> dict[int, frozenset[int
     members: dict[int, list[int]] = {}
     for index in range(len(files)):
         members.setdefault(head(index), []).append(index)
-    copies = {}
+    copies: list[frozenset[int]] = [frozenset()] * len(files)
     for related in (group for group in members.values() if len(group) > 1):
         seen: set[int] = set()
         for index in related:
             own = array("q", files[index][0])
-            if files[index][1] and (shared := seen.intersection(own)):
-                copies[index] = frozenset(shared)
+            if files[index][1] and (held := seen.intersection(own)):
+                copies[index] = frozenset(held)
             seen.update(own)
     return copies
 

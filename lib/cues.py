@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import lru_cache
 
 _OPENING_CHARS = 300  # a correction comes first; later text is usually pasted
 _OPENERS = (
@@ -12,27 +13,32 @@ _OPENERS = (
     r"non(?:\s*[,.!:;]| (?:pas|c'est|ce|je|tu|il|mais)\b)(?!\s*(?:merci|c'est (?:bon|tout)|ça va|$))",
     r"(?:arr[êe]te|attends|annule)(?:z)?\s*(?:[,.!]|$|de\b|ça)|pas (?:ça|comme ça|celui|celle)",
 )
+# (words of which the text must have one, pattern); the words spare most turns the patterns.
 _ANYWHERE = (
-    r"\b(?:that|this|it)(?:\W{0,2}s| is| was) (?:all |just |still |completely )?(?:wrong|incorrect)\b",
-    r"\b(?:that|this)(?:.{0,2}'s|s| is| was) not (?:it|what|the|right|correct|how|true)\b|\bnot what i (?:asked|meant|wanted|said)",
-    r"\bi (?:already |just )?(?:told|asked) you\b|\bi (?:already |just )?said\b|\bi (?:didn'?t|did not|never) (?:ask|say|tell|want)",
-    r"\byou(?:'ve| have| just| still)? (?:forgot|missed|broke|ignored|misunderstood|messed|screwed|fucked|didn'?t|did not|haven'?t|shouldn'?t have|were supposed|keep \w+ing)\b",
-    r"\bwhy (?:did|would|are) you\b|\byou(?:'re| are) (?:wrong|not listening)|\bhow many times\b|\bi (?:undid|reverted|had to (?:undo|revert))\b",
-    r"\bstill (?:fail|broken|wrong|crash|not work|does ?n[o']?t|is ?n[o']?t|(?:looks? )?the same|getting|happen)",
-    r"\b(?:that|this|it|your \w+) (?:didn'?t|did not|doesn'?t|does not) (?:work|fix|help)\b",
-    r"\b(?:are you (?:\w+ )?(?:stupid|kidding|serious)|wtf|ffs|fucking hell)\b",
-    r"\b(?:do not|don'?t|never) (?:do that|ever)\b|\b(?:put|change) (?:it|that) back\b|\bstop (?:using|doing|adding|running)\b",
-    r"\b(?:c'est|ce n'est) pas (?:ça|ca|ce que|le bon|la bonne|correct)|\bc'est (?:faux|incorrect|n'importe quoi)",
-    r"\bje (?:t'ai|t'avais|vous ai) (?:déjà |pourtant )?(?:dit|demandé)|\bje (?:ne t'ai|n'ai|t'ai) (?:pas|jamais) (?:dit|demandé)",
-    r"\b(?:tu as|t'as|vous avez) (?:encore )?(?:oublié|cassé|raté|ignoré|tort)|\b(?:tu n'as|t'as) pas\b|\btu te trompes|\bpourquoi (?:tu as|as-tu|t'as)",
-    r"\b(?:marche|fonctionne|passe) toujours pas|\b(?:ça|ca) (?:ne )?(?:marche|fonctionne) pas",
-)
+    ("wrong incorrect", r"(?:that|this|it)(?:\W{0,2}s| is| was) (?:all |just |still |completely )?(?:wrong|incorrect)\b"),
+    ("not", r"(?:that|this)(?:.{0,2}'s|s| is| was) not (?:it|what|the|right|correct|how|true)\b|not what i (?:asked|meant|wanted|said)"),
+    ("told asked said ask say tell want", r"i (?:already |just )?(?:(?:told|asked) you|said)\b|i (?:didn'?t|did not|never) (?:ask|say|tell|want)"),
+    ("you", r"you(?:'ve| have| just| still)? (?:forgot|missed|broke|ignored|misunderstood|messed|screwed|fucked|didn'?t|did not|haven'?t|shouldn'?t have|were supposed|keep \w+ing)\b"),
+    ("why listening wrong times undid reverted undo revert", r"why (?:did|would|are) you\b|you(?:'re| are) (?:wrong|not listening)|how many times\b|i (?:undid|reverted|had to (?:undo|revert))\b"),
+    ("still", r"still (?:fail|broken|wrong|crash|not work|does ?n[o']?t|is ?n[o']?t|(?:looks? )?the same|getting|happen)"),
+    ("work fix help", r"(?:that|this|it|your \w+) (?:didn'?t|did not|doesn'?t|does not) (?:work|fix|help)\b"),
+    ("stupid kidding serious wtf ffs hell", r"(?:are you (?:\w+ )?(?:stupid|kidding|serious)|wtf|ffs|fucking hell)\b"),
+    ("do ever back stop", r"(?:do not|don'?t|never) (?:do that|ever)\b|(?:put|change) (?:it|that) back\b|stop (?:using|doing|adding|running)\b"),
+    ("est", r"(?:c'est|ce n'est) pas (?:ça|ca|ce que|le bon|la bonne|correct)|c'est (?:faux|incorrect|n'importe quoi)"),
+    ("je", r"je (?:t'ai|t'avais|vous ai) (?:déjà |pourtant )?(?:dit|demandé)|je (?:ne t'ai|n'ai|t'ai) (?:pas|jamais) (?:dit|demandé)"),
+    ("tu t vous", r"(?:tu as|t'as|vous avez) (?:encore )?(?:oublié|cassé|raté|ignoré|tort)|(?:tu n'as|t'as) pas\b|tu te trompes|pourquoi (?:tu as|as-tu|t'as)"),
+    ("pas", r"(?:marche|fonctionne|passe) toujours pas|(?:ça|ca) (?:ne )?(?:marche|fonctionne) pas"),
+)  # fmt: skip
+_CUES = [(frozenset(words.split()), rf"\b(?:{pattern})") for words, pattern in _ANYWHERE]
+_TOOLS = frozenset("pixel rg grep git gh npm pnpm docker pytest mcp sandbox hook linter".split())
+_CONDITIONS = frozenset({"if", "unless", "si"})
 _COMPLAINT = (
-    r"\b(pixel|rg|grep|git|gh|npm|pnpm|docker|pytest|mcp|sandbox|hook|linter)\b(?: [\w-]+)? "
+    rf"\b({'|'.join(sorted(_TOOLS))})\b(?: [\w-]+)? "
     r"(?:is (?:broken|useless|(?:too|so) slow)|(?:doesn'?t|does not|never) works?|keeps (?:fail|crash|hang|tim)|sucks"
     r"|(?:ne )?(?:marche|fonctionne) (?:pas|plus|jamais)|est (?:cassé|trop lent|nul)|plante)"
 )
-_CORRECTION = rf"^\W{{0,3}}(?:(?:ok|okay|hmm+|ugh|dude|mais|euh)\W+)?(?:{'|'.join(_OPENERS)})|{'|'.join(_ANYWHERE)}"
+_OPENING = rf"\W{{0,3}}(?:(?:ok|okay|hmm+|ugh|dude|mais|euh)\W+)?(?:{'|'.join(_OPENERS)})"
+_PUNCTUATION = str.maketrans(dict.fromkeys("'\"`.,;:!?()[]*/-", " "))
 _STOP_WORDS = frozenset(
     """about actually again all already also and any are ask asked because been before but can could did didn does doesn
     doing don dude for forgot from fucking had has have here how instead into isn its just keep let like make more need
@@ -53,8 +59,17 @@ def is_correction(text: str) -> bool:
     >>> is_correction("No, use pnpm."), is_correction("No problem, carry on.")
     (True, False)
     """
-    stated = re.sub(r"\b(?:if|unless|si|in case)\b[^.,;!?\n]*", "", _opening(text))  # a condition reports nothing
-    return bool(re.search(_CORRECTION, stated)) or bool(complained_tool(text))
+    return _corrects(_opening(text))
+
+
+@lru_cache(maxsize=512)  # "continue", "yes", "commit"
+def _corrects(stated: str) -> bool:
+    words = set(stated.translate(_PUNCTUATION).split())
+    if not words.isdisjoint(_CONDITIONS):  # a condition reports nothing
+        stated = re.sub(r"\b(?:if|unless|si)\b[^.,;!?\n]*", "", stated)
+    if re.match(_OPENING, stated) or (not words.isdisjoint(_TOOLS) and re.search(_COMPLAINT, stated)):
+        return True
+    return any(re.search(pattern, stated) for needed, pattern in _CUES if not needed.isdisjoint(words))
 
 
 def complained_tool(text: str) -> str:

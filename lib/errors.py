@@ -9,7 +9,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
-from functools import cache
+from functools import cache, lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from lib.pixel import NOT_ERRORS
@@ -69,7 +70,9 @@ _TIERS = (
     ("exception", r"(?:E +)?[\w.]*[a-z](?:Error|Exception)(?: \[\w+\])?(?::|$)|panic: |thread '.*' panicked"),
     ("error", r"(?i:fatal|error|aborted)(?::| -)|pixel: |ERROR\b|! \[(?:remote )?rejected\]|CONFLICT \(|npm (?:error|ERR!) |.{0,50}level=(?:error|fatal)|\"[Ee]rror\": ?\""),
     ("vague", r".*?(?i:\b(?:error|failed|failure|cannot|can't|could not|unable to|invalid|denied|refused|not found|no such|unbound|timed out|unauthorized|forbidden|missing|must|nothing to commit)\b)"),
+    ("other", ""),
 )  # fmt: skip
+_NOTHING = len(_TIERS)
 _FAMILY_OF_TIER = {"summary": "test", "vague": "error"}
 # Lines that announce or decorate a failure without saying why it happened.
 _BOILERPLATE = (
@@ -78,7 +81,7 @@ _BOILERPLATE = (
     r"|make(?:\[\d+\])?: \*\*\* \[|error: recipe |warn(?:ing)?\b|npm warn|hint:|note:|tip:|usage:|For more information|Traceback \(|at \S"
     r"|File \"|exit (?:status|code) \d|Debugger attached|Waiting for the debugger|Node\.js v\d|Total output lines|[>$] |🟩|\W*$)"
 )
-_TASK_PREFIX = r"(?:\[[\w:./ -]{1,40}\]|[a-z]\S* +\||@?[\w/-]+:[a-z][\w:-]*:)\s+(?:\| )?"
+_TASK_PREFIX = re.compile(r"(?:\[[\w:./ -]{1,40}\]|[a-z]\S* +\||@?[\w/-]+:[a-z][\w:-]*:)\s+(?:\| )?")
 _QUOTED_SOURCE = r"[+>]|-[^-]|\d+[\t:|-]|\d+ +\||(?:\./|/)?[\w./-]+[:-]\d+[:-](?!\d| \w)|(?:E +)?(?:assert|raise|Assertion|[Ee]xpect|return|#|//)"
 _compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
 
@@ -132,16 +135,25 @@ def stated_cause(output: str) -> Cause:
     lines = output.split("\n")
     if len(lines) > _MAX_LINES:
         lines = lines[: _MAX_LINES // 2] + lines[-_MAX_LINES // 2 :]
-    boilerplate = _compiled(_BOILERPLATE).match
-    lines = [line for line in map(_bare, lines) if not boilerplate(line) and not line.startswith(NOT_ERRORS)]
-    for tier, pattern in _TIERS:
-        # Of chained Python exceptions, the last one ended the program.
-        ordered = reversed(lines) if tier == "exception" and "Traceback (" in output else lines
-        line = next(filter(_compiled(pattern).match, ordered), None)
-        if line is not None:
-            missing = tier in ("error", "vague") and "no such file or directory" in line.lower()
-            return Cause("missing_file" if missing else _FAMILY_OF_TIER.get(tier, tier), _message(line))
-    return Cause("other", lines[-1]) if lines else Cause("silent", "")
+    ranked = list(map(_ranked, [line[:MAX_LINE_CHARS] for line in lines if line]))
+    rank, line = min(ranked, key=itemgetter(0), default=(_NOTHING, ""))
+    if rank == _NOTHING:
+        return Cause("silent", "")
+    tier = _TIERS[rank][0]
+    # With no error in sight the last line says most; of chained Python exceptions, the last ended the program.
+    if tier == "other" or (tier == "exception" and "Traceback (" in output):
+        line = next(line for other, line in reversed(ranked) if other == rank)
+    missing = tier in ("error", "vague") and "no such file or directory" in line.lower()
+    return Cause("missing_file" if missing else _FAMILY_OF_TIER.get(tier, tier), _message(line))
+
+
+@lru_cache(maxsize=8192)  # reruns print the same banners and the same errors
+def _ranked(line: str) -> tuple[int, str]:
+    """Return the first tier that a line fits, and the bare line."""
+    line = _bare(line)
+    if _compiled(_BOILERPLATE).match(line) or line.startswith(NOT_ERRORS):
+        return _NOTHING, line
+    return next(rank for rank, (_, pattern) in enumerate(_TIERS) if _compiled(pattern).match(line)), line
 
 
 def tool_cause(output: str) -> Cause:
@@ -170,8 +182,10 @@ def _lines_with(hint: str, lowered: str, output: str) -> Iterator[str]:
 def _bare(line: str) -> str:
     """Strip a line of its indentation and of a task runner's prefix."""
     line = line[:MAX_LINE_CHARS].strip()
-    prefix = _compiled(_TASK_PREFIX).match(line)
-    return line[prefix.end() :] if prefix and not line.startswith("[ERROR]") else line.replace("[ERROR]", "ERROR", 1)
+    prefix = _TASK_PREFIX.match(line)
+    if prefix is None:
+        return line
+    return "ERROR" + line[7:] if line.startswith("[ERROR]") else line[prefix.end() :]
 
 
 def _message(line: str) -> str:

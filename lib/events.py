@@ -100,7 +100,7 @@ class Mark(NamedTuple):
 
     interrupt, compaction, command (slash or `!`), notification (of a background task; detail: the call's id),
     api_error, script_error, pull_request (detail: URL), orphan_result and closure (a result made up by the host;
-    detail: the call's id). Only in a thorough read: reply (the model wrote) and turn_end.
+    detail: the call's id). Only in a thorough read: reply (the model wrote), turn_start and turn_end.
     """
 
     turn: int

@@ -21,7 +21,6 @@ _NAMED = re.compile(r"(?<![^ ])[^ :]+(?=: (?:No such file|Permission denied|Is a
 _REPEATS = re.compile(r"_(?:[ ,:]+_(?!\w))+")
 
 
-@lru_cache(maxsize=256)
 def fingerprint(command: str, error: str, subject: str = "", values: tuple[str, ...] = ()) -> str:
     """Return the fingerprint; `subject` is a word that tells causes apart, and stays; `values` go.
 
@@ -31,6 +30,7 @@ def fingerprint(command: str, error: str, subject: str = "", values: tuple[str, 
     return f"{' '.join(command.replace('|', ' ').split())}|{normalise(error, subject, values)}"
 
 
+@lru_cache(maxsize=2048)  # friction is, by definition, the same errors again
 def normalise(error: str, subject: str = "", values: tuple[str, ...] = ()) -> str:
     """Return the error without the paths, numbers, ids and quoted values that vary between runs.
 

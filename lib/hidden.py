@@ -8,9 +8,11 @@ from lib import commands, errors, pixel
 from lib.errors import Cause
 from lib.shell import Stage, base_name, parse
 
-_SHELL_SAYS = ("not found", "matches found: ", "o such file")
+_SHELL_SAYS = ("mand not found", ": not found", "matches found: ", "o such file")
 _TOOL_SAYS = ("rror", "FAIL", " failed", " failing", "fatal: ", "not ok ")
 _OPENING_ERRORS = {"git": ("fatal: ",), **dict.fromkeys(pixel.PROGRAMS, ("pixel: ", "error: "))}
+_FIRST_WORDS = ("fatal: ", "pixel: ", "error: ", "note: ")
+_PRINTING = ("nl ", "sed ", "cat ", "rg ", "grep ", "ls ", "find ", "git diff ", "git show ", "git log ", "git status ")
 _PROBING_FLAGS = frozenset({"--version", "--help", "-V"})
 _ERROR_STARTS = ("error: ", "fatal: ", "npm error", "npm ERR!")
 _TRACEBACK = "Traceback (most recent call last)"
@@ -18,6 +20,11 @@ _TRACEBACK = "Traceback (most recent call last)"
 
 def hidden_cause(command: str, output: str, every_stage: bool) -> Cause | None:
     """Return the error of a stage whose exit code was lost; `every_stage` where the host kept no code at all."""
+    shell_spoke = any(map(output.__contains__, _SHELL_SAYS))
+    if not shell_spoke and not output.lstrip().startswith(_FIRST_WORDS):
+        # Most successes end here, unparsed.
+        if command.startswith(_PRINTING) or not any(map(output.__contains__, _TOOL_SAYS)):
+            return None
     stages = parse(command)
     lost, hidden = every_stage, []
     for index in range(len(stages) - 1, -1, -1):
@@ -31,16 +38,11 @@ def hidden_cause(command: str, output: str, every_stage: bool) -> Cause | None:
     workers = [stage for stage in hidden if not commands.shows_data(stage) and not commands.answers_by_exit(stage)]
     # Beside a stage that prints files or logs, only a line that names a stage of this command can be trusted.
     trusted = [] if any(commands.shows_data(s) and not s.piped and not s.captured for s in stages) else workers
-    return (
-        _said_by_shell(stages, hidden, bool(trusted), output)
-        or _said_first(stages, hidden, output)
-        or _said_by_tool(trusted, output)
-    )
+    cause = _said_by_shell(stages, hidden, bool(trusted), output) if shell_spoke else None
+    return cause or _said_first(stages, hidden, output) or _said_by_tool(trusted, output)
 
 
 def _said_by_shell(stages: tuple[Stage, ...], hidden: list[Stage], trusted: bool, output: str) -> Cause | None:
-    if not any(map(output.__contains__, _SHELL_SAYS)):
-        return None
     programs = {stage.program for stage in stages if stage.piped} | {stage.program for stage in hidden}
     for cause in errors.known_causes(output, only=("missing_program", "no_glob_match")):
         if cause.family == "missing_program" and (trusted or base_name(cause.subject) in programs):

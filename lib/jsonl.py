@@ -76,6 +76,11 @@ def records(path: str, damage: Damage, skim: Skim | None = None) -> Iterator[tup
     damage.lines = number
 
 
+def looks_whole(line: bytes) -> bool:
+    """Guard for a skim: a record that was cut short, even with the next one glued on, leaves a brace open."""
+    return line[-2:] == b"}\n" and line.count(b"{") == line.count(b"}")
+
+
 def _decode_unusual(line: bytes, number: int, damage: Damage) -> Record | None:
     if line is _TOO_LONG:
         damage.skip(number, f"longer than the limit of {MAX_LINE_BYTES >> 20} MiB")

@@ -77,8 +77,9 @@ def _read_pixel_notes(call: Call, output: str) -> None:
 
 def _created_pulls(output: str) -> tuple[str, ...]:
     """Return the PR URLs that stand alone on a line, as `gh pr create` prints them, unless it says one existed."""
-    fresh = re.sub(rf"already exists:\s+{_PULL_URL}", "", output)
-    return tuple(dict.fromkeys(re.findall(rf"(?m)^(?:[\w ]{{1,20}}[:=] ?)?({_PULL_URL})\s*$", fresh)))
+    existing = re.findall(rf"already exists:\s+({_PULL_URL})", output)
+    printed = re.findall(rf"(?m)^(?:[\w ]{{1,20}}[:=] ?)?({_PULL_URL})\s*$", output)
+    return tuple(url for url in dict.fromkeys(printed) if url not in existing)
 
 
 def _explain_failure(call: Call, output: str, sandboxed: bool) -> None:
@@ -106,7 +107,8 @@ def _record(call: Call, known: list[Cause], stated: Cause, output: str, sandboxe
         renamed = {"permission": "sandbox", "network": "sandbox_network"}
         known = [cause._replace(family=renamed.get(cause.family, cause.family)) for cause in known]
     # Beside a known cause, another error line may be its echo or a second fault; the detectors decide.
-    causes = [*known, stated._replace(family="aside")] if known and stated.family == "error" else known or [stated]
+    second = known and stated.family == "error" and known[0].family not in _SHELL_OWN
+    causes = [*known, stated._replace(family="aside")] if second else known or [stated]
     distinct = {cause.line: cause for cause in reversed(causes)}
     call.faults = tuple(
         _fault(call, cause, _failed_stage(call.stages, cause, output))

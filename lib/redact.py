@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 from lib.shell import strip_heredocs
 
@@ -34,16 +34,17 @@ _FORMS = (
     (("sshpass", "login", "redis-cli"), rf"(?:sshpass|login|redis-cli)\b[^\n|;&]{{0,200}}? -[pa] +(?P<it>{_VALUE})"),
     (("edit-env", "secret set", "--var", "pixel env"), rf"--(?:value|var|body)[ =](?P<it>{_VALUE})"),
     (
-        ("gh", "github_pat", "glpat", "sk-", "k_live", "k_test", "xox", "akia", "asia", "aiza", "npm_", "pypi-", "hf_", "eyj", "sg.", "ya29", "whsec"),
+        ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat", "glpat", "sk-", "k_live", "k_test", "xox", "akia", "asia", "aiza", "npm_", "pypi-", "hf_", "eyj", "sg.", "ya29", "whsec"),
         r"(?<![A-Za-z0-9])(?P<it>gh[pousr]_\w{16,}|github_pat_\w{16,}|glpat-[\w-]{16,}|sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{10,}"
         r"|xox[a-z]-[\w-]{10,}|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|npm_[A-Za-z0-9]{30,}|pypi-[\w-]{30,}|hf_[A-Za-z0-9]{30,}"
         r"|eyJ[\w-]{8,2000}\.[\w-]{8,}(?:\.[\w-]*)?|SG\.[\w-]{16,100}\.[\w-]{16,}|ya29\.[\w-]{20,}|whsec_\w{16,})",
     ),
 )  # fmt: skip
+_HINTS = tuple({hint for hints, _ in _FORMS for hint in hints})
 _EMAIL = r"(?<![\w.+%-])(?!git@)[\w.+%-]{1,64}@(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}(?![\w-])"
 _PROSE_COMMAND = r"\b(?:git|gh|glab|jj|hg|pixel)\b[^\n|;&]{0,200}?\b(?:commit|tag|merge|stash|notes|describe|pr|mr|issue|release|publish|ship|squash-branch)\b"
 _PROSE_FLAG = (
-    r"""(?s)((?<![\w-])(?:-[a-zA-Z]{0,3}m ?|-[bt] (?=["'])|--(?:message|body|title|notes)[ =]) *)"""
+    r"""(?s)((?<![\w-])(?<!python )(?<!python3 )(?:-[a-zA-Z]{0,3}m ?|-[bt] (?=["'])|--(?:message|body|title|notes)[ =]) *)"""
     r"""(?:\$?"(?:[^"\\]|\\.)*"?|\$?'[^']*'?|\\.|[^\s"'\\;&|])+"""
 )
 _COMMIT_ECHO = r"(?m)^(\[[^\s\]]{1,200} (?:\(root-commit\) )?[0-9a-f]{7,40}\] ).+"
@@ -60,9 +61,11 @@ def mask(text: str, known: Iterable[str] = ()) -> str:
     'API_TOKEN=[secret] notify [email]'
     """
     text = strip_escapes(text)
-    for value in sorted({*known, *secrets_in(text)}, key=lambda value: (-len(value), value)):
-        text = text.replace(value, SECRET)
-    for pattern in _patterns_for(text):
+    patterns = _patterns_for(text)
+    if patterns or known:
+        for value in sorted({*known, *_secrets(text, patterns)}, key=lambda value: (-len(value), value)):
+            text = text.replace(value, SECRET)
+    for pattern in patterns:
         text = pattern.sub(_hide, text)
     if "@" in text:
         text = _compiled(_EMAIL).sub(EMAIL, text)
@@ -71,8 +74,12 @@ def mask(text: str, known: Iterable[str] = ()) -> str:
 
 def secrets_in(text: str) -> set[str]:
     """Return the secret values in a text that are distinctive enough to be masked wherever they recur."""
+    return _secrets(text, _patterns_for(text))
+
+
+def _secrets(text: str, patterns: list[re.Pattern[str]]) -> set[str]:
     values: set[str] = set()
-    for pattern in _patterns_for(text):
+    for pattern in patterns:
         for match in pattern.finditer(text):
             value = match["it"].strip("\\\"'")
             if 6 <= len(value) <= 500 and not _is_harmless(value) and (len(value) > 11 or not value.isalpha()):
@@ -120,8 +127,15 @@ def one_line(text: str, limit: int = 200) -> str:
 
 
 def _patterns_for(text: str) -> list[re.Pattern[str]]:
-    lowered = text.lower()
-    return [_compiled(pattern) for hints, pattern in _FORMS if any(map(lowered.__contains__, hints))]
+    return (_patterns_for_short if len(text) < 400 else _hinted_patterns)(text)
+
+
+def _hinted_patterns(text: str) -> list[re.Pattern[str]]:
+    present = set(filter(text.lower().__contains__, _HINTS))
+    return [_compiled(pattern) for hints, pattern in _FORMS if not present.isdisjoint(hints)] if present else []
+
+
+_patterns_for_short = lru_cache(maxsize=4096)(_hinted_patterns)
 
 
 def _is_harmless(value: str) -> bool:

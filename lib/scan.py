@@ -17,9 +17,10 @@ from lib.progress import Progress
 from lib.scope import Scope
 
 Result = TypeVar("Result")
-Task = tuple[LogFile, frozenset[int]]  # a file, and the keys of its events that are copies
+Task = tuple[LogFile, "frozenset[int] | None"]  # a file, and the keys of its events that are copies, if known
 
 MTIME_SLACK_SECONDS = 300
+SKIM_ABOVE_BYTES = 16 << 20  # for less, decoding every line costs little, and names damage even in unused ones
 _FIRST_CREDIBLE_MTIME = 1_577_836_800  # 2020: an older one was made up by an archive or a build
 _BATCH_BYTES = 8 << 20
 _BYTES_PER_WORKER = 4 << 20  # for less, starting a worker costs more than it saves
@@ -75,6 +76,7 @@ class Scan(Generic[Result]):
 class _Read(NamedTuple):
     summary: Summary
     keys: tuple[bytes, bytes]
+    copied: frozenset[int]
     result: object
 
 
@@ -84,7 +86,8 @@ def scan(
     """Run a job over the scope's transcripts, or over `files` alone."""
     warnings: list[str] = []
     found = sources.find_files(scope.folders, warnings) if files is None else list(files)
-    work = partial(_read_batch, scope, job, thorough)
+    wanted = _changed_since(found, scope.window.since)
+    work = partial(_read_batch, scope, job, thorough, sum(file.size for file in wanted) > SKIM_ABOVE_BYTES)
     done: dict[str, _Read] = {}
 
     with Progress() as progress:
@@ -97,13 +100,12 @@ def scan(
                 done.update((item.summary.file.path, item) for item in batch)
                 progress.advance(len(batch))
 
-        wanted = _changed_since(found, scope.window.since)
         while wanted:
-            read([(file, frozenset()) for file in wanted])
+            read([(file, None) for file in wanted])
             wanted = _also_needed(found, done)
         order = sorted(done.values(), key=lambda item: _age(item.summary))
         copied = copies.find_copies([item.keys for item in order])
-        read([(order[index].summary.file, keys) for index, keys in copied.items()])
+        read([(item.summary.file, keys) for item, keys in zip(order, copied) if keys != item.copied])
 
     result: Scan[Result] = Scan(scope, found, warnings=sorted(warnings))
     for item in (done[earlier.summary.file.path] for earlier in order):
@@ -143,33 +145,38 @@ def _also_needed(files: list[LogFile], done: dict[str, _Read]) -> list[LogFile]:
 
 
 def _batches(tasks: Iterable[Task], size: int) -> list[list[Task]]:
-    """Pack tasks, largest first, so that the workers finish together."""
+    """Pack neighbouring files together, and hand out the heaviest first so that the workers finish together."""
     batches: list[list[Task]] = []
     room = 0
-    for task in sorted(tasks, key=lambda task: -task[0].size):
+    for task in sorted(tasks, key=lambda task: task[0].path):
         if room <= 0:
             batches.append([])
             room = size
         batches[-1].append(task)
         room -= task[0].size + 20_000  # opening a file costs about as much as reading this
-    return batches
+    return sorted(batches, key=lambda batch: -sum(file.size for file, _ in batch))
 
 
-def _read_batch(scope: Scope, job: Callable[[Transcript], object], thorough: bool, batch: list[Task]) -> list[_Read]:
-    done = []
+def _read_batch(
+    scope: Scope, job: Callable[[Transcript], object], thorough: bool, skim: bool, batch: list[Task]
+) -> list[_Read]:
+    done: list[_Read] = []
     for file, copied in batch:
-        transcript = sources.read(file, thorough)
+        transcript = sources.read(file, thorough, skim=skim)
         keys = copies.keys_of(transcript)
         warnings = transcript.damage.messages()
         if transcript.unknown_records and not (transcript.calls or transcript.humans):
             warnings.append(
                 f"{file.path}: no events in {transcript.unknown_records} unknown records; has the format changed?"
             )
+        if copied is None:
+            # A fork usually lies beside its origin. Where this guess proves wrong, the file is read again.
+            copied = copies.shared(keys[0], [item.keys[0] for item in done if transcript.copied_until])
         if copied:
             copies.drop_copies(transcript, copied)
         _narrow(transcript, scope)
         summary = _summarise(transcript, warnings)
-        done.append(_Read(summary, keys, job(transcript) if summary.active else None))
+        done.append(_Read(summary, keys, copied, job(transcript) if summary.active else None))
     return done
 
 

@@ -41,6 +41,7 @@ _PIECE = re.compile(
       | \\?(?P<escaped>.)""",
     re.VERBOSE | re.DOTALL,
 )
+_PLAIN_WORDS = re.compile(r"[\w ./=:,@%+*~-]* ")  # several words at a stroke
 _IN_QUOTES = re.compile(r"""([^"\\$]+|\$(?!\()|\\(?![$`"\\\n]))|\\(.)|(\$\()""", re.DOTALL)
 
 
@@ -56,19 +57,27 @@ class Stage(NamedTuple):
     redirects: tuple[tuple[str, str], ...] = ()  # (operator, target)
 
 
-@lru_cache(maxsize=128)  # several detectors ask about the same few calls in a row
 def parse(command: str) -> tuple[Stage, ...]:
     """Return the stages in the order they start. Any text is accepted.
 
     >>> [(stage.program, stage.then) for stage in parse("cd x && A=1 timeout 5 rg 'a|b' | head")]
     [('cd', '&&'), ('rg', '|'), ('head', '')]
     """
+    return (_parse_short if len(command) < 500 else _parse_long)(command)
+
+
+def _parse(command: str) -> tuple[Stage, ...]:
     parser = _Parser(strip_heredocs(command)[:MAX_COMMAND_CHARS], 0)
     if _SPECIAL.search(command):
         parser.commands(0, inner=False)
     else:
         parser.add(parser.text.split(), [], "", piped=False, inner=False)
     return tuple(parser.stages)
+
+
+# Agents repeat their short commands all day; a long one is asked about by a few detectors in a row.
+_parse_short = lru_cache(maxsize=2048)(_parse)
+_parse_long = lru_cache(maxsize=32)(_parse)
 
 
 def strip_heredocs(command: str, placeholder: str = "") -> str:
@@ -126,6 +135,9 @@ class _Parser:
         word: str | None = None
         redirect, piped, groups = "", False, 0
         while True:
+            if word is None and not redirect and (run := _PLAIN_WORDS.match(text, position)):
+                words += run[0].split()
+                position = run.end()
             match = _PIECE.match(text, position)
             kind = match.lastgroup if match else "operator"
             piece = match[kind or 0] if match else ""

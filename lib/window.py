@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from datetime import datetime, timedelta, timezone
 from typing import NamedTuple
 
@@ -12,6 +13,8 @@ DAY = 86400
 UNIT_SECONDS = {"m": 60, "h": 3600, "d": DAY, "w": 7 * DAY}
 FORMS = "use 90m, 24h, 7d, 2w, all, a date (2026-03-01), a time (2026-03-01T14:00) or A..B"
 _LAST_INSTANT = 32503680000  # the year 3000: later stamps are damage, and overflow on some systems
+_READS_Z = sys.version_info >= (3, 11)
+_from_iso = datetime.fromisoformat
 _RELATIVE = re.compile(r"([0-9]{1,9})([mhdw])", re.IGNORECASE)
 _ISO = re.compile(
     r"(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[T ](\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?)? ?(Z|[+-]\d\d(?::?\d\d)?)?",
@@ -96,11 +99,8 @@ def parse_iso(text: str, local: bool = False) -> float:
 def parse_stamp(value: object) -> float:
     """Read a record's timestamp: ISO text, or epoch seconds or milliseconds. Raises ValueError."""
     if isinstance(value, str):
-        if len(value) == 24 and value[23] == "Z" and "1970" <= value < "3":  # the form every host writes
-            try:
-                return datetime.fromisoformat(value[:23] + "+00:00").timestamp()
-            except ValueError:
-                return parse_iso(value)
+        if len(value) == 24 and value[23] == "Z" and "1970" < value < "3":  # the form that every host writes
+            return _from_iso(value if _READS_Z else value[:23] + "+00:00").timestamp()
         return parse_iso(value)
     if isinstance(value, (int, float)) and not isinstance(value, bool):
         return _in_range(value / 1000 if _LAST_INSTANT < value < 1000 * _LAST_INSTANT else value)

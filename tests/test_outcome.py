@@ -168,6 +168,7 @@ def test_a_permission_error_is_the_sandbox_only_inside_one():
     [
         ("Warning: 1 uncommitted change\nhttps://github.com/a/b/pull/7\n", ("https://github.com/a/b/pull/7",)),
         ('a pull request for branch "x" into branch "main" already exists:\nhttps://github.com/a/b/pull/7', ()),
+        ("already exists:\nhttps://github.com/a/b/pull/7\nhttps://github.com/a/b/pull/7", ()),
         ("remote: https://github.com/a/b/pull/new/x", ()),
     ],
 )

@@ -100,7 +100,7 @@ def is_own_command(call: Call) -> bool:
     if "retro" not in call.command and ".py" not in call.command:
         return False
     scripts = (word for stage in call.stages if not commands.shows_data(stage) for word in stage.argv[:3])
-    return any(base_name(word) in _OWN_SCRIPTS or ("pixel-retro/" in word and word.endswith(".py")) for word in scripts)
+    return any(base_name(word) in _OWN_SCRIPTS or ("retro/" in word and word.endswith(".py")) for word in scripts)
 
 
 def _judge(item: Occurrence, calls: Sequence[Call], index: int, recovered_at: int) -> None:

@@ -109,25 +109,27 @@ class Finding:
     def example(self) -> Occurrence:
         """The occurrence that the report quotes: a typical one, whose recovery is the usual one if possible."""
         typical = [item for item in self.occurrences if item.fingerprint == self.fingerprints[0]]
-        usual = self.recovery[0] if self.recovery else None
-        return next((item for item in typical if item.recovery == usual), typical[0])
+        usual = self.recovery[0].command if self.recovery else None
+        return next((item for item in typical if item.recovery and item.recovery.command == usual), typical[0])
+
+    @cached_property
+    def recoveries(self) -> list[tuple[Recovery, int]]:
+        """Each way that worked, with an example and how many occurrences had it; commonest first."""
+        ways: dict[tuple[str, str], list[Recovery]] = {}
+        for item in sorted(self.occurrences, key=lambda item: item.fingerprint != self.fingerprints[0]):
+            if way := item.recovery:
+                # Falling back to rg or to grep is one remedy.
+                ways.setdefault((way.kind, "" if way.kind == "fallback" else way.detail), []).append(way)
+        tallied = []
+        for alike in ways.values():
+            details = [detail for detail, _ in Counter(way.detail for way in alike).most_common()]
+            example = next(way for way in alike if way.detail == details[0])
+            tallied.append((example._replace(detail="`, `".join(details)), len(alike)))
+        return sorted(tallied, key=lambda pair: -pair[1])
 
     @cached_property
     def recovery(self) -> tuple[Recovery, int] | None:
-        """The commonest recovery, and how many occurrences had it."""
-        found = [item.recovery for item in self.occurrences if item.recovery]
-        if not found:
-            return None
-        exact = Counter(recovery[:2] for recovery in found)
-        kinds = Counter(recovery.kind for recovery in found)
-
-        def count(recovery: Recovery) -> int:
-            return kinds["fallback"] if recovery.kind == "fallback" else exact[recovery[:2]]  # rg or grep, one remedy
-
-        best = max(found, key=lambda recovery: (count(recovery), exact[recovery[:2]]))
-        if best.kind == "fallback":
-            best = best._replace(detail="`, `".join(d for (kind, d), _ in exact.most_common() if kind == "fallback"))
-        return best, count(best)
+        return self.recoveries[0] if self.recoveries else None
 
     @cached_property
     def sessions(self) -> set[tuple[str, str]]:

@@ -12,6 +12,7 @@ from lib.shell import Stage, base_name
 
 LOOK_AHEAD = 20
 _FALLBACK_REACH = 5
+_NOT_MENDED_BY_CODE = frozenset({"sandbox", "sandbox_network", "network"})
 
 
 def find_recovery(calls: Sequence[Call], index: int, fault: Fault) -> tuple[Recovery, int] | None:
@@ -33,7 +34,7 @@ def find_recovery(calls: Sequence[Call], index: int, fault: Fault) -> tuple[Reco
             found = _by_command(failed, stage, fault, later, between)
         elif not found and not stage and later.outcome == "ok":
             found = _by_tool(failed, fault, later, between)
-        if found:
+        if found and not (found[0] == "edited" and fault.family in _NOT_MENDED_BY_CODE):
             return Recovery(found[0], redact.one_line(redact.mask(found[1]), 80), describe(later)), position
     return None
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from collections import Counter
+
 from lib import redact, repos
 from lib.friction.model import Finding
 from lib.report.words import RECOVERIES, Phrases, pick, say
@@ -46,6 +49,10 @@ TITLES: Phrases = {
     "passed_over": ("A native command is used where `pixel {subject}` exists", "Une commande native est utilisée là où `pixel {subject}` existe"),
     "test_suite": ("pixel's tests write to a real action log", "Les tests de pixel écrivent dans un vrai journal d'actions"),
     "answer": ("`{name}` answers by its exit code", "`{name}` répond par son code de sortie"),
+    "work": ("`{name}` is red, then the code is edited", "`{name}` est rouge, puis le code est modifié"),
+    "sibling": ("`{name}` is cancelled", "`{name}` est annulé"),
+    "throwaway": ("A script passed to `{name}` raises an error", "Un script passé à `{name}` lève une erreur"),
+    "shell_syntax": ("The shell cannot parse a `{name}` command", "Le shell ne comprend pas une commande `{name}`"),
     "": ("`{name}` fails: {error}", "`{name}` échoue : {error}"),
 }  # fmt: skip
 
@@ -73,13 +80,17 @@ RULES: Phrases = {
 FIXES: Phrases = {
     "rule": ("Add to AGENTS.md or CLAUDE.md: “{rule}”", "Ajouter à AGENTS.md ou CLAUDE.md : « {rule} »"),
     "once": ("Seen once: no change warranted yet.", "Vu une fois : aucun changement justifié pour l'instant."),
-    "sandbox": ("In the agent's sandbox settings, make the blocked caches writable or move them under the temp folder; allow the commands that need .git or a socket to run outside it.", "Dans les réglages du bac à sable, rendre les caches bloqués inscriptibles ou les déplacer dans le dossier temporaire ; autoriser hors du bac à sable les commandes qui ont besoin de .git ou d'une socket."),
+    "sandbox": ("In the agent's sandbox settings, make the blocked caches writable or move them under the temp folder; allow the commands that need .git or a socket to run outside it.{blocked}", "Dans les réglages du bac à sable, rendre les caches bloqués inscriptibles ou les déplacer dans le dossier temporaire ; autoriser hors du bac à sable les commandes qui ont besoin de .git ou d'une socket.{blocked}"),
     "sandbox_network": ("Allow the network in the sandbox settings, or fetch dependencies beforehand and tell the agent which commands must ask to run outside it.", "Autoriser le réseau dans les réglages du bac à sable, ou télécharger les dépendances d'avance et indiquer à l'agent quelles commandes doivent en sortir."),
     "missing_program": ("Put `{subject}` on the PATH of the agent's non-interactive shell, or name its replacement in the instructions.", "Mettre `{subject}` dans le PATH du shell non interactif de l'agent, ou nommer son remplaçant dans les instructions."),
     "missing_module": ("Declare `{subject}` among the project's dependencies, or name the environment that has it.", "Déclarer `{subject}` dans les dépendances du projet, ou nommer l'environnement qui le contient."),
     "not_installed": ("Install the dependencies when a worktree or session is created, in a hook or a set-up script.", "Installer les dépendances à la création d'un worktree ou d'une session, par un hook ou un script."),
     "needs_approval": ("Allow `{name}` in the permissions of unattended runs, or tell them not to use it.", "Autoriser `{name}` dans les permissions des exécutions sans surveillance, ou leur dire de s'en passer."),
     "refused_by_hook": ("Make the hook's message say what to run instead, and state its rule where the agent reads it first.", "Faire dire au message du hook quoi lancer à la place, et énoncer sa règle là où l'agent la lit d'abord."),
+    "blocked": (" Blocked: {places}.", " Bloqué : {places}."),
+    "interrupted": ("Read what the user said next at each ref; if `{name}` is unwanted or too long, say so in the instructions.", "Lire ce que l'utilisateur a dit ensuite à chaque référence ; si `{name}` est indésirable ou trop long, l'écrire dans les instructions."),
+    "missing_file": ("See which paths were guessed at the refs; if they are the same, name the right ones in the instructions.", "Voir aux références quels chemins ont été devinés ; si ce sont les mêmes, donner les bons dans les instructions."),
+    "usage": ("Make `{name}` accept this form or name the right one in its error; else write the right form where the agent reads it.", "Faire accepter cette forme par `{name}` ou indiquer la bonne dans son erreur ; sinon l'écrire là où l'agent la lit."),
     "stuck": ("Make this failure say what to change, and have the agent read the failing code path after a second identical result.", "Faire dire à cet échec quoi changer, et faire lire à l'agent le code en cause dès le deuxième résultat identique."),
     "blocking": ("Profile `{name}`, then give the agent a narrower command or run it in the background.", "Profiler `{name}`, puis donner à l'agent une commande plus ciblée ou la lancer en arrière-plan."),
     "slow_read": ("Profile `{name}` on that repository before changing anything; slow.py gives the route.", "Profiler `{name}` sur ce dépôt avant tout changement ; slow.py donne la route."),
@@ -97,7 +108,8 @@ _SETTINGS_FIRST = frozenset({"sandbox", "sandbox_network", "not_installed"})
 
 
 def title(finding: Finding, lang: str) -> str:
-    family = finding.example.family
+    # A dropped item gathers a command's different errors, so its title names none of them.
+    family = finding.reason if finding.reason and finding.reason in TITLES else finding.example.family
     return redact.one_line(pick(lang, TITLES, family if family in TITLES else "", **_values(finding)), 120)
 
 
@@ -108,11 +120,12 @@ def symptom(finding: Finding, lang: str) -> str:
 
 
 def recovery(finding: Finding, lang: str) -> str | None:
-    if not finding.recovery:
-        return None
-    best, count = finding.recovery
-    how = pick(lang, RECOVERIES, best.kind, detail=best.detail)
-    return say(lang, "recovered", count=count, total=len(finding.occurrences), how=how)
+    total = len(finding.occurrences)
+    told = [
+        say(lang, "recovered", count=count, total=total, how=pick(lang, RECOVERIES, way.kind, detail=way.detail))
+        for way, count in finding.recoveries[:3]
+    ]
+    return "; ".join(told) or None
 
 
 def rule(finding: Finding, lang: str) -> str | None:
@@ -125,14 +138,9 @@ def rule(finding: Finding, lang: str) -> str | None:
         if 2 * count > sum(item.recovery is not None for item in finding.occurrences):
             old, _, new = best.detail.partition(" → ")
             return pick(lang, RULES, best.kind, detail=best.detail, old=old, new=new, **_values(finding))
-    by_host_tool = (
-        example.family.startswith("refused")
-        and example.command.split()[:1] == [example.tool]
-        and example.tool[:1].isupper()
-    )
-    return (
-        pick(lang, RULES, example.family, **_values(finding)) if example.family in RULES and not by_host_tool else None
-    )
+    # "Ask before running ExitPlanMode" or "run sleep in the background" would be no advice.
+    pointless = (example.family.startswith("refused") and example.tool[:1].isupper()) or example.tool == "sleep"
+    return pick(lang, RULES, example.family, **_values(finding)) if example.family in RULES and not pointless else None
 
 
 def proposal(finding: Finding, lang: str) -> str | None:
@@ -144,7 +152,20 @@ def proposal(finding: Finding, lang: str) -> str | None:
     if len(finding.occurrences) == 1 and finding.kind != "drift":
         return pick(lang, FIXES, "once")
     key = next((key for key in (finding.example.family, finding.kind) if key in FIXES), None)
-    return pick(lang, FIXES, key, **_values(finding)) if key else None
+    places = _blocked_places(finding) if key == "sandbox" else ""
+    blocked = pick(lang, FIXES, "blocked", places=places) if places else ""
+    return pick(lang, FIXES, key, blocked=blocked, **_values(finding)) if key else None
+
+
+def _blocked_places(finding: Finding) -> str:
+    """Name the folders and sockets that a sandbox's errors point at, commonest first."""
+    places: Counter[str] = Counter()
+    for item in finding.occurrences[-200:]:
+        if path := re.search(r"(?<![\w.])(?:/[\w.@+-]+){2,}", item.error):
+            place = re.sub(r"^/(?:home|Users)/[^/]+", "~", path[0])
+            cache = re.match(r".*?/(?:Caches|\.cache)/[^/]+|~/\.[^/]+(?=/)(?!.*\.sock$)", place)
+            places[".git" if "/.git/" in place else cache[0] if cache else place] += 1
+    return ", ".join(place for place, _ in places.most_common(5))
 
 
 def _values(finding: Finding) -> dict[str, str]:

@@ -32,7 +32,7 @@ def build(analysis: Analysis, top: int = 5, tool: str = "", everything: bool = F
     dropped.sort(key=lambda finding: finding.reason != "ledger")
     limit = None if everything else MAX_LISTED
     recount = command_line(scope, "recall.py", "events", scope.window.pinned(), *(["--tool", tool] if tool else []))
-    lists = {"findings": kept[:top], "also_seen": kept[top:][:limit], "dropped": dropped[:limit]}
+    lists = {"findings": kept[:top], "also_seen": _capped(kept[top:], limit), "dropped": dropped[:limit]}
     by_reason: Counter[str] = Counter()
     for finding in dropped:
         by_reason[pick(scope.lang, REASONS, finding.reason)] += len(finding.occurrences)
@@ -116,12 +116,19 @@ def item(finding: Finding, lang: str, recount: str, everything: bool = False) ->
 
 def command_line(scope: Scope, script: str, *arguments: str) -> str:
     """Spell the command that runs a script of this skill on the same scope, from the same folder."""
-    words = ["python3", _shortest(os.path.join(cli.SKILL_FOLDER, script), scope.cwd), *arguments]
+    program = cli.launcher_words(script) or ["python3", _shortest(os.path.join(cli.SKILL_FOLDER, script), scope.cwd)]
+    words = [*program, *arguments]
     for flag, folders in (("--home", scope.homes), ("--root", scope.roots)):
         words += [word for folder in folders for word in (flag, _shortest(folder, scope.cwd))]
     if len(scope.agents) < len(READERS):
         words += ["--agent", ",".join(scope.agents)]
     return shlex.join([*words, "--repo", scope.repo] if scope.repo else words)
+
+
+def _capped(findings: list[Finding], limit: int | None) -> list[Finding]:
+    """Shorten a ranked list, keeping its order; what was seen only once goes first."""
+    spared = {finding.id for finding in sorted(findings, key=lambda finding: len(finding.occurrences) == 1)[:limit]}
+    return [finding for finding in findings if finding.id in spared]
 
 
 def _shortest(path: str, cwd: str) -> str:

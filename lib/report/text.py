@@ -9,6 +9,7 @@ from lib.report.words import count, say
 from lib.window import local_time, parse_iso
 
 MAX_ALSO_SEEN = 15
+_ONE_OFFS_SHOWN = 5
 _REFS_SHOWN = 4
 _LABELS = ("symptom", "evidence", "recovery", "route", "proposal", "effort", "recount")
 
@@ -19,6 +20,10 @@ def draw(out: Terminal, report: Document, everything: bool = False) -> None:
         out.paragraph(say(lang, "sample"), style="alert")
     narrowed = [say(lang, f"only_{key}", **{key: report[key]}) for key in ("tool", "repo") if report[key]]
     out.heading(" · ".join([say(lang, "heading", window=window_text(report["window"], lang)), *narrowed]))
+    if report.get("experiments"):
+        out.heading(say(lang, "experiments_due"))
+        for experiment in report["experiments"]:
+            out.paragraph(experiment["line"], "  ")
     draw_coverage(out, report)
     if report["findings"]:
         out.heading(say(lang, "findings"))
@@ -132,19 +137,25 @@ def _some(names: list[str], total: int, lang: str, everything: bool) -> str:
 
 def _draw_line(out: Terminal, item: Document, lang: str) -> None:
     facts = f"{item['occurrences']}× · {count(lang, item['sessions'], 'session')} · {item['ledger_item']['ref']}"
-    title = redact.one_line(item["title"], max(out.width - len(facts) - 17, 50))
+    title = redact.one_line(item["title"], 90)
     out.paragraph(f"{title} · {facts}", f"  [{item['id']}] ")
 
 
 def _draw_also_seen(out: Terminal, report: Document, everything: bool) -> None:
     lang, items = report["lang"], report["also_seen"]
-    listed = items if everything else items[:MAX_ALSO_SEEN]
+    repeated = [item for item in items if item["occurrences"] > 1]
+    listed = (
+        items
+        if everything
+        else (repeated + [item for item in items if item["occurrences"] == 1][:_ONE_OFFS_SHOWN])[:MAX_ALSO_SEEN]
+    )
     if listed:
         out.heading(say(lang, "also_seen"))
     for item in listed:
         _draw_line(out, item, lang)
     if left := len(items) - len(listed) + report["omitted"]["also_seen"]:
-        out.paragraph(say(lang, "omitted", count=left), "  ", "dim")
+        once = not report["omitted"]["also_seen"] and len(repeated) <= MAX_ALSO_SEEN
+        out.paragraph(say(lang, "omitted_once" if once else "omitted", count=left), "  ", "dim")
 
 
 def _draw_dropped(out: Terminal, report: Document, everything: bool) -> None:

@@ -44,6 +44,8 @@ REPORT: Phrases = {
     "also_seen": ("Also seen", "Vu aussi"),
     "dropped": ("Dropped", "Écarté"),
     "omitted": ("and {count} more; --all lists them", "et {count} de plus ; --all les affiche"),
+    "omitted_once": ("and {count} more seen only once; --all lists them", "et {count} de plus, vus une seule fois ; --all les affiche"),
+    "experiments_due": ("Experiments due", "Expériences à trancher"),
     "recount_others": ("Recount any of these by its [id]:", "Pour recompter l'un d'eux par son [id] :"),
     "list_dropped": ("--all lists each with its id and refs", "--all détaille chacun, avec son id et ses références"),
     "open_ref": ("Open a ref:", "Ouvrir une référence :"),

@@ -9,7 +9,7 @@ from typing import Any
 
 from lib import outcome
 from lib.events import Call, LogFile, TextSink
-from lib.jsonl import Record
+from lib.jsonl import Record, looks_whole
 from lib.sources.claude_stops import FEEDBACK, HOOK_REFUSAL, STOPS
 from lib.sources.recorder import Reader, content_text, first_text, text, unwrap_prompt, whole
 
@@ -29,6 +29,12 @@ _INJECTED = (
     "Caveat: The messages below", "Implement the following plan:", "Base directory for this skill:",
     "This session is being continued from", "Stop hook feedback:", "Unknown slash command:", "Unknown skill:",
 )  # fmt: skip
+_HEAD_BYTES = 700
+_TAIL_BYTES = 2000
+_UNUSED_HEAD = re.compile(
+    rb'\{"type":"(?:%b)",|\{"parentUuid":[^,]*,"isSidechain":\w+,"attachment":\{"type":"(?!queued_command)'
+    % "|".join(sorted(BOOKKEEPING)).encode()
+)
 _DEFAULT_TIMEOUT_MS = 120_000
 _INSTANT_SECONDS = 2.0  # reads and edits take less; the rest of their time is a person deciding
 
@@ -53,6 +59,37 @@ class ClaudeReader(Reader):
         self.started: dict[str, float] = {}
         self.time_limits: dict[str, float] = {}
         self.warmup = False
+
+    def skim(self, line: bytes) -> bytes | None:
+        copy_starts = line.find(b',"toolUseResult":{')
+        if copy_starts > 0:
+            return self._without_result_copy(line, copy_starts)
+        if not self.transcript.cwd:
+            return line
+        head = line[:_HEAD_BYTES]
+        if _UNUSED_HEAD.match(head):
+            unused = True
+        elif b'"role":"assistant"' in head and b'"content":[{"type":"t' in head:
+            # With none of these, it is text or thinking alone.
+            unused = b'"input"' not in line and b'"user"' not in line and b"isApiError" not in line
+        else:
+            return line
+        return None if unused and looks_whole(line) else line
+
+    def _without_result_copy(self, line: bytes, copy_starts: int) -> bytes:
+        """Cut out `toolUseResult` where it only repeats a file. A cut in the wrong place does not decode."""
+        id_starts = line.find(b'"tool_use_id":"', 0, _HEAD_BYTES) + 15
+        call = self.calls.get(line[id_starts : line.find(b'"', id_starts)].decode(errors="replace"))
+        if call is None or call.action in ("shell", "agent") or line[-2:] != b"}\n":
+            return line
+        head = line[:copy_starts]
+        complete = b'"type":"user"' in head[:id_starts] and b'"timestamp":"' in head[-200:]
+        if not complete or b'"is_error":true' in head or head.find(b'"tool_use_id"', id_starts) > 0:
+            return line
+        if line.find(b'"timestamp"', copy_starts) > 0:  # another record, glued to a cut one
+            return line
+        decision = line.rfind(b',"permissionDecision"', max(copy_starts, len(line) - _TAIL_BYTES))
+        return head + (line[decision:] if decision > 0 else b"}")
 
     def handle(self, record: Record) -> None:
         kind = record.get("type")
@@ -89,7 +126,8 @@ class ClaudeReader(Reader):
 
     def _place(self, record: Record) -> None:
         transcript = self.transcript
-        self.cwd = text(record.get("cwd") or self.cwd)
+        if record.get("cwd") != self.cwd:
+            self.cwd = text(record.get("cwd") or self.cwd)
         if not transcript.cwd:
             transcript.cwd = self.cwd
             transcript.scripted = record.get("entrypoint") == "sdk-cli"
@@ -103,12 +141,13 @@ class ClaudeReader(Reader):
             self.mark("api_error", content_text(content))
         for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
             if block["type"] == "tool_use":
-                self._note_copy(record)
+                if "requestSessionId" in record or "forkedFrom" in record:
+                    self._note_copy(record)
                 early = self.calls.get(block["id"])
                 if early is None:
                     self._call(block["id"], block["name"], block.get("input"))
                 elif self.started.get(early.id) == early.time:  # it began before its message was written
-                    early.turn, early.key = self.turn, f"{early.id}@{self.time}"
+                    early.turn, early.key = self.turn, self.key_of(early.id)
                     self.say("call", early.command or f"{early.tool} {early.target}")
             elif block["type"] == "text" and self.sink:
                 self.say("assistant", text(block["text"]))
@@ -164,7 +203,7 @@ class ClaudeReader(Reader):
         self.say("injected", said)
 
     def _key(self, record: Record) -> str:
-        return f"{first_text(record, 'uuid') or self.transcript.session}@{self.time}"
+        return self.key_of(first_text(record, "uuid") or self.transcript.session)
 
     def _attachment(self, record: Record, attachment: Record) -> None:
         if attachment.get("type") == "queued_command" and attachment.get("commandMode") != "bash":
@@ -172,7 +211,8 @@ class ClaudeReader(Reader):
 
     def _result(self, record: Record, block: Record) -> None:
         output = content_text(block.get("content"))
-        self.say("tool", output)
+        if self.sink:
+            self.say("tool", output)
         call = self.answered_call(block["tool_use_id"])
         if call is None or call.outcome != "unanswered":
             return
@@ -205,7 +245,7 @@ class ClaudeReader(Reader):
         self.end_call(call)
         elapsed = call.seconds or 0.0
         limit = self.time_limits.pop(call.id, 0.0)
-        decided_by = first_text(record.get("permissionDecision"), "source")
+        decided_by = first_text(record["permissionDecision"], "source") if "permissionDecision" in record else ""
         if call.action in ("read", "edit") and elapsed > _INSTANT_SECONDS:
             call.seconds, call.waited = 0.0, elapsed
         elif call.id in self.started:

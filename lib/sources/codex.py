@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Mapping
 
 from lib import repos
 from lib.events import LogFile, TextSink
-from lib.jsonl import Record
+from lib.jsonl import Record, looks_whole
 from lib.sources.codex_calls import CallTracker
 from lib.sources.codex_output import load
 from lib.sources.recorder import Reader, content_text, first_text, text, unwrap_prompt
@@ -19,6 +20,13 @@ _INJECTED = (
     "<environment_context>", "# AGENTS.md instructions", "<user_instructions>", "<skill>", "<user_shell_command>",
     "<turn_aborted>", "<subagent_notification>", "<user_action>", "<heartbeat>",
 )  # fmt: skip
+_UNUSED_HEAD = re.compile(
+    rb'\{"timestamp":"[\d:.TZ-]{24}",(?:"ordinal":\d+,)?"type":"(?:world_state"|token_usage_record"'
+    rb'|event_msg","payload":\{"type":"(?:token_count"|agent_message"|agent_reasoning"|task_started"|task_complete"'
+    rb'|patch_apply_end","call_id":"call_)'
+    rb'|response_item","payload":\{(?:(?:"content":null,)?"summary":\[\],)?"type":"(?:reasoning|message|additional_tools)")'
+)
+_STAMP_BYTES = len(b'{"timestamp":"2026-01-01T00:00:00.000Z"')
 _IDE_REQUEST = "## My request for Codex:"
 _REPLAY_GAP_SECONDS = 0.025  # copied history is written in one burst, faster than any model or person
 _UNIQUE_ID_CHARS = 16
@@ -51,6 +59,16 @@ class CodexReader(Reader):
         self.transcript.may_copy = False
         self.has_header = False
         self.replaying = False
+        self.replay_stamp = b"-"
+
+    def skim(self, line: bytes) -> bytes | None:
+        if _UNUSED_HEAD.match(line) and looks_whole(line):
+            # In copied history every tick of the clock matters, to find where the burst ends.
+            if not self.replaying or line.startswith(self.replay_stamp):
+                return None
+        if self.replaying:
+            self.replay_stamp = line[:_STAMP_BYTES]
+        return line
 
     def handle(self, record: Record) -> None:
         kind = record.get("type")
@@ -75,12 +93,20 @@ class CodexReader(Reader):
         else:
             self.transcript.unknown_records += 1
 
+    def key_of(self, event_id: str) -> str:
+        """Copies are stamped anew, so the id stands alone; one too short to be unique is scoped to its family."""
+        transcript = self.transcript
+        return (
+            event_id
+            if len(event_id) >= _UNIQUE_ID_CHARS
+            else f"{event_id}@{transcript.forked_from or transcript.session}"
+        )
+
     def finish(self) -> None:
         transcript = self.transcript
-        transcript.calls = [call for call in transcript.calls if id(call) not in self.tracker.never_ran]
-        lineage = transcript.forked_from or transcript.session
-        for call in transcript.calls:
-            call.key = call.id if len(call.id) >= _UNIQUE_ID_CHARS else f"{call.id}@{lineage}:{call.command}"
+        if self.tracker.never_ran:
+            transcript.calls = [call for call in transcript.calls if id(call) not in self.tracker.never_ran]
+        for call in transcript.calls if transcript.copied_until else ():
             if call.turn <= transcript.copied_until:
                 call.seconds, call.ended, call.waited = None, None, 0.0
 
@@ -115,7 +141,7 @@ class CodexReader(Reader):
         kind = item["type"]
         if kind == "function_call":
             arguments = load(item["arguments"]) if isinstance(item["arguments"], str) else item["arguments"]
-            namespace = first_text(item, "namespace")
+            namespace = item.get("namespace") or ""
             tool = f"{namespace.rstrip('_')}__{item['name']}" if namespace.startswith("mcp__") else item["name"]
             self.tracker.issue(item["call_id"], tool, arguments if isinstance(arguments, dict) else {})
         elif kind == "custom_tool_call":
@@ -128,7 +154,8 @@ class CodexReader(Reader):
                 parts = [text(part.get("text", "")) for part in output]
             else:
                 parts = [json.dumps(output) if isinstance(output, dict) else text(output)]
-            self.say("tool", "\n".join(parts) if self.sink else "")
+            if self.sink:
+                self.say("tool", "\n".join(parts))
             self.tracker.answer(item["call_id"], parts)
         elif kind == "message":
             if item.get("role") == "assistant" and self.thorough:
@@ -154,8 +181,8 @@ class CodexReader(Reader):
         elif kind == "turn_aborted":
             if event.get("reason", "interrupted") == "interrupted":
                 self._own_mark("interrupt")
-        elif kind == "task_complete":
-            self._own_mark("turn_end")
+        elif kind in ("task_started", "task_complete"):
+            self._own_mark("turn_start" if kind == "task_started" else "turn_end")
         elif kind == "error":
             self._own_mark("api_error", first_text(event, "message"))
         elif kind in ("sub_agent_activity", "SubAgentActivity"):

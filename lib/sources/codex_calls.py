@@ -13,7 +13,7 @@ from lib.jsonl import Record
 from lib.shell import SHELLS, base_name
 from lib.sources import codex_script
 from lib.sources.codex_output import Result, parse_result
-from lib.sources.recorder import Reader, first_text, text
+from lib.sources.recorder import Reader, first_text, text, whole
 
 SHELL_TOOLS = frozenset({"exec_command", "shell_command", "shell", "container.exec", "local_shell"})
 ACTIONS = {
@@ -85,7 +85,7 @@ class CallTracker:
             target = first_text(arguments, "pattern", "file_path", "path", "query")
             patch = first_text(arguments, "input", "patch") if tool == "apply_patch" else ""
             call = self.reader.add_call(call_id, tool, ACTIONS.get(tool, "other"), "", _patched_file(patch) or target)
-            call.change = _patch_change(patch)
+            call.change, call.width = _patch_change(patch), whole(arguments.get("limit"))
             return call
         command = command_line(arguments.get("cmd") or arguments.get("command"))
         call = self.reader.add_call(call_id, tool, "shell", command)

@@ -15,6 +15,7 @@ _TOOL_ERROR = re.compile(
     r"\w+ (?:verification )?failed\b|failed to parse function|unsupported (?:custom tool )?call|execution error"
     r"|invalid patch|collab \w+ failed|tool call (?:error|failed)"
 )
+_decode = json.JSONDecoder(strict=False).decode
 
 
 class Result(NamedTuple):
@@ -86,6 +87,6 @@ def from_object(value: Any) -> Result | None:
 def load(raw: str) -> Any:
     """Return the JSON value of a text, or None: models and scripts may write anything here."""
     try:
-        return json.loads(raw, strict=False) if "\n" in raw else json.loads(raw)
+        return _decode(raw)
     except (ValueError, RecursionError):
         return None

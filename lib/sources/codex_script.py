@@ -11,6 +11,8 @@ _STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`(?:[^`\\]|\\.)*`"""
 # Strings and comments are matched only so that a call named inside one is passed over.
 _TOKEN = rf"""(?s){_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)|\btools\.(?P<tool>\w+)\s*\(|(?P<bracket>[()])|["'`][^\n]*"""
 _FIELD = rf"""(?s)["']?\b(\w+)["']?\s*:\s*({_STRING}|\d+)(\s*[+.])?|{_STRING}"""
+_LIST = rf"\[\s*(?:(?:{_STRING})\s*(?:,\s*)?)+\]"
+_LOOK_BACK_CHARS = 10_000
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
 MAX_SCRIPT_CHARS = 1_000_000
 
@@ -38,7 +40,9 @@ def steps(script: str) -> list[Step]:
         elif tool and (token["tool"] or token["bracket"]):
             depth += -1 if token["bracket"] == ")" else 1
             if depth == 0:
-                found.append(_step(tool, script[start : token.start()], script))
+                found += _spelt_out(
+                    _step(tool, script[start : token.start()], script), script[start : token.start()], script[:start]
+                )
                 tool = ""
     return found
 
@@ -55,6 +59,27 @@ def _step(tool: str, source: str, script: str) -> Step:
             if name in ("cmd", "command"):
                 literal = not joined and not (value[0] == "`" and "${" in value)
     return Step(tool, arguments, literal or tool not in ("exec_command", "shell_command"))
+
+
+def _spelt_out(step: Step, source: str, before: str) -> list[Step]:
+    """Replace a step whose command is a variable by one step for each string that the variable plainly takes."""
+    variable = None if step.literal else re.search(r"""\bcmd["']?\s*(?::\s*(\w+)\s*)?[,}]""", source)
+    if not variable:
+        return [step]
+    name = variable[1] or "cmd"
+    before = before[-_LOOK_BACK_CHARS:]
+    bound = re.findall(
+        rf"\b(?:const|let|var) {name}\s*(?:=\s*({_STRING})\s*[;\n]|of ({_LIST}|\w+)\))"
+        rf"|({_LIST}|\b\w+)\.(?:map|forEach)\((?:async )?\(?{name}\b",
+        before,
+    )
+    values = "".join(bound[-1]) if bound else ""
+    if values.isidentifier():
+        values = "".join(re.findall(rf"\b(?:const|let|var) {values}\s*=\s*({_LIST})", before)[-1:])
+    strings = re.findall(_STRING, values)
+    if not strings or any(string[0] == "`" and "${" in string for string in strings):
+        return [step]
+    return [Step(step.tool, {**step.arguments, "cmd": _unquote(string)}, True) for string in strings]
 
 
 def _unquote(source: str) -> str:

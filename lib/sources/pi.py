@@ -69,7 +69,8 @@ class PiReader(Reader):
 
     def _assistant(self, message: Record) -> None:
         content = message["content"]
-        self.say("assistant", content_text(content) if self.sink else "")
+        if self.sink:
+            self.say("assistant", content_text(content))
         blocks = [] if isinstance(content, str) else [block for block in content if block["type"] == "toolCall"]
         for block in blocks:
             self._call(block["id"], block["name"], block.get("arguments"), alone=len(blocks) == 1)
@@ -78,7 +79,8 @@ class PiReader(Reader):
             self.mark("interrupt")
         elif ending == "error":
             self.mark("api_error", first_text(message, "errorMessage"))
-        self.mark("reply" if ending == "toolUse" else "turn_end")
+        if self.thorough:
+            self.mark("reply" if ending == "toolUse" else "turn_end")
 
     def _call(self, call_id: str, tool: str, arguments: Any, alone: bool) -> None:
         action = ACTIONS.get(tool, "other")
@@ -94,7 +96,8 @@ class PiReader(Reader):
 
     def _result(self, message: Record) -> None:
         output = content_text(message.get("content"))
-        self.say("tool", output)
+        if self.sink:
+            self.say("tool", output)
         call = self.answered_call(message["toolCallId"])
         if call is None:
             return

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 from lib import cues, jsonl, outcome, repos
@@ -13,6 +13,7 @@ from lib.jsonl import Damage, Record
 from lib.window import parse_stamp
 
 MAX_HUMAN_CHARS = 4000
+_MISSHAPEN = (TypeError, AttributeError, LookupError, ValueError, OverflowError, RecursionError)
 _LEADING_CD = r"""cd +["']?([^\s"';&|$]+)["']? *(?:&&|;|\n)"""
 # Context that an editor or a wrapper puts around what the person typed.
 _WRAPPING_TAGS = (
@@ -66,21 +67,16 @@ class Reader:
         self.cwd = ""
         self.calls: dict[str, Call] = {}
 
-    def read(self) -> Transcript:
+    def read(self, skim: bool = False) -> Transcript:
         transcript = self.transcript
-        lines = jsonl.records(transcript.file.path, transcript.damage, None if self.thorough else self.skim)
+        lines = jsonl.records(
+            transcript.file.path, transcript.damage, self.skim if skim and not self.thorough else None
+        )
+        handle = self.handle
         for self.turn, record in lines:
             try:
-                self.handle(record)
-            except (
-                TypeError,
-                AttributeError,
-                KeyError,
-                IndexError,
-                ValueError,
-                OverflowError,
-                RecursionError,
-            ) as error:
+                handle(record)
+            except _MISSHAPEN as error:
                 transcript.damage.skip(self.turn, _describe(error))
         self.finish()
         self._complete()
@@ -92,8 +88,10 @@ class Reader:
             self.time = parse_stamp(value)
 
     def add_call(self, call_id: str, tool: str, action: str, command: str = "", target: str = "") -> Call:
-        call = Call(self.turn, self.time, text(call_id), text(tool), action, self.cwd, text(command), text(target))
-        call.key = f"{call_id}@{self.time}"  # copies keep their time, and some providers reuse ids
+        if type(call_id) is not str or type(tool) is not str:
+            raise TypeError("text expected")
+        key = self.key_of(call_id)
+        call = Call(self.turn, self.time, call_id, tool, action, self.cwd, command, target, key)
         if command.startswith("cd ") and (moved := re.match(_LEADING_CD, command)):
             call.cwd = os.path.normpath(os.path.join(self.cwd, moved[1]))
         self.calls[call_id] = call
@@ -102,10 +100,14 @@ class Reader:
             self.say("call", command or f"{tool} {target}".strip())
         return call
 
+    def key_of(self, event_id: str) -> str:
+        """Copies keep their time, and some providers reuse ids."""
+        return f"{event_id}@{int(self.time)}"
+
     def end_call(self, call: Call, seconds: float | None = None) -> None:
         """Note that the call ended now, having run for `seconds` (default: since it was issued)."""
-        call.ended = max(self.time, call.time)
-        call.seconds = call.ended - call.time if seconds is None else max(seconds, 0.0)
+        call.ended = ended = self.time if self.time > call.time else call.time
+        call.seconds = ended - call.time if seconds is None else seconds if seconds > 0 else 0.0
 
     def answered_call(self, call_id: str) -> Call | None:
         """Return the call that a result answers, marking a result that has none."""
@@ -130,7 +132,7 @@ class Reader:
         return human
 
     def mark(self, kind: str, detail: str = "") -> None:
-        if self.thorough or kind not in ("reply", "turn_end"):
+        if self.thorough or kind not in ("reply", "turn_start", "turn_end"):
             self.transcript.marks.append(Mark(self.turn, self.time, kind, text(detail)[:300]))
 
     def say(self, role: str, said: str) -> None:
@@ -146,16 +148,13 @@ class Reader:
         transcript.remote = transcript.remote or repos.remote_of(transcript.repo)
         for call in transcript.calls:
             call.repo = transcript.repo if call.cwd == transcript.cwd else repos.root_of_call(call.cwd, transcript.repo)
-        times = [time for _, time in self._event_times()]
+        kinds: tuple[Sequence[Call | Human | Mark], ...] = (transcript.calls, transcript.humans, transcript.marks)
+        times = [event.time for events in kinds for event in events]
         if times:
             transcript.first, transcript.last = min(times), max(times)
-            own = (time for turn, time in self._event_times() if turn > transcript.copied_until)
-            transcript.created = transcript.created or min(own, default=transcript.last + 1)
-
-    def _event_times(self) -> Iterator[tuple[int, float]]:
-        transcript = self.transcript
-        kinds: tuple[Sequence[Call | Human | Mark], ...] = (transcript.calls, transcript.humans, transcript.marks)
-        return ((event.turn, event.time) for events in kinds for event in events)
+            if transcript.copied_until:
+                times = [event.time for events in kinds for event in events if event.turn > transcript.copied_until]
+            transcript.created = transcript.created or min(times, default=transcript.last + 1)
 
 
 def text(value: object) -> str:
@@ -180,6 +179,8 @@ def content_text(content: Any) -> str:
         return ""
     if not isinstance(content, list):
         raise TypeError("text or a list expected")
+    if len(content) == 1 and type(only := content[0].get("text")) is str:
+        return only
     return "\n".join([block["text"] for block in content if block.get("text")])
 
 
