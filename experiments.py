@@ -1,0 +1,232 @@
+"""Measure whether a fix helped: the share of sessions that met a friction before it and after it, with a verdict.
+
+`list` and `snapshot` only read. The others write to the state folder, and `scaffold` to the current repository.
+
+Examples:
+  python3 experiments.py plan --slug python3 --form guidance --title "Run python3" \\
+      --hypothesis "A line in AGENTS.md ends the retries" --fingerprint "python|command not found: python" --approved
+  python3 experiments.py list
+  python3 experiments.py verdict --set adopted python3
+"""
+
+from __future__ import annotations
+
+import argparse
+import re
+from collections.abc import Sequence
+
+from lib import Refused, UsageError, cli, ledger, store
+from lib.experiments import files, jobs, notes, observe, plan, scaffold, snapshot, status
+from lib.experiments.model import FORMS, VERDICTS, Experiment, Watch
+from lib.experiments.status import Document
+from lib.experiments.words import say
+from lib.report.terminal import Terminal
+from lib.scope import Scope
+from lib.window import parse_instant
+
+MAX_SLUG_CHARS = 64
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = cli.parser(__doc__)
+    cli.add_common(parser)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def add(name: str, summary: str, example: str = "") -> cli.Parser:
+        return cli.subcommand(commands, name, summary, f"python3 experiments.py {name} {example}".rstrip())
+
+    new = add(
+        "plan",
+        "register a fix that the user approved, and freeze its baseline",
+        "--slug python3 --form guidance --title 'Run python3' \\\n      --hypothesis 'A line in AGENTS.md ends the "
+        "retries' \\\n      --fingerprint 'python|command not found: python' --start 10d --approved",
+    )
+    new.add_argument("--slug", required=True, type=slug, metavar="S", help="its name: letters, digits, - and _")
+    new.add_argument("--form", required=True, choices=FORMS)
+    new.add_argument("--title", required=True, type=text, metavar="T", help="the change, in a line")
+    new.add_argument("--hypothesis", required=True, type=text, metavar="H", help="why it should end the friction")
+    new.add_argument(
+        "--fingerprint",
+        required=True,
+        action="append",
+        type=text,
+        metavar="F",
+        help="any fingerprint of the finding, or its id; repeatable",
+    )
+    new.add_argument("--approved", action="store_true", help="the user said yes to this very experiment")
+    new.add_argument("--start", metavar="DATE", help="when the change took effect: a date, a time or 10d; default now")
+    new.add_argument("--plan-path", type=text, metavar="P", help="where the plan is written down")
+    new.add_argument("--artifact-path", type=text, metavar="P", help="the file that holds the change")
+    new.add_argument("--evidence", default="", metavar="REF,…", help="default: refs from the baseline")
+    new.add_argument("--confidence", choices=("low", "medium", "high"), default="medium")
+    new.add_argument(
+        "--job",
+        action="append",
+        type=text,
+        help="another command that does the same job, such as 'pnpm install' or 'uv *'; repeatable",
+    )
+    add("list", "show the counts and the suggested verdicts; writes nothing", "--json")
+    add("tally", "save the counts so far, before the hosts delete old transcripts")
+    lock = add("verdict", "lock the user's verdict, which ends the counting", "--set adopted python3")
+    lock.add_argument("--set", required=True, choices=VERDICTS, dest="verdict")
+    note = add("note", "save a retro's note: a JSON object with tried, worked, failed and next", "note.json")
+    note.add_argument("file", metavar="FILE", help="- reads standard input")
+    cli.add_window(add("snapshot", "print, as JSON, all that a deep retro starts from", "30d"), "30d")
+    draft = add("scaffold", "draft an experiment's plan, and its skill if it is one, in this repository", "python3")
+    for command in (lock, draft):
+        command.add_argument("name", metavar="SLUG", help="or the signature")
+    return parser.parse_args(argv)
+
+
+def slug(typed: str) -> str:
+    if len(typed) > MAX_SLUG_CHARS or not re.fullmatch(r"[^\W_][\w.-]*", typed):
+        raise argparse.ArgumentTypeError(f"use up to {MAX_SLUG_CHARS} letters, digits, - or _, such as use-python3")
+    return typed
+
+
+def text(typed: str) -> str:
+    """Return a typed text as it is stored: masked, on one line."""
+    if len(typed) > ledger.MAX_FIELD_CHARS:
+        raise argparse.ArgumentTypeError(f"longer than the limit of {ledger.MAX_FIELD_CHARS} characters")
+    if not ledger.clean(typed):
+        raise argparse.ArgumentTypeError("cannot be empty")
+    return ledger.clean(typed)
+
+
+def run_plan(args: argparse.Namespace, scope: Scope) -> Document:
+    if not args.approved:
+        raise Refused("nothing was planned: ask the user whether to track this very fix, and on a yes add --approved")
+    start = round(scope.now, 3) if args.start is None else parse_instant(args.start, scope.now)
+    if args.start is not None and start > scope.now:
+        raise UsageError(f"--start {args.start} is in the future; plan the experiment once the change is in effect")
+    typed_jobs = [jobs.plain(job) for job in args.job or ()]
+    experiment = Experiment(
+        slug=args.slug,
+        form=args.form,
+        title=args.title,
+        hypothesis=args.hypothesis,
+        confidence=args.confidence,
+        evidence=list(filter(None, map(ledger.clean, args.evidence.split(",")))),
+        plan_path=args.plan_path or "",
+        artifact_path=args.artifact_path or "",
+        accepted_at=int(scope.now),
+        start=start,
+        watch=Watch(list(dict.fromkeys(args.fingerprint)), jobs=typed_jobs),
+    )
+    warnings: list[str] = []
+    plan.register(experiment, scope, warnings)
+    message = say(scope.lang, "planned", path=files.path_of(scope.state, experiment.slug))
+    return {"message": message, "experiment_status": [status.entry(experiment, scope)], "warnings": warnings}
+
+
+def run_list(args: argparse.Namespace, scope: Scope) -> Document:
+    return status.document(scope)
+
+
+def run_tally(args: argparse.Namespace, scope: Scope) -> Document:
+    experiments, damaged = files.read_all(scope.state)
+    tallied = []
+    seen = observe.observe_pending(experiments, scope)  # the slow part, so it is done before the lock is taken
+    if seen:
+        slugs = {experiment.slug for experiment in experiments}
+        with files.locked(scope.state):
+            experiments, damaged = files.read_all(scope.state)
+            for experiment in experiments:
+                if experiment.slug in slugs and not experiment.locked_verdict:
+                    observe.count_after(experiment, seen)
+                    experiment.tallied_at = int(scope.now)
+                    files.write(scope.state, experiment)
+                    tallied.append(status.entry(experiment, scope))
+    return {
+        "message": say(scope.lang, "tallied", count=len(tallied)),
+        "experiment_status": tallied,
+        "warnings": damaged + (seen.warnings if seen else []),
+        "damaged_files": len(damaged),
+    }
+
+
+def run_verdict(args: argparse.Namespace, scope: Scope) -> Document:
+    seen = observe.observe_pending([find(args.name, scope)], scope)
+    with files.locked(scope.state):
+        experiment = find(args.name, scope)
+        if experiment.locked_verdict or not seen:
+            raise Refused(f"{experiment.slug!r} is locked already, as {experiment.locked_verdict}; plan a new one")
+        observe.count_after(experiment, seen)
+        experiment.locked_verdict = args.verdict
+        experiment.tallied_at = experiment.locked_at = int(scope.now)
+        files.write(scope.state, experiment)
+    item, warnings = status.entry(experiment, scope), seen.warnings
+    if status.suggestion(item) != args.verdict:
+        warnings.append(say(scope.lang, "overruled", verdict=args.verdict, why=item["why"]))
+    return {"experiment_status": [item], "warnings": warnings}
+
+
+def run_note(args: argparse.Namespace, scope: Scope) -> Document:
+    note = notes.from_input(store.read_json(args.file), args.file, scope)
+    recent = notes.recent(notes.append(scope.state, note), scope.now)
+    return {
+        "message": say(scope.lang, "noted", path=notes.path_in(scope.state), count=recent),
+        "note": note,
+        "warnings": [say(scope.lang, "other_keys", keys=", ".join(note["other"]))] if note["other"] else [],
+    }
+
+
+def run_snapshot(args: argparse.Namespace, scope: Scope) -> Document:
+    return snapshot.document(scope)
+
+
+def run_scaffold(args: argparse.Namespace, scope: Scope) -> Document:
+    paths = scaffold.write(find(args.name, scope), scope)
+    return {"message": say(scope.lang, "scaffolded", path=", ".join(paths)), "paths": paths, "warnings": []}
+
+
+def find(name: str, scope: Scope) -> Experiment:
+    """Return the experiment with this slug, or else this signature (a pending one first)."""
+    experiments, damaged = files.read_all(scope.state)
+    named = [one for one in experiments if one.slug == name] or [one for one in experiments if one.signature == name]
+    if named:
+        return named[0]
+    known = f"the slugs are {', '.join(one.slug for one in experiments)}" if experiments else "there are none"
+    raise Refused(f"no usable experiment {name[:80]!r} in {files.folder_in(scope.state)}; {[*damaged, known][0]}")
+
+
+def show(result: Document, scope: Scope) -> None:
+    out = Terminal.for_stdout()
+    if "message" in result:
+        out.paragraph(result["message"])
+    elif not result["experiment_status"] and not result["damaged_files"]:
+        out.paragraph(say(scope.lang, "none", folder=result["folder"]))
+    for item in result.get("experiment_status", ()):
+        status.draw(out, item, scope.lang)
+    print(out.text())
+
+
+COMMANDS = {
+    "plan": run_plan,
+    "list": run_list,
+    "tally": run_tally,
+    "verdict": run_verdict,
+    "note": run_note,
+    "snapshot": run_snapshot,
+    "scaffold": run_scaffold,
+}
+
+
+def run(argv: Sequence[str]) -> int:
+    args = parse(argv)
+    scope = cli.scope_from(args)
+    result = COMMANDS[args.command](args, scope)
+    cli.warn(result["warnings"])
+    if args.json or args.command == "snapshot":
+        cli.print_json(result)
+    else:
+        show(result, scope)
+    return 1 if result.get("damaged_files") else 0
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return cli.run(run, argv)
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

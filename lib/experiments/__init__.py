@@ -1,0 +1,1 @@
+"""Did a fix help? Counts before and after it, and what they support. docs/experiments.md gives the method."""
