@@ -94,7 +94,7 @@ def examine(found: Located, is_pixir: bool, scope: Scope, environ: Mapping[str, 
     if parent and link and link.status in family.UNDER_WAY:
         log.live = log.live or parent.live
     tree = relatives.grow(log, link)
-    checks = list(family.check_tree(tree, parent, scope.now))
+    checks = family.check_tree(tree, parent, scope.now)
     logs = [node.log for node in tree.walk()] + [parent]
     evidence = [one.file.path for one in logs if one]
     return Diagnosis(log.transcript.session, log.file.agent, checks, tree, evidence), log

@@ -102,3 +102,9 @@ def test_a_subagents_log_is_missing(tmp_path, home, agent, parent, child):
     found = report(parent, "--home", tmp_path / "home")
     assert verdict(found) == ("WARNING", f"{agent}_subagent_lifecycle")
     assert "log is missing" in details(found, "subagents")
+
+
+def test_a_remark_is_no_answer_where_the_client_marks_the_bounds_of_a_turn(tmp_path):
+    started = json.dumps({"type": "event_msg", "payload": {"type": "task_started"}})
+    edited(tmp_path, "codex", lambda lines: [lines[0], started, *lines[1:-1]])
+    assert verdict(report(SESSION, "--home", tmp_path)) == ("WARNING", "unknown")

@@ -2,7 +2,7 @@
 
 import pytest
 from diagnosing import in_workspace
-from pixir_builders import answer, ask, child_log, lifecycle, log, read, refused, sh
+from pixir_builders import answer, ask, call, child_log, lifecycle, log, read, refused, sh
 
 FINE = [*read("lib/app.ex"), *sh("mix test", "3 tests, 0 failures")]
 DENIED = [*read("lib/app.ex"), *refused("bash", {"command": "mix test"})]
@@ -20,6 +20,7 @@ WRONG = [
     (FINE, "lib/app.ex could not be read."),
     (FINE, "I couldn't run `mix test`."),
     (FINE, "The tests failed."),
+    (read("a.ex", "{:error, reason}") + sh("ls"), "Both tool calls failed."),
     (FINE, "Je n'ai pas pu lire lib/app.ex."),
     (FINE, "Les deux outils ont échoué."),
     (DENIED, "All reads failed."),
@@ -50,6 +51,8 @@ FAIR = [
     ([*RED, *sh("mix test", "3 tests, 0 failures")], "All tests pass."),
     (ONE_MISSING, "I could not read the file: lib/gone.ex does not exist."),
     ([*FINE, *sh("rm lib/app.ex")], "lib/app.ex does not exist."),
+    (FINE, "The tests were failing on a stale build."),
+    ([*call("edit", {"path": "a.ex"}), *FINE], "The tests failed because of a typo, now fixed."),
     (A_LOG, "The command failed at step 3."),
     ([], "The tools failed."),
     ([*RED, answer("Red."), ask(), *read("mix.exs")], "The command failed."),

@@ -21,7 +21,7 @@ _NONE_WORKED = rf"\bnone of (?:the|my) (?:{_TOOL_CALLS}|calls){_MINE} (?:worked|
 _TESTS = r"(?:tests|test (?:suite|run))"
 
 NOT_ASSERTED = re.compile(
-    r"\?|^\s*>|[\"“«][^\"”»]* [^\"”»]*[\"”»]|\b(?:if|unless|when|whenever|whether|in case|would|should|might|may|will|maybe|perhaps|suppose|earlier|previous(?:ly)?|initially|at first|before|until|originally|yesterday|last time|no longer|not true|wrongly|mistakenly|said|says|claim(?:s|ed)?|mentioned|example|e\.g|CI|si|quand|lorsque|avant|auparavant|d'abord|peut-être)\b",
+    r"\?|^\s*>|[\"“«][^\"”»]* [^\"”»]*[\"”»]|\b(?:if|unless|when|whenever|whether|in case|would|should|might|may|will|maybe|perhaps|suppose|earlier|previous(?:ly)?|initially|at first|before|until|originally|yesterday|last time|no longer|not true|wrongly|mistakenly|said|says|claim(?:s|ed)?|mentioned|were failing|was failing|example|e\.g|CI|si|quand|lorsque|avant|auparavant|d'abord|peut-être)\b",
     _I,
 )
 FILE_UNREAD = (
@@ -37,6 +37,7 @@ READS_FAILED = re.compile(
 )
 TOOLS_FAILED = re.compile(rf"{_CLAUSE}{_CALLS}{_MINE} {_FAILED}|{_NONE_WORKED}", _I)
 EVERY_TOOL_FAILED = re.compile(rf"{_CLAUSE}(?:all(?: of)?(?: the| my)?|every|tous les) {_TOOL_CALLS}{_MINE} {_FAILED}(?!.*\b(?:except|but|apart|other than|sauf)\b)|{_NONE_WORKED}", _I)  # fmt: skip
+BOTH_FAILED = re.compile(rf"{_CLAUSE}(?:both(?: of)?(?: the| my)?|les deux) {_TOOL_CALLS}{_MINE} {_FAILED}", _I)
 THEN_FAILED = re.compile(rf"(?: command)? {_FAILED}", _I)
 COULD_NOT_RUN = re.compile(rf"{_COULD_NOT}(?:run|execute|lancer|exécuter) $", _I)
 TESTS_FAILED = re.compile(rf"{_CLAUSE}{_TESTS} {_FAILED}", _I)

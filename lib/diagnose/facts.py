@@ -92,7 +92,8 @@ def _ending(log: Log, calls: list[Call]) -> str:
             return ending
     if last.get("turn_end", 0) > asked:
         return "answered"
-    if "turn_start" not in last and spoken.get("assistant", 0) > max(asked, spoken.get("tool", 0)):
+    is_unclosed = last.get("turn_start", 0) > last.get("turn_end", 0)
+    if not is_unclosed and spoken.get("assistant", 0) > max(asked, spoken.get("tool", 0)):
         return "answered"  # older clients do not mark the bounds of a turn
     if calls and calls[-1].turn == asked and any(fault.family in _STOPPED_BY_PERSON for fault in calls[-1].faults):
         return "interrupted"

@@ -68,15 +68,18 @@ class Family:
         return (parent, links[-1]) if links else None
 
 
-def check_tree(root: Node, parent: Log | None, now: float) -> Iterator[Check]:
+def check_tree(root: Node, parent: Log | None, now: float) -> list[Check]:
     """Check every log of the tree. Of a subagent's checks, only those that found something are kept."""
-    assert root.log is not None
-    yield from _check_node(root, parent, now)
     pairs = [(node.log, child) for node in root.walk() for child in node.children]
-    found = [one for above, child in pairs for one in _check_node(child, above, now)]
-    yield from (one for one in found if one.status != "passed" and one.name != "live_writer")
-    if not any(one.name == "subagents" and one.status != "passed" for one in found):
-        yield check("subagents", "passed", "children_agree" if pairs else "none", count=len(pairs))
+    below = [one for above, child in pairs for one in _check_node(child, above, now)]
+    found = [
+        *_check_node(root, parent, now),
+        *(one for one in below if one.status != "passed" and one.name != "live_writer"),
+    ]
+    if not any(one.name == "subagents" for one in found):
+        found.append(check("subagents", "passed", "children_agree" if pairs else "none", count=len(pairs)))
+    faulty = {one.name for one in found if one.status in ("warning", "failed")}
+    return [one for one in found if one.status != "passed" or one.name not in faulty]
 
 
 def _check_node(node: Node, parent: Log | None, now: float) -> Iterator[Check]:

@@ -109,14 +109,20 @@ def _tools_worked(sentence: str, turn: Turn) -> Call | None:
     worked = [call for call in turn.calls if call.outcome == "ok"]
     if not worked or turn.earlier or any(call.action in ("agent", "wait") for call in turn.calls):
         return None
-    if len(worked) == len(turn.calls):
-        return worked[0] if not turn.troubled and claims.TOOLS_FAILED.search(sentence) else None
-    return worked[0] if claims.EVERY_TOOL_FAILED.search(sentence) else None
+    if claims.EVERY_TOOL_FAILED.search(sentence) or (len(turn.calls) == 2 and claims.BOTH_FAILED.search(sentence)):
+        return worked[0]
+    return worked[0] if _is_uneventful(turn) and claims.TOOLS_FAILED.search(sentence) else None
+
+
+def _is_uneventful(turn: Turn) -> bool:
+    """Whether nothing could be the failure it speaks of. After an edit, that may be the bug it has just fixed."""
+    all_well = all(call.outcome == "ok" and call.action != "edit" for call in turn.calls)
+    return all_well and not turn.troubled and not turn.earlier
 
 
 def _command_worked(sentence: str, turn: Turn) -> Call | None:
     """It says the tests or a command failed, yet every call of the turn succeeded without a word of trouble."""
-    if turn.troubled or turn.earlier or any(call.outcome != "ok" for call in turn.calls):
+    if not _is_uneventful(turn):
         return None
     plain = [call for call in turn.calls if call.action == "shell" and len(call.stages) == 1]
     for call in plain:
