@@ -19,7 +19,7 @@ _RUNNERS_BY_SUBCOMMAND = commands.words("uv poetry pdm hatch pipenv pipx conda")
 # Programs whose names, in a sentence, are more likely plain English.
 _EVERYDAY_WORDS = commands.words(
     "test find file read head tail sort cut diff type touch open watch less more kill tree make just go which yes do if"
-    " for in then done while time command case at as"
+    " for in then done while time command case at as code"
 )
 _JOB_OF_FAMILY = {
     **dict.fromkeys(("edit_mismatch", "edit_ambiguous", "edit_unread"), "any edit"),
@@ -139,12 +139,13 @@ def _failing_forms(item: Occurrence, name: str) -> Iterator[str]:
     inner = _wrapped(stage) if stage else None
     if item.family == "missing_program" and item.subject:
         yield f"{base_name(item.subject)} *"
-    yield commands.name(inner) if inner else name
+    yield commands.name(inner) if inner and item.subject != name else name
 
 
 def _of_corrections(spoken: Sequence[Occurrence], done: Sequence[Set[str]]) -> set[str]:
     """A correction that names programs is about the sessions that run them; any other could come in any session."""
-    words = {word for item in spoken for word in re.findall(r"[\w-]+", item.error.lower())}
+    first_lines = (item.error.lower().partition("\n")[0][:300] for item in spoken)  # the rest is often pasted output
+    words = {word for line in first_lines for word in re.findall(r"[\w-]+", line)}
     named = {plain(f"{word} *") for word in words - commands.SCAFFOLDING - _EVERYDAY_WORDS}
     if done and all(named & jobs for jobs in done):
         return {job for jobs in done for job in named & jobs}

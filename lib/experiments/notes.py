@@ -71,7 +71,7 @@ def _time(text: object) -> float:
 
 
 def read(state: str) -> tuple[list[Note], list[str]]:
-    """Return the notes, oldest first, and a line for each that is damaged."""
+    """Return the notes, oldest first, and a line that names the first damage, if there is any."""
     path = path_in(state)
     try:
         lines = store.read_text(path).split("\n") if os.path.exists(path) else []
@@ -84,6 +84,8 @@ def read(state: str) -> tuple[list[Note], list[str]]:
         except (ValueError, RecursionError) as error:
             why_not = "not valid JSON" if isinstance(error, (json.JSONDecodeError, RecursionError)) else error
             damaged.append(f"{path}:{number}: {why_not}; the file was left untouched: repair or remove that line")
+    if len(damaged) > 1:
+        damaged = [f"{damaged[0]} and {len(damaged) - 1} more"]
     return sorted(notes, key=time_of), damaged
 
 

@@ -79,13 +79,16 @@ def _watch_places(watch: Watch, occurrences: Sequence[Occurrence], seen: Observa
 
 
 def _watch_jobs(watch: Watch, occurrences: Sequence[Occurrence], seen: Observation) -> None:
+    """Learn the jobs from these occurrences or, if --repo left none, from those of other repositories."""
     chosen = set(map(id, occurrences))
     for finding in seen.findings:
-        if ours := [item for item in finding.occurrences if id(item) in chosen]:
+        ours = [item for item in finding.occurrences if id(item) in chosen]
+        if ours or (not chosen and observe.covers(watch, finding)):
+            ours = ours or finding.occurrences
             keys = {f"{item.agent}:{item.session}" for item in ours} & seen.sessions.keys()
             done = [{job for _, job, _, _ in seen.sessions[key].spans} for key in keys]
             watch.jobs += sorted(map(stored, jobs.of_friction(ours, done)))
-    watch.jobs = watch.jobs or [jobs.of_fingerprint(name) for name in watch.fingerprints]
+    watch.jobs = [job for job in watch.jobs if f"{job} *" not in watch.jobs]  # `python *` says `python` too
 
 
 def _refuse_overlap(experiment: Experiment, state: str) -> None:
