@@ -117,7 +117,7 @@ def event_rows(transcript: Transcript) -> list[dict[str, Any]]:
                 "masked": event.masked,
                 "seconds": None if event.seconds is None else round(event.seconds, 3),
                 "error": redact.mask(event.faults[0].line, known) if event.faults else None,
-                "fingerprint": event.faults[0].fingerprint if event.faults else None,
+                "fingerprint": redact.mask(event.faults[0].fingerprint, known) if event.faults else None,
             }
         else:
             row["correction"] = event.correction

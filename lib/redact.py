@@ -82,8 +82,12 @@ def _secrets(text: str, patterns: list[re.Pattern[str]]) -> set[str]:
     for pattern in patterns:
         for match in pattern.finditer(text):
             value = match["it"].strip("\\\"'")
-            if 6 <= len(value) <= 500 and not _is_harmless(value) and (len(value) > 11 or not value.isalpha()):
-                values.add(value)
+            if not _is_harmless(value):
+                # A cookie or a key block may come back in pieces.
+                pieces = [
+                    piece for piece in re.split(r"[\s;=]+", value[:5000]) if len(piece) > 7 and not piece.isalpha()
+                ]
+                values.update(filter(_is_distinctive, [value, *pieces]))
             if len(values) >= 200:  # past this many, each is still masked where it is introduced
                 return values
     return values
@@ -136,6 +140,10 @@ def _hinted_patterns(text: str) -> list[re.Pattern[str]]:
 
 
 _patterns_for_short = lru_cache(maxsize=4096)(_hinted_patterns)
+
+
+def _is_distinctive(value: str) -> bool:
+    return 6 <= len(value) <= 500 and not (value.isalpha() and (len(value) < 9 or value.lower() in _NOT_SECRETS))
 
 
 def _is_harmless(value: str) -> bool:

@@ -133,3 +133,10 @@ def test_no_form_reaches_any_output_or_stored_file(tmp_path):
     written = [path for path in tmp_path.rglob("*") if path.is_file() and path not in files]
     everything = "\n".join(outputs + [path.read_text("utf-8") for path in written])
     assert [name for name, (_, secret) in {**FORMS, **PROSE}.items() if secret[-9:] in everything] == []
+
+
+def test_a_secret_exported_earlier_is_masked_where_it_comes_back_bare(tmp_path):
+    write(tmp_path, "pi", sh("export API_KEY=opensesame"), sh("./notify opensesame", "error: who is opensesame?", 1))
+    for command in ("retro.py all --json", "recall.py events all"):
+        shown = run(*command.split(), "--home", tmp_path).stdout
+        assert "who is [secret]" in shown and "opensesame" not in shown

@@ -9,15 +9,14 @@ from functools import lru_cache
 from hashlib import blake2b
 from typing import NamedTuple
 
-from lib import cli, coverage, cues, ledger, repos, roots
+from lib import cli, coverage, cues, ledger, repos
 from lib.events import Transcript
 from lib.experiments import jobs
 from lib.experiments.model import STATES, Experiment, Session, Watch
-from lib.friction import collect, corrections, logged
+from lib.friction import collect, corrections
 from lib.friction.model import Finding, Occurrence
 from lib.scan import Scan, scan
 from lib.scope import Scope
-from lib.sources import action_log
 from lib.window import DAY, Window
 
 _ROUNDING = 0.001  # stored times keep milliseconds
@@ -54,11 +53,7 @@ class Observation(NamedTuple):
 def observe(scope: Scope, since: float) -> Observation:
     """Read all repositories from `since` to now."""
     scanned = scan(scope._replace(window=Window(since, int(scope.now) + 1), repo=""), _see)
-    found = [item for _, seen in scanned.results for item in seen.detected.occurrences]
-    invocations = [call for _, seen in scanned.results for call in seen.detected.invocations]
-    logs = map(action_log.log_of, roots.from_scan(scanned))
-    actions = (action for log in logs for action in action_log.read(log, scanned.scope.window, scanned.warnings))
-    found += logged.merge(actions, invocations, found)
+    found = collect.gather([seen.detected for _, seen in scanned.results], collect.action_logs(scanned), scanned)
     found = [item for item in found if item.session and not item.dropped]
     findings = collect.findings_of(found, scanned)
 
@@ -99,7 +94,7 @@ def is_watched(watch: Watch, item: Occurrence) -> bool:
         return True
     words = set(topic_of(item).split()) if watch.topics else set()
     topics = (topic.split() for topic in watch.topics if words)
-    return any(corrections._is_alike(len(words.intersection(topic)), len(words), len(topic)) for topic in topics)
+    return any(corrections.is_alike(len(words.intersection(topic)), len(words), len(topic)) for topic in topics)
 
 
 def covers(watch: Watch, finding: Finding) -> bool:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from lib import repos, roots
+from lib import redact, repos, roots
 from lib.events import LogFile, Transcript
 from lib.friction import corrections, failures, logged, pixel_use, rank, repeats
 from lib.friction.model import Finding, Occurrence
@@ -32,19 +32,40 @@ def detect(transcript: Transcript, tool: str = "") -> Detected:
     found = failures.detect(transcript, explained)
     about_pixel, invocations = pixel_use.detect(transcript, explained, passed_over=tool == "pixel")
     found += about_pixel + repeats.detect(transcript, explained) + corrections.detect(transcript)
+    _mask_exported_secrets(transcript, found)
     return Detected(found, invocations)
+
+
+def _mask_exported_secrets(transcript: Transcript, found: list[Occurrence]) -> None:
+    """A secret exported by one call can come back bare in another's command or error."""
+    exports = [call.command for call in transcript.calls if "export " in call.command] if found else []
+    for secret in sorted(redact.secrets_in("\n".join(exports)[:100_000]), key=lambda secret: (-len(secret), secret)):
+        for item in found:
+            for name in ("command", "error", "fingerprint", "subject"):
+                setattr(item, name, getattr(item, name).replace(secret, redact.SECRET))
+            if item.recovery:
+                item.recovery = item.recovery._replace(command=item.recovery.command.replace(secret, redact.SECRET))
 
 
 def analyse(scope: Scope, tool: str = "", files: Sequence[LogFile] | None = None) -> Analysis:
     """Return the scope's findings; with `tool`, only that tool's. With `files`, read those and no action log."""
     tool = tool.lower()
     scanned = scan(scope, partial(detect, tool=tool), files=files)
-    found = [item for _, detected in scanned.results for item in detected.occurrences]
-    logs = [] if files is not None else [action_log.log_of(root) for root in roots.from_scan(scanned)]
-    invocations = [call for _, detected in scanned.results for call in detected.invocations]
-    actions = (action for log in logs for action in action_log.read(log, scope.window, scanned.warnings))
-    found += logged.merge(actions, invocations, found)
+    logs = [] if files is not None else action_logs(scanned)
+    found = gather([detected for _, detected in scanned.results], logs, scanned)
     return Analysis(scanned, findings_of(found, scanned, tool), logs)
+
+
+def action_logs(scanned: Scan[Any]) -> list[str]:
+    return [action_log.log_of(root) for root in roots.from_scan(scanned)]
+
+
+def gather(detections: Sequence[Detected], logs: Sequence[str], scanned: Scan[Any]) -> list[Occurrence]:
+    """Return the transcripts' occurrences, and those that only the action logs show."""
+    found = [item for detected in detections for item in detected.occurrences]
+    invocations = [call for detected in detections for call in detected.invocations]
+    actions = (action for log in logs for action in action_log.read(log, scanned.scope.window, scanned.warnings))
+    return found + logged.merge(actions, invocations, found)
 
 
 def findings_of(found: list[Occurrence], scanned: Scan[Any], tool: str = "") -> list[Finding]:

@@ -45,7 +45,7 @@ def group_alike(corrections: Iterable[Occurrence]) -> None:
         if item.fingerprint not in cause_by_fingerprint:
             words = cues.topic_words(item.error)
             shared = Counter(index for word in words for index in seeds_with.get(word, ()))
-            alike = [index for index, count in shared.items() if _is_alike(count, len(words), len(seeds[index][0]))]
+            alike = [index for index, count in shared.items() if is_alike(count, len(words), len(seeds[index][0]))]
             if not alike:
                 for word in words:
                     seeds_with.setdefault(word, []).append(len(seeds))
@@ -54,5 +54,5 @@ def group_alike(corrections: Iterable[Occurrence]) -> None:
         item.cause = cause_by_fingerprint[item.fingerprint]
 
 
-def _is_alike(shared: int, first: int, second: int) -> bool:
+def is_alike(shared: int, first: int, second: int) -> bool:
     return 2 * shared >= max(first, second) or (shared >= 2 and 3 * shared >= 2 * min(first, second))

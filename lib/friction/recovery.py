@@ -141,7 +141,8 @@ def _same_job(stage: Stage, fault: Fault, other: Stage) -> bool:
     if "--help" in other.argv:
         return False
     if commands.name(stage) != commands.name(other):
-        return fault.family == "usage" and fault.subject in ours[:2] and ours[1:] == theirs[1:]
+        differing = [word for word, another in zip(ours, theirs) if word != another]
+        return fault.family == "usage" and len(ours) == len(theirs) and differing == [fault.subject]
     named = len(commands.subcommands(stage)) + (stage.program in pixel.PROGRAMS)
     ours, theirs = ours[named:], theirs[named:]
     if fault.family == "missing_file":
