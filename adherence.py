@@ -23,6 +23,7 @@ from lib import UsageError, cli, pixel, repos
 from lib.measures import compare, options, text
 from lib.measures.habits import PIXEL, Event, Habits, habits_of
 from lib.measures.options import Document
+from lib.page import measures as page
 from lib.report.terminal import Terminal
 from lib.scan import Scan, Summary, scan
 from lib.scope import Scope
@@ -171,6 +172,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     options.add_shared(parser)
     parser.add_argument("--all-repos", action="store_true", help="also count repositories that are not indexed")
     parser.add_argument("--tool", default=PIXEL, metavar="NAME", help="another search CLI or MCP server")
+    cli.add_html(parser)
     cli.add_common(parser)
     return parser.parse_args(argv)
 
@@ -180,11 +182,13 @@ def run(argv: Sequence[str]) -> int:
     report = build_report(args, options.scope_from(args))
     if args.json:
         cli.print_json(report)
-        return 0
-    out = Terminal.for_stdout()
-    text.draw_adherence(out, report)
-    cli.warn(report["warnings"])
-    print(out.text())
+    else:
+        out = Terminal.for_stdout()
+        text.draw_adherence(out, report)
+        cli.warn(report["warnings"])
+        print(out.text())
+    if args.html:
+        page.write_adherence(args.html, report)
     return 0
 
 

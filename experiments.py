@@ -20,6 +20,7 @@ from lib.experiments import files, jobs, notes, observe, plan, scaffold, snapsho
 from lib.experiments.model import FORMS, VERDICTS, Experiment, Watch
 from lib.experiments.status import Document
 from lib.experiments.words import say
+from lib.page import experiments as page
 from lib.report.terminal import Terminal
 from lib.scope import Scope
 from lib.window import parse_instant
@@ -30,6 +31,7 @@ MAX_SLUG_CHARS = 64
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = cli.parser(__doc__)
     cli.add_common(parser)
+    cli.add_html(parser)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def add(name: str, summary: str, example: str = "") -> cli.Parser:
@@ -65,7 +67,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         type=text,
         help="another command that does the same job, such as 'pnpm install' or 'uv *'; repeatable",
     )
-    add("list", "show the counts and the suggested verdicts; writes nothing", "--json")
+    listing = add("list", "show the counts and the suggested verdicts; stores nothing", "--json")
+    listing.add_argument("--html", default=argparse.SUPPRESS, metavar="FILE", help=cli.HTML_HELP)
     add("tally", "save the counts so far, before the hosts delete old transcripts")
     lock = add("verdict", "lock the user's verdict, which ends the counting", "--set adopted python3")
     lock.add_argument("--set", required=True, choices=VERDICTS, dest="verdict")
@@ -221,6 +224,8 @@ def run(argv: Sequence[str]) -> int:
         cli.print_json(result)
     else:
         show(result, scope)
+    if args.html:
+        page.write(args.html, result if args.command == "list" else status.document(scope), scope.lang, scope.now)
     return 1 if result.get("damaged_files") else 0
 
 

@@ -26,6 +26,7 @@ from lib.measures.shares import Share
 from lib.measures.steps import PULL_URL, Step
 from lib.measures.timeline import OWNERS, Split
 from lib.measures.words import say
+from lib.page import measures as page
 from lib.report.terminal import Terminal
 from lib.scan import Summary
 from lib.scope import Scope
@@ -173,6 +174,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser.add_argument(
         "--gh-timeout", type=cli.positive, default=gh.SECONDS, metavar="S", help=f"per call; default {gh.SECONDS} s"
     )
+    cli.add_html(parser)
     cli.add_common(parser)
     return parser.parse_args(argv)
 
@@ -182,11 +184,13 @@ def run(argv: Sequence[str]) -> int:
     report = build_report(args, options.scope_from(args))
     if args.json:
         cli.print_json(report)
-        return 0
-    out = Terminal.for_stdout()
-    text.draw_lead_time(out, report)
-    cli.warn(report["warnings"])
-    print(out.text())
+    else:
+        out = Terminal.for_stdout()
+        text.draw_lead_time(out, report)
+        cli.warn(report["warnings"])
+        print(out.text())
+    if args.html:
+        page.write_lead_time(args.html, report)
     return 0
 
 

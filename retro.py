@@ -8,6 +8,7 @@ Examples:
   python3 retro.py 2w --tool pixel    only pixel's friction
   python3 retro.py --session current  this session, moment by moment
   python3 retro.py 7d --public        drafts for a public tracker
+  python3 retro.py 7d --html r.html   also as a page
   python3 retro.py --demo             a bundled sample
 """
 
@@ -44,6 +45,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--top", type=cli.positive, default=5, metavar="N", help="how many findings lead; default 5")
     parser.add_argument("--all", action="store_true", help="lift the caps on lists and refs")
     parser.add_argument("--demo", action="store_true", help="analyse a small bundled sample instead")
+    cli.add_html(parser)
     cli.add_roots(parser)
     cli.add_common(parser)
     return parser.parse_args(argv)
@@ -132,13 +134,19 @@ def run(argv: Sequence[str]) -> int:
         report = draft.build(analysis, report)
     if args.json:
         cli.print_json(report)
-        return 0
-    shown = draft.markdown(report) if args.public else as_text(report, args.all)
-    said_already = "" if analysis.scan.files or args.public else report["warnings"][0]
-    cli.warn(
-        (line for line in report["warnings"] if line != said_already), None if args.all else cli.MAX_WARNINGS_SHOWN
-    )
-    print(shown)
+    else:
+        said_already = "" if analysis.scan.files or args.public else report["warnings"][0]
+        cli.warn(
+            (line for line in report["warnings"] if line != said_already), None if args.all else cli.MAX_WARNINGS_SHOWN
+        )
+        print(draft.markdown(report) if args.public else as_text(report, args.all))
+    if args.html:
+        from lib.page import retro as page
+
+        if args.public:
+            page.write_draft(args.html, scope.lang, draft.markdown(report))
+        else:
+            page.write(args.html, report)
     return 0
 
 

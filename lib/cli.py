@@ -19,6 +19,7 @@ from lib.window import parse_instant, parse_window
 
 SKILL_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 WINDOW_HELP = "90m, 24h, 7d, 2w, all, a date or time (local unless it has an offset), or A..B (B not included)"
+HTML_HELP = "also write the report as one offline page"
 MAX_ARGUMENT_CHARS = 10_000
 MAX_WARNINGS_SHOWN = 10
 
@@ -83,6 +84,10 @@ def add_common(to: argparse.ArgumentParser, nested: bool = False) -> None:
 
 def add_roots(to: argparse.ArgumentParser) -> None:
     to.add_argument("--root", action="append", metavar="DIR", help="also search this folder for logs; repeatable")
+
+
+def add_html(to: argparse.ArgumentParser) -> None:
+    to.add_argument("--html", metavar="FILE", help=HTML_HELP)
 
 
 def positive(text: str) -> int:

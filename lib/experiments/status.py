@@ -124,26 +124,29 @@ def quoted(names: list[str]) -> str:
     return ", ".join(f"`{name}`" for name in names[:_NAMES_SHOWN]) + more
 
 
-def draw(out: Terminal, item: Document, lang: str) -> None:
-    width = max(len(say(lang, f"label_{label}")) for label in _LABELS) + 2
-
-    def field(label: str, text: str) -> None:
-        out.paragraph(text, "  " + say(lang, f"label_{label}").ljust(width))
-
-    out.heading(item["line"])
-    out.paragraph(f"{item['proposal_title']} · {item['proposal_form']} · {item['start'][:10]}", "  ", "dim")
+def facts(item: Document, lang: str) -> list[tuple[str, str]]:
+    """Return what there is to say of an entry, as (label, sentence)."""
+    said = []
     before, after = item["before"]["rate"], item["after"]["rate"]
     if before is not None and after is not None:
         low, high = (100 * edge for edge in item["interval"])
         level = min(item["interval_level"], 0.999)  # never rounded up to 100%
-        field("change", say(lang, "change", before=before, after=after, level=level, low=low, high=high))
-    field("why", item["why"])
+        said.append(("change", say(lang, "change", before=before, after=after, level=level, low=low, high=high)))
     places = quoted(sorted(set(map(repos.name_of, item["repos"])))) or say(lang, "all_repos")
     agents = f" ({', '.join(item['agents'])})" if item["agents"] else ""
-    field("counted", say(lang, "counted", jobs=quoted(item["jobs"]), repos=places, agents=agents))
-    for caveat in item["caveats"]:
-        field("caveat", caveat)
+    said.append(("why", item["why"]))
+    said.append(("counted", say(lang, "counted", jobs=quoted(item["jobs"]), repos=places, agents=agents)))
+    said += [("caveat", caveat) for caveat in item["caveats"]]
     if item["lockable"]:
-        field("next", say(lang, "lock_it", verdict=suggestion(item) or "VERDICT", slug=item["slug"]))
+        said.append(("next", say(lang, "lock_it", verdict=suggestion(item) or "VERDICT", slug=item["slug"])))
     elif item["next_checkpoint"]:
-        field("next", say(lang, "keep_open", date=item["next_checkpoint"][:10]))
+        said.append(("next", say(lang, "keep_open", date=item["next_checkpoint"][:10])))
+    return said
+
+
+def draw(out: Terminal, item: Document, lang: str) -> None:
+    width = max(len(say(lang, f"label_{label}")) for label in _LABELS) + 2
+    out.heading(item["line"])
+    out.paragraph(f"{item['proposal_title']} · {item['proposal_form']} · {item['start'][:10]}", "  ", "dim")
+    for label, sentence in facts(item, lang):
+        out.paragraph(sentence, "  " + say(lang, f"label_{label}").ljust(width))

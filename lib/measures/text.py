@@ -42,10 +42,23 @@ def amount(value: float | None, unit: str) -> str:
     return f"{value:.0%}" if unit == "share" else f"{round(value, 1):.10g}"
 
 
+def lead_time_scope(report: Document) -> str:
+    return say(report["lang"], "only_repo" if report["repo"] else "all_repos", repo=report["repo"])
+
+
+def adherence_scope(report: Document) -> str:
+    return say(report["lang"], report["repos"]) + (f" · {report['repo']}" if report["repo"] else "")
+
+
+def gap_texts(unit: Document, lang: str) -> tuple[str, str]:
+    """Return a pull request's time to open and to green, or why each is unknown."""
+    to_open = say(lang, "no_edit") if unit["start"] is None else duration(unit["edit_to_open_s"])
+    return to_open, say(lang, unit["checks"]) if unit["open_to_green_s"] is None else duration(unit["open_to_green_s"])
+
+
 def draw_lead_time(out: Terminal, report: Document) -> None:
     lang, units = report["lang"], report["units"]
-    where = say(lang, "only_repo", repo=report["repo"]) if report["repo"] else say(lang, "all_repos")
-    _draw_top(out, report, say(lang, "lead_time"), where)
+    _draw_top(out, report, say(lang, "lead_time"), lead_time_scope(report))
     if units:
         _draw_pulls(out, report)
         _draw_split(out, report)
@@ -75,9 +88,7 @@ def _draw_pulls(out: Terminal, report: Document) -> None:
     out.heading(say(lang, "pulls"))
     rows = [[say(lang, key) for key in ("pull", "edit_to_open_s", "open_to_green_s", "pushes_in_session", "opened_at")]]
     for unit in units:
-        to_open = say(lang, "no_edit") if unit["start"] is None else duration(unit["edit_to_open_s"])
-        to_green = say(lang, unit["checks"]) if unit["open_to_green_s"] is None else duration(unit["open_to_green_s"])
-        rows.append([pull_name(unit), to_open, to_green, str(unit["pushes_in_session"]), unit["ref"]])
+        rows.append([pull_name(unit), *gap_texts(unit, lang), str(unit["pushes_in_session"]), unit["ref"]])
     out.table(rows, right=(1, 2, 3))
     out.blank()
     for key in ("edit_to_open_s", "open_to_green_s", "lead_time_s"):
@@ -115,8 +126,7 @@ def _draw_blocking(out: Terminal, report: Document) -> None:
 
 def draw_adherence(out: Terminal, report: Document) -> None:
     lang, tool = report["lang"], report["tool"]
-    where = say(lang, report["repos"]) + (f" · {report['repo']}" if report["repo"] else "")
-    _draw_top(out, report, say(lang, "adherence", tool=tool), where)
+    _draw_top(out, report, say(lang, "adherence", tool=tool), adherence_scope(report))
     hosts = {agent: counts for agent, counts in report["hosts"].items() if counts["sessions"]}
     out.blank()
     if hosts:
@@ -124,7 +134,7 @@ def draw_adherence(out: Terminal, report: Document) -> None:
         for question, keys in QUESTIONS.items():
             rows.append([say(lang, question, tool=tool), *[""] * len(hosts)])
             for key in keys.split():
-                cells = [_adherence_cell(counts, key, report["out_of"].get(key)) for counts in hosts.values()]
+                cells = [adherence_cell(counts, key, report["out_of"].get(key)) for counts in hosts.values()]
                 rows.append(["· " + say(lang, key, tool=tool), *cells])
         out.table(rows, right=range(1, len(hosts) + 1))
         _draw_comparison(out, report)
@@ -137,7 +147,7 @@ def draw_adherence(out: Terminal, report: Document) -> None:
         _draw_limits(out, report)
 
 
-def _adherence_cell(counts: Document, key: str, whole: str | None) -> str:
+def adherence_cell(counts: Document, key: str, whole: str | None) -> str:
     if whole and counts[whole]:
         return f"{counts[key]} ({counts[key] / counts[whole]:.0%})"
     return amount(counts[key], "share" if key == "pixel_share" else "count")

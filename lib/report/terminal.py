@@ -68,8 +68,15 @@ class Terminal:
         """Align rows, the first as a header; `right` lists right-aligned columns. The widest column gives way."""
         cells = [[redact.one_line(cell, 1000) for cell in row] for row in rows]
         widths = [max(len(row[column]) for row in cells) for column in range(len(cells[0]))]
-        while indent + sum(widths) + 2 * (len(widths) - 1) > self.width and max(widths) > 12:
-            widths[widths.index(max(widths))] -= 1
+        words = [
+            max(len(word) for row in cells for word in [*row[column].split(), ""]) for column in range(len(widths))
+        ]
+        for floors in (words, [12] * len(widths)):  # words are broken only as a last resort
+            while indent + sum(widths) + 2 * (len(widths) - 1) > self.width:
+                roomy = [column for column, floor in enumerate(floors) if widths[column] > floor]
+                if not roomy:
+                    break
+                widths[max(roomy, key=widths.__getitem__)] -= 1
         for number, row in enumerate(cells):
             wrapped = [textwrap.wrap(cell, max(width, 1), break_on_hyphens=False) for cell, width in zip(row, widths)]
             for depth in range(max(1, *map(len, wrapped))):

@@ -42,7 +42,7 @@ def draw(out: Terminal, report: Document, everything: bool = False) -> None:
     if report["findings"]:
         out.blank()
         out.paragraph(say(lang, "open_ref"))
-        out.command(report["commands"]["show"].replace(" REF", ' "REF"', 1), "  ")
+        out.command(show_command(report), "  ")
         out.heading(say(lang, "question"))
 
 
@@ -85,6 +85,23 @@ def coverage_text(read: Document, lang: str) -> str:
     return "; ".join(parts)
 
 
+def show_command(report: Document) -> str:
+    return str(report["commands"]["show"]).replace(" REF", ' "REF"', 1)
+
+
+def recovery_command(item: Document) -> str:
+    """Return the call that worked, unless it reads the same as the one that failed."""
+    worked = item["recovery"]["command"] if item["recovery"] else ""
+    return f"$ {worked}" if worked not in ("", item["symptom"]["command"]) else ""
+
+
+def facts_text(item: Document, lang: str) -> str:
+    facts = say(
+        lang, "facts", kind=item["kind"], score=f"{item['score']:.0f}", confidence=say(lang, item["confidence"])
+    )
+    return f"{facts} · {say(lang, 'effort').lower()} {item['effort']}"
+
+
 def evidence_text(item: Document, lang: str) -> str:
     return say(
         lang,
@@ -109,10 +126,7 @@ def draw_finding(out: Terminal, number: int, item: Document, lang: str, everythi
             out.paragraph(line, lead("" if index else label))
 
     out.paragraph(item["title"], f"{number}. ", "bold")
-    facts = say(
-        lang, "facts", kind=item["kind"], score=f"{item['score']:.0f}", confidence=say(lang, item["confidence"])
-    )
-    out.paragraph(f"{facts} · {say(lang, 'effort').lower()} {item['effort']}", indent, "dim")
+    out.paragraph(facts_text(item, lang), indent, "dim")
     if item["regression"]:
         out.paragraph(say(lang, "regression"), indent, "alert")
     command = item["symptom"]["command"]
@@ -120,7 +134,7 @@ def draw_finding(out: Terminal, number: int, item: Document, lang: str, everythi
     ids = _some(item["invocation_ids"], len(item["invocation_ids"]), lang, everything)
     field("evidence", evidence_text(item, lang), _some(item["refs"], item["occurrences"], lang, everything), ids)
     if recovery := item["recovery"]:
-        field("recovery", recovery["how"], f"$ {recovery['command']}")
+        field("recovery", recovery["how"], recovery_command(item))
     elif item["signal"] in ("failure", "denial"):
         field("recovery", say(lang, "no_recovery"))
     field("route", item["route"])

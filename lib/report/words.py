@@ -45,6 +45,7 @@ REPORT: Phrases = {
     "dropped": ("Dropped", "Écarté"),
     "omitted": ("and {count} more; --all lists them", "et {count} de plus ; --all les affiche"),
     "omitted_once": ("and {count} more seen only once; --all lists them", "et {count} de plus, vus une seule fois ; --all les affiche"),
+    "seen_once": ("{count} seen only once", "{count} vus une seule fois"),
     "experiments_due": ("Experiments due", "Expériences à trancher"),
     "recount_others": ("Recount any of these by its [id]:", "Pour recompter l'un d'eux par son [id] :"),
     "list_dropped": ("--all lists each with its id and refs", "--all détaille chacun, avec son id et ses références"),

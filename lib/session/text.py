@@ -51,7 +51,7 @@ def draw(out: Terminal, report: Document, everything: bool = False) -> None:
         out.paragraph(" · ".join([reason, *refs]), f"  {occurrences:>4}× ")
     out.blank()
     out.paragraph(say(lang, "open_ref"))
-    out.command(report["commands"]["show"].replace(" REF", ' "REF"', 1), "  ")
+    out.command(text.show_command(report), "  ")
     ending = "judge" if report["findings"] else "clean" if report["verdict"] else "incomplete"
     out.blank()
     for sentence in phrase(ending, calls=count(lang, read["calls"], "call"), verdict=report["verdict"]).split(". "):
@@ -59,24 +59,24 @@ def draw(out: Terminal, report: Document, everything: bool = False) -> None:
 
 
 def _draw_moments(out: Terminal, moments: list[Document], lang: str) -> None:
-    labels = [_label(moment, lang) for moment in moments]
+    labels = [moment_label(moment, lang) for moment in moments]
     ref_width, label_width = max(len(moment["ref"]) for moment in moments), max(map(len, labels))
     for moment, label in zip(moments, labels):
         lead = f"  {moment['ref']:<{ref_width}}  {label:<{label_width}}  "
         if 2 * len(lead) > out.width:  # too narrow for columns
             out.paragraph(f"{moment['ref']} · {label}", "  ", "dim")
             lead = "    "
-        for index, line in enumerate(_lines(moment, lang)):
+        for index, line in enumerate(moment_lines(moment, lang)):
             out.paragraph(line, " " * len(lead) if index else lead)
 
 
-def _label(moment: Document, lang: str) -> str:
+def moment_label(moment: Document, lang: str) -> str:
     if moment["type"] == "friction":
         return str(moment["signal"])
     return pick(lang, SESSION, "correction" if moment.get("correction") else moment["type"])
 
 
-def _lines(moment: Document, lang: str) -> list[str]:
+def moment_lines(moment: Document, lang: str) -> list[str]:
     phrase = partial(pick, lang, SESSION)
     again = f" {phrase('again')}" if moment.get("seen_earlier") else ""
     if moment["type"] == "human":

@@ -1,0 +1,1 @@
+"""`--html FILE`: each report as one offline page, drawn from its JSON document."""
