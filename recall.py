@@ -33,7 +33,7 @@ ROLES = {"user": {"user", "injected"}, "assistant": {"assistant", "call"}, "tool
 
 
 def status(args: argparse.Namespace, scope: Scope) -> None:
-    scanned = scan(scope, bool)
+    scanned = scan(scope, bool, thorough=True)
     report: dict[str, Any] = {
         "coverage": coverage.coverage(scanned),
         "warnings": coverage.warnings(scanned),

@@ -1,4 +1,4 @@
-"""The ledger: what the user has already been shown, and what they said. docs/stored-data.md gives the format."""
+"""The ledger: what the user has already been shown, and what they said. docs/ledger.md gives the format."""
 
 from __future__ import annotations
 
