@@ -99,6 +99,10 @@ def known_causes(output: str, only: tuple[str, ...] = ()) -> list[Cause]:
     >>> known_causes("zsh:1: command not found: go")
     [Cause(family='missing_program', line='command not found: go', subject='go')]
     """
+    return list((_remembered_causes if len(output) < 50_000 else _known_causes)(output, only))
+
+
+def _known_causes(output: str, only: tuple[str, ...]) -> tuple[Cause, ...]:
     lowered = output.lower()
     if len(lowered) != len(output):  # a few letters grow when lowered, which would shift every position
         lowered = output.encode("ascii", "replace").decode().lower()
@@ -111,7 +115,10 @@ def known_causes(output: str, only: tuple[str, ...] = ()) -> list[Cause]:
                     if match and not _compiled(_QUOTED_SOURCE).match(line):
                         found[family] = _cause(family, line, match, output)
                         break
-    return list(found.values())
+    return tuple(found.values())
+
+
+_remembered_causes = lru_cache(maxsize=256)(_known_causes)  # a retry fails with the same output
 
 
 def _cause(family: str, line: str, match: re.Match[str], output: str) -> Cause:

@@ -13,15 +13,24 @@ _TOOL_SAYS = ("rror", "FAIL", " failed", " failing", "fatal: ", "not ok ")
 _OPENING_ERRORS = {"git": ("fatal: ",), **dict.fromkeys(pixel.PROGRAMS, ("pixel: ", "error: "))}
 _FIRST_WORDS = ("fatal: ", "pixel: ", "error: ", "note: ")
 _PRINTING = ("nl ", "sed ", "cat ", "rg ", "grep ", "ls ", "find ", "git diff ", "git show ", "git log ", "git status ")
+_RAW_SHELL_SAYS = (*(hint.encode() for hint in _SHELL_SAYS), b"\\u001b")  # colours can split a hint
+_RAW_OPENING = re.compile(rb"(?: |\\[ntr])*(?:%b)" % "|".join(_FIRST_WORDS).encode())
 _PROBING_FLAGS = frozenset({"--version", "--help", "-V"})
 _ERROR_STARTS = ("error: ", "fatal: ", "npm error", "npm ERR!")
 _TRACEBACK = "Traceback (most recent call last)"
 
 
+def may_hide(command: str, raw: bytes, start: int) -> bool:
+    """The first test of `hidden_cause`, made on undecoded JSON text; it may err only toward True."""
+    if not command.startswith(_PRINTING) or _RAW_OPENING.match(raw, start):
+        return True
+    return any(map(raw.__contains__, _RAW_SHELL_SAYS))
+
+
 def hidden_cause(command: str, output: str, every_stage: bool) -> Cause | None:
     """Return the error of a stage whose exit code was lost; `every_stage` where the host kept no code at all."""
     shell_spoke = any(map(output.__contains__, _SHELL_SAYS))
-    if not shell_spoke and not output.lstrip().startswith(_FIRST_WORDS):
+    if not shell_spoke and not output[:2000].lstrip(" \n\t\r").startswith(_FIRST_WORDS):
         # Most successes end here, unparsed.
         if command.startswith(_PRINTING) or not any(map(output.__contains__, _TOOL_SAYS)):
             return None

@@ -12,8 +12,7 @@ from functools import partial
 from typing import IO, Any
 
 Record = dict[str, Any]
-# Given a raw line, returns the part of it worth decoding, or None if it holds nothing of use.
-Skim = Callable[[bytes], "bytes | None"]
+Skim = Callable[[bytes], bool]  # given a raw line, says whether it is dealt with and need not be decoded
 
 MAX_LINE_BYTES = 64 << 20  # a line of pasted images reaches about 30 MB
 MAX_DEPTH = 200
@@ -53,14 +52,10 @@ def records(path: str, damage: Damage, skim: Skim | None = None) -> Iterator[tup
     try:
         with _lines(path) as lines:
             for number, line in enumerate(lines, 1):
-                if skim is not None:
-                    wanted = skim(line)
-                    if wanted is None:
-                        continue
-                else:
-                    wanted = line
+                if skim is not None and skim(line):
+                    continue
                 try:
-                    text = wanted.decode()
+                    text = line.decode()
                     record, end = _scan(text, 0)
                     usual = type(record) is dict and text[end:] in ("\n", "", "\r\n")
                 except (ValueError, StopIteration, RecursionError):

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 
-from lib import commands, errors, pixel, redact
+from lib import commands, errors, hidden, pixel, redact
 from lib.errors import Cause
 from lib.events import Call, Fault
 from lib.fingerprint import user_values
-from lib.hidden import hidden_cause
 from lib.shell import Stage, base_name
 
 TIMEOUT_EXIT = 124
@@ -41,12 +40,23 @@ def settle(call: Call, output: str, failed: bool | None, code: int | None = None
     command = call.command
     if "pixel" in command and any(stage.program in pixel.PROGRAMS for stage in call.stages):
         _read_pixel_notes(call, output)
-    if "/pull/" in output and "create" in command and re.search(r"\bpr\s+create\b", command):
+    if "create" in command and "/pull/" in output and re.search(r"\bpr\s+create\b", command):
         call.pull_urls = _created_pulls(errors.tidy(output))
     if failed:
         _explain_failure(call, errors.tidy(output), sandboxed)
-    elif (failed is None or "|" in command or ";" in command or "\n" in command) and output:
+    elif (failed is None or _loses_exit_codes(command)) and output:
         _look_for_hidden_failure(call, errors.tidy(output), sandboxed)
+
+
+def may_say_more(command: str, raw: bytes, start: int) -> bool:
+    """Whether `settle` could find anything in a successful output, given here as the JSON text in raw[start:]."""
+    if "pixel" in command or "create" in command:
+        return True
+    return _loses_exit_codes(command) and hidden.may_hide(command, raw, start)
+
+
+def _loses_exit_codes(command: str) -> bool:
+    return "|" in command or ";" in command or "\n" in command
 
 
 def reject(call: Call, output: str) -> None:
@@ -148,7 +158,7 @@ def _is_an_answer(stages: tuple[Stage, ...], code: int | None, output: str, stat
 
 def _look_for_hidden_failure(call: Call, output: str, sandboxed: bool) -> None:
     unknown = call.outcome == "unknown"
-    if cause := hidden_cause(call.command, output, every_stage=unknown):
+    if cause := hidden.hidden_cause(call.command, output, every_stage=unknown):
         call.masked = call.outcome == "ok"
         _record(call, [cause], cause, output, sandboxed)
 

@@ -6,6 +6,7 @@ Only what the job returns is kept, so memory follows the results, not the bytes 
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -149,7 +150,8 @@ def _batches(tasks: Iterable[Task], size: int) -> list[list[Task]]:
     batches: list[list[Task]] = []
     room = 0
     for task in sorted(tasks, key=lambda task: task[0].path):
-        if room <= 0:
+        beside_last = bool(batches) and os.path.dirname(task[0].path) == os.path.dirname(batches[-1][-1][0].path)
+        if room <= (-size if beside_last else 0):
             batches.append([])
             room = size
         batches[-1].append(task)

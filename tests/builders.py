@@ -154,7 +154,7 @@ class _Codex(_Host):
                 call_id=call_id,
             )
             header = f"Chunk ID: 1a\nWall time: {step.seconds:.4f} seconds\nProcess exited with code {step.code}"
-            output = f"{header}\nOutput:\n{step.output}"
+            output = f"{header}\nOriginal token count: 9\nOutput:\n{step.output}"
         self.time += step.seconds
         self.add("response_item", type="function_call_output", call_id=call_id, output=output)
 
@@ -164,7 +164,8 @@ class _Pi(_Host):
         return f".pi/agent/sessions/-{self.slug}--/{re.sub('[:.]', '-', stamp(self.start))}_{self.session}.jsonl"
 
     def add(self, role, content, **more):
-        message = {"role": role, "content": [content], **more}
+        ids = {key: more.pop(key) for key in ("toolCallId", "toolName") if key in more}
+        message = {"role": role, **ids, "content": [content], **more, "timestamp": int(self.time * 1000)}
         self.records.append({"type": "message", "timestamp": stamp(self.time), "message": message})
 
     def begin(self):

@@ -8,7 +8,7 @@ import pytest
 from builders import AGENTS, NOT_FOUND, edit, read, reply, say, sh, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import RECORDINGS, events, run, run_json
+from support import PUBLIC, RECORDINGS, events, run, run_json
 
 from lib import jsonl, sources
 from lib.events import LogFile
@@ -187,6 +187,33 @@ def test_skimming_notices_a_cut_line(tmp_path_factory, recorded, data):
     else:
         assert facts(skimmed) == facts(plain)
         assert skimmed.damage.places == plain.damage.places != []
+
+
+@pytest.mark.skipif(not PUBLIC.is_dir(), reason="the public transcripts are not beside the checkout")
+def test_skimming_the_public_transcripts_equals_decoding_them():
+    files = sources.find_files([(agent, str(PUBLIC / f".{agent}")) for agent in AGENTS], [])
+    assert len(files) > 50
+    assert [file.path for file in files if facts(sources.read(file, skim=True)) != facts(sources.read(file))] == []
+
+
+outputs = st.lists(
+    st.sampled_from(
+        ["ok", "\n", " ", '"', "\\", "}", '"}}', "\x1b[1m", "fatal: no", "bash: jq: command not found", "FAIL", "é"]
+    )
+).map("".join)
+
+
+@given(
+    st.sampled_from(AGENTS),
+    st.sampled_from(["ls", "cat a | jq .", "git diff | head", "make | tail"]),
+    outputs,
+    st.integers(0, 1),
+)
+def test_skimming_a_command_s_result_equals_decoding_it(tmp_path_factory, agent, command, output, code):
+    folder = tmp_path_factory.getbasetemp()
+    data = write(folder, agent, say("Go."), sh(command, output, code), read("a.py"), session="a").read_bytes()
+    plain, skimmed = both_reads(folder, agent, "a.jsonl", data)
+    assert facts(skimmed) == facts(plain)
 
 
 def test_skimming_keeps_two_results_in_one_line(tmp_path):

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from lib import commands, outcome, pixel, repos
+from lib import commands, outcome, pixel, redact, repos
 from lib.events import Call, Fault, Transcript
 from lib.fingerprint import fingerprint, normalise
+from lib.friction import corrections
 from lib.friction.model import Occurrence, occurrence
 from lib.friction.recovery import find_recovery
 from lib.shell import Stage, base_name, parse
@@ -33,48 +34,52 @@ def detect(transcript: Transcript, explained: set[int]) -> list[Occurrence]:
     calls = transcript.calls
     found: list[Occurrence] = []
     mains: list[tuple[int, int, Occurrence]] = []  # (index of the call, index of its recovery, occurrence)
-    asides: set[int] = set()
-    stated = {
-        normalise(call.faults[0].line): call.faults[0]
-        for call in calls
-        if call.faults and call.faults[0].family == "error"
-    }
+    asides: list[tuple[int, Fault]] = []
     for index, call in enumerate(calls):
         if call.outcome == "benign":
-            item = occurrence(
-                transcript, call, "failure", "answer", f"{outcome.tool_name(call)}|exit code is an answer", ""
-            )
-            item.dropped = "answer"
-            found.append(item)
-        for rank, fault in enumerate(call.faults):
-            # A second error line counts only where this session also met it alone.
-            twin = stated.get(normalise(fault.line)) if fault.family == "aside" else fault
-            if twin is None:
+            found.append(_answer(transcript, call))
+        for fault in call.faults:
+            if fault.family == "aside":
+                asides.append((index, fault))
                 continue
-            item = occurrence(
-                transcript, call, _SIGNALS.get(twin.family, "failure"), twin.family, fault.fingerprint, fault.line
-            )
-            item.subject, item.cause = (
-                fault.subject,
-                cause_of(twin, item.tool if twin is fault else twin.command.partition(" ")[0], transcript.agent),
-            )
-            item.dropped = "own_command" if is_own_command(call) else _DROPPED_FAMILIES.get(fault.family, "")
+            item, recovered_at = _occurrence(transcript, index, fault)
             found.append(item)
-            if twin is not fault:
-                asides.add(id(item))
-            if not item.dropped and fault.family != "interrupted":
-                item.recovery, recovered_at = find_recovery(calls, index, fault) or (None, index)
-                if rank == 0:
-                    _judge(item, calls, index, recovered_at)
-                    mains.append((index, recovered_at, item))
-                    explained.update((index, recovered_at))
-            elif fault.family == "interrupted":
-                item.turns = 3
+            if fault is call.faults[0] and not item.dropped and fault.family != "interrupted":
+                _judge(item, calls, index, recovered_at)
+                mains.append((index, recovered_at, item))
+                explained.update((index, recovered_at))
     _find_patterns_in_red_checks(mains, calls)
-    standing = {item.cause for _, _, item in mains if not item.dropped}
-    found = [item for item in found if id(item) not in asides or item.cause in standing]
-    _charge([main for main in mains if not main[2].dropped], calls)
+    standing = [main for main in mains if not main[2].dropped]
+    _charge(standing, calls)
+    # A second error line counts only where this session also met it alone.
+    alone = {normalise(item.error): item.cause for _, _, item in standing if asides and item.family == "error"}
+    for index, fault in asides:
+        if cause := alone.get(normalise(fault.line)):
+            found.append(_occurrence(transcript, index, fault._replace(family="error"))[0])
+            found[-1].cause = cause
     return found
+
+
+def _answer(transcript: Transcript, call: Call) -> Occurrence:
+    name = redact.one_line(redact.mask(outcome.tool_name(call)), 80)
+    item = occurrence(transcript, call, "failure", "answer", f"{name}|exit code is an answer", "")
+    item.dropped = "answer"
+    return item
+
+
+def _occurrence(transcript: Transcript, index: int, fault: Fault) -> tuple[Occurrence, int]:
+    """Return a fault's occurrence, and the index of its recovery (its own, if it has none)."""
+    call = transcript.calls[index]
+    signal = _SIGNALS.get(fault.family, "failure")
+    item = occurrence(transcript, call, signal, fault.family, fault.fingerprint, fault.line)
+    item.subject, item.cause = fault.subject, cause_of(fault, item.tool, transcript.agent)
+    item.dropped = "own_command" if is_own_command(call) else _DROPPED_FAMILIES.get(fault.family, "")
+    recovered_at = index
+    if fault.family == "interrupted":
+        item.turns = corrections.COST
+    elif not item.dropped:
+        item.recovery, recovered_at = find_recovery(transcript.calls, index, fault) or (None, index)
+    return item, recovered_at
 
 
 def cause_of(fault: Fault, tool: str, agent: str = "") -> str:

@@ -25,15 +25,14 @@ def find_recovery(calls: Sequence[Call], index: int, fault: Fault) -> tuple[Reco
         later = calls[position]
         if later.outcome not in ("ok", "benign") or later.time < (failed.ended or 0) - 0.001:
             continue  # a call issued before the failure was known is no answer to it
-        between = calls[index + 1 : position]
         found = None
         if term and position - index <= _FALLBACK_REACH:
             searcher, sought = native_search(later)
             found = ("fallback", searcher) if same_topic(term, sought) else None
         if not found and stage and any(map(later.command.__contains__, clues)):
-            found = _by_command(failed, stage, fault, later, between)
-        elif not found and not stage and later.outcome == "ok":
-            found = _by_tool(failed, fault, later, between)
+            found = _by_command(failed, stage, fault, later, calls[index + 1 : position])
+        elif not found and not stage and later.outcome == "ok" and later.action == failed.action:
+            found = _by_tool(failed, fault, later, calls[index + 1 : position])
         if found and not (found[0] == "edited" and fault.family in _NOT_MENDED_BY_CODE):
             return Recovery(found[0], redact.one_line(redact.mask(found[1]), 80), describe(later)), position
     return None

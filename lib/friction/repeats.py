@@ -4,32 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
-from lib import commands, outcome, redact
+from lib import commands, outcome, pixel, redact
 from lib.events import Call, Transcript
 from lib.fingerprint import fingerprint
 from lib.friction.failures import LOOP_LENGTH, MAX_TURNS, is_own_command
 from lib.friction.model import Occurrence, occurrence
-from lib.friction.recovery import native_search, pixel_term
-from lib.shell import base_name
+from lib.shell import base_name, parse
 
 BLOCKING_SECONDS = 60
 _LOOP_GAP = 3  # calls from one try to the next
 _SEARCH_STARTS = ("rg ", "grep ", "git grep ", "pixel ", "cd ")
-_LOOKS = (
-    "git status",
-    "git diff",
-    "git log",
-    "gh run",
-    "gh pr view",
-    "ls",
-    "ps",
-    "tail",
-    "tmux",
-    "curl",
-    "docker",
-    "kubectl",
-)
+# Looking again at something that changes is not a retry.
+_LOOKS = ("git status", "git diff", "git log", "gh run", "gh pr view", *"ls ps tail tmux curl docker kubectl".split())
+_NOT_LETTERS = re.compile(r"\\\w|[\W_]+")
 
 
 def detect(transcript: Transcript, explained: set[int]) -> list[Occurrence]:
@@ -40,13 +29,12 @@ def _loops(transcript: Transcript, explained: set[int]) -> Iterator[Occurrence]:
     for stretch in _stretches(transcript, explained):
         if len(stretch) < LOOP_LENGTH:
             continue
-        searches = sum(call.action == "search" or call.command.startswith(_SEARCH_STARTS) for _, call in stretch)
         runs: dict[str, list[list[Call]]] = {}
         last_seen: dict[str, int] = {}
-        for index, call in stretch:
-            topic = _topic(call, searches >= LOOP_LENGTH)
-            if not topic:
-                continue
+        topics = [_topic(call) for _, call in stretch]
+        if len(set(topics)) > len(topics) - LOOP_LENGTH + 1:  # too few repeats for any loop
+            continue
+        for (index, call), topic in zip(stretch, topics):
             if index - last_seen.get(topic, -_LOOP_GAP - 1) > _LOOP_GAP:
                 runs.setdefault(topic, []).append([call])
             elif call.time >= (runs[topic][-1][-1].ended or call.time + 1):  # parallel calls are not retries
@@ -73,15 +61,26 @@ def _stretches(transcript: Transcript, explained: set[int]) -> Iterator[list[tup
     yield stretch
 
 
-def _topic(call: Call, among_searches: bool) -> str:
+def _topic(call: Call) -> str:
     """Return what is equal for near-identical calls; a search's topic starts with `?`."""
-    if among_searches and (call.action == "search" or call.command.startswith(_SEARCH_STARTS)):
-        term = native_search(call)[1] or next(filter(None, (pixel_term(call, stage) for stage in call.stages)), "")
-        if letters := re.sub(r"\\\w|[\W_]", "", term[:200].lower()):
+    if call.action == "search" or call.command.startswith(_SEARCH_STARTS):
+        if letters := _NOT_LETTERS.sub("", _searched(call)[:200].lower()):
             return "?" + letters
-    if call.action == "read":
-        return f"read {call.target}" if call.width is None else ""
-    return f"{call.cwd} {call.command}" if call.command else ""
+    if call.action == "read" and call.width is None:
+        return f"read {call.target}"
+    return f"{call.cwd} {call.command}" if call.command else f"#{call.turn} {call.id}"
+
+
+def _searched(call: Call) -> str:
+    return call.target if call.action == "search" else _search_term(call.command)
+
+
+@lru_cache(maxsize=1024)
+def _search_term(command: str) -> str:
+    for stage in parse(command):
+        if commands.is_search(stage) or (stage.program in pixel.PROGRAMS and commands.name(stage) in pixel.RETRIEVAL):
+            return commands.search_term(stage)
+    return ""
 
 
 def _loop(transcript: Transcript, topic: str, tries: list[Call]) -> Occurrence | None:
@@ -90,8 +89,7 @@ def _loop(transcript: Transcript, topic: str, tries: list[Call]) -> Occurrence |
     if polling or is_own_command(first) or any(map(commands.changes_files, first.stages)):
         return None
     if topic.startswith("?"):
-        searched = native_search(first)[1] or next(filter(None, (pixel_term(first, s) for s in first.stages)), "")
-        family, about = "search_loop", redact.one_line(redact.mask(searched), 60)
+        family, about = "search_loop", redact.one_line(redact.mask(_searched(first)), 60)
         key = f"search|repeated: {about}"
     else:
         family, about = "call_loop", redact.mask(base_name(first.target) or outcome.tool_name(first))
@@ -102,40 +100,36 @@ def _loop(transcript: Transcript, topic: str, tries: list[Call]) -> Occurrence |
 
 
 def _rework(transcript: Transcript) -> Iterator[Occurrence]:
-    made: set[tuple[str, int, int]] = set()
+    made: set[tuple[str, int, int]] = set()  # (path, old text, new text)
     edited: set[str] = set()
     for call in transcript.calls:
-        name = what = ""
-        if call.outcome != "ok":
-            continue
-        if call.action == "edit":
-            edited.add(base_name(call.target))
-            if call.change and call.change[0] != call.change[1]:
-                old, new = call.change
-                what = (
-                    "edit undone"
-                    if (call.target, new, old) in made
-                    else "same edit made twice" * ((call.target, old, new) in made)
-                )
-                made.discard((call.target, new, old))
+        if call.action == "edit" and call.outcome == "ok":
+            edited.add(call.target)
+            old, new = call.change or (0, 0)
+            if (call.target, new, old) in made:
+                made.remove((call.target, new, old))
+                yield _reworked(transcript, call, call.target, "edit undone")
+            elif (call.target, old, new) in made:
+                yield _reworked(transcript, call, call.target, "same edit made twice")
+            if old != new:
                 made.add((call.target, old, new))
-                name = base_name(call.target)
-        elif edited and ("git restore" in call.command or "git checkout" in call.command):
-            undoing = [
-                s
-                for s in call.stages
-                if commands.name(s) in ("git restore", "git checkout") and "--staged" not in s.argv
-            ]
-            name = next(
-                (base_name(word) for stage in undoing for word in stage.argv[2:] if base_name(word) in edited), ""
-            )
-            edited.discard(name)
-            what = "edit undone" * bool(name)
-        if what:
-            name = redact.one_line(redact.mask(name), 80)
-            item = occurrence(transcript, call, "rework", "rework", f"edit|{what}: {name}", what)
-            item.subject, item.turns = name, 2
-            yield item
+        elif call.outcome == "ok" and ("git restore" in call.command or "git checkout" in call.command):
+            restored = _restored_names(call)
+            if undone := sorted(path for path in edited if base_name(path) in restored):
+                edited.difference_update(undone)
+                yield _reworked(transcript, call, undone[0], "edit undone")
+
+
+def _restored_names(call: Call) -> set[str]:
+    restoring = (stage for stage in call.stages if commands.name(stage) in ("git restore", "git checkout"))
+    return {base_name(word) for stage in restoring if "--staged" not in stage.argv for word in stage.argv[2:]}
+
+
+def _reworked(transcript: Transcript, call: Call, path: str, what: str) -> Occurrence:
+    name = redact.one_line(redact.mask(base_name(path)), 80)
+    item = occurrence(transcript, call, "rework", "rework", f"edit|{what}: {name}", what)
+    item.subject, item.turns = name, 2
+    return item
 
 
 def _blocking(transcript: Transcript) -> Iterator[Occurrence]:

@@ -9,7 +9,8 @@ from typing import Any
 
 from lib import outcome
 from lib.events import Call, LogFile, TextSink
-from lib.jsonl import Record, looks_whole
+from lib.jsonl import Record
+from lib.sources import claude_skim
 from lib.sources.claude_stops import FEEDBACK, HOOK_REFUSAL, STOPS
 from lib.sources.recorder import Reader, content_text, first_text, text, unwrap_prompt, whole
 
@@ -18,23 +19,12 @@ ACTIONS = {
     "Edit": "edit", "MultiEdit": "edit", "Write": "edit", "NotebookEdit": "edit", "Agent": "agent", "Task": "agent",
     "AskUserQuestion": "wait", "ExitPlanMode": "wait", "TaskOutput": "wait",
 }  # fmt: skip
-BOOKKEEPING = frozenset(
-    """summary progress api-request api-request-blob api-request-shape api-request-route last-prompt ai-title
-    custom-title agent-name mode permission-mode atis-latch tools-used cost-state declined-call file-history-snapshot
-    file-history-delta worktree-state relocated tag""".split()
-)
 _COMMANDS = ("<command-name>", "<command-message>", "<bash-input>")
 _INJECTED = (
     "<local-command-", "<bash-std", "<user-prompt-submit-hook>", "<teammate-message", "<user-memory-input>",
     "Caveat: The messages below", "Implement the following plan:", "Base directory for this skill:",
     "This session is being continued from", "Stop hook feedback:", "Unknown slash command:", "Unknown skill:",
 )  # fmt: skip
-_HEAD_BYTES = 700
-_TAIL_BYTES = 2000
-_UNUSED_HEAD = re.compile(
-    rb'\{"type":"(?:%b)",|\{"parentUuid":[^,]*,"isSidechain":\w+,"attachment":\{"type":"(?!queued_command)'
-    % "|".join(sorted(BOOKKEEPING)).encode()
-)
 _DEFAULT_TIMEOUT_MS = 120_000
 _INSTANT_SECONDS = 2.0  # reads and edits take less; the rest of their time is a person deciding
 
@@ -60,40 +50,25 @@ class ClaudeReader(Reader):
         self.time_limits: dict[str, float] = {}
         self.warmup = False
 
-    def skim(self, line: bytes) -> bytes | None:
-        copy_starts = line.find(b',"toolUseResult":{')
-        if copy_starts > 0:
-            return self._without_result_copy(line, copy_starts)
+    def skim(self, line: bytes) -> bool:
         if not self.transcript.cwd:
-            return line
-        head = line[:_HEAD_BYTES]
-        if _UNUSED_HEAD.match(head):
-            unused = True
-        elif b'"role":"assistant"' in head and b'"content":[{"type":"t' in head:
-            # With none of these, it is text or thinking alone.
-            unused = b'"input"' not in line and b'"user"' not in line and b"isApiError" not in line
-        else:
-            return line
-        return None if unused and looks_whole(line) else line
-
-    def _without_result_copy(self, line: bytes, copy_starts: int) -> bytes:
-        """Cut out `toolUseResult` where it only repeats a file. A cut in the wrong place does not decode."""
-        id_starts = line.find(b'"tool_use_id":"', 0, _HEAD_BYTES) + 15
-        call = self.calls.get(line[id_starts : line.find(b'"', id_starts)].decode(errors="replace"))
-        if call is None or call.action in ("shell", "agent") or line[-2:] != b"}\n":
-            return line
-        head = line[:copy_starts]
-        complete = b'"type":"user"' in head[:id_starts] and b'"timestamp":"' in head[-200:]
-        if not complete or b'"is_error":true' in head or head.find(b'"tool_use_id"', id_starts) > 0:
-            return line
-        if line.find(b'"timestamp"', copy_starts) > 0:  # another record, glued to a cut one
-            return line
-        decision = line.rfind(b',"permissionDecision"', max(copy_starts, len(line) - _TAIL_BYTES))
-        return head + (line[decision:] if decision > 0 else b"}")
+            return False
+        head = claude_skim.result_head(line)
+        if head is None:
+            return claude_skim.holds_no_event(line)
+        call = self.calls.get(head[1].decode())
+        if call is None or call.outcome != "unanswered" or call.action in ("shell", "agent") or "pixel" in call.tool:
+            return False
+        success = claude_skim.plain_success(line, head.end())
+        if success is None or not self.try_stamp(success[0]):
+            return False
+        self._time(call, success[1])
+        call.outcome = "ok"
+        return True
 
     def handle(self, record: Record) -> None:
         kind = record.get("type")
-        if kind in BOOKKEEPING:
+        if kind in claude_skim.BOOKKEEPING:
             return
         self.stamp(record.get("timestamp"))
         if kind == "assistant":
@@ -219,7 +194,7 @@ class ClaudeReader(Reader):
         if record.get("toolCallEnded") == "end_unknown":  # written at resume time for a call that never returned
             self.mark("closure", call.id)
             return
-        self._time(call, record)
+        self._time(call, first_text(record.get("permissionDecision"), "source"))
         details = record.get("toolUseResult")
         details = details if isinstance(details, dict) else {}
         if block.get("is_error"):
@@ -240,12 +215,11 @@ class ClaudeReader(Reader):
             if call.outcome == "ok" and (details.get("exitMeaning") or details.get("returnCodeInterpretation")):
                 call.outcome, call.exit_code = "benign", 1
 
-    def _time(self, call: Call, record: Record) -> None:
+    def _time(self, call: Call, decided_by: str) -> None:
         """Split the time since the call was issued into running and waiting for approval."""
         self.end_call(call)
         elapsed = call.seconds or 0.0
         limit = self.time_limits.pop(call.id, 0.0)
-        decided_by = first_text(record["permissionDecision"], "source") if "permissionDecision" in record else ""
         if call.action in ("read", "edit") and elapsed > _INSTANT_SECONDS:
             call.seconds, call.waited = 0.0, elapsed
         elif call.id in self.started:

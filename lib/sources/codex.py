@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import json
 import os
-import re
 from collections.abc import Mapping
 
-from lib import repos
+from lib import outcome, repos
 from lib.events import LogFile, TextSink
 from lib.jsonl import Record, looks_whole
+from lib.sources import codex_skim
 from lib.sources.codex_calls import CallTracker
 from lib.sources.codex_output import load
 from lib.sources.recorder import Reader, content_text, first_text, text, unwrap_prompt
@@ -20,13 +20,6 @@ _INJECTED = (
     "<environment_context>", "# AGENTS.md instructions", "<user_instructions>", "<skill>", "<user_shell_command>",
     "<turn_aborted>", "<subagent_notification>", "<user_action>", "<heartbeat>",
 )  # fmt: skip
-_UNUSED_HEAD = re.compile(
-    rb'\{"timestamp":"[\d:.TZ-]{24}",(?:"ordinal":\d+,)?"type":"(?:world_state"|token_usage_record"'
-    rb'|event_msg","payload":\{"type":"(?:token_count"|agent_message"|agent_reasoning"|task_started"|task_complete"'
-    rb'|patch_apply_end","call_id":"call_)'
-    rb'|response_item","payload":\{(?:(?:"content":null,)?"summary":\[\],)?"type":"(?:reasoning|message|additional_tools)")'
-)
-_STAMP_BYTES = len(b'{"timestamp":"2026-01-01T00:00:00.000Z"')
 _IDE_REQUEST = "## My request for Codex:"
 _REPLAY_GAP_SECONDS = 0.025  # copied history is written in one burst, faster than any model or person
 _UNIQUE_ID_CHARS = 16
@@ -61,14 +54,29 @@ class CodexReader(Reader):
         self.replaying = False
         self.replay_stamp = b"-"
 
-    def skim(self, line: bytes) -> bytes | None:
-        if _UNUSED_HEAD.match(line) and looks_whole(line):
-            # In copied history every tick of the clock matters, to find where the burst ends.
-            if not self.replaying or line.startswith(self.replay_stamp):
-                return None
-        if self.replaying:
-            self.replay_stamp = line[:_STAMP_BYTES]
-        return line
+    def skim(self, line: bytes) -> bool:
+        # In copied history every tick of the clock is decoded, to find where the burst ends.
+        if self.replaying and not line.startswith(self.replay_stamp):
+            self.replay_stamp = line[: codex_skim.STAMP_BYTES]
+            return False
+        head = codex_skim.HEAD.match(line)
+        if head is None:
+            return False
+        kind = head.lastgroup or "time"
+        if kind == "time":
+            return looks_whole(line)
+        call = self.calls.get(head[kind].decode())
+        if call is None or call.action != "shell" or call.id in self.tracker.scripts:
+            return False
+        if call.outcome != "unanswered":  # its command event came first, or it is being polled
+            return kind == "answered" and codex_skim.is_whole_output(line, head.end())
+        success = (codex_skim.answered_success if kind == "answered" else codex_skim.ended_success)(line, head.end())
+        if success is None or outcome.may_say_more(call.command, line, success[1]):
+            return False
+        if not self.try_stamp(head["time"].decode()):
+            return False
+        self.tracker.succeeded(call, success[0])
+        return True
 
     def handle(self, record: Record) -> None:
         kind = record.get("type")

@@ -91,7 +91,8 @@ class CallTracker:
         call = self.reader.add_call(call_id, tool, "shell", command)
         if command.startswith(("apply_patch", "applypatch")):
             call.action, call.target = "edit", _patched_file(command)
-        if (workdir := first_text(arguments, "workdir")) and call.cwd == self.reader.cwd:
+        workdir = arguments.get("workdir")
+        if workdir and workdir != call.cwd and call.cwd == self.reader.cwd and isinstance(workdir, str):
             call.cwd = workdir if workdir[0] == "/" or ":" in workdir[:3] else f"{call.cwd}/{workdir}"
         call.escalated = arguments.get("sandbox_permissions") == "require_escalated" or bool(
             arguments.get("with_escalated_permissions")
@@ -191,7 +192,9 @@ class CallTracker:
         if call is None or call.outcome not in ("unanswered", "unknown"):
             return
         duration = event.get("duration")
-        seconds = float(duration["secs"] + duration["nanos"] / 1e9) if isinstance(duration, dict) else None
+        seconds = None
+        if isinstance(duration, dict):
+            seconds = (whole(duration.get("secs")) or 0) + (whole(duration.get("nanos")) or 0) / 1e9
         output = first_text(event, "aggregated_output", "formatted_output")
         if event.get("status") == "declined":
             self._apply(call, Result("refused_by_user", output))
@@ -254,16 +257,24 @@ class CallTracker:
         else:
             self._end(call, result, process)
 
-    def _end(self, call: Call, result: Result, process: _Process | None) -> None:
-        reader = self.reader
-        reader.end_call(call, result.seconds)
-        elapsed, seconds = max(reader.time - call.time, 0.0), call.seconds or 0.0
-        call.exact = result.seconds is not None
+    def succeeded(self, call: Call, seconds: float) -> None:
+        """Take an exit code 0 whose output has nothing more to say."""
+        self._time(call, seconds, None)
+        call.outcome, call.exit_code = "ok", 0
+
+    def _time(self, call: Call, reported: float | None, process: _Process | None) -> None:
+        self.reader.end_call(call, reported)
+        call.exact = reported is not None
+        seconds = call.seconds or 0.0
         if process:
             call.background = seconds > 30 and process.blocked < seconds / 2 and process not in self.polls.values()
             process.output = ""
-        elif call.escalated and elapsed - seconds > _APPROVAL_SECONDS:
-            call.waited = elapsed - seconds
+        elif call.escalated and self.reader.time - call.time - seconds > _APPROVAL_SECONDS:
+            call.waited = self.reader.time - call.time - seconds
+
+    def _end(self, call: Call, result: Result, process: _Process | None) -> None:
+        reader = self.reader
+        self._time(call, result.seconds, process)
         earlier = call.faults
         if result.state == "aborted":
             reader.interrupt(call)
@@ -274,7 +285,7 @@ class CallTracker:
             outcome.stop(
                 call, "denied", result.state, "refused by the user" if by_user else "refused by a permission rule"
             )
-            call.seconds, call.waited = 0.0, elapsed if by_user else 0.0
+            call.seconds, call.waited = 0.0, max(reader.time - call.time, 0.0) if by_user else 0.0
         elif result.state == "tool_error":
             outcome.reject(call, result.output)
         elif result.state == "sandbox":
@@ -305,6 +316,6 @@ def _patched_file(patch: str) -> str:
 
 
 def _patch_change(patch: str) -> tuple[int, int] | None:
-    if not patch or len(patch) > 4000:  # a long patch is never undone line for line
+    if not patch or len(patch) > 2000:  # a long patch is never undone line for line
         return None
     return hash(tuple(re.findall(r"\n[ -](.*)", patch))), hash(tuple(re.findall(r"\n[ +](.*)", patch)))

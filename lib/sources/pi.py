@@ -16,6 +16,11 @@ ACTIONS = {"bash": "shell", "read": "read", "edit": "edit", "write": "edit", "gr
 BOOKKEEPING = frozenset(
     {"model_change", "thinking_level_change", "branch_summary", "custom", "custom_message", "label", "session_info"}
 )
+_RESULT_HEAD = re.compile(
+    rb'\{"type":"message",(?:"id":"\w+","parentId":"\w+",)?"timestamp":"([\d:.TZ-]{24})","message":\{"role":"toolResult",'
+    rb'"toolCallId":"([\w|-]+)","toolName":"\w+","content":\[\{"type":"text","text":"'
+)
+_SUCCESS_TAIL = re.compile(rb',"isError":false,"timestamp":\d+\}\}\n')
 
 
 class PiReader(Reader):
@@ -30,6 +35,20 @@ class PiReader(Reader):
     @staticmethod
     def file_id(name: str) -> str:
         return name[:-6].rpartition("Z_")[2] if name.endswith(".jsonl") else ""
+
+    def skim(self, line: bytes) -> bool:
+        """Take a plain success undecoded. Only the client's exact spelling matches; any other is decoded."""
+        head = _RESULT_HEAD.match(line)
+        call = self.calls.get(head[2].decode()) if head else None
+        if head is None or call is None or "pixel" in call.tool or not _SUCCESS_TAIL.search(line, len(line) - 50):
+            return False
+        if line.find(b'{"type":"message"', 1) > 0:  # another record, glued to a cut one
+            return False
+        if outcome.may_say_more(call.command, line, head.end()) or not self.try_stamp(head[1].decode()):
+            return False
+        self.end_call(call)
+        call.outcome = "ok"
+        return True
 
     def handle(self, record: Record) -> None:
         kind = record.get("type")

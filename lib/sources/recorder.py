@@ -51,9 +51,9 @@ class Reader:
         """Take one record. A wrong value type may raise; the line is then named and skipped."""
         raise NotImplementedError
 
-    def skim(self, line: bytes) -> bytes | None:
-        """Return the part of a line worth decoding, or None. Must not change the calls and human turns found."""
-        return line
+    def skim(self, line: bytes) -> bool:
+        """Deal with a line undecoded, if that gives the same events, and say whether it did."""
+        return False
 
     def finish(self) -> None:
         """Settle what is still open at the end of the file."""
@@ -86,6 +86,14 @@ class Reader:
         """Move the clock to a record's time; a record without one keeps the time of the one before."""
         if value is not None:
             self.time = parse_stamp(value)
+
+    def try_stamp(self, value: str) -> bool:
+        """For a skim, which leaves a bad time to the plain reader to name."""
+        try:
+            self.time = parse_stamp(value)
+        except ValueError:
+            return False
+        return True
 
     def add_call(self, call_id: str, tool: str, action: str, command: str = "", target: str = "") -> Call:
         if type(call_id) is not str or type(tool) is not str:
@@ -168,7 +176,7 @@ def whole(value: object) -> int | None:
     """Return a count that a model wrote, as a number or as digits."""
     if isinstance(value, str):
         return int(value) if value.isdecimal() and len(value) < 10 else None
-    return int(value) if isinstance(value, (int, float)) and 0 <= value < 1e12 else None
+    return int(value) if isinstance(value, (int, float)) and 0 <= value < 1e10 else None
 
 
 def content_text(content: Any) -> str:

@@ -34,11 +34,14 @@ class Library:
         self.files: dict[str, list[tuple[File, str, str]]] = {}  # with the text, and the text in lower case
         self.sentences: dict[str, list[phrasing.Sentence]] = {}
 
-    def matches(self, repo: str, tests: Sequence[phrasing.Test], in_skills: bool) -> Iterator[Match]:
-        """Yield the first sentence of each file that passes a test."""
+    def files_of(self, repo: str) -> list[tuple[File, str, str]]:
         if repo not in self.files:
             self.files[repo] = list(self._read(repo))
-        for file, text, lowered in self.files[repo]:
+        return self.files[repo]
+
+    def matches(self, repo: str, tests: Sequence[phrasing.Test], in_skills: bool) -> Iterator[Match]:
+        """Yield the first sentence of each file that passes a test."""
+        for file, text, lowered in self.files_of(repo):
             possible = [test for test in tests if (in_skills or file.kind != "skill") and test.hint in lowered]
             if possible and file.path not in self.sentences:
                 found = phrasing.sentences(text)
@@ -68,14 +71,12 @@ def annotate(findings: Sequence[Finding], scanned: Scan[Any], wider: Sequence[Fi
     twins = {finding.id: finding for finding in wider}
     for finding in findings:
         finding.extras["already_written"] = None
-        tests = (
-            [] if finding.reason else phrasing.tests_for(finding) or phrasing.tests_for(twins.get(finding.id, finding))
-        )
-        if not tests:
-            continue
         places = sorted(filter(None, finding.repos), key=lambda repo: repo != library.here)
         if not any(map(os.path.isdir, places)):
             places.append(library.here)  # it may be the same project, moved or cloned
+        if finding.reason or not any(map(library.files_of, [*places, ""])):
+            continue
+        tests = phrasing.tests_for(finding) or phrasing.tests_for(twins.get(finding.id, finding))
         in_skills = finding.example.family != "correction"  # a few shared words prove little in so much text
         matches = [match for repo in dict.fromkeys([*places, ""]) for match in library.matches(repo, tests, in_skills)]
         if matches:

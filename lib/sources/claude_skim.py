@@ -1,0 +1,61 @@
+"""Recognise, without decoding, the Claude Code lines that hold no event or only a plain success.
+
+Each pattern wants the exact spelling that the client writes. Any other line is decoded, so it cannot be misread.
+"""
+
+from __future__ import annotations
+
+import re
+
+from lib.jsonl import looks_whole
+
+BOOKKEEPING = frozenset(
+    """summary progress api-request api-request-blob api-request-shape api-request-route last-prompt ai-title
+    custom-title agent-name mode permission-mode atis-latch tools-used cost-state declined-call file-history-snapshot
+    file-history-delta worktree-state relocated tag""".split()
+)
+_HEAD_BYTES = 700
+_TAIL_BYTES = 2000
+_UNUSED_HEAD = re.compile(
+    rb'\{"type":"(?:%b)",|\{"parentUuid":[^,]*,"isSidechain":\w+,"attachment":\{"type":"(?!queued_command)'
+    % "|".join(sorted(BOOKKEEPING)).encode()
+)
+_RESULT_HEAD = re.compile(
+    rb'"type":"user","message":\{"role":"user","content":\[\{"tool_use_id":"([\w-]+)","type":"tool_result","content":"'
+)
+_RESULT_END = b'"}]},"uuid":"'
+_RESULT_TIME = re.compile(rb'[\w-]+","timestamp":"([\d:.TZ-]{24})"(?:,"toolUseResult":\{|\}\n)')
+_DECISION = re.compile(rb'"permissionDecision":\{"decision":"\w+","source":"(\w+)"')
+
+
+def holds_no_event(line: bytes) -> bool:
+    """Bookkeeping, injected context, or an assistant's text or thinking alone."""
+    if not _UNUSED_HEAD.match(line):
+        said = line.find(b'"content":[{"type":"t', 0, _HEAD_BYTES)
+        if said < 0 or line[said + 20 : said + 23] == b"too" or line.rfind(b'"role":"assistant"', 0, said) < 0:
+            return False
+        if b'"input"' in line or b'"user"' in line or b"isApiError" in line:
+            return False
+    return looks_whole(line)
+
+
+def result_head(line: bytes) -> re.Match[bytes] | None:
+    """Match the start of a result; group 1 is its call's id."""
+    start = line.find(b'"type":"user"', 0, _HEAD_BYTES)
+    return _RESULT_HEAD.match(line, start) if start > 0 else None
+
+
+def plain_success(line: bytes, content_start: int) -> tuple[str, str] | None:
+    """Return the time and the source of approval of a line that holds one result, which is no error."""
+    end = line.find(_RESULT_END, content_start)
+    rest = _RESULT_TIME.match(line, end + len(_RESULT_END)) if end > 0 else None
+    # A second result, or a record glued to a cut one, shows by its own keys.
+    if not rest or line[-2:] != b"}\n" or line.find(b'"type":"', content_start, end) > 0:
+        return None
+    if line.find(b'"timestamp"', rest.end()) > 0 or line.find(b'"is_error"', max(end - 100, content_start), end) > 0:
+        return None
+    decision = line.rfind(b'"permissionDecision"', max(end, len(line) - _TAIL_BYTES))
+    if decision < 0:
+        return rest[1].decode(), ""
+    source = _DECISION.match(line, decision)
+    return (rest[1].decode(), source[1].decode()) if source else None
