@@ -116,6 +116,7 @@ def event_rows(transcript: Transcript) -> list[dict[str, Any]]:
                 "outcome": event.outcome,
                 "masked": event.masked,
                 "seconds": None if event.seconds is None else round(event.seconds, 3),
+                "waited": round(event.waited, 3),
                 "error": redact.mask(event.faults[0].line, known) if event.faults else None,
                 "fingerprint": redact.mask(event.faults[0].fingerprint, known) if event.faults else None,
             }

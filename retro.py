@@ -44,6 +44,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--public", action="store_true", help="drafts without paths, hosts, ids, names or values")
     parser.add_argument("--top", type=cli.positive, default=5, metavar="N", help="how many findings lead; default 5")
     parser.add_argument("--all", action="store_true", help="lift the caps on lists and refs")
+    parser.add_argument("--brief", action="store_true", help="with --json: only the leading findings in full")
     parser.add_argument("--demo", action="store_true", help="analyse a small bundled sample instead")
     cli.add_html(parser)
     cli.add_roots(parser)
@@ -133,7 +134,7 @@ def run(argv: Sequence[str]) -> int:
 
         report = draft.build(analysis, report)
     if args.json:
-        cli.print_json(report)
+        cli.print_json(document.brief(report) if args.brief and not args.public else report)
     else:
         said_already = "" if analysis.scan.files or args.public else report["warnings"][0]
         cli.warn(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from lib import redact, sources
+from lib import errors, redact, sources
 from lib.events import LogFile, Transcript
 
 SHOWN_CHARS = 1500
@@ -50,10 +50,13 @@ def between(file: LogFile, first: int, last: int, before: int = 0, after: int = 
             (inside if turn <= last else later).append(Excerpt(turn, time, role, said))
 
     transcript = sources.read(file, sink=keep)
-    found = earlier + inside + later
-    return [
-        one._replace(text=_bounded(masker.mask(one.role, _ends(one.text, _MASKED_CHARS)))) for one in found
-    ], transcript
+    outside = {call.turn for call in transcript.calls if call.escalated}
+    shown = []
+    for one in sorted(earlier + inside + later, key=lambda one: one.turn):
+        said = _bounded(masker.mask(one.role, _ends(one.text, _MASKED_CHARS)), is_output=one.role == "tool")
+        escalated = one.role == "call" and one.turn in outside
+        shown.append(one._replace(text=said + "\n[asked to run outside the sandbox]" * escalated))
+    return shown, transcript
 
 
 def matching(transcript: Transcript, pattern: re.Pattern[str], roles: frozenset[str]) -> list[Excerpt]:
@@ -74,8 +77,14 @@ def matching(transcript: Transcript, pattern: re.Pattern[str], roles: frozenset[
     return hits
 
 
-def _bounded(masked: str) -> str:
-    return redact.printable(_ends(masked.strip(), SHOWN_CHARS))
+def _bounded(masked: str, is_output: bool) -> str:
+    """Shorten a text, keeping any error line that lies in the part left out."""
+    short = _ends(masked.strip(), SHOWN_CHARS)
+    if is_output and len(masked) > SHOWN_CHARS:
+        stated = errors.stated_cause(masked)
+        causes = errors.known_causes(masked) or [stated] * (stated.family != "other")
+        short += "".join(f"\n[in the part left out] {cause.line}" for cause in causes if cause.line not in short)
+    return redact.printable(short)
 
 
 def _ends(said: str, limit: int) -> str:

@@ -115,3 +115,10 @@ def test_the_skill_is_short_and_names_only_what_exists():
     assert len(skill.split()) < 900
     named = {word.split('"')[0].split("`")[0] for word in skill.split("DIR/")[1:]}
     assert len(named) > 8 and [name for name in named if not (ROOT / name).exists()] == []
+
+
+def test_show_keeps_the_error_of_a_long_output_and_marks_an_escalated_call(tmp_path):
+    output = "ok\n" * 2000 + "open /a/b: operation not permitted\n" + "ok\n" * 2000
+    write(tmp_path, "codex", sh("make", output, 1), sh("make", escalated=True), session="abcd")
+    shown = run("recall.py", "show", "codex:abcd #3", "--home", tmp_path).stdout
+    assert "operation not permitted" in shown and "outside the sandbox" in shown and len(shown) < 6000

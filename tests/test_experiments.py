@@ -49,6 +49,12 @@ def test_a_fingerprint_never_seen_is_planned_with_a_warning(lab):
     assert item["latest_checkpoint"]["suggested"] is item["address_ratio"] is item["after"]["rate"] is None
 
 
+def test_an_id_that_names_no_finding_is_refused(tmp_path):
+    plan = ["--slug", "a", "--form", "hook", "--title", "t", "--hypothesis", "h", "--approved", "--state", tmp_path]
+    assert "no finding has the id" in run("experiments.py", "plan", *plan, "--fingerprint", "0123abcd", code=1).stderr
+    assert not list(tmp_path.rglob("*.json"))
+
+
 def test_a_verdict_is_locked_once_and_ends_the_counting(lab):
     lab.plan(day=0)
     lab.sessions(8, WORKS, 3)

@@ -133,3 +133,17 @@ def test_the_retro_follows_the_ledger(tmp_path, row, standing):
     report = run_json("retro.py", "all", "--home", tmp_path, "--state", tmp_path, "--now", "2026-03-04")
     [item] = report["dropped" if standing == "hidden" else "findings"]
     assert item["regression"] == (standing == "regression")
+
+
+def test_what_was_seen_once_does_not_replace_what_the_ledger_hides(tmp_path):
+    write(tmp_path, "claude", sh("python a", NOT_FOUND, 127), sh("python b", NOT_FOUND, 127), sh("./x", "error: no", 1))
+    options = ("--home", tmp_path, "--state", tmp_path)
+    first = run_json("retro.py", "all", *options)["findings"][0]
+    run("ledger.py", "-", *options, stdin=json.dumps([{**first["ledger_item"], "verdict": "picked"}]))
+    report = run_json("retro.py", "all", *options)
+    assert (report["findings"], len(report["also_seen"]), report["dropped"][0]["ledger_item"]["verdict"]) == (
+        [],
+        1,
+        "picked",
+    )
+    assert run_json("retro.py", "all", "--brief", *options)["omitted"] == {"also_seen": 1, "dropped": 1}

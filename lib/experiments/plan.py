@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -11,10 +12,11 @@ from lib.experiments import files, jobs, observe
 from lib.experiments.model import BASELINE_DAYS, Experiment, Watch
 from lib.experiments.observe import Observation, stored
 from lib.experiments.words import say
+from lib.friction import collect
 from lib.friction.model import Finding, Occurrence
 from lib.scope import Scope
 from lib.sources import READERS
-from lib.window import DAY
+from lib.window import DAY, Window
 
 
 def register(experiment: Experiment, scope: Scope, warnings: list[str]) -> None:
@@ -29,8 +31,11 @@ def register(experiment: Experiment, scope: Scope, warnings: list[str]) -> None:
         if finding:
             _watch_finding(watch, name, finding)
         else:
-            watch.jobs.append(jobs.of_fingerprint(name))
-            warnings.append(say(scope.lang, "never_seen", fingerprint=name))
+            fingerprint = _older_fingerprint(name, scope) if re.fullmatch(r"[0-9a-f]{8}", name) else name
+            watch.fingerprints[watch.fingerprints.index(name)] = fingerprint
+            watch.jobs.append(jobs.of_fingerprint(fingerprint))
+            path = files.path_of(scope.state, experiment.slug)
+            warnings.append(say(scope.lang, "never_seen", fingerprint=fingerprint, path=path))
     occurrences = _evidence(experiment, seen)
     _watch_places(watch, occurrences, seen)
     _watch_jobs(watch, occurrences, seen)
@@ -46,6 +51,16 @@ def register(experiment: Experiment, scope: Scope, warnings: list[str]) -> None:
 
 def _finding_named(name: str, findings: Sequence[Finding]) -> Finding | None:
     return next((one for one in findings if name == one.id or name in map(stored, one.fingerprints)), None)
+
+
+def _older_fingerprint(finding_id: str, scope: Scope) -> str:
+    """Resolve an id that the baseline does not hold."""
+    finding = _finding_named(finding_id, collect.analyse(scope._replace(window=Window())).findings)
+    if finding is None:
+        raise Refused(
+            f"no finding has the id {finding_id!r}; nothing was planned"
+        )
+    return stored(finding.fingerprints[0])
 
 
 def _watch_finding(watch: Watch, name: str, finding: Finding) -> None:

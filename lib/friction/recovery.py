@@ -12,6 +12,7 @@ from lib.shell import Stage, base_name
 
 LOOK_AHEAD = 20
 _FALLBACK_REACH = 5
+_FILE_REACH = 8  # a later edit of the same file is more likely another task
 _NOT_MENDED_BY_CODE = frozenset({"sandbox", "sandbox_network", "network"})
 
 
@@ -21,7 +22,8 @@ def find_recovery(calls: Sequence[Call], index: int, fault: Fault) -> tuple[Reco
     stage = failed.stages[fault.stage] if fault.stage >= 0 and failed.action == "shell" else None
     term = pixel_term(failed, stage)
     clues = _clues(stage, fault) if stage else ()
-    for position in range(index + 1, min(index + 1 + LOOK_AHEAD, len(calls))):
+    reach = LOOK_AHEAD if stage else _FILE_REACH
+    for position in range(index + 1, min(index + 1 + reach, len(calls))):
         later = calls[position]
         if later.outcome not in ("ok", "benign") or later.time < (failed.ended or 0) - 0.001:
             continue  # a call issued before the failure was known is no answer to it
@@ -33,7 +35,7 @@ def find_recovery(calls: Sequence[Call], index: int, fault: Fault) -> tuple[Reco
             found = _by_command(failed, stage, fault, later, calls[index + 1 : position])
         elif not found and not stage and later.outcome == "ok" and later.action == failed.action:
             found = _by_tool(failed, fault, later, calls[index + 1 : position])
-        if found and not (found[0] == "edited" and fault.family in _NOT_MENDED_BY_CODE):
+        if found and not (found[0] in ("edited", "changed") and fault.family in _NOT_MENDED_BY_CODE):
             return Recovery(found[0], redact.one_line(redact.mask(found[1]), 80), describe(later)), position
     return None
 
@@ -161,7 +163,8 @@ def _difference(
         wanted_flag = fault.subject.startswith("-")
         new = [w.partition("=")[0] for w in other.argv if w not in stage.argv and w.startswith("-") == wanted_flag]
         return ("flag", f"{fault.subject} → {new[0]}") if new else ("no_flag", fault.subject)
-    if added := sorted({word.partition("=")[0] for word in other.env if word not in stage.env}):
+    added = sorted({word.partition("=")[0] for word in other.env if word not in stage.env})
+    if added and other.argv == stage.argv:
         return "env", ", ".join(added)
     if fault.family == "missing_file":
         moved = (w for w in commands.operands(other) if w not in stage.argv and base_name(w) in fault.line)

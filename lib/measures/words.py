@@ -14,7 +14,7 @@ MEASURES: Phrases = {
     "limits": ("Limits", "Limites"),
     "date_outside": ("the date of --compare is outside the window, so one side is empty; widen the window, or leave it out", "la date de --compare est hors de la période, donc un côté est vide ; élargissez la période, ou omettez-la"),
     # Lead time
-    "no_pulls": ("No pull request was opened in what was read. Try a longer window, such as 7d or all.", "Aucune pull request n'a été ouverte dans ce qui a été lu. Essayez une période plus longue, comme 7d ou all."),
+    "no_pulls": ("No pull request was opened in what was read. Try a longer window, such as 30d or all.", "Aucune pull request n'a été ouverte dans ce qui a été lu. Essayez une période plus longue, comme 30d ou all."),
     "no_pulls_here": ("No pull request was opened in this repository.", "Aucune pull request n'a été ouverte dans ce dépôt."),
     "elsewhere": ("Pull requests in other repositories: {count}. --all-repos shows them.", "Pull requests dans d'autres dépôts : {count}. --all-repos les affiche."),
     "silent": ("{ref}: a pull request may have been opened here, but no URL was recorded; not counted", "{ref} : une pull request a peut-être été ouverte ici, mais aucune URL n'est enregistrée ; non comptée"),

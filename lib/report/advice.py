@@ -66,7 +66,7 @@ RULES: Phrases = {
     "folder": ("Run `{name}` from `{detail}`.", "Lancer `{name}` depuis `{detail}`."),
     "path": ("Look in `{detail}` for these files; list a folder before guessing a path.", "Chercher ces fichiers dans `{detail}` ; lister un dossier avant de deviner un chemin."),
     "setup": ("Run `{detail}` before `{name}`.", "Lancer `{detail}` avant `{name}`."),
-    "edit_mismatch": ("Before editing, reread the exact lines if an edit or a formatter has touched the file; keep each hunk small.", "Avant de modifier, relire les lignes exactes si une modification ou un formateur a touché le fichier ; garder chaque bloc petit."),
+    "edit_mismatch": ("Copy the old text of an edit from a fresh read of those lines, never from memory; keep each hunk small.", "Copier l'ancien texte d'une modification depuis une lecture récente de ces lignes, jamais de mémoire ; garder chaque bloc petit."),
     "edit_ambiguous": ("Give each edit enough surrounding lines to match once, or ask to replace all.", "Donner à chaque modification assez de contexte pour être unique, ou demander de tout remplacer."),
     "edit_unread": ("Open a file with the read tool before editing it; `cat` and `grep` do not count.", "Ouvrir un fichier avec l'outil de lecture avant de le modifier ; `cat` et `grep` ne comptent pas."),
     "no_glob_match": ("The shell is zsh: quote patterns, as in `--include='*.py'`.", "Le shell est zsh : mettre les motifs entre guillemets, comme `--include='*.py'`."),
@@ -165,6 +165,8 @@ def _blocked_places(finding: Finding) -> str:
             place = re.sub(r"^/(?:home|Users)/[^/]+", "~", path[0])
             cache = re.match(r".*?/(?:Caches|\.cache)/[^/]+|~/\.[^/]+(?=/)(?!.*\.sock$)", place)
             places[".git" if "/.git/" in place else cache[0] if cache else place] += 1
+        elif re.search(r"\b(?:bind|listen)\b", item.error):
+            places["localhost"] += 1
     return ", ".join(place for place, _ in places.most_common(5))
 
 

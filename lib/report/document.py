@@ -30,9 +30,13 @@ def build(analysis: Analysis, top: int = 5, tool: str = "", everything: bool = F
     kept = [finding for finding in analysis.findings if not finding.reason]
     dropped = [finding for finding in analysis.findings if finding.reason]
     dropped.sort(key=lambda finding: finding.reason != "ledger")
+    # Once the ledger hides the real findings, what happened a single time must not take their place.
+    answered = any(finding.reason == "ledger" for finding in dropped)
+    leading = [finding for finding in kept if not answered or len(finding.occurrences) > 1 or finding.regression][:top]
+    others = [finding for finding in kept if not any(finding is leader for leader in leading)]
     limit = None if everything else MAX_LISTED
     recount = command_line(scope, "recall.py", "events", scope.window.pinned(), *(["--tool", tool] if tool else []))
-    lists = {"findings": kept[:top], "also_seen": _capped(kept[top:], limit), "dropped": dropped[:limit]}
+    lists = {"findings": leading, "also_seen": _capped(others, limit), "dropped": dropped[:limit]}
     by_reason: Counter[str] = Counter()
     for finding in dropped:
         by_reason[pick(scope.lang, REASONS, finding.reason)] += len(finding.occurrences)
@@ -44,7 +48,7 @@ def build(analysis: Analysis, top: int = 5, tool: str = "", everything: bool = F
             name: [item(finding, scope.lang, recount, everything) for finding in found] for name, found in lists.items()
         },
         "omitted": {
-            "also_seen": len(kept[top:]) - len(lists["also_seen"]),
+            "also_seen": len(others) - len(lists["also_seen"]),
             "dropped": len(dropped) - len(lists["dropped"]),
         },
         "dropped_by_reason": dict(by_reason.most_common()),
@@ -102,7 +106,7 @@ def item(finding: Finding, lang: str, recount: str, everything: bool = False) ->
         "remarks": finding.remarks,
         "ledger_item": {
             "fingerprint": finding.fingerprints[0],
-            "verdict": "wontfix" if finding.reason else "suggested",
+            "verdict": _verdict(finding),
             "ref": refs[0] if refs else f"action:{invocation_ids[0] if invocation_ids else 'unknown'}",
             "count": total,
             "last_seen": iso(finding.last_seen),
@@ -123,6 +127,28 @@ def command_line(scope: Scope, script: str, *arguments: str) -> str:
     if len(scope.agents) < len(READERS):
         words += ["--agent", ",".join(scope.agents)]
     return shlex.join([*words, "--repo", scope.repo] if scope.repo else words)
+
+
+def brief(report: Document) -> Document:
+    """Shorten all but the leading findings to a few keys each, for a reader with little room."""
+    keys = ("id", "title", "occurrences", "sessions")
+    repeated = [item for item in report["also_seen"] if item["occurrences"] > 1]
+    return {
+        **report,
+        "also_seen": [{**{key: item[key] for key in keys}, "refs": item["refs"][:1]} for item in repeated],
+        "dropped": [],
+        "omitted": {
+            "also_seen": report["omitted"]["also_seen"] + len(report["also_seen"]) - len(repeated),
+            "dropped": report["omitted"]["dropped"] + len(report["dropped"]),
+        },
+    }
+
+
+def _verdict(finding: Finding) -> str:
+    row = finding.extras.get("ledger")
+    if finding.reason == "ledger" and isinstance(row, dict):
+        return str(row["verdict"])
+    return "wontfix" if finding.reason else "suggested"
 
 
 def _capped(findings: list[Finding], limit: int | None) -> list[Finding]:

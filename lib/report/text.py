@@ -43,7 +43,8 @@ def draw(out: Terminal, report: Document, everything: bool = False) -> None:
         out.blank()
         out.paragraph(say(lang, "open_ref"))
         out.command(show_command(report), "  ")
-        out.heading(say(lang, "question"))
+        recurring = any(item["occurrences"] > 1 or item["kind"] == "drift" for item in report["findings"])
+        out.heading(say(lang, "question" if recurring else "only_once"))
 
 
 def window_text(window: Document, lang: str) -> str:
@@ -57,7 +58,13 @@ def empty_outcome(report: Document) -> str:
     lang, agents = report["lang"], report["coverage"].values()
     sessions, calls = (sum(agent[key] for agent in agents) for key in ("sessions", "calls"))
     if sessions:
-        return say(lang, "nothing", sessions=count(lang, sessions, "session"), calls=count(lang, calls, "call"))
+        known = any("ledger" in item for item in report["dropped"])
+        return say(
+            lang,
+            "nothing_new" if known else "nothing",
+            sessions=count(lang, sessions, "session"),
+            calls=count(lang, calls, "call"),
+        )
     return say(lang, "quiet") if any(agent["files"] for agent in agents) else report["warnings"][0]
 
 

@@ -21,7 +21,7 @@ REPORT: Phrases = {
     "pixel_missing": ("not on PATH", "absent du PATH"),
     "no_transcripts": ("No transcripts found. Looked in: {folders}. Use --home DIR for another place, or see a sample with `retro.py --demo`.", "Aucune transcription trouvée. Dossiers examinés : {folders}. Utilisez --home DIR pour un autre emplacement, ou voyez un exemple avec `retro.py --demo`."),
     "window_too_old": ("the window starts before the oldest {agent} transcript ({oldest}); earlier work is not covered", "la période commence avant la plus ancienne transcription de {agent} ({oldest}) ; ce qui précède n'est pas couvert"),
-    "quiet": ("No activity in this window. Try a longer one, such as 7d or all.", "Aucune activité dans cette période. Essayez-en une plus longue, comme 7d ou all."),
+    "quiet": ("No activity in this window. Try a longer one, such as 30d or all.", "Aucune activité dans cette période. Essayez-en une plus longue, comme 30d ou all."),
     "nothing": ("No friction to report in {sessions} and {calls}: no change warranted.", "Aucune friction à signaler sur {sessions} et {calls} : aucun changement justifié."),
     "findings": ("Findings", "Constats"),
     "facts": ("{kind} · score {score} · {confidence} confidence", "{kind} · score {score} · confiance {confidence}"),
@@ -50,6 +50,8 @@ REPORT: Phrases = {
     "recount_others": ("Recount any of these by its [id]:", "Pour recompter l'un d'eux par son [id] :"),
     "list_dropped": ("--all lists each with its id and refs", "--all détaille chacun, avec son id et ses références"),
     "open_ref": ("Open a ref:", "Ouvrir une référence :"),
+    "only_once": ("Nothing happened more than once: no change warranted.", "Rien ne s'est produit plus d'une fois : aucun changement justifié."),
+    "nothing_new": ("Nothing new in {sessions} and {calls}; the ledger holds the rest.", "Rien de nouveau sur {sessions} et {calls} ; le reste est au registre."),
     "question": ("Which of these should be implemented? Nothing has been changed.", "Lesquels faut-il mettre en œuvre ? Rien n'a été modifié."),
 }  # fmt: skip
 
@@ -99,7 +101,7 @@ REASONS: Phrases = {
     "fast_in_log": ("pixel's own log shows a fast answer", "le journal de pixel montre une réponse rapide"),
     "test_suite": ("pixel's own test suite, which leaked into an action log", "la suite de tests de pixel, qui a écrit dans un journal d'actions"),
     "environment": ("the set-up, not this tool", "l'environnement, pas cet outil"),
-    "ledger": ("in the ledger for under 7 days, and it has not grown", "au registre depuis moins de 7 jours, sans hausse"),
+    "ledger": ("shown less than 7 days ago and not grown since; `ledger.py --list` has the answers", "présenté il y a moins de 7 jours, sans hausse depuis ; `ledger.py --list` donne les réponses"),
 }  # fmt: skip
 
 SLOW: Phrases = {

@@ -48,6 +48,7 @@ class ClaudeReader(Reader):
         self.transcript.subagent = self.transcript.session.startswith("agent-")
         self.started: dict[str, float] = {}
         self.time_limits: dict[str, float] = {}
+        self.unconfirmed: set[str] = set()  # calls that began before their message was written
         self.warmup = False
 
     def skim(self, line: bytes) -> bool:
@@ -82,7 +83,8 @@ class ClaudeReader(Reader):
         elif kind == "call-started":
             self.started[record["toolUseId"]] = self.time
             if record["toolUseId"] not in self.calls:
-                self._call(record["toolUseId"], record["name"], record.get("input"))
+                self._call(record["toolUseId"], record["name"], record.get("input"), said=False)
+                self.unconfirmed.add(record["toolUseId"])
         elif kind == "system":
             if name := {"compact_boundary": "compaction", "turn_duration": "turn_end"}.get(record.get("subtype", "")):
                 self.mark(name)
@@ -95,6 +97,8 @@ class ClaudeReader(Reader):
             self.transcript.unknown_records += 1
 
     def finish(self) -> None:
+        for call_id in sorted(self.unconfirmed):
+            self.say_call(self.calls[call_id])
         if self.warmup:
             self.transcript.calls.clear()
             self.transcript.marks.clear()
@@ -121,9 +125,10 @@ class ClaudeReader(Reader):
                 early = self.calls.get(block["id"])
                 if early is None:
                     self._call(block["id"], block["name"], block.get("input"))
-                elif self.started.get(early.id) == early.time:  # it began before its message was written
+                elif early.id in self.unconfirmed:  # it began before its message was written
                     early.turn, early.key = self.turn, self.key_of(early.id)
-                    self.say("call", early.command or f"{early.tool} {early.target}")
+                    self.unconfirmed.remove(early.id)
+                    self.say_call(early)
             elif block["type"] == "text" and self.sink:
                 self.say("assistant", text(block["text"]))
         if self.thorough and message.get("model") != "<synthetic>":
@@ -135,18 +140,18 @@ class ClaudeReader(Reader):
         if origin and origin != record.get("sessionId") and not transcript.subagent:
             transcript.forked_from, transcript.copied_until = origin, self.turn + 1
 
-    def _call(self, call_id: str, tool: str, arguments: Any) -> None:
+    def _call(self, call_id: str, tool: str, arguments: Any, said: bool = True) -> None:
         action = ACTIONS.get(tool, "other")
         if not isinstance(arguments, dict):
             arguments = {}
         if action == "shell":
-            call = self.add_call(call_id, tool, action, first_text(arguments, "command"))
+            call = self.add_call(call_id, tool, action, first_text(arguments, "command"), said=said)
             call.escalated = bool(arguments.get("dangerouslyDisableSandbox"))
             call.background = bool(arguments.get("run_in_background"))
             self.time_limits[call_id] = (whole(arguments.get("timeout")) or _DEFAULT_TIMEOUT_MS) / 1000
             return
         target = first_text(arguments, "pattern", "file_path", "notebook_path", "url", "query", "symbol")
-        call = self.add_call(call_id, tool, action, target=target)
+        call = self.add_call(call_id, tool, action, target=target, said=said)
         if action == "read":
             call.width = whole(arguments.get("limit"))
         elif tool == "Edit":

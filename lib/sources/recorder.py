@@ -95,7 +95,9 @@ class Reader:
             return False
         return True
 
-    def add_call(self, call_id: str, tool: str, action: str, command: str = "", target: str = "") -> Call:
+    def add_call(
+        self, call_id: str, tool: str, action: str, command: str = "", target: str = "", said: bool = True
+    ) -> Call:
         if type(call_id) is not str or type(tool) is not str:
             raise TypeError("text expected")
         key = self.key_of(call_id)
@@ -104,9 +106,13 @@ class Reader:
             call.cwd = os.path.normpath(os.path.join(self.cwd, moved[1]))
         self.calls[call_id] = call
         self.transcript.calls.append(call)
-        if self.sink:
-            self.say("call", command or f"{tool} {target}".strip())
+        if self.sink and said:
+            self.say_call(call)
         return call
+
+    def say_call(self, call: Call) -> None:
+        if self.sink:
+            self.sink(call.turn, call.time, "call", call.command or f"{call.tool} {call.target}".strip())
 
     def key_of(self, event_id: str) -> str:
         """Copies keep their time, and some providers reuse ids."""
