@@ -17,10 +17,15 @@ SEARCHERS = words("rg grep egrep fgrep ag ack ugrep")
 READERS = words("cat nl head tail sed less more bat awk jq yq wc sort uniq cut tr tee column od xxd strings")
 # Never the point of a command line, and seldom the reason that it failed.
 SCAFFOLDING = words("cd pushd popd echo printf true : export set unset source . pwd sleep exit wait date")
-_PROBES = words("test [ [[ which type hash diff cmp pgrep pkill pidof killall lsof false")
+_PRINTERS = words("diff journalctl find ls ssh")
+_PROBES = words("test [ [[ which type hash diff cmp pgrep where findstr pkill pidof killall lsof false")
 _GIT_PROBES = words(
     "grep diff diff-index diff-files merge-base show-ref check-ignore rev-parse config cat-file symbolic-ref"
 )
+_ASKING = frozenset(
+    ("gh pr checks,gh run watch,npm outdated,npm ls,npm audit,pnpm audit,pnpm outdated,pip show,pip3 show,kubectl diff,"
+     "systemctl is-active,systemctl status").split(",")
+)  # fmt: skip
 _WITH_SUBCOMMAND = words(
     "git gh glab npm pnpm yarn bun deno npx bunx pnpx uv uvx pip pip3 pipx poetry pdm hatch pipenv conda cargo rustup "
     "go docker podman kubectl helm terraform make just mise task brew apt apt-get dotnet mvn mvnw gradle gradlew "
@@ -28,9 +33,12 @@ _WITH_SUBCOMMAND = words(
     "bazel nix jj turbo nx tmux"
 )
 _GROUPS = words("run exec compose mod tool")  # subcommands that mean little without the next word
-_VALUE_FLAGS = words("-C -c -f -w -R --git-dir --prefix --filter --workspace --repo --project --with --directory")
+_VALUE_FLAGS = words(
+    "-C -c -f -w -R -n --namespace --context --profile --git-dir --prefix --filter --workspace --repo "
+    "--project --with --directory"
+)
 _CHECK_WORD = re.compile(
-    r"(?:^|[^a-z])(?:tests?|specs?|check|lint|build|typecheck|compile|vet|clippy|verify|e2e|ci|fmt|format)(?![a-z])"
+    r"(?:^|[^a-z])(?:tests?|specs?|check|lint|build|typecheck|compile|vet|clippy|verify|validate|e2e|ci|fmt|format)(?![a-z])"
 )
 _CHECKERS = words(
     "pytest tox nox unittest mypy pyright ty ruff flake8 pylint black jest vitest mocha playwright cypress tsc tsgo "
@@ -106,7 +114,7 @@ def search_term(stage: Stage) -> str:
 @lru_cache(maxsize=1024)
 def shows_data(stage: Stage) -> bool:
     """It prints files, diffs or logs, so an error in its output is somebody else's."""
-    if stage.program in READERS or stage.program in SEARCHERS or stage.program in ("diff", "journalctl", "find", "ls"):
+    if stage.program in READERS or stage.program in SEARCHERS or stage.program in _PRINTERS:
         return True
     asked = subcommands(stage)
     return bool(asked) and asked[-1] in ("diff", "show", "log", "logs", "grep", "blame", "view", "api", "status")
@@ -120,7 +128,7 @@ def answers_by_exit(stage: Stage) -> bool:
         return not _GIT_PROBES.isdisjoint(subcommands(stage))
     if stage.program == "xargs":
         return not SEARCHERS.isdisjoint(stage.argv)
-    return stage.program == "command" or name(stage) in ("gh pr checks", "gh run watch", "npm outdated", "npm ls")
+    return stage.program == "command" or name(stage) in _ASKING
 
 
 def is_check(stage: Stage) -> bool:

@@ -7,10 +7,11 @@ from functools import lru_cache
 
 _OPENING_CHARS = 300  # a correction comes first; later text is usually pasted
 _OPENERS = (
-    r"(?:no+|nope|nah)(?:\s*[,.!:;-]|$| (?:that|this|it|i|you|don'?t|not|use|wait)\b)(?!\s*(?:thanks|thank you|problem|worries|need|that'?s (?:all|fine|ok|it)|it'?s (?:fine|ok)|all good|go ahead|$))",
+    r"(?:no+|nope|nah)(?:\s*[,.!:;-]|$| (?:that|this|it|i|you|don'?t|not|use|wait)\b)(?!\s*(?:thanks|thank you|not yet|i'?ll|i will|i can|later|problem|worries|need|that'?s (?:all|fine|ok|it)|it'?s (?:fine|ok)|all good|go ahead|$))",
     r"(?:stop|wait|hold on|hang on)\s*(?:[,.!]|$)|stop \w+ing\b|wrong\b|not (?:that|this|like|what|quite)\b",
+    r"wait,? wait|(?:actually|no),? i meant\b|i meant\b",
     r"(?:undo|revert) (?:that|this|it|your|the last)\b",
-    r"non(?:\s*[,.!:;]| (?:pas|c'est|ce|je|tu|il|mais)\b)(?!\s*(?:merci|c'est (?:bon|tout)|ça va|$))",
+    r"non(?:\s*[,.!:;]| (?:pas|c'est|ce|je|tu|il|mais)\b)(?!\s*(?:merci|pas encore|pas besoin|je (?:le|vais)|c'est (?:bon|tout)|ça va|$))",
     r"(?:arr[êe]te|attends|annule)(?:z)?\s*(?:[,.!]|$|de\b|ça)|pas (?:ça|comme ça|celui|celle)",
 )
 # (words of which the text must have one, pattern); the words spare most turns the patterns.
@@ -19,14 +20,19 @@ _ANYWHERE = (
     ("not", r"(?:that|this)(?:.{0,2}'s|s| is| was) not (?:it|what|the|right|correct|how|true)\b|not what i (?:asked|meant|wanted|said)"),
     ("told asked said ask say tell want", r"i (?:already |just )?(?:(?:told|asked) you|said)\b|i (?:didn'?t|did not|never) (?:ask|say|tell|want)"),
     ("you", r"you(?:'ve| have| just| still)? (?:forgot|missed|broke|ignored|misunderstood|messed|screwed|fucked|didn'?t|did not|haven'?t|shouldn'?t have|were supposed|keep \w+ing)\b"),
-    ("why listening wrong times undid reverted undo revert", r"why (?:did|would|are) you\b|you(?:'re| are) (?:wrong|not listening)|how many times\b|i (?:undid|reverted|had to (?:undo|revert))\b"),
-    ("still", r"still (?:fail|broken|wrong|crash|not work|does ?n[o']?t|is ?n[o']?t|(?:looks? )?the same|getting|happen)"),
+    ("why listening wrong times undid reverted undo revert", r"why (?:did|would|are) you (?:delet|remov|chang|touch|revert|ignor|skip|not|still|keep|even|do that)|you(?:'re| are) (?:wrong|not listening)|how many times\b|i (?:undid|reverted|had to (?:undo|revert))\b"),
+    ("think", r"i (?:don'?t|do not) think (?:that|this|it)(?:'?s| is) (?:right|correct|true)"),
+    ("broke broken", r"(?:that|this|it|your \w+) broke\b"),
+    ("you youre", r"you(?:'?re| are| were)? (?:\w+(?:ing|ed) (?:\w+ )?the wrong|over-?(?:complicat|engineer|think)|hallucinat|making (?:that|this|things) up)"),
+    ("hallucination", r"(?:that|this)(?:'?s| is) an? hallucination"),
+    ("we", r"we use \S+(?: here)?,? not\b"),
+    ("still stil", r"still? (?:fail|broken|wrong|crash|not work|does ?n[o']?t|is ?n[o']?t|(?:looks? )?the same|getting|happen)"),
     ("work fix help", r"(?:that|this|it|your \w+) (?:didn'?t|did not|doesn'?t|does not) (?:work|fix|help)\b"),
     ("stupid kidding serious wtf ffs hell", r"(?:are you (?:\w+ )?(?:stupid|kidding|serious)|wtf|ffs|fucking hell)\b"),
     ("do ever back stop", r"(?:do not|don'?t|never) (?:do that|ever)\b|(?:put|change) (?:it|that) back\b|stop (?:using|doing|adding|running)\b"),
     ("est", r"(?:c'est|ce n'est) pas (?:ça|ca|ce que|le bon|la bonne|correct)|c'est (?:faux|incorrect|n'importe quoi)"),
     ("je", r"je (?:t'ai|t'avais|vous ai) (?:déjà |pourtant )?(?:dit|demandé)|je (?:ne t'ai|n'ai|t'ai) (?:pas|jamais) (?:dit|demandé)"),
-    ("tu t vous", r"(?:tu as|t'as|vous avez) (?:encore )?(?:oublié|cassé|raté|ignoré|tort)|(?:tu n'as|t'as) pas\b|tu te trompes|pourquoi (?:tu as|as-tu|t'as)"),
+    ("tu t vous", r"(?:tu as|t'as|vous avez) (?:encore )?(?:oublié|cassé|raté|ignoré|tort)|(?:tu n'as|t'as) pas\b|tu te trompes|tu t'es trompé|pourquoi (?:tu as|as-tu|t'as)"),
     ("pas", r"(?:marche|fonctionne|passe) toujours pas|(?:ça|ca) (?:ne )?(?:marche|fonctionne) pas"),
 )  # fmt: skip
 _CUES = [(frozenset(words.split()), rf"\b(?:{pattern})") for words, pattern in _ANYWHERE]
@@ -67,6 +73,8 @@ def _corrects(stated: str) -> bool:
     words = set(stated.translate(_PUNCTUATION).split())
     if not words.isdisjoint(_CONDITIONS):  # a condition reports nothing
         stated = re.sub(r"\b(?:if|unless|si)\b[^.,;!?\n]*", "", stated)
+    if '"' in stated:  # nor do someone else's words
+        stated = re.sub(r'"[^"]*"', '""', stated)
     if re.match(_OPENING, stated) or (not words.isdisjoint(_TOOLS) and re.search(_COMPLAINT, stated)):
         return True
     return any(re.search(pattern, stated) for needed, pattern in _CUES if not needed.isdisjoint(words))

@@ -17,7 +17,10 @@ _ERROR_CODE = re.compile(r"[A-Z]{1,5}\d{2,5}$|[A-Za-z_-]+\d{1,3}[A-Za-z_-]*$")
 _HEX_ID = re.compile(r"(?:0x)?[0-9a-f]{7,}$|[0-9a-f]{8}-[0-9a-f-]{27}$", re.IGNORECASE)
 _STATUS = re.compile(r"(?i)(?:\b(?:HTTP|status(?: code)?|error):? |^)([45]\d\d)\b")
 # Unquoted, yet known by their place to be a user's own names.
-_NAMED = re.compile(r"(?<![^ ])[^ :]+(?=: (?:No such file|Permission denied|Is a directory))|(?<=current branch )\S+")
+_NAMED = re.compile(
+    r"(?<![^ ])[^ :]+(?=: (?:No such file|Permission denied|Is a directory))"
+    r"|(?<=current branch )\S+|(?<=rejected\] )\S+ -> \S+"
+)
 _REPEATS = re.compile(r"_(?:[ ,:]+_(?!\w))+")
 
 
@@ -49,6 +52,8 @@ def normalise(error: str, subject: str = "", values: tuple[str, ...] = ()) -> st
 
     def token(match: re.Match[str]) -> str:
         word = match[0].rstrip(":.!?")
+        if subject.isdigit() and word.endswith(f":{subject}"):
+            return f"_:{subject}"
         return match[0] if word in kept else ("_" if word in values else _plain(word)) + match[0][len(word) :]
 
     text = _TOKEN.sub(token, _QUOTED.sub(quoted, text))

@@ -9,14 +9,18 @@ from lib.errors import Cause
 from lib.shell import Stage, base_name, parse
 
 _SHELL_SAYS = ("mand not found", ": not found", "matches found: ", "o such file")
-_TOOL_SAYS = ("rror", "FAIL", " failed", " failing", "fatal: ", "not ok ")
+_TOOL_SAYS = ("rror", "FAIL", " fail", "fatal: ", "not ok ", "ERR_", "Cannot connect", "Unknown JSON")
 _OPENING_ERRORS = {"git": ("fatal: ",), **dict.fromkeys(pixel.PROGRAMS, ("pixel: ", "error: "))}
 _FIRST_WORDS = ("fatal: ", "pixel: ", "error: ", "note: ")
 _PRINTING = ("nl ", "sed ", "cat ", "rg ", "grep ", "ls ", "find ", "git diff ", "git show ", "git log ", "git status ")
 _RAW_SHELL_SAYS = (*(hint.encode() for hint in _SHELL_SAYS), b"\\u001b")  # colours can split a hint
 _RAW_OPENING = re.compile(rb"(?: |\\[ntr])*(?:%b)" % "|".join(_FIRST_WORDS).encode())
 _PROBING_FLAGS = frozenset({"--version", "--help", "-V"})
-_ERROR_STARTS = ("error: ", "fatal: ", "npm error", "npm ERR!")
+_ANNOUNCED = (
+    r"(?m)^ ?(?:│ )?(?:[Ee]rror: |fatal: |npm (?:error|ERR!) |[\w-]+: error: |ERR_PNPM_|Error response from"
+    r"|FAILURE: Build|Cannot connect to the Docker|Unknown JSON field)"
+)
+_RED = r"(?m)FAIL|\b[1-9]\d* (?:failed|failing|failures?)\b|^not ok"
 _TRACEBACK = "Traceback (most recent call last)"
 
 
@@ -86,13 +90,14 @@ def _said_by_tool(workers: list[Stage], output: str) -> Cause | None:
     programs = {stage.program for stage in workers}
     checking = any(map(commands.is_check, workers))
     crashed = _TRACEBACK in output and programs.isdisjoint(("curl", "ssh"))
-    announced = any(output.startswith(start) or f"\n{start}" in output for start in _ERROR_STARTS)
+    announced = re.search(_ANNOUNCED, output)
     if not pixel.PROGRAMS.isdisjoint(programs) or not (checking or crashed or announced):
         return None
     stated = errors.stated_cause(output)
     if stated.family in ("test", "diagnostic"):
-        red = re.search(r"(?m)FAIL|\b[1-9]\d* (?:failed|failing)|^not ok", output)
-        return stated if checking and (red or (stated.family == "diagnostic" and "error" in stated.line)) else None
-    if (stated.family == "exception" and crashed) or stated.line.startswith(_ERROR_STARTS):
-        return next(iter(errors.known_causes(stated.line)), stated)
+        red = re.search(_RED, output) or (stated.family == "diagnostic" and "error" in stated.line)
+        return stated if checking and red else None
+    # Passing tests log errors on purpose, and say that they passed.
+    if (crashed or announced) and not re.search(r"\b[1-9]\d* (?:passed|passing)\b", output):
+        return next(iter(errors.known_causes(stated.line)), stated) if stated.family != "silent" else None
     return None

@@ -105,7 +105,8 @@ def read(path: str, warnings: list[str]) -> list[Row]:
         try:
             cells = _cells(line)
             if any(cells) and cells[0].lower() != "date" and not line.startswith(("#", "sep=")):
-                rows.append(_row_of_cells(cells))
+                rows.append(_row_of_cells(cells[:4]))
+                rows[-1] = _with_counts(rows[-1], cells[4:], f"{path}:{number}", warnings)
         except (ValueError, csv.Error) as error:
             warnings.append(f"{path}:{number}: {error}; row ignored")
     return rows
@@ -126,10 +127,17 @@ def _cells(line: str) -> list[str]:
 def _row_of_cells(cells: list[str]) -> Row:
     if len(cells) < 4:
         raise ValueError("expected date, fingerprint, verdict and ref, separated by tabs")
-    date, fingerprint, verdict, ref, count, last_seen = [*cells, "", ""][:6]
-    return Row(
-        _time(date, "date"), clean(fingerprint), _verdict(verdict), clean(ref), _count(count), _last_seen(last_seen)
-    )
+    date, fingerprint, verdict, ref = cells
+    return Row(_time(date, "date"), clean(fingerprint), _verdict(verdict), clean(ref))
+
+
+def _with_counts(row: Row, cells: list[str], place: str, warnings: list[str]) -> Row:
+    count, last_seen = [*cells, "", ""][:2]
+    try:
+        return row._replace(count_seen=_count(count), last_seen=_last_seen(last_seen))
+    except ValueError as error:
+        warnings.append(f"{place}: {error}; the row is read without its count and last_seen")
+        return row
 
 
 def _verdict(text: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from lib import commands, errors, hidden, pixel, redact
+from lib import blame, commands, errors, hidden, pixel, redact
 from lib.errors import Cause
 from lib.events import Call, Fault
 from lib.fingerprint import user_values
@@ -13,9 +13,8 @@ from lib.shell import Stage, base_name
 TIMEOUT_EXIT = 124
 _BROKEN_PIPE_EXIT = 141
 _NOT_EXECUTABLE_EXIT = 126
+_OTHER_ANSWERS = {"terraform plan": (2,), "systemctl is-active": (3,), "systemctl status": (3,)}
 _PULL_URL = r"https://[\w.-]{1,100}(?::\d+)?/[\w.-]{1,100}/[\w.-]{1,100}/pull/\d{1,9}"
-# Words by which git's errors give away which of several chained git commands failed.
-_GIT_SIGNS = {"git add": ("pathspec", "ignored by"), "git push": ("rejected", "upstream"), "git commit": ("hook",)}
 _ENVIRONMENT = frozenset({"permission", "network"})
 _SHELL_OWN = frozenset({"missing_program", "no_glob_match", "shell_syntax"})
 
@@ -121,7 +120,7 @@ def _record(call: Call, known: list[Cause], stated: Cause, output: str, sandboxe
     causes = [*known, stated._replace(family="aside")] if second else known or [stated]
     distinct = {cause.line: cause for cause in reversed(causes)}
     call.faults = tuple(
-        _fault(call, cause, _failed_stage(call.stages, cause, output))
+        _fault(call, cause, blame.failed_stage(call.stages, cause, output))
         for cause in causes
         if distinct[cause.line] is cause
     )
@@ -148,6 +147,8 @@ def _is_an_answer(stages: tuple[Stage, ...], code: int | None, output: str, stat
         return code == 8 or "no pull requests found" in output or "\t" in output or "no checks" in output
     if not workers and any(op == "2>" and target == "/dev/null" for op, target in last.redirects):
         return True
+    if code in _OTHER_ANSWERS.get(commands.name(last), ()) and (code != 2 or "-detailed-exitcode" in last.argv):
+        return True
     if code not in (None, 1) and not (code == 123 and last.program == "xargs"):
         return False
     if commands.answers_by_exit(last):
@@ -161,29 +162,6 @@ def _look_for_hidden_failure(call: Call, output: str, sandboxed: bool) -> None:
     if cause := hidden.hidden_cause(call.command, output, every_stage=unknown):
         call.masked = call.outcome == "ok"
         _record(call, [cause], cause, output, sandboxed)
-
-
-def _failed_stage(stages: tuple[Stage, ...], cause: Cause, output: str) -> int:
-    """Return the index of the stage that the error points at, else of the main one."""
-    if len(stages) < 2:
-        return len(stages) - 1
-    speaker = base_name(cause.subject if cause.family == "missing_program" else cause.line.partition(":")[0])
-    said = set(re.findall(r"[\w./-]+", cause.line))
-    main = commands.main_stage(stages)
-
-    def evidence(index: int) -> tuple[int, bool, int]:
-        stage = stages[index]
-        helper = stage.program in commands.SCAFFOLDING or (stage.piped and commands.shows_data(stage))
-        points = 4 * (stage.program == speaker or (stage.program == "cd" and "cd:" in cause.line))
-        points += 3 * (cause.family in ("test", "diagnostic") and commands.is_check(stage))
-        points += 2 * (speaker == "fatal" and stage.program == "git") + (stage.program in pixel.PROGRAMS)
-        if not helper:
-            points += any(len(word) > 2 and word in said for word in stage.argv[1:])
-            points += any(f"to {word}" in output[-2000:] for word in commands.subcommands(stage))
-            points += any(sign in cause.line for sign in _GIT_SIGNS.get(commands.name(stage), ()))
-        return points, index == main, index
-
-    return max(range(min(len(stages), 200)), key=evidence)
 
 
 def _fault(call: Call, cause: Cause, index: int = -1) -> Fault:

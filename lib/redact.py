@@ -32,6 +32,11 @@ _FORMS = (
     (("curl",), r"""(?<![\w-])(?:-u ?|--user[ =])["']?[^\s:"']{0,100}:(?P<it>[^\s"']+)"""),
     (("mysql", "mariadb"), rf"(?<![\w-])-p(?P<it>{_VALUE})"),
     (("sshpass", "login", "redis-cli"), rf"(?:sshpass|login|redis-cli)\b[^\n|;&]{{0,200}}? -[pa] +(?P<it>{_VALUE})"),
+    (("stdin", "sudo -s", "secret", "login"), rf"\b(?:echo|printf)(?: -n| ['\"]?%s\S{{0,4}})? +(?P<it>{_VALUE}) *\|[^\n|;&]{{0,200}}?(?:-stdin|sudo -S|secret|login)"),
+    (("from-literal",), rf"--from-literal[= ][\w.-]{{1,100}}=(?P<it>{_VALUE})"),
+    (("sqlcmd", "mongo", "keychain"), rf"(?:sqlcmd|mongo\w*|keychain)\b[^\n|;&]{{0,200}}? -[pP] +(?P<it>{_VALUE})"),
+    (("pass", "pwd="), rf"(?:(?<![\w-])-(?:store|key)pass +|\bpass:|;(?i:pwd)=)(?P<it>{_VALUE})"),
+    (("vault login", "cargo login"), rf"(?:vault|cargo) login +(?!-)(?P<it>{_VALUE})"),
     (("edit-env", "secret set", "--var", "pixel env"), rf"--(?:value|var|body)[ =](?P<it>{_VALUE})"),
     (
         ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat", "glpat", "sk-", "k_live", "k_test", "xox", "akia", "asia", "aiza", "npm_", "pypi-", "hf_", "eyj", "sg.", "ya29", "whsec"),
@@ -47,7 +52,9 @@ _PROSE_FLAG = (
     r"""(?s)((?<![\w-])(?<!python )(?<!python3 )(?:-[a-zA-Z]{0,3}m ?|-[bt] (?=["'])|--(?:message|body|title|notes)[ =]) *)"""
     r"""(?:\$?"(?:[^"\\]|\\.)*"?|\$?'[^']*'?|\\.|[^\s"'\\;&|])+"""
 )
-_COMMIT_ECHO = r"(?m)^(\[[^\s\]]{1,200} (?:\(root-commit\) )?[0-9a-f]{7,40}\] ).+"
+_COMMIT_ECHO = (
+    r"(?m)(^\[[^\s\]]{1,200} (?:\(root-commit\) )?[0-9a-f]{7,40}\] |ould not (?:apply|revert) [0-9a-f]{7,40}\.\.\. ).+"
+)
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\))")
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
 _NOT_SECRETS = frozenset({"true", "false", "null", "none", "undefined", "required", "missing", "invalid", "expired"})
@@ -69,7 +76,7 @@ def mask(text: str, known: Iterable[str] = ()) -> str:
         text = pattern.sub(_hide, text)
     if "@" in text:
         text = _compiled(_EMAIL).sub(EMAIL, text)
-    return _compiled(_COMMIT_ECHO).sub(rf"\1{MESSAGE}", text) if "] " in text else text
+    return _compiled(_COMMIT_ECHO).sub(rf"\1{MESSAGE}", text) if "] " in text or "... " in text else text
 
 
 def secrets_in(text: str) -> set[str]:
@@ -100,6 +107,8 @@ def mask_command(command: str, known: Iterable[str] = ()) -> str:
     'git commit -am [message] && git push'
     """
     command = strip_heredocs(command, HEREDOC)
+    if "@'" in command or '@"' in command:  # PowerShell's here-string
+        command = _compiled(r"""(?s)@(['"])\r?\n.*?(?:\n\1@|\Z)""").sub(HEREDOC, command)
     if "*** Begin Patch" in command:
         command = command.partition("*** Begin Patch")[0] + HEREDOC
     if "-" in command and (start := _compiled(_PROSE_COMMAND).search(command)):

@@ -9,7 +9,11 @@ from functools import lru_cache
 
 # Where hosts and people keep worktrees; group 1 is the main repository.
 _WORKTREE = re.compile(r"(.+?)(?:/\.(?:claude|git)/worktrees/|/\.worktrees/|[.-]worktrees/|/\.pixir/subagents/).")
-_DETACHED_WORKTREE = re.compile(r"/\.(?:codex|cursor)/worktrees/|/conductor/workspaces/|^/tmp/pxwt/")
+# Worktrees kept far from their repository, of which the path gives only the name: group 2.
+_DETACHED_WORKTREE = re.compile(
+    r"(.*?/(?:\.codex/worktrees|\.claude-worktrees|\.cursor/worktrees|conductor/workspaces))/"
+    r"(?:(?<=codex/worktrees/)[^/]+/)?([^/]+)"
+)
 
 
 def tidy_path(path: str) -> str:
@@ -48,6 +52,8 @@ def root_of(folder: str) -> str:
         target = tidy_path(os.path.normpath(os.path.join(checkout, link)))
         main, worktrees, _ = target.rpartition("/worktrees/")
         return main.removesuffix("/.git") if link and worktrees else tidy_path(checkout)
+    if detached := _DETACHED_WORKTREE.match(folder):
+        return f"{detached[1]}/{detached[2]}"
     worktree = _WORKTREE.match(folder)
     if worktree:
         return root_of(worktree[1])
@@ -115,6 +121,9 @@ def merge_roots(seen: Iterable[tuple[str, str]]) -> dict[str, str]:
         if root not in merged:
             above = [other for other in known if root.startswith(other + "/") and not checkout_of(root)]
             merged[root] = merged[above[-1]] if above else root
+            if _DETACHED_WORKTREE.match(root):  # these sort last, so their repository is merged already
+                namesakes = {merged[other] for other in merged if other != root and name_of(other) == name_of(root)}
+                merged[root] = namesakes.pop() if len(namesakes) == 1 else root
     return merged
 
 

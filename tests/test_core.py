@@ -149,6 +149,8 @@ def test_very_long_hostile_text_is_got_through(unit):
         "Stop using sed for this",
         "revert that",
         "pixel is broken again",
+        "that broke the build",
+        "we use uv here, not pip",
         "Non, pas ce fichier.",
         "Je t’ai dit de ne pas pousser",
         "ça ne marche toujours pas",
@@ -170,6 +172,8 @@ def test_corrections(said):
         "Add a fallback if the relay still fails.",
         "Now fix the test named wrong_total",
         "Non merci, c'est bon.",
+        "No, I'll do it myself",
+        'Translate to French: "No, that is wrong"',
         "Here is the log:\n```\nyou forgot to set CI\n```",
     ],
 )

@@ -43,6 +43,11 @@ def test_the_same_failure_is_one_finding_across_agents(tmp_path):
         ([sh("yarn build", "bash: yarn: command not found", 127), sh("pnpm build")], "`pnpm`"),
         ([sh("git push", "! [rejected] main -> main (fetch first)", 1), sh("git pull --rebase"), sh("git push")], "after `git pull`"),
         ([sh("npm run e2e", "Error: CI must be set", 1), sh("CI=1 npm run e2e")], "setting CI"),
+        ([sh("terraform plan", "Error: Backend initialization required", 1), sh("terraform init"), sh("terraform plan")], "after `terraform init`"),
+        ([sh("./gradlew test", "FAILURE: Build failed", 1), sh("export JAVA_HOME=/jdk && ./gradlew test")], "setting JAVA_HOME"),
+        ([sh("timeout 60 npm test", "zsh:1: command not found: timeout", 127), sh("npm test")], "dropping `timeout`"),
+        ([sh("docker-compose up", "bash: docker-compose: command not found", 127), sh("docker compose up")], "`docker compose`"),
+        ([sh("npm install zod", "npm error Unsupported URL Type", 1), sh("pnpm add zod")], "`pnpm`"),
         ([edit("a.py", fails=True), read("a.py"), edit("a.py")], "reading the file"),
     ],
 )  # fmt: skip
@@ -56,6 +61,39 @@ def test_an_unrelated_next_call_is_no_recovery(retro, following):
     [item], _ = retro([sh("python x.py", NOT_FOUND, 127), following])
     assert item["recovery"] is None
     assert item["cost"]["turns"] == 1
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [sh("cargo test", "bash: cargo: command not found", 127), sh("npm test")],
+        [sh("go version", "bash: go: command not found", 127), sh("docker version")],
+        [sh("npm run typecheck", 'npm error Missing script: "typecheck"', 1), sh("npm run lint")],
+    ],
+)
+def test_a_call_that_only_looks_alike_is_no_recovery(retro, steps):
+    [item], _ = retro(steps, steps)
+    assert (item["recovery"], item["rule"]) == (None, None)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [sh("npm i -g pnpm", "npm error Error: EACCES: permission denied", 1), sh("sudo npm i -g pnpm")],
+        [sh("git push", "! [rejected] a -> a (fetch first)", 1), sh("git push --force")],
+        [sh("pnpm dev", "Error: listen EADDRINUSE :::3000", 1), sh("pkill node"), sh("pnpm dev")],
+    ],
+)
+def test_a_drastic_recovery_is_reported_but_never_made_a_rule(retro, steps):
+    [item], _ = retro(steps, steps)
+    assert (item["recovery"]["count"], item["rule"]) == (2, None)
+
+
+def test_tests_that_find_no_database_are_not_the_work(retro):
+    down = "E   OperationalError: connection to server, port 5432 failed: Connection refused\nERROR a.py::test_b"
+    steps = [sh("pytest", down, 1), sh("docker compose up -d db"), edit("a.py"), sh("pytest")]
+    [item], _ = retro(steps, steps)
+    assert item["rule"] == "Run `docker compose up -d db` before `pytest`."
 
 
 def test_cost_is_capped_and_counts_tool_time(retro):
@@ -77,8 +115,13 @@ def test_different_causes_never_merge(retro):
         [sh(f"{program} x", f"bash: {program}: command not found", 127) for program in ("jq", "yq")],
         [sh("python3 a.py", f"ModuleNotFoundError: No module named '{module}'", 1) for module in ("yaml", "toml")],
         [sh(f"pixel impact a {flag}", f"error: unexpected argument '{flag}' found", 2) for flag in ("--max", "--deep")],
+        [sh("node a.js", f"Error: connect ECONNREFUSED 127.0.0.1:{port}", 1) for port in (5432, 6379)],
+        [
+            sh("./gradlew build", f"FAILURE: Build failed with an exception.\n\n* What went wrong:\n{why}", 1)
+            for why in ("> SDK location not found.", "> The plugin requires Java 17 to run.")
+        ],
     )
-    assert [item["occurrences"] for item in found] == [1] * 6
+    assert [item["occurrences"] for item in found] == [1] * 10
 
 
 def test_a_sandbox_that_blocks_several_programs_is_one_finding(retro):
@@ -90,6 +133,13 @@ def test_a_sandbox_that_blocks_several_programs_is_one_finding(retro):
     [item], _ = retro(blocked, agent="codex")
     assert (item["signal"], item["kind"], item["occurrences"]) == ("denial", "environment", 3)
     assert "~/.cargo, ~/.cache/uv, ~/.npm" in item["proposal"]
+
+
+def test_a_host_s_own_worktrees_count_with_the_repository_of_that_name(tmp_path):
+    for cwd in ("code/shop", ".codex/worktrees/1a2b/shop", ".claude-worktrees/shop/a", ".claude-worktrees/dash/b"):
+        write(tmp_path, "claude", sh("python x.py", NOT_FOUND, 127), cwd=f"/Users/ann/{cwd}")
+    [item] = run_json("retro.py", "all", "--home", tmp_path)["findings"]
+    assert (item["sessions"], item["repos"]) == (4, 2)
 
 
 def test_a_worktree_with_nothing_installed_is_one_finding(retro):

@@ -96,6 +96,14 @@ def test_a_date_that_reads_two_ways_is_named_and_kept(tmp_path):
     assert path.read_text().startswith("03/04/2026")
 
 
+def test_a_count_that_cannot_be_read_keeps_its_verdict(tmp_path):
+    path, warnings = tmp_path / "seen.tsv", []
+    path.write_text("\t".join([*ROW[:4], "#N/A"]) + "\n")
+    [row] = ledger.read(str(path), warnings)
+    assert (row.verdict, row.count_seen) == (ROW[2], None)
+    assert "count '#N/A'" in warnings[0]
+
+
 def test_twenty_writers_lose_nothing(tmp_path):
     writers = []
     for number in range(20):

@@ -38,7 +38,7 @@ def test_every_shell_gives_one_fingerprint_for_a_missing_program(said):
 
 
 CAUSES = [
-    ("git push origin main", "To host:a/b.git\n ! [rejected]        main -> main (fetch first)\nerror: failed to push some refs to 'host:a/b.git'\nhint: Updates were rejected", "error", "git push|! [rejected] main -> main (fetch first)"),
+    ("git push origin main", "To host:a/b.git\n ! [rejected]        main -> main (fetch first)\nerror: failed to push some refs to 'host:a/b.git'\nhint: Updates were rejected", "error", "git push|! [rejected] _ (fetch first)"),
     ("git add -A && git commit -m x && git push", "fatal: The current branch fix has no upstream branch.\nTo push the current branch, use\n\n    git push --set-upstream origin fix", "error", "git push|The current branch _ has no upstream branch."),
     ("git add gone.txt && git commit -m x", "fatal: pathspec 'gone.txt' did not match any files", "error", "git add|pathspec _ did not match any files"),
     ("git commit -m x", "fatal: Unable to create '/w/.git/index.lock': File exists.\n\nAnother git process seems to be running", "lock", "git commit|Unable to create _: File exists."),
@@ -59,7 +59,7 @@ CAUSES = [
     ("pytest", "    def test_denied():\n>       raise PermissionError('Permission denied')\nE       AssertionError: assert 'command not found' == 1\nFAILED tests/a.py::test_denied - AssertionError", "test", "pytest|FAILED _::test_denied - AssertionError"),
     ("npx jest", "FAIL src/a.test.js\n  ● cart › adds items\n\n    expect(received).toBe(expected)\nTests: 1 failed", "test", "npx jest|● cart › adds items"),
     ("bundle exec rspec", "Failures:\n\n1 example, 1 failure\n\nrspec ./spec/a_spec.rb:4 # Cart adds", "test", "bundle exec rspec|rspec _ # Cart adds"),
-    ("docker ps", "Cannot connect to the Docker daemon at unix:///var/run/docker.sock. Is the docker daemon running?", "error", "docker ps|Cannot connect to the Docker daemon at _. Is the docker daemon running?"),
+    ("docker ps", "Cannot connect to the Docker daemon at unix:///var/run/docker.sock. Is the docker daemon running?", "service_down", "docker ps|Cannot connect to the Docker daemon at _. Is the docker daemon running?"),
     ("npm run dev", "Error: listen EADDRINUSE: address already in use :::3000\n    at Server.listen", "port_in_use", "npm run dev|listen EADDRINUSE: address already in use :::_"),
     ("pip install x", "error: externally-managed-environment\n\n× This environment is externally managed", "error", "pip install|externally-managed-environment"),
     (".venv/bin/pytest", "bash: .venv/bin/pytest: No such file or directory", "not_installed", "pytest|_: No such file or directory"),
@@ -67,6 +67,8 @@ CAUSES = [
     ("curl -f x", "curl: (22) The requested URL returned error: 404", "error", "curl|curl: (_) The requested URL returned error: 404"),
     ("make deploy", "make: *** No rule to make target 'deploy'.  Stop.", "usage", "make deploy|make: *** No rule to make target 'deploy'. Stop."),
     ("echo \"a", "bash: -c: line 1: unexpected EOF while looking for matching `\"'", "shell_syntax", "echo|unexpected EOF while looking for matching `\"'"),
+    ("git push -u origin x && gh pr create --fill", "git@github.com: Permission denied (publickey).\nfatal: Could not read from remote repository.", "auth", "git push|_: Permission denied (publickey)."),
+    ("cargo fmt && cargo clippy && cargo test", "error: 'cargo-clippy' is not installed for the toolchain '1.80'.", "error", "cargo clippy|_ is not installed for the toolchain _."),
     ("./sync.sh", "", "silent", "sync.sh|no error message"),
 ]  # fmt: skip
 
@@ -98,6 +100,9 @@ def test_the_cause_line_and_the_failing_stage(command, output, family, fingerpri
         ("./tool --help", "error: usage:\n  tool run", 1),
         ("git status --short; rg TODO", " M error.py", 1),
         ("lsof -i :3000", "", 1),
+        ("kubectl diff -f a.yaml", "-  replicas: 1\n+  replicas: 2", 1),
+        ("terraform plan -detailed-exitcode", "Plan: 1 to add, 0 to change, 0 to destroy.", 2),
+        ("systemctl is-active nginx", "inactive", 3),
     ],
 )
 def test_an_exit_code_that_is_an_answer(command, output, code):
@@ -127,6 +132,8 @@ def test_a_search_can_still_be_a_real_mistake(command, output, code):
         ("pixel impact a 2>&1 | head", "pixel: index is corrupt", "impact|index is corrupt"),
         ("git push 2>&1 | tail -1", "fatal: not a git repository", "git push|not a git repository"),
         ("cat gone.txt | head", "cat: gone.txt: No such file or directory", "cat|cat: _: No such file or directory"),
+        ("bundle exec rspec | tail", "3 examples, 1 failure", "bundle exec rspec|_ examples, _ failure"),
+        ("terraform plan 2>&1 | tail", "│ Error: No credentials found", "terraform plan|No credentials found"),
         ("pytest -q | tail -2", "FAILED a.py::test_b\n1 failed in 2s", "pytest|FAILED _::test_b"),
     ],
 )

@@ -141,6 +141,7 @@ def test_an_exit_code_quoted_in_the_body_is_not_the_header_s(read):
         (script('// tools.exec_command({cmd: "rm"})\ntext("tools.exec_command(" + (await tools.exec_command({cmd: `echo ")"`})).output)', ")"), [('echo ")"', "unknown")]),
         (script('for (const cmd of ["ls", "make"]) text(await tools.exec_command({cmd}))', exited(0), exited(1, "error: no")), [("ls", "ok"), ("make", "failed")]),
         (script('const cmds = ["ls", "make"]; const rs = await Promise.all(cmds.map(c => tools.exec_command({cmd: c}))); rs.forEach(r => text(r.output))', "a", "b"), [("ls", "unknown"), ("make", "unknown")]),
+        (script('const [a, b] = await Promise.all([tools.exec_command({cmd: "ls"}), tools.exec_command({cmd: "python x"})]); text({b, a})', {"b": exited(127, "zsh:1: command not found: python\n"), "a": exited(0)}), [("ls", "unknown"), ("python x", "failed")]),
         (script('const cmd = "make"; text(await tools.exec_command({cmd, workdir: "/w"}))', exited(0)), [("make", "ok")]),
         (script('const r = await tools.exec_command({cmd: "make"}); text(`exit_code: ${r.exit_code}`)', "exit_code: 2"), [("make", "failed")]),
         (script('text((await tools.exec_command({cmd: "python x"})).output)', "bash: python: command not found"), [("python x", "failed")]),

@@ -57,9 +57,7 @@ def _older_fingerprint(finding_id: str, scope: Scope) -> str:
     """Resolve an id that the baseline does not hold."""
     finding = _finding_named(finding_id, collect.analyse(scope._replace(window=Window())).findings)
     if finding is None:
-        raise Refused(
-            f"no finding has the id {finding_id!r}; nothing was planned"
-        )
+        raise Refused(f"no finding has the id {finding_id!r}; nothing was planned")
     return stored(finding.fingerprints[0])
 
 

@@ -17,8 +17,9 @@ MAX_TURNS = 10
 LOOP_LENGTH = 3
 STUCK_LENGTH = 5  # the same red result this often is no longer an ordinary edit-and-rerun cycle
 _EDIT_REACH = 25
+_SENTENCE_WORDS = 4
 _RED = frozenset({"test", "diagnostic", "exception"})
-_RED_IN_A_CHECK = frozenset({"error", "other", "silent", "missing_module", "missing_file"})
+_RED_IN_A_CHECK = frozenset({"error", "other", "silent", "missing_module", "missing_file", "service_down"})
 _FIXED_WITHOUT_CODE = frozenset({"retry", "env", "setup", "escalated", "runner", "program", "folder"})
 _ONE_CAUSE = frozenset({"edit_mismatch", "edit_ambiguous", "edit_unread", "no_glob_match", "not_installed", "network"})
 _REFUSALS = frozenset(
@@ -88,15 +89,17 @@ def cause_of(fault: Fault, tool: str, agent: str = "") -> str:
         return f"{fault.family}:{agent}"
     if fault.family in _ONE_CAUSE:
         return fault.family
-    if fault.family in ("missing_program", "missing_module") and fault.subject:
+    if fault.family in ("missing_program", "missing_module", "service_down") and fault.subject:
         return f"{fault.family}:{fault.subject}"
     if fault.family == "timeout":
         return f"slow:{fault.command}"
     error = normalise(fault.line, fault.subject, fault.values)
-    if fault.family in ("lock", "wrong_platform", "port_in_use", "refused_by_hook"):
+    if fault.family in ("lock", "wrong_platform", "port_in_use", "refused_by_hook", "shell_syntax"):
         return f"{fault.family}:{error}"
-    if fault.family in ("error", "auth", "permission") and len(re.findall(r"[^\W_]{2,}", error)) >= 4:
-        return f"{tool}:{error}"  # a full sentence is one cause under any subcommand
+    length = len(re.findall(r"[^\W_]{2,}", error))
+    if fault.family in ("error", "auth", "permission", "service_down") and length >= _SENTENCE_WORDS:
+        # A sentence is one cause under any subcommand, and a long one under any program.
+        return error if length >= 2 * _SENTENCE_WORDS else f"{tool}:{error}"
     return fault.fingerprint
 
 
@@ -120,14 +123,18 @@ def _judge(item: Occurrence, calls: Sequence[Call], index: int, recovered_at: in
         return
     elif fault.family == "exception" and commands.is_inline_script(stage):
         item.dropped = "throwaway"
-    elif fault.family in _RED or fault.family in _RED_IN_A_CHECK:
+    elif fault.family in _RED or (fault.family in _RED_IN_A_CHECK and remedy not in _FIXED_WITHOUT_CODE):
         following = calls[index + 1 : recovered_at if remedy in _FIXED_WITHOUT_CODE else index + 1 + _EDIT_REACH]
         item.dropped = "work" if _answered_by_editing(fault, stage, following) else ""
-    if fault.family in ("missing_program", "missing_module") and stage and not commands.is_install(stage):
-        step = parse(item.recovery.detail) if item.recovery and remedy == "setup" else ()
-        fresh = not remedy and fault.subject != stage.program and not item.dropped and repos.in_worktree(call.cwd)
-        if fresh or any(map(commands.is_bare_install, step)):
-            item.family = item.cause = "not_installed"
+    if stage and not item.dropped and not commands.is_install(stage) and _had_nothing_installed(item, call, stage):
+        item.family = item.cause = "not_installed"
+
+
+def _had_nothing_installed(item: Occurrence, call: Call, stage: Stage) -> bool:
+    if item.recovery:
+        return item.recovery.kind == "setup" and any(map(commands.is_bare_install, parse(item.recovery.detail)))
+    missing = item.family in ("missing_program", "missing_module") and item.subject != stage.program
+    return missing and repos.in_worktree(call.cwd)
 
 
 def _answered_by_editing(fault: Fault, stage: Stage, following: Sequence[Call]) -> bool:

@@ -96,7 +96,7 @@ def _signals(action: Action, from_agent: bool) -> Iterator[Occurrence]:
             fingerprint,
             fingerprint,
             "pixel",
-            f"pixel {action.args}",
+            f"pixel {action.shown_args}",
             error,
             action.ended,
             repos.root_of(action.root),

@@ -9,7 +9,8 @@ from lib import commands, pixel, repos
 from lib.events import Call, Fault, Transcript
 from lib.fingerprint import fingerprint
 from lib.friction.model import Occurrence, occurrence
-from lib.friction.recovery import find_recovery, native_search, pixel_term, same_topic
+from lib.friction.recovery import find_recovery, native_search, pixel_term
+from lib.friction.same_job import same_topic
 from lib.shell import Stage
 
 _WEAK_WORDS = {"capped": "answer capped", "unresolved": "answer unresolved", "empty": "empty answer"}

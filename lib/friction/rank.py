@@ -12,7 +12,17 @@ from lib.friction.model import Finding, Occurrence
 
 _KIND_OF_SIGNAL = {"weak_answer": "weak_answer", "slow": "slow", "drift": "drift", "bypass": "misuse"}
 _ENVIRONMENT = frozenset(
-    {"sandbox", "sandbox_network", "network", "permission", "lock", "port_in_use", "auth", "not_installed"}
+    {
+        "sandbox",
+        "sandbox_network",
+        "network",
+        "permission",
+        "lock",
+        "port_in_use",
+        "service_down",
+        "auth",
+        "not_installed",
+    }
     | {"missing_module", "missing_program"}
 )
 _MISUSE = frozenset(
@@ -76,7 +86,7 @@ def _kind(finding: Finding) -> str:
         return "environment"
     if example.family in ("test", "diagnostic", "exception", "stuck") and remedy in ("", "retry", "edited", "changed"):
         return "bug"
-    return "unclear_error" if example.family in ("silent", "other") else "rule_gap"
+    return "unclear_error" if example.family in ("silent", "other") and not remedy else "rule_gap"
 
 
 def _pixel_kind(example: Occurrence) -> str:

@@ -1,4 +1,4 @@
-"""After a failure, find the call that did the same job and worked. An unrelated success is not a recovery."""
+"""After a failure, find the call that did the same job and worked, and what made the difference."""
 
 from __future__ import annotations
 
@@ -7,36 +7,44 @@ from collections.abc import Sequence
 
 from lib import commands, pixel, redact
 from lib.events import Call, Fault
+from lib.friction import same_job
 from lib.friction.model import Recovery, describe
+from lib.friction.same_job import same_topic
 from lib.shell import Stage, base_name
+
+Way = tuple[str, str]  # a Recovery's kind and detail
 
 LOOK_AHEAD = 20
 _FALLBACK_REACH = 5
 _FILE_REACH = 8  # a later edit of the same file is more likely another task
 _NOT_MENDED_BY_CODE = frozenset({"sandbox", "sandbox_network", "network"})
+_MENDED_BY_CODE = frozenset({"test", "diagnostic", "exception"})
+# Steps that explain no recovery.
+_ROUTINE = frozenset({"git add", "git commit", "git branch", "mkdir", "ps", "env", "read", "local", "shift", "trap"})
 
 
 def find_recovery(calls: Sequence[Call], index: int, fault: Fault) -> tuple[Recovery, int] | None:
     """Return the recovery of calls[index], and the index of the call that made it."""
     failed = calls[index]
     stage = failed.stages[fault.stage] if fault.stage >= 0 and failed.action == "shell" else None
+    if stage and stage.program == "cd":  # the job is what it was to run there
+        stage = failed.stages[commands.main_stage(failed.stages)]
     term = pixel_term(failed, stage)
-    clues = _clues(stage, fault) if stage else ()
-    reach = LOOK_AHEAD if stage else _FILE_REACH
-    for position in range(index + 1, min(index + 1 + reach, len(calls))):
+    clues = _clues(stage) if stage else ()
+    for position in range(index + 1, min(index + 1 + (LOOK_AHEAD if stage else _FILE_REACH), len(calls))):
         later = calls[position]
         if later.outcome not in ("ok", "benign") or later.time < (failed.ended or 0) - 0.001:
             continue  # a call issued before the failure was known is no answer to it
-        found = None
+        way = None
         if term and position - index <= _FALLBACK_REACH:
             searcher, sought = native_search(later)
-            found = ("fallback", searcher) if same_topic(term, sought) else None
-        if not found and stage and any(map(later.command.__contains__, clues)):
-            found = _by_command(failed, stage, fault, later, calls[index + 1 : position])
-        elif not found and not stage and later.outcome == "ok" and later.action == failed.action:
-            found = _by_tool(failed, fault, later, calls[index + 1 : position])
-        if found and not (found[0] in ("edited", "changed") and fault.family in _NOT_MENDED_BY_CODE):
-            return Recovery(found[0], redact.one_line(redact.mask(found[1]), 80), describe(later)), position
+            way = ("fallback", searcher) if same_topic(term, sought) else None
+        if not way and stage and any(map(later.command.__contains__, clues)):
+            way = _by_command(failed, stage, fault, later, calls[index + 1 : position])
+        elif not way and not stage and later.outcome == "ok" and later.action == failed.action:
+            way = _by_tool(failed, fault, later, calls[index + 1 : position])
+        if way and not (way[0] in ("edited", "changed", "added") and fault.family in _NOT_MENDED_BY_CODE):
+            return Recovery(way[0], redact.one_line(redact.mask_command(way[1]), 80), describe(later)), position
     return None
 
 
@@ -56,31 +64,16 @@ def native_search(call: Call) -> tuple[str, str]:
     return (commands.name(stage), commands.search_term(stage)) if stage else ("", "")
 
 
-def same_topic(first: str, second: str) -> bool:
-    """Whether two patterns look for the same thing.
-
-    >>> same_topic("apply_coupon", "Coupon"), same_topic("cart", "order")
-    (True, False)
-    """
-    shorter, longer = sorted((first.lower(), second.lower()), key=len)
-    return bool(shorter) and (shorter == longer or (len(shorter) >= 4 and shorter in longer))
-
-
-def _clues(stage: Stage, fault: Fault) -> tuple[str, ...]:
+def _clues(stage: Stage) -> tuple[str, ...]:
     """Words of which a related command has at least one; the others are never parsed."""
-    return (
-        stage.program,
-        *(base_name(word) for word in commands.operands(stage)[:4]),
-        *stage.argv[1:2],
-        fault.subject[:3] or stage.program,
-    )
+    return (stage.program.partition("-")[0], *map(base_name, commands.operands(stage)[:4]), *stage.argv[1:2])
 
 
-def _by_tool(failed: Call, fault: Fault, later: Call, between: Sequence[Call]) -> tuple[str, str] | None:
+def _by_tool(failed: Call, fault: Fault, later: Call, between: Sequence[Call]) -> Way | None:
     if failed.action == "other" and later.tool == failed.tool and later.target == failed.target:
         return ("retry", "") if failed.target else ("changed", "")
     name = base_name(failed.target)
-    if not name or later.action != failed.action or base_name(later.target) != name:
+    if not name or base_name(later.target) != name:
         return None
     if fault.family == "missing_file" and later.target != failed.target:
         return "path", _folder_of(later.target, later.repo)
@@ -90,104 +83,110 @@ def _by_tool(failed: Call, fault: Fault, later: Call, between: Sequence[Call]) -
     return ("changed", "") if later.target == failed.target else None
 
 
-def _by_command(
-    failed: Call, stage: Stage, fault: Fault, later: Call, between: Sequence[Call]
-) -> tuple[str, str] | None:
-    stages = later.stages
-    for position, other in enumerate(stages[:50]):
+def _by_command(failed: Call, stage: Stage, fault: Fault, later: Call, between: Sequence[Call]) -> Way | None:
+    for position, other in enumerate(later.stages[:50]):
         if other.piped != stage.piped or (later.outcome == "benign" and not commands.is_search(other)):
             continue
         if other.program != stage.program or (other.argv[0] != stage.argv[0] and fault.family == "missing_program"):
-            if found := _by_other_program(stage, fault, other):
-                return found
-        elif _same_job(stage, fault, other):
-            before = [*(step for call in between if call.outcome == "ok" for step in call.stages), *stages[:position]]
-            edited = any(call.action == "edit" for call in between) or any(map(commands.changes_files, before))
-            return _difference(failed, stage, fault, later, other, before) or _unchanged(stage, other, edited)
+            if way := same_job.by_other_program(stage, fault, other):
+                return way
+        elif same_job.by_same_program(stage, fault, other):
+            steps = [step for call in between if call.outcome == "ok" for step in call.stages]
+            steps = [step for step in (*steps, *later.stages[:position]) if step.argv not in _argvs(failed)]
+            edited = any(call.action == "edit" for call in between) or any(map(commands.changes_files, steps))
+            explained = other.argv != stage.argv or (edited and fault.family in _MENDED_BY_CODE)
+            return (
+                _in_the_call(failed, stage, fault, later, other)
+                or _known_setup(stage, steps)
+                or (None if explained or fault.family == "sandbox" else _last_step(stage, steps))
+                or _otherwise(failed, stage, later, other, edited)
+            )
     return None
 
 
-def _by_other_program(stage: Stage, fault: Fault, other: Stage) -> tuple[str, str] | None:
-    if other.program in commands.SCAFFOLDING or (commands.answers_by_exit(other) and not commands.is_search(stage)):
-        return None
-    operands = commands.operands(stage)
-    if stage.program in other.argv[1:] and not commands.is_install(other) and not commands.shows_data(other):
-        start = other.argv.index(stage.program, 1)
-        if other.argv[start + 1 : start + 2] == stage.argv[1:2]:
-            return "runner", " ".join(other.argv[:start])
-    if commands.is_search(stage) and commands.is_search(other):
-        return (
-            ("program", other.program) if same_topic(commands.search_term(stage), commands.search_term(other)) else None
-        )
-    same_arguments = bool(operands) and operands == commands.operands(other)
-    if same_arguments and commands.shows_data(stage) == commands.shows_data(other) and fault.family != "missing_file":
-        alike = stage.program in other.program or other.program in stage.program
-        if alike or fault.family == "missing_program" or (commands.subcommands(stage) and commands.subcommands(other)):
-            return "program", other.argv[0]
-    if fault.family == "missing_program" and other.program.rstrip("0123456789.") == stage.program:
-        return "program", other.argv[0]
-    if (
-        stage.program in pixel.PROGRAMS
-        and other.program == "git"
-        and commands.name(other)[4:] in commands.name(stage).split("-")
-    ):
-        return "fallback", commands.name(other)
-    return None
+def _argvs(call: Call) -> list[tuple[str, ...]]:
+    return [stage.argv for stage in call.stages]
 
 
-def _same_job(stage: Stage, fault: Fault, other: Stage) -> bool:
-    if fault.family == "missing_program" and fault.subject == stage.program:
-        return "--version" not in other.argv
-    ours, theirs = commands.operands(stage), commands.operands(other)
-    if "--help" in other.argv:
-        return False
-    if commands.name(stage) != commands.name(other):
-        differing = [word for word, another in zip(ours, theirs) if word != another]
-        return fault.family == "usage" and len(ours) == len(theirs) and differing == [fault.subject]
-    named = len(commands.subcommands(stage)) + (stage.program in pixel.PROGRAMS)
-    ours, theirs = ours[named:], theirs[named:]
-    if fault.family == "missing_file":
-        ours = [word for word in ours if base_name(word) in fault.line] or ours
-    if not ours or ours == theirs or (named and stage.program in ("git", "gh")):
-        return True
-    return any(base_name(word) == base_name(another) for word in ours[:20] for another in theirs[:20])
-
-
-def _difference(
-    failed: Call, stage: Stage, fault: Fault, later: Call, other: Stage, before: list[Stage]
-) -> tuple[str, str] | None:
-    """Name the change that explains why the same job now works."""
+def _in_the_call(failed: Call, stage: Stage, fault: Fault, later: Call, other: Stage) -> Way | None:
+    """Name the change to the command that explains why it now works."""
     if later.escalated and not failed.escalated:
         return "escalated", ""
-    if fault.family == "usage" and fault.subject and not any(w.partition("=")[0] == fault.subject for w in other.argv):
-        wanted_flag = fault.subject.startswith("-")
-        new = [w.partition("=")[0] for w in other.argv if w not in stage.argv and w.startswith("-") == wanted_flag]
-        return ("flag", f"{fault.subject} → {new[0]}") if new else ("no_flag", fault.subject)
-    added = sorted({word.partition("=")[0] for word in other.env if word not in stage.env})
-    if added and other.argv == stage.argv:
-        return "env", ", ".join(added)
+    if fault.family == "usage" and fault.subject and (way := _instead_of(fault.subject, stage, other)):
+        return way
+    if (
+        fault.family == "missing_program"
+        and fault.subject in failed.command.split()
+        and fault.subject not in later.command
+    ):
+        return "no_flag", fault.subject  # a wrapper such as timeout
     if fault.family == "missing_file":
-        moved = (w for w in commands.operands(other) if w not in stage.argv and base_name(w) in fault.line)
+        moved = (word for word in commands.operands(other) if word not in stage.argv and base_name(word) in fault.line)
         if path := next(moved, ""):
             return "path", _folder_of(path, later.repo)
-    for step in reversed(before):
-        if commands.is_install(step) and commands.name(step) != commands.name(stage):
+    if other.argv != stage.argv:
+        return None
+    if "sudo " in later.command and "sudo " not in failed.command:
+        return "runner", "sudo"
+    added = sorted({word.partition("=")[0] for word in other.env if word not in stage.env})
+    return ("env", ", ".join(added)) if added else None
+
+
+def _instead_of(refused: str, stage: Stage, other: Stage) -> Way | None:
+    """Name what took the place of a refused flag or word: one of the same shape, or nothing."""
+    ours, theirs = _shapes(stage), _shapes(other)
+    if refused in theirs or refused not in ours:
+        return None
+    new = [word for word, shape in theirs.items() if word not in ours and shape == ours[refused]]
+    return ("flag", f"{refused} → {new[0]}") if new else ("no_flag", refused)
+
+
+def _shapes(stage: Stage) -> dict[str, str]:
+    shapes = {}
+    for word, following in zip(stage.argv[1:], (*stage.argv[2:], "-")):
+        if word.startswith("-"):
+            shapes[word.partition("=")[0]] = "option" if "=" in word or not following.startswith("-") else "switch"
+        else:
+            shapes.update(dict.fromkeys(word.split(","), "word"))
+    return shapes
+
+
+def _known_setup(stage: Stage, steps: list[Stage]) -> Way | None:
+    for step in reversed(steps):
+        if step.program == "export" and (names := [word.partition("=")[0] for word in commands.operands(step)]):
+            return "env", ", ".join(names)
+        repairs = step.program in pixel.PROGRAMS and commands.name(step) in pixel.REPAIRS
+        installs = commands.is_install(step) and commands.name(step) != commands.name(stage)
+        if repairs or installs or step.program in ("source", "."):
             return "setup", " ".join(step.argv[:6])
-        if step.program in pixel.PROGRAMS and commands.name(step) in pixel.REPAIRS:
-            return "setup", " ".join(step.argv[:3])
-        if step.program in ("source", ".") and step not in failed.stages:
-            return "setup", " ".join(step.argv[:2])
-        if step.program == stage.program == "git" and commands.name(step) in ("git pull", "git rebase", "git stash"):
-            return "setup", commands.name(step)
-        if commands.name(stage) == "gh pr create" and commands.name(step) == "git push":
-            return "setup", "git push"
-    if later.cwd != failed.cwd and other.argv == stage.argv:
-        return "folder", _folder_of(later.cwd + "/", later.repo)
     return None
 
 
-def _unchanged(stage: Stage, other: Stage, edited: bool) -> tuple[str, str]:
-    return "edited" if edited else "retry" if other.argv == stage.argv else "changed", ""
+def _last_step(stage: Stage, steps: list[Stage]) -> Way | None:
+    """Name the last step that did anything, for a command that then worked unchanged."""
+    step_taken = next(filter(_does_something, reversed(steps)), None)
+    if step_taken is None or commands.name(step_taken) == commands.name(stage):
+        return None
+    # git's arguments are branches and messages, which differ each time.
+    return "setup", commands.name(step_taken) if step_taken.program == "git" else " ".join(step_taken.argv[:6])
+
+
+def _does_something(step: Stage) -> bool:
+    if step.program in commands.SCAFFOLDING or step.program in pixel.PROGRAMS or commands.name(step) in _ROUTINE:
+        return False
+    looks = (
+        commands.shows_data(step) or commands.answers_by_exit(step) or "--help" in step.argv or "--version" in step.argv
+    )
+    return not (looks or commands.is_check(step) or commands.changes_files(step) or commands.is_inline_script(step))
+
+
+def _otherwise(failed: Call, stage: Stage, later: Call, other: Stage, edited: bool) -> Way:
+    if later.cwd != failed.cwd and other.argv == stage.argv and not edited:
+        return "folder", _folder_of(later.cwd + "/", later.repo)
+    if edited or later.command.strip() == failed.command.strip():
+        return "edited" if edited else "retry", ""
+    flags = [word.partition("=")[0] for word in other.argv if word.startswith("-") and word not in stage.argv]
+    return ("added", " ".join(flags)) if flags and set(stage.argv) <= set(other.argv) else ("changed", "")
 
 
 def _folder_of(path: str, repo: str) -> str:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import re
 from collections import Counter
 
-from lib import redact, repos
-from lib.friction.model import Finding
+from lib import commands, redact, repos
+from lib.friction.model import Finding, Recovery, shown
 from lib.report.words import RECOVERIES, Phrases, pick, say
+from lib.shell import parse
 
 TITLES: Phrases = {
     "missing_program": ("`{subject}` is not found in the agent's shell", "`{subject}` est introuvable dans le shell de l'agent"),
@@ -15,6 +16,7 @@ TITLES: Phrases = {
     "not_installed": ("Work starts in a checkout with nothing installed", "Le travail commence dans une copie où rien n'est installé"),
     "sandbox": ("The sandbox blocks writes and sockets outside the workspace", "Le bac à sable bloque écritures et sockets hors de l'espace de travail"),
     "sandbox_network": ("The sandbox has no network", "Le bac à sable n'a pas de réseau"),
+    "service_down": ("`{name}` cannot reach a service that should be running", "`{name}` ne joint pas un service qui devrait tourner"),
     "network": ("The network cannot be reached", "Le réseau est injoignable"),
     "no_glob_match": ("zsh refuses unquoted patterns that match no file", "zsh refuse les motifs sans guillemets qui ne désignent aucun fichier"),
     "wrong_platform": ("`{name}` runs a binary built for another platform", "`{name}` lance un binaire compilé pour une autre plateforme"),
@@ -52,7 +54,7 @@ TITLES: Phrases = {
     "work": ("`{name}` is red, then the code is edited", "`{name}` est rouge, puis le code est modifié"),
     "sibling": ("`{name}` is cancelled", "`{name}` est annulé"),
     "throwaway": ("A script passed to `{name}` raises an error", "Un script passé à `{name}` lève une erreur"),
-    "shell_syntax": ("The shell cannot parse a `{name}` command", "Le shell ne comprend pas une commande `{name}`"),
+    "shell_syntax": ("The shell cannot parse a command: {error}", "Le shell ne comprend pas une commande : {error}"),
     "": ("`{name}` fails: {error}", "`{name}` échoue : {error}"),
 }  # fmt: skip
 
@@ -61,7 +63,8 @@ RULES: Phrases = {
     "program": ("Use `{detail}`, not `{tool}`.", "Utiliser `{detail}`, pas `{tool}`."),
     "runner": ("Run `{tool}` through `{detail}`.", "Lancer `{tool}` via `{detail}`."),
     "flag": ("`{name}` takes `{new}`, not `{old}`.", "`{name}` prend `{new}`, pas `{old}`."),
-    "no_flag": ("Do not pass `{detail}` to `{name}`.", "Ne pas passer `{detail}` à `{name}`."),
+    "no_flag": ("Run `{name}` without `{detail}`.", "Lancer `{name}` sans `{detail}`."),
+    "added": ("Pass `{detail}` to `{name}`.", "Passer `{detail}` à `{name}`."),
     "env": ("Set {detail} when running `{name}`.", "Définir {detail} pour lancer `{name}`."),
     "folder": ("Run `{name}` from `{detail}`.", "Lancer `{name}` depuis `{detail}`."),
     "path": ("Look in `{detail}` for these files; list a folder before guessing a path.", "Chercher ces fichiers dans `{detail}` ; lister un dossier avant de deviner un chemin."),
@@ -87,6 +90,11 @@ FIXES: Phrases = {
     "not_installed": ("Install the dependencies when a worktree or session is created, in a hook or a set-up script.", "Installer les dépendances à la création d'un worktree ou d'une session, par un hook ou un script."),
     "needs_approval": ("Allow `{name}` in the permissions of unattended runs, or tell them not to use it.", "Autoriser `{name}` dans les permissions des exécutions sans surveillance, ou leur dire de s'en passer."),
     "refused_by_hook": ("Make the hook's message say what to run instead, and state its rule where the agent reads it first.", "Faire dire au message du hook quoi lancer à la place, et énoncer sa règle là où l'agent la lit d'abord."),
+    "worked": ("Give the agent the form that worked, in its instructions or as a script: `{worked}`", "Donner à l'agent la forme qui a marché, dans ses instructions ou par un script : `{worked}`"),
+    "installed": ("It was installed in the end; add that step to the machine's set-up, so that it need not be found again.", "Il a fini par être installé ; ajouter cette étape à la préparation de la machine, pour ne pas avoir à la retrouver."),
+    "service_down": ("Start the service when a session starts, or have the command start it or say how to.", "Démarrer le service au début d'une session, ou faire que la commande le démarre ou dise comment."),
+    "port_in_use": ("Have the agent reuse the server that is running, or stop its own when done; or let the port be chosen freely.", "Faire réutiliser à l'agent le serveur qui tourne, ou arrêter le sien à la fin ; ou laisser le port au choix."),
+    "shell_syntax": ("Name the agent's shell in the instructions, and have long or quoted text written to a file first.", "Nommer le shell de l'agent dans les instructions, et faire écrire d'abord dans un fichier les textes longs ou à guillemets."),
     "blocked": (" Blocked: {places}.", " Bloqué : {places}."),
     "interrupted": ("Read what the user said next at each ref; if `{name}` is unwanted or too long, say so in the instructions.", "Lire ce que l'utilisateur a dit ensuite à chaque référence ; si `{name}` est indésirable ou trop long, l'écrire dans les instructions."),
     "missing_file": ("See which paths were guessed at the refs; if they are the same, name the right ones in the instructions.", "Voir aux références quels chemins ont été devinés ; si ce sont les mêmes, donner les bons dans les instructions."),
@@ -100,11 +108,16 @@ FIXES: Phrases = {
     "old_name": ("Find the old name in prompts and instructions, and replace it with the current one.", "Chercher l'ancien nom dans les prompts et les instructions, et le remplacer par le nom actuel."),
     "drift": ("Run `pixel install`, then `pixel doctor`.", "Lancer `pixel install`, puis `pixel doctor`."),
     "weak_answer": ("Improve what `{name}` prints here, with the next command to run; a louder rule will not mend it.", "Améliorer ce qu'affiche `{name}` ici, avec la commande à lancer ensuite ; une règle plus insistante n'y changera rien."),
-    "unclear_error": ("Make `{name}` handle this itself, or say in its message what to run instead.", "Faire traiter ce cas par `{name}`, ou faire dire à son message quoi lancer à la place."),
+    "unclear_error": ("If `{name}` is yours to change, make it handle this, or say what was wrong and what to run instead.", "Si vous pouvez modifier `{name}`, lui faire traiter ce cas, ou dire ce qui ne va pas et quoi lancer à la place."),
     "bug": ("Reproduce it from a ref, then fix the cause with a regression test.", "Reproduire depuis une référence, puis corriger la cause avec un test de non-régression."),
     "environment": ("Mend the set-up that the error names; no rule for the agent will.", "Corriger l'environnement que l'erreur désigne ; aucune règle pour l'agent n'y suffira."),
 }  # fmt: skip
 _SETTINGS_FIRST = frozenset({"sandbox", "sandbox_network", "not_installed"})
+# What got the agent through once is not always something to tell it to do every time.
+_DRASTIC = re.compile(
+    r"\b(?:sudo|p?kill(?:all)?|rm|chmod|git (?:reset|clean|stash|checkout|restore))\b|(?<!\S)-[fk]\b"
+    r"|--(?:force|no-verify|insecure|break-system-packages|legacy-peer-deps)"
+)
 
 
 def title(finding: Finding, lang: str) -> str:
@@ -133,14 +146,24 @@ def rule(finding: Finding, lang: str) -> str | None:
     example = finding.example
     if finding.reason or example.family in _SETTINGS_FIRST or example.signal in ("weak_answer", "drift"):
         return None
-    if finding.recovery and finding.recovery[0].kind in RULES:
-        best, count = finding.recovery
-        if 2 * count > sum(item.recovery is not None for item in finding.occurrences):
-            old, _, new = best.detail.partition(" → ")
-            return pick(lang, RULES, best.kind, detail=best.detail, old=old, new=new, **_values(finding))
+    if example.tool == "cd":  # what it was to run there is the subject, and that differs each time
+        return None
+    if finding.recovery and _recovery_makes_a_rule(finding, *finding.recovery):
+        best = finding.recovery[0]
+        old, _, new = best.detail.partition(" → ")
+        return pick(lang, RULES, best.kind, detail=best.detail, old=old, new=new, **_values(finding))
     # "Ask before running ExitPlanMode" or "run sleep in the background" would be no advice.
     pointless = (example.family.startswith("refused") and example.tool[:1].isupper()) or example.tool == "sleep"
     return pick(lang, RULES, example.family, **_values(finding)) if example.family in RULES and not pointless else None
+
+
+def _recovery_makes_a_rule(finding: Finding, way: Recovery, count: int) -> bool:
+    if way.kind not in RULES or 2 * count <= sum(item.recovery is not None for item in finding.occurrences):
+        return False
+    if _DRASTIC.search(way.detail) or _was_installed(finding):  # an install is needed only once
+        return False
+    # A step or a flag that came before one success may be chance.
+    return way.kind not in ("setup", "added") or (count > 1 and finding.example.family not in RULES)
 
 
 def proposal(finding: Finding, lang: str) -> str | None:
@@ -151,10 +174,25 @@ def proposal(finding: Finding, lang: str) -> str | None:
         return pick(lang, FIXES, "rule", rule=drafted)
     if len(finding.occurrences) == 1 and finding.kind != "drift":
         return pick(lang, FIXES, "once")
+    if _was_installed(finding):
+        return pick(lang, FIXES, "installed")
+    if (
+        finding.recovery
+        and finding.recovery[0].kind == "changed"
+        and finding.kind == "rule_gap"
+        and finding.example.command
+    ):
+        return pick(lang, FIXES, "worked", worked=shown(finding.recovery[0].command))
     key = next((key for key in (finding.example.family, finding.kind) if key in FIXES), None)
     places = _blocked_places(finding) if key == "sandbox" else ""
     blocked = pick(lang, FIXES, "blocked", places=places) if places else ""
     return pick(lang, FIXES, key, blocked=blocked, **_values(finding)) if key else None
+
+
+def _was_installed(finding: Finding) -> bool:
+    way = finding.recovery[0] if finding.recovery else None
+    missing = finding.example.family in ("missing_program", "missing_module")
+    return bool(way and missing and way.kind == "setup" and any(map(commands.is_install, parse(way.detail))))
 
 
 def _blocked_places(finding: Finding) -> str:

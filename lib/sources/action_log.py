@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from lib import jsonl, pixel, repos
+from lib import jsonl, pixel, redact, repos
 from lib.jsonl import Damage, Record
 from lib.sources.recorder import first_text, text
 from lib.window import Window, parse_stamp
@@ -32,6 +33,13 @@ class Action(NamedTuple):
     @property
     def started(self) -> float:
         return self.ended - self.duration_ms / 1000
+
+    @property
+    def shown_args(self) -> str:
+        """Without quoting, a message or a value runs up to the next long option, so all of that is hidden."""
+        return re.sub(
+            r"(?s)((?<!\S)(?:-m|--message|--value|--var)[ =]).*?(?= --[a-z]|\Z)", rf"\1{redact.MESSAGE}", self.args
+        )
 
     @property
     def slow_cause(self) -> str:

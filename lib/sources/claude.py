@@ -23,7 +23,7 @@ _COMMANDS = ("<command-name>", "<command-message>", "<bash-input>")
 _INJECTED = (
     "<local-command-", "<bash-std", "<user-prompt-submit-hook>", "<teammate-message", "<user-memory-input>",
     "Caveat: The messages below", "Implement the following plan:", "Base directory for this skill:",
-    "This session is being continued from", "Stop hook feedback:", "Unknown slash command:", "Unknown skill:",
+    "This session is being continued from", "Unknown slash command:", "Unknown skill:",
 )  # fmt: skip
 _DEFAULT_TIMEOUT_MS = 120_000
 _INSTANT_SECONDS = 2.0  # reads and edits take less; the rest of their time is a person deciding
@@ -176,7 +176,7 @@ class ClaudeReader(Reader):
             self.mark("command")
         elif self.transcript.subagent or record.get("isSidechain"):
             self.warmup = self.warmup or (typed == "Warmup" and self.transcript.subagent)
-        elif not (record.get("isMeta") or record.get("isCompactSummary") or typed.startswith(_INJECTED)):
+        elif not (record.get("isMeta") or record.get("isCompactSummary") or _is_injected(typed)):
             if origin in ("", "human") and (typed or (has_image and not said)):
                 self.add_human(typed or "[image]", self._key(record), mid_turn)
                 return
@@ -274,3 +274,9 @@ class ClaudeReader(Reader):
             else:
                 outcome.stop(call, "interrupted", "stopped", "stopped by the agent")
         return fields.get("tool-use-id", "")
+
+
+def _is_injected(typed: str) -> bool:
+    return typed.startswith(_INJECTED) or typed[:60].partition("\n")[0].endswith(
+        (" operation feedback:", " hook feedback:")
+    )

@@ -42,7 +42,7 @@ def holds_no_event(line: bytes) -> bool:
 def result_head(line: bytes) -> re.Match[bytes] | None:
     """Match the start of a result; group 1 is its call's id."""
     start = line.find(b'"type":"user"', 0, _HEAD_BYTES)
-    return _RESULT_HEAD.match(line, start) if start > 0 else None
+    return _RESULT_HEAD.match(line, start) if start > 0 and line.find(b"{", 1, start) < 0 else None
 
 
 def plain_success(line: bytes, content_start: int) -> tuple[str, str] | None:

@@ -6,7 +6,7 @@ STOPS = (
     (r"(?:<tool_use_error>)?(?:Sibling tool call errored|Cancelled: parallel tool call)", "interrupted", "sibling", "cancelled with another call"),
     (r"The user doesn't want to proceed|User rejected", "denied", "refused_by_user", "refused by the user"),
     (r"(?:Exit code \d+\n)?(?:\[Request interrupted by user|Interrupted by user)", "interrupted", "interrupted", "interrupted by the user"),
-    (r"(?s:Permission (?:to use|for this) .*? (?:has been|was) denied)|(?:<tool_use_error>)?File is in a directory that is denied", "denied", "refused_by_rule", "refused by a permission rule"),
+    (r"(?s:Permission (?:to use|for this) .*? (?:has been|was) denied)|[^\n]{1,300} was blocked\. For security|(?:<tool_use_error>)?File is in a directory that is denied", "denied", "refused_by_rule", "refused by a permission rule"),
     (r"This (?:Bash )?command (?:requires approval|contains multiple operations)|Claude requested permissions", "denied", "needs_approval", "needs an approval that nobody could give"),
     (r"(?:Exit code \d+\n)?Command timed out after", "timeout", "timeout", "timed out"),
     (r"(?s:Exit code 137\n.*?This command was cut off)", "interrupted", "killed", "the client was stopped"),

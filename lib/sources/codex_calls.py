@@ -7,12 +7,12 @@ import shlex
 from dataclasses import dataclass, field
 from typing import Any
 
-from lib import outcome
+from lib import errors, outcome
 from lib.events import Call
 from lib.jsonl import Record
 from lib.shell import SHELLS, base_name
 from lib.sources import codex_script
-from lib.sources.codex_output import Result, parse_result
+from lib.sources.codex_output import Result, is_tool_error, parse_result
 from lib.sources.recorder import Reader, first_text, text, whole
 
 SHELL_TOOLS = frozenset({"exec_command", "shell_command", "shell", "container.exec", "local_shell"})
@@ -147,15 +147,17 @@ class CallTracker:
                     call.exact = False
 
     def _assign_printed(self, script: _Script) -> None:
-        results = codex_script.printed_results(script.printed)
+        results = codex_script.printed_results(script.source, script.printed)
         slots = script.slots
         if len(slots) == 1 and script.placeholders and len(results) > 1 and id(slots[0]) not in self.never_ran:
             slots = [*slots, *(self._extra_call(script, script.placeholders[0].command) for _ in results[1:])]
         if not results and len(slots) == 1 and not "".join(script.printed[-1:]).startswith("Script error:"):
             printed = "\n".join(script.printed)
-            result = parse_result(printed)
+            result = Result("unknown", printed) if printed.startswith("{") else parse_result(printed)
             code = codex_script.printed_exit_code(script.source, printed)
             results = [result if code is None else Result("exited", printed, code)]
+        if len(script.calls) == 1 and not slots and is_tool_error(printed := "\n".join(script.printed)):
+            self._apply(script.calls[0], Result("tool_error", printed))
         failed_early = "".join(script.printed[-1:]).startswith("Script error:")
         if len(results) == len(slots) or (failed_early and not script.placeholders):
             for slot, result in zip(slots, results):
@@ -163,6 +165,18 @@ class CallTracker:
                     self._advance(slot, result)
                 elif slot and slot.outcome in ("unanswered", "unknown") and id(slot) not in self.never_ran:
                     self._apply(slot, result)
+        else:
+            self._assign_missing_programs(script)
+
+    def _assign_missing_programs(self, script: _Script) -> None:
+        """Where results cannot be told apart, the shell's own message still names its command."""
+        printed = "\n".join(script.printed).replace("\\n", "\n")
+        if "not found" not in printed:
+            return
+        for cause in errors.known_causes(printed.replace('"', "\n"), only=("missing_program",)):
+            named = [call for call in script.calls if any(stage.argv[0] == cause.subject for stage in call.stages)]
+            if len(named) == 1 and named[0].outcome in ("unanswered", "unknown"):
+                self._apply(named[0], Result("unknown", f"sh: {cause.subject}: command not found"))
 
     def _fail_script(self, script: _Script, message: str) -> None:
         """Give a script's error to the call that threw; the calls after it never ran."""
@@ -286,7 +300,7 @@ class CallTracker:
                 call, "denied", result.state, "refused by the user" if by_user else "refused by a permission rule"
             )
             call.seconds, call.waited = 0.0, max(reader.time - call.time, 0.0) if by_user else 0.0
-        elif result.state == "tool_error":
+        elif result.state == "tool_error" or (call.action != "shell" and is_tool_error(result.output)):
             outcome.reject(call, result.output)
         elif result.state == "sandbox":
             outcome.settle(call, result.output, True, None, sandboxed=True)

@@ -68,6 +68,14 @@ def _without_header(raw: str) -> Result:
     return Result("tool_error", raw)
 
 
+def is_tool_error(output: str) -> bool:
+    """Whether a tool other than the shell says that it failed; Codex has no flag for that."""
+    wrapped = output.startswith(
+        ('[{"type":"text","text":"tool call error', "tool call error", "unable to locate image")
+    )
+    return wrapped or (output.startswith("{") and output.endswith('"isError":true}'))
+
+
 def from_object(value: Any) -> Result | None:
     """Read a result that is a JSON object: the oldest form, and what a script prints."""
     if isinstance(value, dict) and value.get("status") == "fulfilled":  # from Promise.allSettled

@@ -10,7 +10,7 @@ from lib.sources.codex_output import Result, from_object, load
 _STRING = r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`(?:[^`\\]|\\.)*`"""
 # Strings and comments are matched only so that a call named inside one is passed over.
 _TOKEN = rf"""(?s){_STRING}|//[^\n]*|/\*.*?(?:\*/|\Z)|\btools\.(?P<tool>\w+)\s*\(|(?P<bracket>[()])|["'`][^\n]*"""
-_FIELD = rf"""(?s)["']?\b(\w+)["']?\s*:\s*({_STRING}|\d+)(\s*[+.])?|{_STRING}"""
+_FIELD = rf"""(?s)["']?\b(\w+)["']?\s*:\s*(?:String\.raw)?({_STRING}|\d+)(\s*[+.])?|{_STRING}"""
 _LIST = rf"\[\s*(?:(?:{_STRING})\s*(?:,\s*)?)+\]"
 _LOOK_BACK_CHARS = 10_000
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
@@ -55,7 +55,7 @@ def _step(tool: str, source: str, script: str) -> Step:
     literal = False
     for name, value, joined in re.findall(_FIELD, source):
         if name and name not in arguments:
-            arguments[name] = value if value.isdigit() else _unquote(value)
+            arguments[name] = value if value.isdigit() else value[1:-1] if f"raw{value}" in source else _unquote(value)
             if name in ("cmd", "command"):
                 literal = not joined and not (value[0] == "`" and "${" in value)
     return Step(tool, arguments, literal or tool not in ("exec_command", "shell_command"))
@@ -63,11 +63,17 @@ def _step(tool: str, source: str, script: str) -> Step:
 
 def _spelt_out(step: Step, source: str, before: str) -> list[Step]:
     """Replace a step whose command is a variable by one step for each string that the variable plainly takes."""
-    variable = None if step.literal else re.search(r"""\bcmd["']?\s*(?::\s*(\w+)\s*)?[,}]""", source)
-    if not variable:
+    strings = [] if step.literal else _values_of(source, before[-_LOOK_BACK_CHARS:])
+    if not strings or any(string[0] == "`" and "${" in string for string in strings):
         return [step]
-    name = variable[1] or "cmd"
-    before = before[-_LOOK_BACK_CHARS:]
+    return [Step(step.tool, {**step.arguments, "cmd": _unquote(string)}, True) for string in strings]
+
+
+def _values_of(source: str, before: str) -> list[str]:
+    variable = re.search(r"""\bcmd["']?\s*(?::\s*(\w+)\s*)?[,}]""", source)
+    name = re.escape(variable[1] or "cmd") if variable else "(?!)"
+    if pair := re.search(rf"\[\s*(?:(\w+),\s*{name}|{name},\s*\w+)\s*\](?:\)| of)", before):  # [label, command] pairs
+        return [found[bool(pair[1])] for found in re.findall(rf"\[\s*({_STRING}),\s*({_STRING})\s*\]", before)]
     bound = re.findall(
         rf"\b(?:const|let|var) {name}\s*(?:=\s*({_STRING})\s*[;\n]|of ({_LIST}|\w+)\))"
         rf"|({_LIST}|\b\w+)\.(?:map|forEach)\((?:async )?\(?{name}\b",
@@ -76,10 +82,9 @@ def _spelt_out(step: Step, source: str, before: str) -> list[Step]:
     values = "".join(bound[-1]) if bound else ""
     if values.isidentifier():
         values = "".join(re.findall(rf"\b(?:const|let|var) {values}\s*=\s*({_LIST})", before)[-1:])
-    strings = re.findall(_STRING, values)
-    if not strings or any(string[0] == "`" and "${" in string for string in strings):
-        return [step]
-    return [Step(step.tool, {**step.arguments, "cmd": _unquote(string)}, True) for string in strings]
+    if not values and "exec_command" not in before:  # a list of objects, each with its command
+        return re.findall(rf"""\bcmd["']?\s*:\s*({_STRING})\s*[,}}]""", before)
+    return re.findall(_STRING, values)
 
 
 def _unquote(source: str) -> str:
@@ -89,11 +94,13 @@ def _unquote(source: str) -> str:
     return re.sub(r"(?s)\\(u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|.)", unescape, source[1:-1])
 
 
-def printed_results(parts: list[str]) -> list[Result]:
+def printed_results(script: str, parts: list[str]) -> list[Result]:
     """Return the command results among what a script printed, in order."""
     results = []
     for part in parts:
-        if '"exit_code"' in part or '"session_id"' in part:
+        # Without Codex's own keys, it is a result only if the script built one; else it is a command's output.
+        ours = '"chunk_id"' in part or '"wall_time_seconds"' in part or "exit_code" in script or ".output" not in script
+        if ours and ('"exit_code"' in part or '"session_id"' in part):
             value = load(part)
             values = [load(line) for line in part.split("\n") if line[:1] == "{"] if value is None else [value]
             for item in value if isinstance(value, list) else values:
