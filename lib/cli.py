@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import io
 import json
 import os
@@ -172,6 +173,8 @@ def run(command: Callable[[Sequence[str]], int], argv: Sequence[str] | None) -> 
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
+    if argv is None:  # the process is ours: its objects hold hardly any cycles, so looking for them is wasted
+        gc.set_threshold(50_000)
     arguments = sys.argv[1:] if argv is None else argv
     try:
         if any(len(argument) > MAX_ARGUMENT_CHARS for argument in arguments):

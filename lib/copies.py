@@ -9,10 +9,13 @@ from hashlib import blake2b
 from lib.events import Transcript
 
 _OPENING_KEYS = 2
+_EMPTY = blake2b(digest_size=8)
 
 
 def digest(key: str) -> bytes:
-    return blake2b(key.encode(errors="replace"), digest_size=8).digest()
+    state = _EMPTY.copy()  # cheaper than a new one
+    state.update(key.encode("utf-8", "replace"))
+    return state.digest()
 
 
 def keys_of(transcript: Transcript) -> tuple[bytes, bytes]:

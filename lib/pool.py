@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 if TYPE_CHECKING:
     from multiprocessing.connection import Connection
@@ -21,39 +21,59 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run(work: Callable[[Batch], Result], batches: Sequence[Batch], jobs: int) -> Iterator[Result]:
-    """Yield work(batch) for every batch, in no set order."""
-    undone = dict(enumerate(batches))
-    if jobs > 1 and len(batches) > 1:
-        yield from _in_workers(work, undone, min(jobs, len(batches)))
-    for batch in undone.values():  # all of them, or those of a worker that died or never started
-        yield work(batch)
+class Pool(Generic[Batch, Result]):
+    """Workers start when first needed, and serve every later run. Use it in a `with` block."""
 
+    def __init__(self, work: Callable[[Batch], Result]) -> None:
+        self._work = work
+        self._workers: list[Any] = []
+        self._pipes: list[Connection] = []
 
-def _in_workers(work: Callable[[Batch], Result], undone: dict[int, Batch], jobs: int) -> Iterator[Result]:
-    # Plain pipes, because multiprocessing's pools need semaphores, which some sandboxes refuse.
-    import multiprocessing
-    from multiprocessing.connection import wait
+    def __enter__(self) -> Pool[Batch, Result]:
+        return self
 
-    method = os.environ.get(START_METHOD_VARIABLE) or ("fork" if sys.platform == "linux" else "spawn")
-    queue = list(reversed(undone))
-    busy: dict[Any, int] = {}
-    workers = []
+    def __exit__(self, *_: object) -> None:
+        self._stop()
 
-    def feed(pipe: Connection) -> None:
-        if queue:
-            busy[pipe] = queue.pop()
-            pipe.send(undone[busy[pipe]])
+    def run(self, batches: Sequence[Batch], jobs: int) -> Iterator[Result]:
+        """Yield work(batch) for every batch, in no set order."""
+        undone = dict(enumerate(batches))
+        wanted = min(jobs, len(batches))
+        try:
+            while wanted > 1 and len(self._pipes) < wanted:
+                self._start()
+            if self._pipes:
+                yield from self._in_workers(undone)
+        except (OSError, EOFError, ValueError):
+            self._stop()
+        for batch in undone.values():  # all of them, or those of a worker that died or never started
+            yield self._work(batch)
 
-    try:
+    def _start(self) -> None:
+        # Plain pipes, because multiprocessing's pools need semaphores, which some sandboxes refuse.
+        import multiprocessing
+
+        method = os.environ.get(START_METHOD_VARIABLE) or ("fork" if sys.platform == "linux" else "spawn")
         context: Any = multiprocessing.get_context(method)
-        for _ in range(jobs):
-            ours, theirs = context.Pipe()
-            worker = context.Process(target=_serve, args=(work, theirs, ours), daemon=True)
-            workers.append(worker)
-            _start_deaf(worker)
-            theirs.close()
-            feed(ours)
+        ours, theirs = context.Pipe()
+        self._workers.append(context.Process(target=_serve, args=(self._work, theirs, ours), daemon=True))
+        _start_deaf(self._workers[-1])
+        theirs.close()
+        self._pipes.append(ours)
+
+    def _in_workers(self, undone: dict[int, Batch]) -> Iterator[Result]:
+        from multiprocessing.connection import wait
+
+        queue = list(reversed(undone))
+        busy: dict[Any, int] = {}
+
+        def feed(pipe: Any) -> None:
+            if queue:
+                busy[pipe] = queue.pop()
+                pipe.send(undone[busy[pipe]])
+
+        for pipe in self._pipes:
+            feed(pipe)
         while busy:
             ready: Any
             for ready in wait(list(busy)):
@@ -62,13 +82,14 @@ def _in_workers(work: Callable[[Batch], Result], undone: dict[int, Batch], jobs:
                 feed(ready)
                 del undone[index]
                 yield result
-    except (OSError, EOFError, ValueError):
-        return  # the caller does what is left
-    finally:
-        for worker in workers:
-            if worker.pid:
-                worker.kill()
-                worker.join()
+
+    def _stop(self) -> None:
+        started = [worker for worker in self._workers if worker.pid]
+        for worker in started:
+            worker.kill()
+        for worker in started:
+            worker.join()
+        self._workers, self._pipes = [], []
 
 
 def _start_deaf(worker: Any) -> None:

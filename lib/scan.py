@@ -91,13 +91,13 @@ def scan(
     work = partial(_read_batch, scope, job, thorough, sum(file.size for file in wanted) > SKIM_ABOVE_BYTES)
     done: dict[str, _Read] = {}
 
-    with Progress() as progress:
+    with Progress() as progress, pool.Pool(work) as workers:
 
         def read(tasks: list[Task]) -> None:
             size = sum(file.size for file, _ in tasks)
             jobs = scope.jobs or min(pool.core_count(), _MAX_DEFAULT_JOBS, size // _BYTES_PER_WORKER)
             progress.expect(len(tasks))
-            for batch in pool.run(work, _batches(tasks, min(_BATCH_BYTES, size // (8 * jobs or 1))), jobs):
+            for batch in workers.run(_batches(tasks, min(_BATCH_BYTES, size // (8 * jobs or 1))), jobs):
                 done.update((item.summary.file.path, item) for item in batch)
                 progress.advance(len(batch))
 

@@ -119,7 +119,9 @@ def doubled_unless_in_a_worker(number):
 
 def test_a_worker_that_dies_loses_nothing(monkeypatch):
     monkeypatch.setenv("PARENT", str(os.getpid()))
-    assert sorted(pool.run(doubled_unless_in_a_worker, range(8), 2)) == list(range(0, 16, 2))
+    with pool.Pool(doubled_unless_in_a_worker) as workers:
+        for batches in (range(3), range(8), range(2)):
+            assert sorted(workers.run(batches, 2)) == [2 * number for number in batches]
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")

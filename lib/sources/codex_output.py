@@ -15,7 +15,7 @@ _TOOL_ERROR = re.compile(
     r"\w+ (?:verification )?failed\b|failed to parse function|unsupported (?:custom tool )?call|execution error"
     r"|invalid patch|collab \w+ failed|tool call (?:error|failed)"
 )
-_decode = json.JSONDecoder(strict=False).decode
+_decoder = json.JSONDecoder(strict=False)
 
 
 class Result(NamedTuple):
@@ -95,6 +95,9 @@ def from_object(value: Any) -> Result | None:
 def load(raw: str) -> Any:
     """Return the JSON value of a text, or None: models and scripts may write anything here."""
     try:
-        return _decode(raw)
+        if raw[:1] == "{" and raw[-1] == "}":  # the usual case, without the search for white space
+            value, end = _decoder.raw_decode(raw)
+            return value if end == len(raw) else None
+        return _decoder.decode(raw)
     except (ValueError, RecursionError):
         return None
