@@ -207,20 +207,30 @@ def show(args: argparse.Namespace, scope: Scope) -> None:
     if not span or int(span[1]) > int(span[2] or span[1]):
         raise UsageError(f"bad --turn {args.turn!r}: use N or N..M, with N at most M")
     first, last = int(span[1]), min(int(span[2] or span[1]), int(span[1]) + MAX_SHOWN_TURNS - 1)
-    found, transcript = excerpts.between(file, first, last, *((0, 0) if span[2] else (2, 5)))
+    found, transcript = excerpts.between(file, first, last) if span[2] else excerpts.around(file, first)
     if first > transcript.lines:
         raise Refused(
             transcript.damage.unreadable or f"{file.ref(first)}: the transcript has only {transcript.lines} lines"
         )
+    asked = dict(transcript.answers)
     if args.json:
-        turns = [{"turn": one.turn, "time": iso(one.time), "role": one.role, "text": one.text} for one in found]
+        turns = [
+            {
+                "turn": one.turn,
+                "time": iso(one.time),
+                "role": one.role,
+                "text": one.text,
+                "answers": asked.get(one.turn),
+            }
+            for one in found
+        ]
         cli.print_json({"ref": file.ref(first), "session": transcript.session, "path": file.path, "turns": turns})
     else:
         print(redact.printable(f"{file.ref(first)}  {transcript.repo}\n{file.path}"))
         for one in found:
-            print(
-                f"\n{'>' if one.turn == first and not span[2] else ' '} #{one.turn} {one.role}  {local_time(one.time)}"
-            )
+            pointer = ">" if one.turn == first and not span[2] else " "
+            answers = f" (answers #{asked[one.turn]})" if one.turn in asked else ""
+            print(f"\n{pointer} #{one.turn} {one.role}{answers}  {local_time(one.time)}")
             print("    " + one.text.replace("\n", "\n    "))
     capped = [f"only {MAX_SHOWN_TURNS} turns are shown; go on from --turn {last + 1}..{span[2]}"]
     cli.warn(transcript.damage.messages() + capped * (last < min(int(span[2] or 0), transcript.lines)))

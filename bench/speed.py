@@ -42,7 +42,7 @@ for path in pathlib.Path(sys.argv[1]).rglob("*.jsonl"):
 COLD = """
 import functools, runpy, sys
 cached = functools.lru_cache
-functools.lru_cache = lambda maxsize=128, typed=False: cached(min(maxsize, 32) if type(maxsize) is int else maxsize, typed)
+functools.lru_cache = lambda maxsize=128, typed=False: cached(32 if type(maxsize) is int else maxsize, typed)
 sys.argv = sys.argv[1:]
 sys.path.insert(0, sys.argv[0].rpartition("/")[0])
 runpy.run_path(sys.argv[0], run_name="__main__")

@@ -133,6 +133,7 @@ class Transcript:
     calls: list[Call] = field(default_factory=list)
     humans: list[Human] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
+    answers: list[tuple[int, int]] = field(default_factory=list)  # (result's turn, call's turn); only with a sink
 
     @property
     def agent(self) -> str:

@@ -59,6 +59,15 @@ def between(file: LogFile, first: int, last: int, before: int = 0, after: int = 
     return shown, transcript
 
 
+def around(file: LogFile, turn: int) -> tuple[list[Excerpt], Transcript]:
+    """Return a turn and its neighbours. For a call, that takes in its last result, however much later it came."""
+    found, transcript = between(file, turn, turn, before=2, after=5)
+    ending = max((result for result, call in transcript.answers if call == turn), default=0)
+    if found and ending > found[-1].turn:
+        found += between(file, ending, ending)[0]
+    return found, transcript
+
+
 def matching(transcript: Transcript, pattern: re.Pattern[str], roles: frozenset[str]) -> list[Excerpt]:
     """Return a snippet for each text that matches once masked, so that a search cannot spell out a secret."""
     masker = _Masker()

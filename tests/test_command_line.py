@@ -122,3 +122,12 @@ def test_show_keeps_the_error_of_a_long_output_and_marks_an_escalated_call(tmp_p
     write(tmp_path, "codex", sh("make", output, 1), sh("make", escalated=True), session="abcd")
     shown = run("recall.py", "show", "codex:abcd #3", "--home", tmp_path).stdout
     assert "operation not permitted" in shown and "outside the sandbox" in shown and len(shown) < 6000
+
+
+def test_show_finds_the_result_of_a_call_that_others_overtook(tmp_path):
+    path = write(tmp_path, "claude", sh("make", "built at last"), *[sh("ls", "a")] * 6, session="abcd")
+    call, result, *others = path.read_bytes().splitlines(keepends=True)
+    path.write_bytes(b"".join([call, *others, result]))
+    turns = run_json("recall.py", "show", "claude:abcd #1", "--home", tmp_path)["turns"]
+    assert [(turn["turn"], turn["answers"]) for turn in turns if turn["role"] == "tool"] == [(3, 2), (5, 4), (14, 1)]
+    assert turns[-1]["text"] == "built at last"

@@ -5,7 +5,7 @@ import json
 import pytest
 from builders import START, edit, say, sh, stamp
 from experiment_lab import DAY, FAILS, PYTHON, WORKS, Lab, plan_words
-from support import CANARIES, run
+from support import CANARIES, run, run_json
 
 NOTE = json.dumps({"tried": "Ran the suite", "worked": None, "failed": ["docker was down"], "next": "Pin docker"})
 
@@ -47,6 +47,17 @@ def test_a_fingerprint_never_seen_is_planned_with_a_warning(lab):
     assert "no session has shown 'pyton|oops'" in lab.plan("pyton|oops")[1]
     item = lab.status()
     assert item["latest_checkpoint"]["suggested"] is item["address_ratio"] is item["after"]["rate"] is None
+
+
+def test_a_finding_older_than_the_baseline_is_watched_whole(lab):
+    for agent in ("claude", "pi"):
+        lab.sessions(1, (edit("a.py", fails=True),), -90, agent)
+    [finding] = run_json("retro.py", f"2020-01-01..{stamp(START - 60 * DAY)}", "--home", lab.home)["findings"]
+    assert "no fall can be shown" in lab.plan(finding["id"])[1]
+    for agent in ("claude", "codex", "pi"):
+        lab.sessions(1, (edit("a.py", fails=True),), 3, agent)
+    lab.sessions(1, (edit("a.py"),), 4)
+    assert lab.counts() == [(0, 0), (3, 4)]
 
 
 def test_an_id_that_names_no_finding_is_refused(tmp_path):

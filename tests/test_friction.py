@@ -49,11 +49,41 @@ def test_the_same_failure_is_one_finding_across_agents(tmp_path):
         ([sh("docker-compose up", "bash: docker-compose: command not found", 127), sh("docker compose up")], "`docker compose`"),
         ([sh("npm install zod", "npm error Unsupported URL Type", 1), sh("pnpm add zod")], "`pnpm`"),
         ([edit("a.py", fails=True), read("a.py"), edit("a.py")], "reading the file"),
+        ([sh("deploy app", "Error: no region is set", 1), sh("REGION=eu deploy app --yes")], "another form"),
     ],
 )  # fmt: skip
 def test_recoveries(retro, steps, how):
     [item], _ = retro(steps)
     assert how in item["recovery"]["how"]
+
+
+def test_what_ended_an_error_is_read_from_the_try_that_got_past_it(retro):
+    items, _ = retro(
+        [
+            sh("deploy app", "Error: no region is set", 1),
+            sh("REGION=eu deploy app", "error: the following required arguments were not provided:\n  --yes", 2),
+            sh("REGION=eu deploy app --yes"),
+        ]
+    )
+    assert sorted(item["recovery"]["how"].partition(" by ")[2] for item in items) == [
+        "adding `--yes`",
+        "setting REGION",
+    ]
+
+
+def test_rereading_the_file_that_a_patch_failed_on_is_a_reread(tmp_path):
+    path = write(tmp_path, "codex", edit("src/a.py", fails=True), read("src/b.py"), edit("src/a.py"))
+    path.write_text(path.read_text().replace("lines in src/a.py", "lines in src/b.py"))
+    [item] = run_json("retro.py", "all", "--home", tmp_path)["findings"]
+    assert "reading the file" in item["recovery"]["how"]
+
+
+def test_a_binary_for_another_platform_gets_a_rule_only_from_what_worked(retro):
+    failing = sh("GOOS=plan9 go test ./a", "fork/exec /tmp/a.test: exec format error", 1)
+    [item], _ = retro([failing], [failing])
+    assert item["rule"] is None and "compiles without running" in item["proposal"]
+    [item], _ = retro([failing, sh("GOOS=plan9 go test -c ./a")])
+    assert "`GOOS=plan9 go test -c ./a`" in item["rule"]
 
 
 @pytest.mark.parametrize("following", [sh("ls"), sh("git status"), sh("cat x.py"), sh("rg -n x.py"), read("x.py")])

@@ -30,12 +30,16 @@ def register(experiment: Experiment, scope: Scope, warnings: list[str]) -> None:
         finding = _finding_named(name, seen.findings)
         if finding:
             _watch_finding(watch, name, finding)
+            continue
+        if re.fullmatch(r"[0-9a-f]{8}", name):
+            finding = _older_finding(name, scope)
+            _watch_finding(watch, name, finding)
+            watch.jobs += sorted(map(stored, jobs.of_friction(finding.occurrences, [])))
+            name = stored(finding.fingerprints[0])
         else:
-            fingerprint = _older_fingerprint(name, scope) if re.fullmatch(r"[0-9a-f]{8}", name) else name
-            watch.fingerprints[watch.fingerprints.index(name)] = fingerprint
-            watch.jobs.append(jobs.of_fingerprint(fingerprint))
-            path = files.path_of(scope.state, experiment.slug)
-            warnings.append(say(scope.lang, "never_seen", fingerprint=fingerprint, path=path))
+            watch.jobs.append(jobs.of_fingerprint(name))
+        path = files.path_of(scope.state, experiment.slug)
+        warnings.append(say(scope.lang, "never_seen", fingerprint=name, path=path))
     occurrences = _evidence(experiment, seen)
     _watch_places(watch, occurrences, seen)
     _watch_jobs(watch, occurrences, seen)
@@ -53,12 +57,12 @@ def _finding_named(name: str, findings: Sequence[Finding]) -> Finding | None:
     return next((one for one in findings if name == one.id or name in map(stored, one.fingerprints)), None)
 
 
-def _older_fingerprint(finding_id: str, scope: Scope) -> str:
+def _older_finding(finding_id: str, scope: Scope) -> Finding:
     """Resolve an id that the baseline does not hold."""
     finding = _finding_named(finding_id, collect.analyse(scope._replace(window=Window())).findings)
     if finding is None:
         raise Refused(f"no finding has the id {finding_id!r}; nothing was planned")
-    return stored(finding.fingerprints[0])
+    return finding
 
 
 def _watch_finding(watch: Watch, name: str, finding: Finding) -> None:

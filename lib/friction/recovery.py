@@ -72,13 +72,17 @@ def _clues(stage: Stage) -> tuple[str, ...]:
 def _by_tool(failed: Call, fault: Fault, later: Call, between: Sequence[Call]) -> Way | None:
     if failed.action == "other" and later.tool == failed.tool and later.target == failed.target:
         return ("retry", "") if failed.target else ("changed", "")
-    name = base_name(failed.target)
-    if not name or base_name(later.target) != name:
+    names = {base_name(failed.target)}
+    if fault.family == "edit_mismatch" and "/" in fault.line:  # of a patch's files, the error names the one at fault
+        names.add(base_name(fault.line).rstrip(":"))
+    names.discard("")
+    if base_name(later.target) not in names:
         return None
     if fault.family == "missing_file" and later.target != failed.target:
         return "path", _folder_of(later.target, later.repo)
     if failed.action == "edit" and fault.family.startswith("edit_"):
-        looked = any(call.action != "edit" and name in (call.command or call.target) for call in between)
+        looks = [call.command or call.target for call in between if call.action != "edit"]
+        looked = any(name in look for look in looks for name in names)
         return ("reread" if looked else "reworded"), ""
     return ("changed", "") if later.target == failed.target else None
 
@@ -96,7 +100,8 @@ def _by_command(failed: Call, stage: Stage, fault: Fault, later: Call, between: 
             edited = any(call.action == "edit" for call in between) or any(map(commands.changes_files, steps))
             explained = other.argv != stage.argv or (edited and fault.family in _MENDED_BY_CODE)
             return (
-                _in_the_call(failed, stage, fault, later, other)
+                _in_an_earlier_try(failed, stage, fault, between)
+                or _in_the_call(failed, stage, fault, later, other)
                 or _known_setup(stage, steps)
                 or (None if explained or fault.family == "sandbox" else _last_step(stage, steps))
                 or _otherwise(failed, stage, later, other, edited)
@@ -106,6 +111,16 @@ def _by_command(failed: Call, stage: Stage, fault: Fault, later: Call, between: 
 
 def _argvs(call: Call) -> list[tuple[str, ...]]:
     return [stage.argv for stage in call.stages]
+
+
+def _in_an_earlier_try(failed: Call, stage: Stage, fault: Fault, between: Sequence[Call]) -> Way | None:
+    """A try that got as far as another error shows what ended this one; later changes were for that error."""
+    for call in between:
+        met = call.faults[0] if call.faults else None
+        if met and met.stage >= 0 and call.stages[met.stage].argv == stage.argv and met.family != fault.family:
+            if way := _in_the_call(failed, stage, fault, call, call.stages[met.stage]):
+                return way
+    return None
 
 
 def _in_the_call(failed: Call, stage: Stage, fault: Fault, later: Call, other: Stage) -> Way | None:
@@ -124,7 +139,7 @@ def _in_the_call(failed: Call, stage: Stage, fault: Fault, later: Call, other: S
         moved = (word for word in commands.operands(other) if word not in stage.argv and base_name(word) in fault.line)
         if path := next(moved, ""):
             return "path", _folder_of(path, later.repo)
-    if other.argv != stage.argv:
+    if other.argv != stage.argv and fault.family not in _NOT_MENDED_BY_CODE:
         return None
     if "sudo " in later.command and "sudo " not in failed.command:
         return "runner", "sudo"
@@ -186,7 +201,8 @@ def _otherwise(failed: Call, stage: Stage, later: Call, other: Stage, edited: bo
     if edited or later.command.strip() == failed.command.strip():
         return "edited" if edited else "retry", ""
     flags = [word.partition("=")[0] for word in other.argv if word.startswith("-") and word not in stage.argv]
-    return ("added", " ".join(flags)) if flags and set(stage.argv) <= set(other.argv) else ("changed", "")
+    only_added = flags and set(stage.argv) <= set(other.argv) and set(other.env) <= set(stage.env)
+    return ("added", " ".join(flags)) if only_added else ("changed", "")
 
 
 def _folder_of(path: str, repo: str) -> str:

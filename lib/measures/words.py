@@ -62,7 +62,7 @@ MEASURES: Phrases = {
     "idle_share": ("idle share", "part de l'attente"),
     "human_share": ("human's share", "part de l'humain"),
     # Adherence
-    "no_sessions": ("No session to count.", "Aucune session à compter."),
+    "no_sessions": ("No session to count. A longer window, such as 30d or all, may hold some.", "Aucune session à compter. Une période plus longue, comme 30d ou all, peut en contenir."),
     "unindexed": ("Sessions left out because {tool} is not set up in their repository: {count}. --all-repos counts them.", "Sessions écartées car {tool} n'est pas en place dans leur dépôt : {count}. --all-repos les compte."),
     "sessions": ("Sessions", "Sessions"),
     "reach": ("Does it reach for {tool}?", "Se tourne-t-il vers {tool} ?"),
@@ -106,7 +106,7 @@ _LIMITS = {
     ),
     "adherence": (
         ("These counts record order, not intent: a native search that follows may look for something else, and may be the right tool.", "Ces chiffres relèvent un ordre, pas une intention : la recherche native qui suit peut viser autre chose, et être le bon outil."),
-        ("A call counts whatever its outcome. Subagents are left out. A read's width is the lines asked for, not the lines returned.", "Un appel compte quel que soit son résultat. Les sous-agents sont écartés. La largeur d'une lecture est le nombre de lignes demandées, pas reçues."),
+        ("A call counts whatever its outcome. Subagents are left out, and with them a session that is known only by its subagents. A read's width is the lines asked for, not the lines returned.", "Un appel compte quel que soit son résultat. Les sous-agents sont écartés, et avec eux une session connue par ses seuls sous-agents. La largeur d'une lecture est le nombre de lignes demandées, pas reçues."),
         ("Agents have different tools and prompts, so their counts are never pooled.", "Les agents ont des outils et des consignes différents : leurs chiffres ne sont jamais cumulés."),
     ),
     "compare": (

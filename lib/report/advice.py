@@ -72,9 +72,9 @@ RULES: Phrases = {
     "edit_mismatch": ("Copy the old text of an edit from a fresh read of those lines, never from memory; keep each hunk small.", "Copier l'ancien texte d'une modification depuis une lecture récente de ces lignes, jamais de mémoire ; garder chaque bloc petit."),
     "edit_ambiguous": ("Give each edit enough surrounding lines to match once, or ask to replace all.", "Donner à chaque modification assez de contexte pour être unique, ou demander de tout remplacer."),
     "edit_unread": ("Open a file with the read tool before editing it; `cat` and `grep` do not count.", "Ouvrir un fichier avec l'outil de lecture avant de le modifier ; `cat` et `grep` ne comptent pas."),
-    "no_glob_match": ("The shell is zsh: quote patterns, as in `--include='*.py'`.", "Le shell est zsh : mettre les motifs entre guillemets, comme `--include='*.py'`."),
+    "no_glob_match": ("The shell is zsh, where a pattern that matches no file stops the command: pass patterns quoted, as in `--include='*.md'`.", "Le shell est zsh, où un motif sans fichier arrête la commande : passer les motifs entre guillemets, comme `--include='*.md'`."),
     "hidden_red": ("Start with `set -o pipefail` when piping a check into `head`, `tail` or `grep`.", "Commencer par `set -o pipefail` pour envoyer une vérification dans `head`, `tail` ou `grep`."),
-    "wrong_platform": ("Code built for another platform can only be compiled here; do not run it with `{name}`.", "Le code compilé pour une autre plateforme ne s'exécute pas ici ; le compiler sans le lancer avec `{name}`."),
+    "wrong_platform": ("A binary for another platform cannot run here; what works is `{worked}`.", "Un binaire d'une autre plateforme ne s'exécute pas ici ; ce qui marche est `{worked}`."),
     "timeout": ("Run `{name}` in the background or with a longer timeout.", "Lancer `{name}` en arrière-plan ou avec un délai plus long."),
     "refused_by_user": ("Ask before running `{name}`.", "Demander avant de lancer `{name}`."),
     "refused_by_rule": ("Do not run `{name}`; a permission rule refuses it.", "Ne pas lancer `{name}` ; une règle de permission le refuse."),
@@ -94,6 +94,7 @@ FIXES: Phrases = {
     "installed": ("It was installed in the end; add that step to the machine's set-up, so that it need not be found again.", "Il a fini par être installé ; ajouter cette étape à la préparation de la machine, pour ne pas avoir à la retrouver."),
     "service_down": ("Start the service when a session starts, or have the command start it or say how to.", "Démarrer le service au début d'une session, ou faire que la commande le démarre ou dise comment."),
     "port_in_use": ("Have the agent reuse the server that is running, or stop its own when done; or let the port be chosen freely.", "Faire réutiliser à l'agent le serveur qui tourne, ou arrêter le sien à la fin ; ou laisser le port au choix."),
+    "wrong_platform": ("Give the agent a build for this machine, or a command that compiles without running.", "Donner à l'agent une version pour cette machine, ou une commande qui compile sans exécuter."),
     "shell_syntax": ("Name the agent's shell in the instructions, and have long or quoted text written to a file first.", "Nommer le shell de l'agent dans les instructions, et faire écrire d'abord dans un fichier les textes longs ou à guillemets."),
     "blocked": (" Blocked: {places}.", " Bloqué : {places}."),
     "interrupted": ("Read what the user said next at each ref; if `{name}` is unwanted or too long, say so in the instructions.", "Lire ce que l'utilisateur a dit ensuite à chaque référence ; si `{name}` est indésirable ou trop long, l'écrire dans les instructions."),
@@ -152,6 +153,9 @@ def rule(finding: Finding, lang: str) -> str | None:
         best = finding.recovery[0]
         old, _, new = best.detail.partition(" → ")
         return pick(lang, RULES, best.kind, detail=best.detail, old=old, new=new, **_values(finding))
+    if example.family == "wrong_platform":
+        worked = shown(finding.recovery[0].command) if finding.recovery else ""
+        return pick(lang, RULES, example.family, worked=worked) if worked and not _DRASTIC.search(worked) else None
     # "Ask before running ExitPlanMode" or "run sleep in the background" would be no advice.
     pointless = (example.family.startswith("refused") and example.tool[:1].isupper()) or example.tool == "sleep"
     return pick(lang, RULES, example.family, **_values(finding)) if example.family in RULES and not pointless else None

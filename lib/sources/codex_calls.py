@@ -117,9 +117,11 @@ class CallTracker:
     def answer(self, call_id: str, parts: list[str]) -> None:
         """Take a call's output."""
         if script := self.scripts.pop(call_id, None):
+            self.reader.note_answer(script.template)
             self._answer_script(script, parts)
         elif call_id in self.polls:
             if process := self.polls.pop(call_id):
+                self.reader.note_answer(process.call)
                 self._advance(process, parse_result("\n".join(parts)))
         elif call := self.reader.answered_call(call_id):
             if call.outcome == "unanswered":

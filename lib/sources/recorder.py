@@ -128,7 +128,13 @@ class Reader:
         call = self.calls.get(call_id)
         if call is None:
             self.mark("orphan_result", text(call_id))
+        elif self.sink:
+            self.note_answer(call)
         return call
+
+    def note_answer(self, call: Call) -> None:
+        if self.sink:
+            self.transcript.answers.append((self.turn, call.turn))
 
     def interrupt(self, call: Call) -> None:
         outcome.stop(call, "interrupted", "interrupted", "interrupted by the user")
