@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import atexit
 import gc
 import io
 import json
@@ -174,7 +175,8 @@ def run(command: Callable[[Sequence[str]], int], argv: Sequence[str] | None) -> 
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     if argv is None:  # the process is ours: its objects hold hardly any cycles, so looking for them is wasted
-        gc.set_threshold(50_000)
+        gc.set_threshold(50_000, 100)
+        atexit.register(gc.freeze)  # spares the last collection, which visits every object
     arguments = sys.argv[1:] if argv is None else argv
     try:
         if any(len(argument) > MAX_ARGUMENT_CHARS for argument in arguments):

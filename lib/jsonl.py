@@ -18,6 +18,7 @@ MAX_LINE_BYTES = 64 << 20  # a line of pasted images reaches about 30 MB
 MAX_DEPTH = 200
 MAX_PLACES = 20
 _BUFFER_BYTES = 1 << 18
+_WHOLE_FILE_BYTES = 4 << 20  # up to this, one read and a split in memory is a third faster
 _scan = json.JSONDecoder().scan_once  # type: ignore[attr-defined]  # json.loads, less its per-call overhead
 _lenient = json.JSONDecoder(strict=False).decode
 
@@ -106,12 +107,19 @@ def _lines(path: str) -> Iterator[Iterable[bytes]]:
         with _open_zstd(path) as stream:
             yield _bounded(stream)
         return
-    with io.BufferedReader(io.FileIO(path), _BUFFER_BYTES) as stream:
-        if stream.peek(2)[:2] in (b"\xff\xfe", b"\xfe\xff"):  # what PowerShell's `>` writes
+    with io.FileIO(path) as file:
+        size = os.fstat(file.fileno()).st_size
+        if 0 < size <= min(_WHOLE_FILE_BYTES, MAX_LINE_BYTES):
+            opening = file.readall()
+            stream = io.BytesIO(opening)
+        else:
+            stream = io.BufferedReader(file, _BUFFER_BYTES)
+            opening = stream.peek(2)
+        if opening[:2] in (b"\xff\xfe", b"\xfe\xff"):  # what PowerShell's `>` writes
             with open(path, encoding="utf-16", errors="replace", newline="\n") as wide:
                 yield (line.encode() for line in iter(partial(wide.readline, MAX_LINE_BYTES), ""))
         else:
-            yield stream if os.fstat(stream.fileno()).st_size <= MAX_LINE_BYTES else _bounded(stream)
+            yield stream if size <= MAX_LINE_BYTES else _bounded(stream)
 
 
 def _bounded(stream: IO[bytes]) -> Iterator[bytes]:

@@ -106,7 +106,7 @@ def _start_deaf(worker: Any) -> None:
 
 def _serve(work: Callable[[Batch], Result], pipe: Connection, parents_end: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    gc.set_threshold(50_000)  # decoding makes many short-lived objects and hardly any cycles
+    gc.set_threshold(50_000, 100)  # decoding makes many short-lived objects and hardly any cycles
     parents_end.close()  # so that the pipe ends when the parent does
     try:
         while True:

@@ -71,6 +71,15 @@ def test_an_ordinary_variant_gives_the_clean_result(tmp_path, damage):
     assert "python3" in run("retro.py", "all", "--home", tmp_path, env={"PYTHONIOENCODING": "cp1252"}).stdout
 
 
+@pytest.mark.parametrize("damage", ORDINARY)
+def test_a_streamed_file_reads_like_one_taken_whole(tmp_path, monkeypatch, damage):
+    path = write(tmp_path, "claude", *STEPS)
+    path.write_bytes(ORDINARY[damage](path.read_bytes()))
+    whole = list(jsonl.records(str(path), jsonl.Damage(str(path))))
+    monkeypatch.setattr(jsonl, "_WHOLE_FILE_BYTES", 0)
+    assert list(jsonl.records(str(path), jsonl.Damage(str(path)))) == whole != []
+
+
 @pytest.mark.parametrize(
     ("line", "why"),
     [

@@ -117,6 +117,7 @@ class CodexReader(Reader):
         for call in transcript.calls if transcript.copied_until else ():
             if call.turn <= transcript.copied_until:
                 call.seconds, call.ended, call.waited = None, None, 0.0
+        del self.tracker  # it refers back to this reader, and the cycle would keep every call alive
 
     def _header(self, meta: Record) -> None:
         transcript = self.transcript
