@@ -124,6 +124,7 @@ class Transcript:
     scripted: bool = False  # started by `claude -p` or `codex exec`
     cwd: str = ""
     remote: str = ""
+    branch: str = ""  # the git branch it started on, where the host records one
     repo: str = ""
     created: float = 0.0
     first: float | None = None  # times of the first and last event, whatever the window

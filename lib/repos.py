@@ -104,6 +104,17 @@ def is_wanted(wanted: str, root: str, remote: str) -> bool:
     return root == wanted or root.startswith(wanted + "/") or (bool(remote) and remote == remote_of(wanted))
 
 
+def relative(text: str, root: str) -> str:
+    """Spell the paths in a text from the repository's root, where they lie below it.
+
+    >>> relative("no /code/shop/a.py in /old/code/shop/b", "/code/shop")
+    'no a.py in /old/code/shop/b'
+    """
+    if len(root) < 2 or root not in text:
+        return text
+    return re.sub(rf"(?<![\w./~-]){re.escape(root)}/(?=[\w.])", "", text)
+
+
 def name_of(root: str) -> str:
     return root.rpartition("/")[2]
 

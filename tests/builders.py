@@ -51,11 +51,11 @@ def stamp(time):
     return datetime.fromtimestamp(time, timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def write(home, agent, *steps, cwd="/work/shop", start=START, session=None):
+def write(home, agent, *steps, cwd="/work/shop", start=START, session=None, branch=None):
     """Write one session and return its file. Ids follow from the arguments, so the bytes do too."""
     seed = hashlib.sha256(repr((agent, steps, str(cwd), start)).encode(errors="replace")).digest()
     session = session or str(uuid.UUID(bytes=seed[:16], version=4))
-    host = {"claude": _Claude, "codex": _Codex, "pi": _Pi}[agent](session, str(cwd), start)
+    host = {"claude": _Claude, "codex": _Codex, "pi": _Pi}[agent](session, str(cwd), start, branch)
     for number, step in enumerate(steps):
         host.time += 2
         if step.kind == "say":
@@ -70,8 +70,9 @@ def write(home, agent, *steps, cwd="/work/shop", start=START, session=None):
 
 
 class _Host:
-    def __init__(self, session, cwd, start):
+    def __init__(self, session, cwd, start, branch):
         self.session, self.cwd, self.start, self.time, self.records = session, cwd, start, start, []
+        self.branch = branch
         self.slug = re.sub(r"\W", "-", cwd)[-100:]
         self.begin()
 
@@ -86,6 +87,7 @@ class _Claude(_Host):
     def add(self, role, content, **more):
         message = {"role": role, "content": content, **more.pop("message", {})}
         place = {"cwd": self.cwd, "sessionId": self.session, "uuid": f"{self.session[:8]}-{len(self.records)}"}
+        place.update({"gitBranch": self.branch} if self.branch else {})
         self.records.append({"type": role, "message": message, "timestamp": stamp(self.time), **more, **place})
 
     def say(self, step, _):
@@ -120,7 +122,8 @@ class _Codex(_Host):
         self.records.append({"timestamp": stamp(self.time), "type": kind, "payload": payload})
 
     def begin(self):
-        self.add("session_meta", id=self.session, cwd=self.cwd, source="cli")
+        git = {"git": {"branch": self.branch}} if self.branch else {}
+        self.add("session_meta", id=self.session, cwd=self.cwd, source="cli", **git)
         self.add("turn_context", cwd=self.cwd, sandbox_policy={"type": "workspace-write"})
 
     def say(self, step, _):

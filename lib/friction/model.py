@@ -7,11 +7,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from lib import commands, pixel, redact
+from lib import commands, pixel, redact, repos
 from lib.events import Call, Human, Mark, Transcript
 from lib.shell import strip_heredocs
+from lib.window import DAY
 
 _KEPT_COMMAND_CHARS = 1500  # far more than is shown, so that masking sees whole values
+_SHARED_BRANCHES = commands.words("main master trunk default develop development dev staging next HEAD")
 
 
 class Recovery(NamedTuple):
@@ -39,6 +41,7 @@ class Occurrence:
     session: str = ""  # the top-level session it counts with
     ref: str = ""
     turn: int = 0
+    branch: str = ""  # of its session; raw, and never shown
     subject: str = ""
     turns: int = 1  # calls spent on it
     seconds: float = 0.0  # tool time
@@ -58,7 +61,7 @@ def occurrence(
     ref = transcript.file.ref(event.turn)
     return Occurrence(
         signal, family, fingerprint, fingerprint, tool, command, error, event.time, repo,
-        transcript.agent, transcript.owner, ref, event.turn,
+        transcript.agent, transcript.owner, ref, event.turn, transcript.branch,
     )  # fmt: skip
 
 
@@ -76,9 +79,8 @@ def program_of(call: Call) -> str:
 
 def describe(call: Call) -> str:
     """Return a call as one would type it, unmasked."""
-    return (
-        strip_heredocs(call.command, redact.HEREDOC)[:_KEPT_COMMAND_CHARS] or f"{call.tool} {call.target[:500]}".strip()
-    )
+    typed = strip_heredocs(call.command, redact.HEREDOC)[:_KEPT_COMMAND_CHARS]
+    return typed or f"{call.tool} {repos.relative(call.target[:500], call.repo)}".strip()
 
 
 def shown(command: str) -> str:
@@ -158,7 +160,14 @@ class Finding:
 
     @property
     def confidence(self) -> str:
-        return "high" if len(self.sessions) > 1 else "low"
+        return "high" if len(self.sessions) > 1 and not self._is_one_task() else "low"
+
+    def _is_one_task(self) -> bool:
+        """Two sessions on one topic branch within a day are a task and its review or retry, not a recurrence."""
+        if len(self.sessions) != 2 or self.last_seen - self.occurrences[0].time >= DAY:
+            return False
+        (_, branch), *elsewhere = {(item.repo, item.branch) for item in self.occurrences}
+        return bool(branch) and branch not in _SHARED_BRANCHES and not elsewhere
 
     @property
     def last_seen(self) -> float:

@@ -143,8 +143,11 @@ def _in_the_call(failed: Call, stage: Stage, fault: Fault, later: Call, other: S
         return None
     if "sudo " in later.command and "sudo " not in failed.command:
         return "runner", "sudo"
-    added = sorted({word.partition("=")[0] for word in other.env if word not in stage.env})
-    return ("env", ", ".join(added)) if added else None
+    added = [word for word in other.env if word not in stage.env]
+    if fault.family == "sandbox" and other.argv != stage.argv:
+        # Another command may just avoid what was blocked: credit only a variable that can move the blocked path.
+        added = [word for word in added if "/" in fault.line and ("/" in word or "$" in word)]
+    return ("env", ", ".join(sorted({word.partition("=")[0] for word in added}))) if added else None
 
 
 def _instead_of(refused: str, stage: Stage, other: Stage) -> Way | None:

@@ -14,7 +14,7 @@ TITLES: Phrases = {
     "missing_program": ("`{subject}` is not found in the agent's shell", "`{subject}` est introuvable dans le shell de l'agent"),
     "missing_module": ("The module `{subject}` is missing", "Le module `{subject}` est absent"),
     "not_installed": ("Work starts in a checkout with nothing installed", "Le travail commence dans une copie où rien n'est installé"),
-    "sandbox": ("The sandbox blocks writes and sockets outside the workspace", "Le bac à sable bloque écritures et sockets hors de l'espace de travail"),
+    "sandbox": ("The sandbox blocks writes or sockets that the work needs", "Le bac à sable bloque des écritures ou des sockets nécessaires au travail"),
     "sandbox_network": ("The sandbox has no network", "Le bac à sable n'a pas de réseau"),
     "service_down": ("`{name}` cannot reach a service that should be running", "`{name}` ne joint pas un service qui devrait tourner"),
     "network": ("The network cannot be reached", "Le réseau est injoignable"),
@@ -113,6 +113,8 @@ FIXES: Phrases = {
     "bug": ("Reproduce it from a ref, then fix the cause with a regression test.", "Reproduire depuis une référence, puis corriger la cause avec un test de non-régression."),
     "environment": ("Mend the set-up that the error names; no rule for the agent will.", "Corriger l'environnement que l'erreur désigne ; aucune règle pour l'agent n'y suffira."),
 }  # fmt: skip
+# The folders between a temp root and a file are made up anew for each run.
+_TEMP_PATH = re.compile(r"(?<![\w./~-])((?:/private)?/(?:tmp|var/folders|var/tmp))(?:/[\w.+-]+){2,}(?=/[\w.])")
 _SETTINGS_FIRST = frozenset({"sandbox", "sandbox_network", "not_installed"})
 # What got the agent through once is not always something to tell it to do every time.
 _DRASTIC = re.compile(
@@ -129,8 +131,10 @@ def title(finding: Finding, lang: str) -> str:
 
 def symptom(finding: Finding, lang: str) -> str:
     """Return the error line, or a person's words where they may be quoted."""
-    error = finding.example.error
-    return redact.one_line(redact.mask(error)) if finding.quotable else say(lang, "not_quoted")
+    if not finding.quotable:
+        return say(lang, "not_quoted")
+    line = redact.one_line(repos.relative(redact.mask(finding.example.error), finding.example.repo))
+    return _TEMP_PATH.sub(r"\1/…", line).removesuffix(":")
 
 
 def recovery(finding: Finding, lang: str) -> str | None:

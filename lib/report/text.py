@@ -165,11 +165,11 @@ def _draw_line(out: Terminal, item: Document, lang: str) -> None:
 def _draw_also_seen(out: Terminal, report: Document, everything: bool) -> None:
     lang, items = report["lang"], report["also_seen"]
     repeated = [item for item in items if item["occurrences"] > 1]
-    listed = (
-        items
-        if everything
-        else (repeated + [item for item in items if item["occurrences"] == 1][:_ONE_OFFS_SHOWN])[:MAX_ALSO_SEEN]
-    )
+    one_offs: dict[str, Document] = {}  # by title, since a line that reads like the last one adds nothing
+    for item in items:
+        if item["occurrences"] == 1:
+            one_offs.setdefault(item["title"], item)
+    listed = items if everything else [*repeated, *list(one_offs.values())[:_ONE_OFFS_SHOWN]][:MAX_ALSO_SEEN]
     if listed:
         out.heading(say(lang, "also_seen"))
     for item in listed:

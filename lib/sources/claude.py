@@ -108,7 +108,7 @@ class ClaudeReader(Reader):
         if record.get("cwd") != self.cwd:
             self.cwd = text(record.get("cwd") or self.cwd)
         if not transcript.cwd:
-            transcript.cwd = self.cwd
+            transcript.cwd, transcript.branch = self.cwd, first_text(record, "gitBranch")
             transcript.scripted = record.get("entrypoint") == "sdk-cli"
         if transcript.subagent and not transcript.parent:
             transcript.parent = text(record.get("sessionId") or "")

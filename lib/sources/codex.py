@@ -130,6 +130,7 @@ class CodexReader(Reader):
         transcript.created = self.time
         transcript.cwd = self.cwd = text(meta.get("cwd") or "")
         transcript.remote = repos.normalise_remote(first_text(meta.get("git"), "repository_url"))
+        transcript.branch = first_text(meta.get("git"), "branch")
         transcript.forked_from = first_text(meta, "forked_from_id")
         source = meta.get("source")
         transcript.scripted = source == "exec"
