@@ -24,7 +24,7 @@ from lib.measures import compare, options, text
 from lib.measures.habits import PIXEL, Event, Habits, habits_of
 from lib.measures.options import Document
 from lib.page import measures as page
-from lib.report.terminal import Terminal
+from lib.report.terminal import print_report
 from lib.scan import Scan, Summary, scan
 from lib.scope import Scope
 from lib.window import iso
@@ -180,13 +180,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 def run(argv: Sequence[str]) -> int:
     args = parse(argv)
     report = build_report(args, options.scope_from(args))
-    if args.json:
-        cli.print_json(report)
-    else:
-        out = Terminal.for_stdout()
-        text.draw_adherence(out, report)
-        cli.warn(report["warnings"])
-        print(out.text())
+    print_report(report, text.draw_adherence, args.json)
     if args.html:
         page.write_adherence(args.html, report)
     return 0

@@ -27,7 +27,7 @@ from lib.measures.steps import PULL_URL, Step
 from lib.measures.timeline import OWNERS, Split
 from lib.measures.words import say
 from lib.page import measures as page
-from lib.report.terminal import Terminal
+from lib.report.terminal import print_report
 from lib.scan import Summary
 from lib.scope import Scope
 from lib.window import iso, parse_iso
@@ -182,13 +182,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 def run(argv: Sequence[str]) -> int:
     args = parse(argv)
     report = build_report(args, options.scope_from(args))
-    if args.json:
-        cli.print_json(report)
-    else:
-        out = Terminal.for_stdout()
-        text.draw_lead_time(out, report)
-        cli.warn(report["warnings"])
-        print(out.text())
+    print_report(report, text.draw_lead_time, args.json)
     if args.html:
         page.write_lead_time(args.html, report)
     return 0

@@ -21,7 +21,7 @@ from lib import Refused, UsageError, cli, instructions, ledger, pixel_cli, redac
 from lib.friction import collect
 from lib.friction.collect import Analysis
 from lib.friction.model import Finding, shown
-from lib.report.terminal import Terminal
+from lib.report.terminal import print_report
 from lib.scope import Scope
 from lib.verify import backtest, changes, draft, evidence, guard, proposal, replay, rules, text
 
@@ -46,23 +46,13 @@ def find_finding(name: str, args: argparse.Namespace, windows: Sequence[str]) ->
     )
 
 
-def show(args: argparse.Namespace, result: Result, draw: Callable[[Terminal, Result], None]) -> None:
-    if args.json:
-        cli.print_json(result)
-        return
-    out = Terminal.for_stdout()
-    draw(out, result)
-    cli.warn(result["warnings"])
-    print(out.text())
-
-
 def run_replay(args: argparse.Namespace) -> int:
     source = cli.existing_folder(args.source, "--source") if args.source else ""
     windows = ["24h", "all"] if args.since is None else [args.since]
     finding, fingerprint, analysis = find_finding(args.finding, args, windows)
     options = replay.Options(args.timeout, args.try_install, source, args.fix)
     result = replay.replay(finding, fingerprint, analysis, options)
-    show(args, {**result, "warnings": analysis.scan.warnings}, text.replay)
+    print_report({**result, "warnings": analysis.scan.warnings}, text.replay, args.json)
     return 0
 
 
@@ -109,7 +99,7 @@ def run_proposal(args: argparse.Namespace) -> int:
         undo = [*program, "proposal", file, "--undo", "--repo", root]
         result |= {"applied": True, "undo": shlex.join(undo)}
         result["notes"] += ["the undo reads the proposal again, so keep it as it is"]
-    show(args, result, text.proposal)
+    print_report(result, text.proposal, args.json)
     return 0 if result["ok"] else 1
 
 
@@ -186,7 +176,7 @@ def run_hook(args: argparse.Namespace) -> int:
     ok = sound and not (past and past["crashed"])
     warnings = past.pop("warnings") if past else []
     result = {"ok": ok, "samples_ok": sound, "samples": samples, "backtest": past, "notes": notes, "warnings": warnings}
-    show(args, result, text.hook)
+    print_report(result, text.hook, args.json)
     return 0 if ok else 1
 
 

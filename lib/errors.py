@@ -131,7 +131,7 @@ def _ranked(line: str) -> tuple[int, str]:
 
 def tool_cause(output: str) -> Cause:
     """Return the cause that a host's own tool (an edit, a read) gave. Later lines quote the user's file."""
-    text = output[:2000].replace("<tool_use_error>", "").replace("</tool_use_error>", "").strip()
+    text = output[:2000].strip()
     line = text.partition("\n")[0][:MAX_LINE_CHARS]
     for family, pattern in shapes.TOOL_SHAPES:
         if _compiled(pattern).search(line):

@@ -42,6 +42,7 @@ class Occurrence:
     ref: str = ""
     turn: int = 0
     branch: str = ""  # of its session; raw, and never shown
+    host_tool: bool = False  # `tool` is one of the host's own, not a program or an MCP server
     subject: str = ""
     turns: int = 1  # calls spent on it
     seconds: float = 0.0  # tool time
@@ -55,13 +56,14 @@ def occurrence(
     transcript: Transcript, event: Call | Human | Mark, signal: str, family: str, fingerprint: str, error: str
 ) -> Occurrence:
     """Start an occurrence at an event. Its cause is its fingerprint until a detector knows better."""
-    tool, command, repo = "", "", transcript.repo
+    tool, command, repo, host_tool = "", "", transcript.repo, False
     if isinstance(event, Call):
         tool, command, repo = program_of(event), describe(event), event.repo
+        host_tool = tool == event.tool
     ref = transcript.file.ref(event.turn)
     return Occurrence(
         signal, family, fingerprint, fingerprint, tool, command, error, event.time, repo,
-        transcript.agent, transcript.owner, ref, event.turn, transcript.branch,
+        transcript.agent, transcript.owner, ref, event.turn, transcript.branch, host_tool,
     )  # fmt: skip
 
 

@@ -130,8 +130,9 @@ def _occurrence(real: Occurrence, private: set[str]) -> Occurrence:
     error = scrub.BLANK if real.family in _SPOKEN else scrub.error(error, {tool, subject, *name.split()}, private)
     command = "" if real.family in _SPOKEN else scrub.command(real.command, blamed)
     return Occurrence(
-        real.signal, real.family, f"{name}|{error}", "", tool, command, error, 0.0, scrub.BLANK, subject=subject
-    )
+        real.signal, real.family, f"{name}|{error}", "", tool, command, error, 0.0, scrub.BLANK,
+        host_tool=real.host_tool, subject=subject,
+    )  # fmt: skip
 
 
 def _recovery(real: Recovery, failed: Occurrence) -> Recovery:

@@ -161,7 +161,7 @@ def rule(finding: Finding, lang: str) -> str | None:
         worked = shown(finding.recovery[0].command) if finding.recovery else ""
         return pick(lang, RULES, example.family, worked=worked) if worked and not _DRASTIC.search(worked) else None
     # "Ask before running ExitPlanMode" or "run sleep in the background" would be no advice.
-    pointless = (example.family.startswith("refused") and example.tool[:1].isupper()) or example.tool == "sleep"
+    pointless = (example.family.startswith("refused") and example.host_tool) or example.tool == "sleep"
     return pick(lang, RULES, example.family, **_values(finding)) if example.family in RULES and not pointless else None
 
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import os
 import sys
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from lib import redact
+from lib import cli, redact
 
 DEFAULT_WIDTH = 100
 _WIDEST = 140
@@ -89,3 +90,14 @@ class Terminal:
 
     def _paint(self, text: str, style: str) -> str:
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self.colour and style and text.strip() else text
+
+
+def print_report(report: dict[str, Any], draw: Callable[[Terminal, dict[str, Any]], None], as_json: bool) -> None:
+    """Print a document as JSON, or as text with its warnings on stderr."""
+    if as_json:
+        cli.print_json(report)
+        return
+    out = Terminal.for_stdout()
+    draw(out, report)
+    cli.warn(report["warnings"])
+    print(out.text())

@@ -7,17 +7,16 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from lib import Refused, redact, refs, repos, roots, sources
-from lib.friction import collect, logged
+from lib import Refused, redact, refs, repos, sources
+from lib.friction import collect
 from lib.friction.model import Finding, Occurrence
 from lib.report import advice
 from lib.report.words import count, pick
-from lib.scan import Scan, Summary, scan
+from lib.scan import Summary, scan
 from lib.scope import Scope
 from lib.session import reading
-from lib.session.reading import Choice, Part
+from lib.session.reading import Choice
 from lib.session.words import SESSION
-from lib.sources import action_log
 from lib.window import Window
 
 _EARLIER_REFS = 5
@@ -66,8 +65,8 @@ def review(name: str, scope: Scope, tool: str = "") -> Review:
         results=[(summary, part) for summary, part in scanned.results if summary.file.path in paths],
         warnings=warnings,
     )
-    logs = [action_log.log_of(root) for root in roots.from_scan(own)]
-    found = _occurrences(scanned, logs, warnings)
+    logs = collect.action_logs(own)
+    found = collect.gather([part.detected for _, part in scanned.results], logs, own)
     compared = {(summary.file.agent, scanned.top_of(summary.session)) for summary in earlier}
 
     def counts(item: Occurrence) -> bool:
@@ -98,13 +97,6 @@ def _is_earlier(summary: Summary, last: float, scope: Scope) -> bool:
     since, until = scope.window
     in_time = summary.created <= min(last, until or last) and (summary.last or 0.0) >= (since or 0.0)
     return in_time and (not scope.repo or repos.is_wanted(scope.repo, summary.repo, summary.remote))
-
-
-def _occurrences(scanned: Scan[Part], logs: list[str], warnings: list[str]) -> list[Occurrence]:
-    found = [item for _, part in scanned.results for item in part.detected.occurrences]
-    invocations = [call for _, part in scanned.results for call in part.detected.invocations]
-    actions = (action for log in logs for action in action_log.read(log, Window(), warnings))
-    return found + logged.merge(actions, invocations, found)
 
 
 def _own_share(group: Finding, choice: Choice, lang: str) -> Finding | None:

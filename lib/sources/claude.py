@@ -255,8 +255,8 @@ class ClaudeReader(Reader):
             outcome.stop(call, "denied", "refused_by_rule", head.partition("\n")[0])
         elif call.tool in ("KillShell", "KillBash", "TaskStop") and "not running" in head:
             call.outcome = "benign"
-        elif head.startswith("<tool_use_error>"):
-            outcome.reject(call, output)
+        elif head.startswith("<tool_use_error>") or (call.action != "shell" and "<tool_use_error>" in head):
+            outcome.reject(call, re.sub("</?tool_use_error>", "", output[:4000]))
         else:
             code = re.match(r"(?:Error: )?Exit code (\d{1,4})\n?", head)
             body = output[code.end() :] if code else "" if output == "Error" else output
