@@ -90,7 +90,10 @@ def _decode_unusual(line: bytes, number: int, damage: Damage) -> Record | None:
     except RecursionError:
         damage.skip(number, f"nested deeper than the limit of {MAX_DEPTH} levels")
     except ValueError:
-        damage.skip(number, "not JSON (cut short?)" if text[0] == "{" else "not JSON")
+        if "}\r{" in text:
+            damage.skip(number, "records end in a bare CR; save the file with LF or CRLF line ends")
+        else:
+            damage.skip(number, "not JSON (cut short?)" if text[0] == "{" else "not JSON")
     else:
         if isinstance(record, dict):
             return record

@@ -85,6 +85,7 @@ def test_a_streamed_file_reads_like_one_taken_whole(tmp_path, monkeypatch, damag
     [
         (b'{"type":"user","mess', "not JSON (cut short?)"),
         (b"\0\0\0\0", "not JSON"),
+        (b'{"type":"tag"}\r{"type":"tag"}', "records end in a bare CR"),
         (b"[1, 2]", "not a JSON object"),
         (b'{"type":"user","message":7}', "a field has the wrong type"),
         (b'{"type":"user"}', "the field 'message' is missing"),
