@@ -186,3 +186,12 @@ def test_a_scaffold_stays_out_of_global_folders_even_in_a_home_kept_in_git(lab, 
     lab.plan(PYTHON, "--form", "skill", "--artifact-path", path)
     assert "nothing was written" in lab.call("scaffold", "fix", code=1)[1]
     assert [entry.name for entry in scratch_home.iterdir()] == [".git"]
+
+
+def test_a_finding_under_experiment_has_no_rule(lab):
+    def finding():
+        return run_json("retro.py", "all", *lab.flags(day=1))["findings"][0]
+
+    assert finding()["rule"] == "Use `python3`, not `python`."
+    lab.plan(day=0)
+    assert (finding()["rule"], finding()["experiment"]["slug"]) == (None, "fix")

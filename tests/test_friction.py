@@ -312,3 +312,17 @@ def test_a_single_session_ranks_below_a_pattern(retro):
     jq = sh("jq . a", "bash: jq: command not found", 127)
     found, _ = retro([sh(f"python {number}.py", NOT_FOUND, 127) for number in range(9)], [jq], [jq])
     assert [(item["tool"], item["confidence"]) for item in found] == [("jq", "high"), ("python", "low")]
+
+
+@pytest.mark.parametrize(("agreeing", "rule"), [(2, None), (3, "Use `python3`, not `python`.")])
+def test_a_rule_needs_more_than_half_of_the_recoveries(retro, agreeing, rule):
+    ways = ["python3 x.py"] * agreeing + ["uv run python x.py", "poetry run python x.py"]
+    [item], _ = retro(*([sh("python x.py", NOT_FOUND, 127), sh(way)] for way in ways))
+    assert (item["recovery"]["count"], item["rule"]) == (agreeing, rule)
+
+
+def test_a_tie_goes_to_the_smaller_change(retro):
+    steps = [sh("./aaa", "", 3), sh("zzz --max 1", "error: unexpected argument '--max' found", 2)]
+    found, _ = retro(steps, steps)
+    assert found[0]["score"] == found[1]["score"]
+    assert [(item["tool"], item["effort"]) for item in found] == [("zzz", "S"), ("aaa", "M")]
