@@ -19,15 +19,16 @@ from functools import partial
 from statistics import median
 from typing import NamedTuple
 
-from lib import UsageError, cli, pixel, repos
-from lib.measures import compare, options, text
-from lib.measures.habits import PIXEL, Event, Habits, habits_of
-from lib.measures.options import Document
-from lib.page import measures as page
-from lib.report.terminal import print_report
-from lib.scan import Scan, Summary, scan
-from lib.scope import Scope
+from lib import UsageError, cli
 from lib.window import iso
+from pixel_retro.report.terminal import print_report
+from pixel_retro.transcripts import repos
+from pixel_retro.transcripts.calls import pixel
+from pixel_retro.transcripts.scan import Scan, Summary, scan
+from pixel_retro.transcripts.scope import Scope, add_common
+from pixel_retro.workflow import compare, options, page, text
+from pixel_retro.workflow.habits import PIXEL, Event, Habits, habits_of
+from pixel_retro.workflow.options import Document
 
 WIDE_LINES = 150
 COUNTS = """sessions pixel_calls native_searches sessions_with_search sessions_with_pixel first_search_pixel
@@ -173,7 +174,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--all-repos", action="store_true", help="also count repositories that are not indexed")
     parser.add_argument("--tool", default=PIXEL, metavar="NAME", help="another search CLI or MCP server")
     cli.add_html(parser)
-    cli.add_common(parser)
+    add_common(parser)
     return parser.parse_args(argv)
 
 

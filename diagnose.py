@@ -19,15 +19,16 @@ import sys
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from lib import Refused, UsageError, cli, redact, refs
-from lib.diagnose import binary, bundle, facts, family, pixir_facts, report, t3, words
-from lib.diagnose.locate import Located, NotFound, locate
-from lib.diagnose.model import Log, check
-from lib.diagnose.report import Diagnosis
-from lib.report.terminal import Terminal
-from lib.report.words import pick
-from lib.scope import Scope
-from lib.sources import pixir_audit, pixir_files
+from lib import Refused, UsageError, cli, redact
+from pixel_retro.incident import binary, bundle, facts, family, pixir_facts, report, t3, words
+from pixel_retro.incident.locate import Located, NotFound, locate
+from pixel_retro.incident.model import Log, check
+from pixel_retro.incident.report import Diagnosis
+from pixel_retro.report.phrases import pick
+from pixel_retro.report.terminal import Terminal
+from pixel_retro.transcripts import lookup
+from pixel_retro.transcripts.hosts import pixir_audit, pixir_files
+from pixel_retro.transcripts.scope import Scope, add_common, scope_from
 
 DEFAULT_SECONDS = 20
 
@@ -142,9 +143,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     limit = f"for each pixir command; default {DEFAULT_SECONDS}"
     add("--timeout", type=cli.positive, default=DEFAULT_SECONDS, metavar="SECONDS", help=limit)
     cli.add_roots(parser)
-    cli.add_common(parser)
+    add_common(parser)
     args = parser.parse_args(argv)
-    args.id = args.id and refs.parse_ref(args.id)[0]
+    args.id = args.id and lookup.parse_ref(args.id)[0]
     args.timeout = min(args.timeout, 3600)
     args.workspace = args.workspace and cli.existing_folder(args.workspace, "--workspace")
     args.t3_dir, args.bundle, args.pixir = (
@@ -159,7 +160,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 def run(argv: Sequence[str]) -> int:
     args = parse(argv)
-    scope = cli.scope_from(args)
+    scope = scope_from(args)
     if args.bundle:
         bundle.check_folder(args.bundle)
     diagnosis = diagnose(args, scope)

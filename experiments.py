@@ -15,27 +15,27 @@ import argparse
 import re
 from collections.abc import Sequence
 
-from lib import Refused, UsageError, cli, ledger, store
-from lib.experiments import files, jobs, notes, observe, plan, scaffold, snapshot, status
-from lib.experiments.model import FORMS, VERDICTS, Experiment, Watch
-from lib.experiments.status import Document
-from lib.experiments.words import say
-from lib.page import experiments as page
-from lib.report.terminal import Terminal
-from lib.scope import Scope
+from lib import Refused, UsageError, cli, store
 from lib.window import parse_instant
+from pixel_retro.followup import ledger, notes, snapshot
+from pixel_retro.followup.experiments import files, jobs, observe, page, plan, scaffold, status
+from pixel_retro.followup.experiments.model import FORMS, VERDICTS, Experiment, Watch
+from pixel_retro.followup.experiments.status import Document
+from pixel_retro.followup.experiments.words import say
+from pixel_retro.report.terminal import Terminal
+from pixel_retro.transcripts.scope import Scope, add_common, scope_from, subcommand
 
 MAX_SLUG_CHARS = 64
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = cli.parser(__doc__)
-    cli.add_common(parser)
+    add_common(parser)
     cli.add_html(parser)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def add(name: str, summary: str, example: str = "") -> cli.Parser:
-        return cli.subcommand(commands, name, summary, f"python3 experiments.py {name} {example}".rstrip())
+        return subcommand(commands, name, summary, f"python3 experiments.py {name} {example}".rstrip())
 
     new = add(
         "plan",
@@ -217,7 +217,7 @@ COMMANDS = {
 
 def run(argv: Sequence[str]) -> int:
     args = parse(argv)
-    scope = cli.scope_from(args)
+    scope = scope_from(args)
     result = COMMANDS[args.command](args, scope)
     cli.warn(result["warnings"])
     if args.json or args.command == "snapshot":

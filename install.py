@@ -20,7 +20,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from lib import VERSION, Refused, cli, owned, payload, redact
+from lib import VERSION, Refused, cli, redact
+from pixel_retro.installer import owned_files, payload
 
 SOURCE = Path(cli.SKILL_FOLDER)
 SESSION_SKILL = "skills/retro/SKILL.md"
@@ -65,11 +66,11 @@ class Outcome:
     warnings: list[str] = field(default_factory=list)
     complete: bool = True
 
-    def carry_out(self, plan: owned.Plan) -> None:
+    def carry_out(self, plan: owned_files.Plan) -> None:
         self.changes += [("remove", plan.folder / name) for name in plan.remove]
         self.changes += [("write", plan.folder / name) for name in plan.write]
         if not self.dry_run:
-            owned.apply(plan)
+            owned_files.apply(plan)
 
     def unlink(self, link: Path) -> None:
         self.changes.append(("remove", link))
@@ -119,20 +120,20 @@ def make_link(entry: Entry) -> bool:
     return True
 
 
-def in_the_way(entry: Entry, files: owned.Files) -> list[Path]:
-    return [] if entry.leads_there() else owned.plan(entry.path, files).in_the_way
+def in_the_way(entry: Entry, files: owned_files.Files) -> list[Path]:
+    return [] if entry.leads_there() else owned_files.plan(entry.path, files).in_the_way
 
 
-def show_to_claude(entry: Entry, files: owned.Files, copy: bool, outcome: Outcome) -> None:
+def show_to_claude(entry: Entry, files: owned_files.Files, copy: bool, outcome: Outcome) -> None:
     if copy and entry.is_our_link():
         outcome.unlink(entry.path)
-        outcome.carry_out(owned.Plan(entry.path, files, list(files), [], [], []))
+        outcome.carry_out(owned_files.Plan(entry.path, files, list(files), [], [], []))
     elif entry.leads_there():
         return
     elif not copy and not entry.path.exists() and (outcome.dry_run or make_link(entry)):
         outcome.changes.append(("link", entry.path))
     else:
-        outcome.carry_out(owned.plan(entry.path, files))
+        outcome.carry_out(owned_files.plan(entry.path, files))
 
 
 def install(places: Places, copy: bool, outcome: Outcome) -> None:
@@ -146,7 +147,7 @@ def install(places: Places, copy: bool, outcome: Outcome) -> None:
         if not nearest.is_dir():
             raise Refused(f"{nearest}: not a folder; nothing was changed")
     in_place = os.path.realpath(SOURCE) == os.path.realpath(places.skill)  # copied there by hand: only link it
-    plan = None if in_place else owned.plan(places.skill, files)
+    plan = None if in_place else owned_files.plan(places.skill, files)
     if foreign := [*(plan.in_the_way if plan else ()), *in_the_way(places.main_entry, files)]:
         raise Refused(
             f"{some(foreign)}: {NOT_OURS}; nothing was changed. "
@@ -168,20 +169,20 @@ def install(places: Places, copy: bool, outcome: Outcome) -> None:
 def uninstall(places: Places, outcome: Outcome) -> None:
     entries = (places.session_entry, places.main_entry)
     folders = [*(entry.path for entry in entries if not entry.leads_there()), places.skill]
-    plans = [owned.plan(folder, {}) for folder in folders]
+    plans = [owned_files.plan(folder, {}) for folder in folders]
     for entry in entries:
         if entry.is_our_link():
             outcome.unlink(entry.path)
     for plan in plans:
-        installed = (plan.folder / owned.RECORD).exists()
+        installed = (plan.folder / owned_files.RECORD).exists()
         if plan.kept and (installed or plan.folder != places.session_entry.path):  # another /retro is no concern
             outcome.leave(plan.kept, "delete by hand what you do not need")
         if installed:
             outcome.carry_out(plan)
     if outcome.changes and not outcome.dry_run:
         for skills in (places.skill.parent, places.main_entry.path.parent):
-            owned.remove_if_empty(skills)
-            owned.remove_if_empty(skills.parent)
+            owned_files.remove_if_empty(skills)
+            owned_files.remove_if_empty(skills.parent)
 
 
 def summary(args: argparse.Namespace, places: Places, outcome: Outcome) -> list[str]:

@@ -19,18 +19,18 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from statistics import median
 
-from lib import UsageError, cli, redact, repos
-from lib.measures import compare, gh, options, shares, text
-from lib.measures.options import Document
-from lib.measures.shares import Share
-from lib.measures.steps import PULL_URL, Step
-from lib.measures.timeline import OWNERS, Split
-from lib.measures.words import say
-from lib.page import measures as page
-from lib.report.terminal import print_report
-from lib.scan import Summary
-from lib.scope import Scope
+from lib import UsageError, cli, redact
 from lib.window import iso, parse_iso
+from pixel_retro.report.terminal import print_report
+from pixel_retro.transcripts import repos
+from pixel_retro.transcripts.scan import Summary
+from pixel_retro.transcripts.scope import Scope, add_common
+from pixel_retro.workflow import compare, gh, options, page, shares, text
+from pixel_retro.workflow.options import Document
+from pixel_retro.workflow.shares import Share
+from pixel_retro.workflow.steps import PULL_URL, Step
+from pixel_retro.workflow.timeline import OWNERS, Split
+from pixel_retro.workflow.words import say
 
 GAPS = ("edit_to_open_s", "open_to_green_s", "lead_time_s")
 CLOCK_SLACK_SECONDS = 600  # between this machine and GitHub
@@ -175,7 +175,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         "--gh-timeout", type=cli.positive, default=gh.SECONDS, metavar="S", help=f"per call; default {gh.SECONDS} s"
     )
     cli.add_html(parser)
-    cli.add_common(parser)
+    add_common(parser)
     return parser.parse_args(argv)
 
 

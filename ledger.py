@@ -16,7 +16,9 @@ import os
 import sys
 from collections.abc import Sequence
 
-from lib import cli, ledger, redact, store
+from lib import cli, redact, store
+from pixel_retro.followup import ledger
+from pixel_retro.transcripts.scope import add_common, scope_from
 
 
 def run(argv: Sequence[str]) -> int:
@@ -25,11 +27,11 @@ def run(argv: Sequence[str]) -> int:
     parser.add_argument("--ledger", metavar="FILE", help="default: seen.tsv in the state folder")
     parser.add_argument("--dry-run", action="store_true", help="check the items and print their rows; write nothing")
     parser.add_argument("--list", action="store_true", help="print the ledger")
-    cli.add_common(parser)
+    add_common(parser)
     args = parser.parse_args(argv)
     if args.list == bool(args.items):
         parser.error("give either ITEMS.json or --list")
-    scope = cli.scope_from(args)
+    scope = scope_from(args)
     path = os.path.expanduser(args.ledger) if args.ledger else ledger.path_in(scope.state)
     warnings: list[str] = []
     rows = (

@@ -17,15 +17,16 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from lib import Refused, UsageError, cli, coverage, excerpts, redact, refs, repos
-from lib.events import Call, Human, Transcript
-from lib.friction import collect
-from lib.friction.model import shown
-from lib.report import text
-from lib.report.terminal import Terminal
-from lib.scan import scan
-from lib.scope import Scope
+from lib import Refused, UsageError, cli, redact
 from lib.window import Window, iso, local_time
+from pixel_retro.friction import collect
+from pixel_retro.friction.model import shown
+from pixel_retro.report import coverage
+from pixel_retro.report.terminal import Terminal
+from pixel_retro.transcripts import excerpts, lookup, repos
+from pixel_retro.transcripts.events import Call, Human, Transcript
+from pixel_retro.transcripts.scan import scan
+from pixel_retro.transcripts.scope import Scope, add_common, scope_from, subcommand
 
 MAX_SHOWN_TURNS = 200
 MAX_COMMAND_CHARS = 2000
@@ -44,7 +45,7 @@ def status(args: argparse.Namespace, scope: Scope) -> None:
         return
     out = Terminal.for_stdout()
     for agent, read in report["coverage"].items():
-        out.paragraph(text.coverage_text(read, scope.lang), f"{agent:<8}")
+        out.paragraph(coverage.coverage_text(read, scope.lang), f"{agent:<8}")
         out.paragraph(", ".join(read["folders"]), " " * 8, "dim")
     print(out.text())
     cli.warn(report["warnings"], None)
@@ -130,7 +131,7 @@ def events(args: argparse.Namespace, scope: Scope) -> None:
     if args.finding:
         recount(args, scope)
         return
-    named = refs.find_file(refs.parse_ref(args.session)[0], scope) if args.session else None
+    named = lookup.find_file(lookup.parse_ref(args.session)[0], scope) if args.session else None
     if named:
         scope = scope._replace(folders=tuple(pair for pair in scope.folders if pair[0] == named.agent))
     scanned = scan(scope, event_rows)
@@ -201,8 +202,8 @@ def search(args: argparse.Namespace, scope: Scope) -> None:
 
 
 def show(args: argparse.Namespace, scope: Scope) -> None:
-    name, turn = refs.parse_ref(" ".join(args.ref))
-    file = refs.find_file(name, scope)
+    name, turn = lookup.parse_ref(" ".join(args.ref))
+    file = lookup.find_file(name, scope)
     span = re.fullmatch(r"([0-9]{1,12})(?:\.\.([0-9]{1,12}))?", args.turn or str(turn or 1))
     if not span or int(span[1]) > int(span[2] or span[1]):
         raise UsageError(f"bad --turn {args.turn!r}: use N or N..M, with N at most M")
@@ -238,11 +239,11 @@ def show(args: argparse.Namespace, scope: Scope) -> None:
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = cli.parser(__doc__)
-    cli.add_common(parser)
+    add_common(parser)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(action: Any, summary: str, example: str) -> argparse.ArgumentParser:
-        made = cli.subcommand(commands, action.__name__, summary, f"python3 recall.py {action.__name__} {example}")
+        made = subcommand(commands, action.__name__, summary, f"python3 recall.py {action.__name__} {example}")
         made.set_defaults(action=action)
         cli.add_roots(made)
         return made
@@ -279,7 +280,7 @@ def run(argv: Sequence[str]) -> int:
     args = parse(argv)
     if args.command == "events" and args.window is None:
         args.window = "all" if args.session else "24h"
-    args.action(args, cli.scope_from(args))
+    args.action(args, scope_from(args))
     return 0
 
 

@@ -18,15 +18,16 @@ import argparse
 import os
 from collections.abc import Sequence
 
-from lib import Refused, cli, ledger, pixel_cli
-from lib.experiments import retro_link
-from lib.friction import collect
-from lib.friction.model import Finding
-from lib.report import document, text
-from lib.report.document import Document
-from lib.report.terminal import Terminal
-from lib.scope import Scope
-from lib.written import search as written
+from lib import Refused, cli
+from pixel_retro.fixes.written import search as written
+from pixel_retro.followup.answered import apply_ledger
+from pixel_retro.followup.experiments import retro_link
+from pixel_retro.friction import collect
+from pixel_retro.friction.pixel import pixel_cli
+from pixel_retro.report import Document
+from pixel_retro.report.terminal import Terminal
+from pixel_retro.retrospective import document, text
+from pixel_retro.transcripts.scope import Scope, add_common, scope_from
 
 DEMO_HOME = os.path.join(cli.SKILL_FOLDER, "demo")
 
@@ -48,25 +49,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser.add_argument("--demo", action="store_true", help="analyse a small bundled sample instead")
     cli.add_html(parser)
     cli.add_roots(parser)
-    cli.add_common(parser)
+    add_common(parser)
     return parser.parse_args(argv)
-
-
-def apply_ledger(findings: list[Finding], scope: Scope, warnings: list[str]) -> None:
-    """Hide what the user has lately answered, and flag what came back after its fix."""
-    try:
-        newest = ledger.latest(ledger.read(ledger.path_in(scope.state), warnings))
-    except Refused as why:
-        warnings.append(f"{why}; no finding is hidden")
-        return
-    for finding in findings if newest else ():
-        rows = [newest[key] for key in map(ledger.clean, finding.fingerprints) if key in newest]
-        if rows and not finding.reason:
-            row = max(rows)[1]
-            standing = ledger.standing(row, len(finding.occurrences), finding.last_seen, scope.now)
-            finding.extras["ledger"] = row.as_json()
-            finding.regression = standing == "regression"
-            finding.reason = "ledger" if standing == "hidden" else ""
 
 
 def narrowed(analysis: collect.Analysis, wanted: str | None) -> collect.Analysis:
@@ -97,8 +81,8 @@ def window_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analys
 
 
 def session_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analysis, Document]:
-    from lib.session.document import describe
-    from lib.session.review import review
+    from pixel_retro.retrospective.session.document import describe
+    from pixel_retro.retrospective.session.review import review
 
     done = review(args.session, scope, args.tool)
     analysis = narrowed(done.analysis, args.finding)
@@ -110,7 +94,7 @@ def session_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analy
 def as_text(report: Document, everything: bool) -> str:
     out = Terminal.for_stdout()
     if "session" in report:
-        from lib.session.text import draw
+        from pixel_retro.retrospective.session.text import draw
 
         draw(out, report, everything)
     else:
@@ -123,14 +107,14 @@ def run(argv: Sequence[str]) -> int:
     if args.demo:
         args.home = [DEMO_HOME]
     default_window = "all" if args.demo or args.session is not None else "24h"
-    scope = cli.scope_from(args, default_window if args.window is None else args.window)
+    scope = scope_from(args, default_window if args.window is None else args.window)
     if args.demo:
         scope = scope._replace(folders=tuple(pair for pair in scope.folders if pair[1].startswith(DEMO_HOME)))
     analysis, report = (window_retro if args.session is None else session_retro)(args, scope)
     if args.demo:
         report["sample"] = True
     if args.public:
-        from lib.public import draft
+        from pixel_retro.retrospective.public import draft
 
         report = draft.build(analysis, report)
     if args.json:
@@ -142,7 +126,7 @@ def run(argv: Sequence[str]) -> int:
         )
         print(draft.markdown(report) if args.public else as_text(report, args.all))
     if args.html:
-        from lib.page import retro as page
+        from pixel_retro.retrospective import page
 
         if args.public:
             page.write_draft(args.html, scope.lang, draft.markdown(report))

@@ -12,17 +12,19 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 
-from lib import cli, redact, roots
+from lib import cli, redact
+from pixel_retro.friction.pixel import roots
+from pixel_retro.transcripts.scope import add_common, scope_from
 
 
 def run(argv: Sequence[str]) -> int:
     parser = cli.parser(__doc__)
     cli.add_window(parser)
     cli.add_roots(parser)
-    cli.add_common(parser)
+    add_common(parser)
     args = parser.parse_args(argv)
     warnings: list[str] = []
-    found, incomplete = roots.from_all_sources(cli.scope_from(args), warnings)
+    found, incomplete = roots.from_all_sources(scope_from(args), warnings)
     if args.json:
         cli.print_json({"roots": found, "incomplete": incomplete, "warnings": warnings})
     else:

@@ -14,11 +14,13 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from lib import UsageError, cli, pixel, roots
-from lib.report.terminal import Terminal
-from lib.report.words import SLOW, count, pick
-from lib.sources import action_log
-from lib.sources.action_log import Action
+from lib import UsageError, cli
+from pixel_retro.friction.pixel import action_log, roots
+from pixel_retro.friction.pixel.action_log import Action
+from pixel_retro.report.phrases import SLOW, count, pick
+from pixel_retro.report.terminal import Terminal
+from pixel_retro.transcripts.calls import pixel
+from pixel_retro.transcripts.scope import add_common, scope_from
 
 
 def groups_of(slow: Iterable[Action]) -> list[dict[str, Any]]:
@@ -53,9 +55,9 @@ def run(argv: Sequence[str]) -> int:
     parser.add_argument("logs", nargs="*", metavar="LOG", help="an actions.jsonl, or the repository that holds one")
     parser.add_argument("--min-ms", type=int, default=5000, metavar="MS", help="report calls over this; default 5000")
     cli.add_roots(parser)
-    cli.add_common(parser)
+    add_common(parser)
     args = parser.parse_intermixed_args(argv)
-    scope = cli.scope_from(args)
+    scope = scope_from(args)
     warnings: list[str] = []
     found, incomplete = ([], []) if args.logs else roots.from_all_sources(scope, warnings)
     logs = sorted(set(map(named_log, args.logs or found)))

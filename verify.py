@@ -17,13 +17,19 @@ import shlex
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from lib import Refused, UsageError, cli, instructions, ledger, pixel_cli, redact, repos
-from lib.friction import collect
-from lib.friction.collect import Analysis
-from lib.friction.model import Finding, shown
-from lib.report.terminal import print_report
-from lib.scope import Scope
-from lib.verify import backtest, changes, draft, evidence, guard, proposal, replay, rules, text
+from lib import Refused, UsageError, cli, redact
+from pixel_retro.fixes import instructions, text
+from pixel_retro.fixes.hook import backtest, guard
+from pixel_retro.fixes.proposal import changes, draft, evidence, proposal, rules
+from pixel_retro.fixes.replay import replay
+from pixel_retro.followup import ledger
+from pixel_retro.friction import collect
+from pixel_retro.friction.collect import Analysis
+from pixel_retro.friction.model import Finding, shown
+from pixel_retro.friction.pixel import pixel_cli
+from pixel_retro.report.terminal import print_report
+from pixel_retro.transcripts import repos
+from pixel_retro.transcripts.scope import Scope, add_common, scope_from, subcommand
 
 Result = dict[str, Any]
 
@@ -35,7 +41,7 @@ def find_finding(name: str, args: argparse.Namespace, windows: Sequence[str]) ->
     """Return the finding with this id or fingerprint, from the first window that has it, and the fingerprint meant."""
     name = name.strip()
     for window in windows:
-        analysis = collect.analyse(cli.scope_from(args, window), args.tool)
+        analysis = collect.analyse(scope_from(args, window), args.tool)
         for finding in sorted(analysis.findings, key=lambda finding: bool(finding.reason)):
             named = [mark for mark in finding.fingerprints if name in (finding.id, mark, ledger.clean(mark))]
             if named:
@@ -71,7 +77,7 @@ def is_home(folder: str) -> bool:
 
 
 def run_proposal(args: argparse.Namespace) -> int:
-    scope = cli.scope_from(args)
+    scope = scope_from(args)
     root = repository(args, scope)
     if bool(args.file) == bool(args.draft):
         raise UsageError("give either a proposal's FILE, or --draft FINDING to print one")
@@ -152,7 +158,7 @@ def check_proposal(
 
 
 def run_hook(args: argparse.Namespace) -> int:
-    scope = cli.scope_from(args, args.backtest)
+    scope = scope_from(args, args.backtest)
     if args.finding and args.backtest is None:
         raise UsageError("--finding goes with --backtest WINDOW")
     tried = guard.Guard(guard.command_from(args.guard), scope.cwd, args.timeout)
@@ -182,11 +188,11 @@ def run_hook(args: argparse.Namespace) -> int:
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = cli.parser(__doc__)
-    cli.add_common(parser)
+    add_common(parser)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
     def command(name: str, action: Callable[[argparse.Namespace], int], summary: str, example: str) -> cli.Parser:
-        made = cli.subcommand(commands, name, summary, f"python3 verify.py {name} {example}")
+        made = subcommand(commands, name, summary, f"python3 verify.py {name} {example}")
         made.set_defaults(action=action)
         made.add_argument("--tool", default="", metavar="NAME", help="the --tool of the report that gave the finding")
         cli.add_roots(made)

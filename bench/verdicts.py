@@ -20,8 +20,8 @@ from typing import NamedTuple
 sys.path.insert(0, os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 
 from lib import cli
-from lib.experiments import stats
-from lib.experiments.stats import Count
+from pixel_retro.followup.experiments import stats
+from pixel_retro.followup.experiments.stats import Count
 
 MAX_FALSE_CLAIMS = 0.05
 MIN_POWER = 0.90

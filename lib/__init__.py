@@ -1,6 +1,11 @@
-"""What the scripts share. docs/architecture.md is the map."""
+"""The small core that every script needs. docs/architecture.md is the map."""
+
+import sys
+
+from lib import old_paths
 
 VERSION = "0.1.0"
+sys.meta_path.insert(0, old_paths.Finder())
 
 
 class Refused(Exception):

@@ -41,6 +41,7 @@ def overview(jobs: dict[str, str]) -> str:
 def main(argv: Sequence[str] | None = None) -> int:
     folder = skill_folder()
     sys.path.insert(0, folder)  # worker processes inherit it, under spawn too
+    __path__[:] = [os.path.join(folder, "pixel_retro")]  # a wheel keeps the subpackages there
     os.environ["PIXEL_RETRO_COMMAND"] = COMMAND  # help and reports then spell their commands with it
     from lib import UsageError, cli
 

@@ -1,1 +1,0 @@
-"""Diagnose one incident: logs → facts → checks → one verdict. docs/diagnose.md gives the rules."""

@@ -1,1 +1,0 @@
-"""Detectors, recovery and ranking: pure functions of events. `collect.analyse` runs them all."""

@@ -1,1 +1,0 @@
-"""Lead time and adherence: measures of how the work goes, as functions of events."""

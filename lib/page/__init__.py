@@ -1,1 +1,0 @@
-"""`--html FILE`: each report as one offline page, drawn from its JSON document."""

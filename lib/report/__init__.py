@@ -1,1 +1,0 @@
-"""Findings as text, JSON and HTML, in English and French."""

@@ -1,0 +1,1 @@
+"""Is this fix right? Instructions in force, proposals, guards and replays."""

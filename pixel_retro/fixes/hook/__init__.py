@@ -1,0 +1,1 @@
+"""Try a guard on samples and on past calls."""

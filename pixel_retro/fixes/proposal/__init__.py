@@ -1,0 +1,1 @@
+"""Draft a change, check it against the rules, and apply it."""

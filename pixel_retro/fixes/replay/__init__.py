@@ -1,0 +1,1 @@
+"""Find out whether a recorded failure still happens."""

@@ -1,0 +1,92 @@
+"""Look in pixel's source for the commit that fixed a finding, and whether a release or today's binary has it."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from lib import Refused, process, redact
+from lib.window import iso
+from pixel_retro.transcripts import repos
+
+MAX_COMMITS = 5
+_MIN_PHRASE_CHARS = 12  # a shorter piece of an error is found all over a history
+_MAIN_BRANCHES = ("origin/main", "main", "origin/master", "master", "HEAD")
+
+
+class Commit(NamedTuple):
+    id: str
+    subject: str
+    match: str  # named, removes_error, quotes_error, or the weak names_command
+    release: str | None  # the first tag that has it
+    in_binary: bool | None  # None: the binary's own commit is not in this checkout
+
+
+class Binary(NamedTuple):
+    path: str
+    version: str | None
+    commit: str
+
+
+def find_source(folders: Iterable[str]) -> str:
+    """Return the first of these folders that is a checkout of pixel, or ""."""
+    for root in filter(None, map(repos.checkout_of, folders)):
+        names = {repos.name_of(repos.root_of(root)), repos.name_of(repos.remote_of(repos.root_of(root)))}
+        if "pixel" in names or os.path.isdir(os.path.join(root, "crates", "pixel")):
+            return root
+    return ""
+
+
+class History:
+    """A checkout of pixel, which is only read and never fetched."""
+
+    def __init__(self, source: str, binary: Binary | None) -> None:
+        self.source = source
+        self.mains = [commit for commit in map(self._resolve, _MAIN_BRANCHES) if commit][:2]
+        if not self.mains:
+            raise Refused(f"{source}: git finds no commit here; --source takes a checkout of pixel")
+        names = (binary.commit, f"v{binary.version}", str(binary.version)) if binary else ()
+        self.built_from = next(filter(None, map(self._resolve, names)), "")
+
+    def named(self, revision: str) -> Commit:
+        if not (commit := self._resolve(revision)):
+            raise Refused(f"--fix {revision[:80]}: no such commit in {self.source}")
+        return self._describe(commit, "named")
+
+    def search(self, fingerprint: str, first_seen: float) -> list[Commit]:
+        """Return the commits on main that may be the fix, best first: since the friction began, or not yet built."""
+        command, _, error = fingerprint.partition("|")
+        phrase = max((part.strip(" :.,'\"()") for part in re.split(r"(?<!\w)_(?!\w)", error)), key=len)
+        searches = {"removes_error": [f"-S{phrase}"], "quotes_error": [f"--grep={phrase}"]}
+        searches = searches if len(phrase) >= _MIN_PHRASE_CHARS else {}
+        searches["names_command"] = ["--all-match", "--grep=fix", f"--grep={command}"]
+        spans = [f"--since={iso(int(first_seen))}", *([f"^{self.built_from}"] if self.built_from else [])]
+        found: dict[str, str] = {}
+        for match, terms in searches.items():
+            for span in spans:
+                options = ("--format=%H", "--no-textconv", "--fixed-strings", "-i", f"--max-count={MAX_COMMITS}")
+                for commit in self._git("log", *options, *terms, span, *self.mains, "--").stdout.split():
+                    if match != "removes_error" or self._git("grep", "-qiF", "-e", phrase, commit).code == 1:
+                        found.setdefault(commit, match)
+        return [self._describe(commit, match) for commit, match in list(found.items())[:MAX_COMMITS]]
+
+    def _describe(self, commit: str, match: str) -> Commit:
+        subject = redact.one_line(redact.mask(self._git("log", "-1", "--format=%s", commit, "--").stdout))
+        tags = self._git("tag", "--contains", commit, "--sort=version:refname").stdout.split()
+        release = next((tag for tag in tags if re.search(r"\d\.\d", tag)), None)
+        built = self._git("merge-base", "--is-ancestor", commit, self.built_from).code == 0 if self.built_from else None
+        return Commit(commit[:12], subject, match, release, built)
+
+    def _resolve(self, revision: str) -> str:
+        if not revision or revision.startswith("-"):
+            return ""
+        return self._git("rev-parse", "--quiet", "--verify", f"{revision}^{{commit}}").stdout.strip()
+
+    def _git(self, *arguments: str) -> process.Finished:
+        env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        done = process.run(["git", *arguments], 60, self.source, {**env, "GIT_ALLOW_PROTOCOL": "none"})
+        if done.code is None:
+            raise Refused(f"{self.source}: git {arguments[0]}: {done.stderr}")
+        return done

@@ -1,0 +1,111 @@
+"""Draw verify.py's three results for a terminal."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from pixel_retro.report.terminal import Terminal
+
+Result = dict[str, Any]
+
+_STATUS = {
+    "still_happens": "still happens",
+    "fixed": "fixed",
+    "fixed_on_main": "fixed on main, not released",
+    "fixed_in_release": "fixed in a release that is not the one installed; upgrade pixel",
+    "reinstall": "the installer is sound; run `pixel install`",
+    "unknown": "not settled; judge it from its refs",
+}
+_PLACES = {"repository": "its repository", "fixture": "a throwaway repository", "scratch_home": "a scratch home"}
+_MATCHES = {
+    "named": "named with --fix",
+    "removes_error": "removes the error's text",
+    "quotes_error": "its message quotes the error",
+    "names_command": "a fix that names the command; confirm it with --fix",
+}
+
+
+def _row(out: Terminal, label: str, text: str, style: str = "") -> None:
+    out.paragraph(text, f"  {label:<11}", style)
+
+
+def replay(out: Terminal, result: Result) -> None:
+    out.heading(result["fingerprint"])
+    version = f" on pixel {result['version']}" if result["version"] and result["replays"] else ""
+    _row(out, "Result", f"{result['result'].replace('_', ' ')}{version}: {result['why']}")
+    for run in result["replays"]:
+        _row(out, "Ran", f"`{run['command']}` in {_PLACES[run['ran_in']]}" + (f" ({run['ref']})" if run["ref"] else ""))
+    facts = result["lookups"]
+    if facts["program"]:
+        _row(out, "PATH", f"`{facts['program']}` is {'' if facts['on_path'] else 'not '}on this shell's PATH now")
+    if facts["last_success"]:
+        _row(out, "Since", "the same call succeeded at {ref} ({time})".format(**facts["last_success"]))
+    elif facts["succeeded_since"] is False:
+        _row(out, "Since", f"the same call has not succeeded since it last failed ({facts['last_seen']})")
+    for label, commits in (("Commit", filter(None, [result["commit"]])), ("Candidate", result["candidates"])):
+        for commit in commits:
+            release = f"released in {commit['release']}" if commit["release"] else "not released"
+            _row(out, label, f"{commit['id']} {commit['subject']} ({_MATCHES[commit['match']]}; {release})")
+    if result["version"] and not (result["commit"] or result["candidates"]):
+        where = f"none found in {result['source']}" if result["source"] else "not looked for; pass --source DIR"
+        _row(out, "Commit", where)
+    _row(out, "Status", _STATUS[result["status"]])
+
+
+def proposal(out: Terminal, result: Result) -> None:
+    if result["broken"]:
+        out.heading("Refused; nothing was changed")
+    else:
+        done = "Applied" if result["applied"] else "Accepted; nothing was changed"
+        out.heading(done if result["changes"] else "Accepted: it proposes no change")
+    for broken in result["broken"]:
+        out.paragraph(broken["message"], f"  {broken['rule']}: ")
+    if not result["broken"]:
+        _row(out, "Evidence", f"refs: {len(result['refs'])}, sessions: {result['sessions']}")
+        for change in result["changes"]:
+            _row(out, "Creates" if change["created"] else "Changes", "{path} (+{added} -{removed})".format(**change))
+    for note in result["notes"]:
+        _row(out, "Note", note)
+    if result["undo"]:
+        out.command(result["undo"], f"  {'Undo':<11}")
+    elif result["changes"] and not result["broken"]:
+        _row(out, "Next", "show it to the user; once they approve, add --apply")
+
+
+def hook(out: Terminal, result: Result) -> None:
+    out.heading("The guard works on its samples" if result["samples_ok"] else "The guard fails its samples")
+    for sample in result["samples"]:
+        wrong = "" if sample["ok"] else f", but should have {sample['expected']}"
+        said = f": {sample['message']}" if sample["message"] else ""
+        verdict = sample["verdict"].replace("_", " ")
+        _row(out, "ok" if sample["ok"] else "WRONG", f"`{sample['command']}` {verdict}{wrong}{said}")
+    for note in result["notes"]:
+        _row(out, "Note", note)
+    past = result["backtest"]
+    if not past:
+        return
+    out.heading(f"Back-test: {past['summary']}")
+    for fingerprint in past["fingerprints"][:5]:
+        _row(out, "Failures", fingerprint)
+    _row(
+        out,
+        "Others",
+        "it stops {stopped} of {total} calls that failed for other reasons".format(**past["other_failures"]),
+    )
+    for label, key in (("Missed", "missed"), ("Good call", "wrongly_stopped"), ("Crashed", "crashes")):
+        for call in past[key]:
+            why = f": {call['message']}" if key == "crashes" else ""
+            _row(out, label, f"{call['ref']} `{call['command']}`{why}")
+    remarks = {
+        "crashed": "the guard crashed or hung on past calls: {}",
+        "asked_user": "calls on which it would have asked the user: {}",
+        "without_outcome": "calls left out because their outcome is not known: {}",
+        "over_limit": "older calls left out: {}; raise --max-calls",
+    }
+    for key, remark in remarks.items():
+        if past[key]:
+            _row(out, "Note", remark.format(past[key]))
+    if past["good_calls"]["stopped"]:
+        _row(out, "Next", "it would fire on calls that worked; narrow it unless they should be stopped too", "alert")
+    elif not past["failures"]["total"]:
+        _row(out, "Next", "no such failure is in this window, so this shows no benefit; try a longer one", "alert")

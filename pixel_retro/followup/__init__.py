@@ -1,0 +1,1 @@
+"""Did it help? The ledger, experiments, notes and the deep retro."""

@@ -1,0 +1,88 @@
+"""An experiment: what it watches, where, and every session counted so far."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from hashlib import sha256
+from typing import NamedTuple
+
+from lib.window import DAY
+from pixel_retro.followup.experiments import stats
+
+FORMS = ("skill", "hook", "guidance", "automation")
+VERDICTS = ("adopted", "partial", "ignored", "regressed", "no_longer_needed")
+STATES = ("unrelated", "addressed", "friction")  # a session only ever moves to the right
+BASELINE_DAYS = 30
+
+
+class Session(NamedTuple):
+    state: str
+    first: float  # its own first and last events that were counted
+    last: float
+
+
+@dataclass
+class Watch:
+    """What counts as the friction and as an opportunity, and where. Fixed when the experiment is planned."""
+
+    fingerprints: list[str]
+    causes: list[str] = field(default_factory=list)
+    topics: list[str] = field(default_factory=list)  # for corrections: digests of their topic words, joined by spaces
+    jobs: list[str] = field(default_factory=list)  # see followup.experiments.jobs
+    agents: list[str] = field(default_factory=list)  # empty: all of them
+    repos: list[str] = field(default_factory=list)  # empty: all of them
+    remotes: list[str] = field(default_factory=list)
+    repo_filter: str = ""  # what --repo named
+
+
+@dataclass
+class Experiment:
+    slug: str
+    form: str
+    title: str
+    hypothesis: str
+    confidence: str
+    evidence: list[str]
+    plan_path: str
+    artifact_path: str
+    accepted_at: float
+    start: float
+    watch: Watch
+    before: dict[str, Session] = field(default_factory=dict)  # by `agent:session`
+    after: dict[str, Session] = field(default_factory=dict)
+    tallied_at: float | None = None
+    locked_verdict: str = ""
+    locked_at: float | None = None
+
+    @property
+    def signature(self) -> str:
+        digest = sha256("\n".join(sorted(self.watch.fingerprints)).encode(errors="replace")).hexdigest()
+        return f"{self.form}__{digest[:16]}"
+
+    def days(self, now: float) -> float:
+        """Return its age, which stops when the verdict is locked."""
+        return max((self.locked_at or now) - self.start, 0.0) / DAY
+
+    def judgement(self, now: float) -> stats.Judgement:
+        return stats.judge(count(self.before.values()), count(self.after.values()), self.days(now))
+
+    def is_lockable(self, now: float) -> bool:
+        """Whether waiting longer is no use."""
+        verdict, days = self.judgement(now).verdict, self.days(now)
+        if verdict == "adopted":
+            return days >= stats.SETTLE_DAYS
+        return verdict not in (None, "partial") or days >= stats.CHECKPOINT_DAYS[-1]
+
+    def is_due(self, now: float) -> bool:
+        """Whether it passed a checkpoint since its last tally, or is ready to be locked."""
+        reached = stats.checkpoint(self.days(now))
+        if self.locked_verdict or reached is None:
+            return False
+        tallied = stats.checkpoint(self.days(self.tallied_at)) if self.tallied_at else None
+        return reached != tallied or self.is_lockable(now)
+
+
+def count(sessions: Iterable[Session]) -> stats.Count:
+    states = [session.state for session in sessions]
+    return stats.Count(states.count("friction"), len(states) - states.count("unrelated"), len(states))

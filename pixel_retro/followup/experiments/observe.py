@@ -1,0 +1,197 @@
+"""Read transcripts for experiments, and say of each session: friction, addressed or unrelated."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import lru_cache
+from hashlib import blake2b
+from typing import NamedTuple
+
+from lib.window import DAY, Window
+from pixel_retro.followup import ledger
+from pixel_retro.followup.experiments import jobs
+from pixel_retro.followup.experiments.model import STATES, Experiment, Session, Watch
+from pixel_retro.friction import collect, corrections
+from pixel_retro.friction.model import Finding, Occurrence
+from pixel_retro.report import coverage
+from pixel_retro.transcripts import cues, repos
+from pixel_retro.transcripts.events import Transcript
+from pixel_retro.transcripts.scan import Scan, scan
+from pixel_retro.transcripts.scope import Scope, scope_from
+
+_ROUNDING = 0.001  # stored times keep milliseconds
+stored = lru_cache(maxsize=4096)(ledger.clean)  # a text as an experiment's file holds it
+
+
+class _Seen(NamedTuple):
+    detected: collect.Detected
+    spans: dict[tuple[str, str], tuple[float, float]]  # (repository, job): its first and last time
+
+
+@dataclass
+class Activity:
+    """A top-level session with its subagents."""
+
+    agent: str
+    opened: float  # its first event, even if copied or outside the window
+    spans: list[tuple[str, str, float, float]] = field(default_factory=list)  # repository, job, first, last
+    occurrences: list[Occurrence] = field(default_factory=list)
+
+
+class Observation(NamedTuple):
+    scan: Scan[_Seen]
+    sessions: dict[str, Activity]  # by `agent:session`
+    findings: list[Finding]
+    remotes: dict[str, str]  # of every repository root met
+
+    @property
+    def warnings(self) -> list[str]:
+        """A baseline older than the oldest transcript is no news, but a wrong home is."""
+        return list(self.scan.warnings) if self.scan.files else coverage.warnings(self.scan)
+
+
+def observe(scope: Scope, since: float) -> Observation:
+    """Read all repositories from `since` to now."""
+    scanned = scan(scope._replace(window=Window(since, int(scope.now) + 1), repo=""), _see)
+    found = collect.gather([seen.detected for _, seen in scanned.results], collect.action_logs(scanned), scanned)
+    found = [item for item in found if item.session and not item.dropped]
+    findings = collect.findings_of(found, scanned)
+
+    sessions: dict[str, Activity] = {}
+    for summary in scanned.summaries:
+        key = f"{summary.file.agent}:{scanned.top_of(summary.parent or summary.session)}"
+        if summary.first is not None:
+            activity = sessions.setdefault(key, Activity(summary.file.agent, summary.first))
+            activity.opened = min(activity.opened, summary.first)
+    remotes = {summary.repo: summary.remote for summary in scanned.summaries if summary.remote}
+    for summary, seen in scanned.results:
+        if activity_of := sessions.get(f"{summary.file.agent}:{scanned.top_of(summary.parent or summary.session)}"):
+            activity_of.spans += [(root, job, *span) for (root, job), span in seen.spans.items()]
+            remotes.update((root, remotes.get(root, "")) for root, _ in seen.spans)
+    for item in found:
+        if activity_of := sessions.get(f"{item.agent}:{item.session}"):
+            activity_of.occurrences.append(item)
+    return Observation(scanned, sessions, findings, remotes)
+
+
+def _see(transcript: Transcript) -> _Seen:
+    spans: dict[tuple[str, str], tuple[float, float]] = {}
+    for root, job, time in jobs.attempted(transcript):
+        first, last = spans.get((root, job), (time, time))
+        spans[root, job] = min(first, time), max(last, time)
+    return _Seen(collect.detect(transcript, "pixel"), spans)  # "pixel" only adds the commands that passed it over
+
+
+def topic_of(item: Occurrence) -> str:
+    """Return what a correction is about, without its words."""
+    words = cues.topic_words(item.error) if item.family == "correction" else ()
+    return " ".join(sorted(blake2b(word.encode(errors="replace"), digest_size=3).hexdigest() for word in words))
+
+
+def is_watched(watch: Watch, item: Occurrence) -> bool:
+    """Whether an occurrence is the watched friction, under a known fingerprint or a new one."""
+    if stored(item.fingerprint) in watch.fingerprints or stored(item.cause) in watch.causes:
+        return True
+    words = set(topic_of(item).split()) if watch.topics else set()
+    topics = (topic.split() for topic in watch.topics if words)
+    return any(corrections.is_alike(len(words.intersection(topic)), len(words), len(topic)) for topic in topics)
+
+
+def covers(watch: Watch, finding: Finding) -> bool:
+    return any(is_watched(watch, item) for item in finding.occurrences)
+
+
+def roots_in(watch: Watch, seen: Observation) -> set[str]:
+    """Return the observed roots that belong to the watched repositories, new worktrees and clones included."""
+    if not watch.repos and not watch.repo_filter:
+        return set(seen.remotes)
+    known = {
+        seen.scan.repo_of(root)
+        for root, remote in seen.remotes.items()
+        if stored(root) in watch.repos
+        or stored(remote) in watch.remotes
+        or (watch.repo_filter and repos.is_wanted(watch.repo_filter, stored(root), remote))
+    }
+    return known | {root for root in seen.remotes if seen.scan.repo_of(root) in known}
+
+
+def classify(activity: Activity, watch: Watch, places: set[str], window: Window) -> Session | None:
+    """Judge the part of a session that lies in the window and in these roots; None if there is none."""
+    if watch.agents and activity.agent not in watch.agents:
+        return None
+    spans = [
+        (job, time) for root, job, *span in activity.spans if root in places for time in span if window.holds(time)
+    ]
+    hits = [
+        item.time
+        for item in activity.occurrences
+        if item.repo in places and window.holds(item.time) and is_watched(watch, item)
+    ]
+    times = [*hits, *(time for _, time in spans)]
+    if not times:
+        return None
+    attempted = any(job in watch.jobs for job, _ in spans)
+    return Session("friction" if hits else "addressed" if attempted else "unrelated", min(times), max(times))
+
+
+def freeze_baseline(experiment: Experiment, seen: Observation) -> None:
+    places = roots_in(experiment.watch, seen)
+    for key, activity in seen.sessions.items():
+        if session := classify(activity, experiment.watch, places, Window(None, experiment.start)):
+            experiment.before[key] = session
+
+
+def count_after(experiment: Experiment, seen: Observation) -> None:
+    """Add the observed sessions that began after the change. One that is counted already is updated, never added."""
+    places = roots_in(experiment.watch, seen)
+    # When a fork's original is deleted, the history that it copied looks like its own.
+    deleted = {
+        (key.partition(":")[0], round(session.first, 3)): session.last
+        for key, session in experiment.after.items()
+        if key not in seen.sessions
+    }
+    for key, activity in seen.sessions.items():
+        earlier = experiment.after.get(key)
+        if earlier:
+            since = earlier.first - _ROUNDING
+        elif key in experiment.before or activity.opened < experiment.start:
+            continue  # it loaded its instructions before the change
+        else:
+            copied = (deleted.get((activity.agent, round(first, 3)), 0.0) for _, _, first, _ in activity.spans)
+            since = max(copied, default=0.0) + _ROUNDING
+        if session := classify(activity, experiment.watch, places, Window(since, None)):
+            experiment.after[key] = _merged(earlier, session) if earlier else session
+
+
+def _merged(earlier: Session, later: Session) -> Session:
+    return Session(max(earlier.state, later.state, key=STATES.index), earlier.first, max(earlier.last, later.last))
+
+
+def observe_pending(experiments: Iterable[Experiment], scope: Scope, since_tally: bool = False) -> Observation | None:
+    """Read what the pending experiments need, if there are any. `since_tally` trusts the saved counts."""
+    starts = [
+        max(one.start, one.tallied_at - DAY) if since_tally and one.tallied_at else one.start
+        for one in experiments
+        if not one.locked_verdict
+    ]
+    return observe(_with_every_agent(scope), min(starts)) if starts else None
+
+
+def _with_every_agent(scope: Scope) -> Scope:
+    """Undo `--agent`: counts for some agents cannot be compared with a baseline for all."""
+    unset = dict.fromkeys(("agent", "repo", "lang", "jobs", "state", "now"))
+    whole = scope_from(Namespace(home=scope.homes, root=scope.roots, **unset))
+    return scope._replace(folders=whole.folders, agents=whole.agents)
+
+
+def bring_up_to_date(
+    experiments: Sequence[Experiment], scope: Scope, warnings: list[str], since_tally: bool = False
+) -> None:
+    """Count, in memory, what happened since the pending experiments were saved."""
+    if seen := observe_pending(experiments, scope, since_tally):
+        warnings += [line for line in seen.warnings if line not in warnings]
+        for experiment in experiments:
+            if not experiment.locked_verdict:
+                count_after(experiment, seen)

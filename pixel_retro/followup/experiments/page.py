@@ -1,0 +1,40 @@
+"""The experiments as a page."""
+
+from __future__ import annotations
+
+from lib.window import local_time
+from pixel_retro.followup.experiments import status
+from pixel_retro.followup.experiments.words import say
+from pixel_retro.report import Document, charts, html
+from pixel_retro.report.html import Markup, fields, prose, tag
+from pixel_retro.report.page_parts import warnings
+from pixel_retro.report.page_words import PAGE
+from pixel_retro.report.phrases import count, pick
+
+
+def write(path: str, result: Document, lang: str, now: float) -> None:
+    cards = [_experiment(item, lang) for item in result["experiment_status"]]
+    nothing = tag("p.card", prose(say(lang, "none", folder=result["folder"])))
+    html.write(path, lang, pick(lang, PAGE, "experiments"), local_time(now), warnings(result), cards or nothing)
+
+
+def _experiment(item: Document, lang: str) -> Markup:
+    def side(when: str) -> tuple[float, str]:
+        counted = item[when]
+        value = "-" if counted["rate"] is None else f"{counted['rate']:.0%}"
+        return counted["rate"] or 0, pick(
+            lang, PAGE, when, value=value, sessions=count(lang, counted["opportunities"], "session")
+        )
+
+    before, after, facts = side("before"), side("after"), status.facts(item, lang)
+    change = None
+    if facts[0][0] == "change":
+        (_, label), (low, high) = facts.pop(0), item["interval"]
+        change = tag("div", tag("p.soft", label), charts.interval(low, after[0] - before[0], high, 1, label))
+    return tag(
+        "article.card",
+        tag("h3", item["proposal_title"]),
+        tag("p", item["line"]),
+        tag("div.pair", charts.before_after(before, after, 1), change),
+        fields(*((say(lang, f"label_{label}"), prose(fact)) for label, fact in facts)),
+    )

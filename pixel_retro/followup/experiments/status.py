@@ -1,0 +1,153 @@
+"""Where the experiments stand, as one JSON object and as text drawn from it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from lib import redact
+from lib.window import DAY, iso
+from pixel_retro.followup.experiments import files, observe, stats
+from pixel_retro.followup.experiments.model import BASELINE_DAYS, Experiment, count
+from pixel_retro.followup.experiments.words import WHY, say
+from pixel_retro.report.phrases import pick
+from pixel_retro.report.terminal import Terminal
+from pixel_retro.transcripts import repos
+from pixel_retro.transcripts.scope import Scope
+
+Document = dict[str, Any]
+_LABELS = ("change", "why", "counted", "caveat", "next")
+_NAMES_SHOWN = 8
+
+
+def document(scope: Scope) -> Document:
+    """Return what `list` shows: the saved counts, plus the transcripts on disk. Nothing is written."""
+    experiments, damaged = files.read_all(scope.state)
+    experiments = [experiment for experiment in experiments if is_wanted(experiment, scope)]
+    warnings = list(damaged)
+    observe.bring_up_to_date(experiments, scope, warnings)
+    return {
+        "generated_at": iso(int(scope.now)),
+        "experiment_status": [entry(experiment, scope) for experiment in experiments],
+        "warnings": warnings,
+        "damaged_files": len(damaged),
+        "folder": files.folder_in(scope.state),
+        "lang": scope.lang,
+    }
+
+
+def is_wanted(experiment: Experiment, scope: Scope) -> bool:
+    """`--repo` and `--agent` choose among experiments. They never narrow the counts, which a baseline must match."""
+    watch = experiment.watch
+    if watch.agents and set(watch.agents).isdisjoint(scope.agents):
+        return False
+    roots = watch.repos or list(filter(None, [watch.repo_filter]))
+    places = [(root, remote) for root in roots for remote in ("", *watch.remotes)]
+    return not (scope.repo and places) or any(repos.is_wanted(scope.repo, *place) for place in places)
+
+
+def entry(experiment: Experiment, scope: Scope) -> Document:
+    """Describe one experiment. Its texts were masked when they were stored."""
+    before, after = count(experiment.before.values()), count(experiment.after.values())
+    days, lang, watch = experiment.days(scope.now), scope.lang, experiment.watch
+    suggested, why = experiment.judgement(scope.now)
+    reached = stats.checkpoint(days)
+    coming = next((day for day in stats.CHECKPOINT_DAYS if day > days and not experiment.locked_verdict), None)
+    locked = experiment.locked_verdict and say(lang, "locked", verdict=experiment.locked_verdict)
+    verdict = locked or suggested or say(lang, "no_verdict")
+    return {
+        "experiment_id": experiment.slug,
+        "slug": experiment.slug,
+        "proposal_dedupe_sig": experiment.signature,
+        "proposal_title": experiment.title,
+        "proposal_form": experiment.form,
+        "hypothesis": experiment.hypothesis,
+        "confidence": experiment.confidence,
+        "evidence": experiment.evidence,
+        "plan_path": experiment.plan_path or None,
+        "artifact_path": experiment.artifact_path or None,
+        "fingerprints": watch.fingerprints,
+        "jobs": watch.jobs,
+        "repos": watch.repos or list(filter(None, [watch.repo_filter])),
+        "agents": watch.agents,
+        "start": iso(experiment.start),
+        "days_since_accepted": int(max(scope.now - experiment.start, 0) // DAY),
+        "opportunities_count": after.opportunities,
+        "addressed_count": after.opportunities - after.friction,
+        "address_ratio": round(1 - after.rate, 4) if after.opportunities else None,
+        "before": {**_side(before), "since": iso(experiment.start - BASELINE_DAYS * DAY)},
+        "after": {**_side(after), "since": iso(experiment.start)},
+        "interval": [round(edge, 4) for edge in stats.interval(before, after)],
+        "interval_level": round(1 - 2 * stats.level(before, after), 5),
+        "latest_checkpoint": reached
+        and {
+            "kind": f"t+{reached}",
+            "suggested": suggested,
+            "observed_at": iso(int(experiment.locked_at or scope.now)),
+        },
+        "next_checkpoint": coming and iso(experiment.start + coming * DAY),
+        "why": pick(lang, WHY, why),
+        "caveats": _caveats(experiment, lang),
+        "due": experiment.is_due(scope.now),
+        "lockable": not experiment.locked_verdict and experiment.is_lockable(scope.now),
+        "tallied_at": iso(experiment.tallied_at),
+        "locked_verdict": experiment.locked_verdict or None,
+        "locked_at": iso(experiment.locked_at),
+        "line": redact.printable(
+            say(lang, "line", slug=experiment.slug, days=int(days), before=before, after=after, verdict=verdict)
+        ),
+    }
+
+
+def _side(side: stats.Count) -> Document:
+    rate = round(side.rate, 4) if side.opportunities else None
+    return {"opportunities": side.opportunities, "friction": side.friction, "rate": rate, "sessions": side.sessions}
+
+
+def _caveats(experiment: Experiment, lang: str) -> list[str]:
+    sessions = experiment.before.values()
+    whole = count(sessions)
+    if whole.opportunities < stats.MIN_SESSIONS:
+        return [say(lang, "thin_baseline")]
+    if not whole.friction:
+        return [say(lang, "clean_baseline")]
+    week = count(one for one in sessions if one.first >= experiment.start - 7 * DAY)
+    earlier = stats.Count(whole.friction - week.friction, whole.opportunities - week.opportunities)
+    return [say(lang, "spike", week=week, earlier=earlier)] if stats.is_spike(earlier, week) else []
+
+
+def suggestion(item: Document) -> str | None:
+    """Return the verdict that an entry suggests."""
+    return item["latest_checkpoint"]["suggested"] if item["latest_checkpoint"] else None
+
+
+def quoted(names: list[str]) -> str:
+    more = ", …" if len(names) > _NAMES_SHOWN else ""
+    return ", ".join(f"`{name}`" for name in names[:_NAMES_SHOWN]) + more
+
+
+def facts(item: Document, lang: str) -> list[tuple[str, str]]:
+    """Return what there is to say of an entry, as (label, sentence)."""
+    said = []
+    before, after = item["before"]["rate"], item["after"]["rate"]
+    if before is not None and after is not None:
+        low, high = (100 * edge for edge in item["interval"])
+        level = min(item["interval_level"], 0.999)  # never rounded up to 100%
+        said.append(("change", say(lang, "change", before=before, after=after, level=level, low=low, high=high)))
+    places = quoted(sorted(set(map(repos.name_of, item["repos"])))) or say(lang, "all_repos")
+    agents = f" ({', '.join(item['agents'])})" if item["agents"] else ""
+    said.append(("why", item["why"]))
+    said.append(("counted", say(lang, "counted", jobs=quoted(item["jobs"]), repos=places, agents=agents)))
+    said += [("caveat", caveat) for caveat in item["caveats"]]
+    if item["lockable"]:
+        said.append(("next", say(lang, "lock_it", verdict=suggestion(item) or "VERDICT", slug=item["slug"])))
+    elif item["next_checkpoint"]:
+        said.append(("next", say(lang, "keep_open", date=item["next_checkpoint"][:10])))
+    return said
+
+
+def draw(out: Terminal, item: Document, lang: str) -> None:
+    width = max(len(say(lang, f"label_{label}")) for label in _LABELS) + 2
+    out.heading(item["line"])
+    out.paragraph(f"{item['proposal_title']} · {item['proposal_form']} · {item['start'][:10]}", "  ", "dim")
+    for label, sentence in facts(item, lang):
+        out.paragraph(sentence, "  " + say(lang, f"label_{label}").ljust(width))

@@ -1,0 +1,166 @@
+"""All that a deep retro starts from: experiments, notes, patterns, what is installed, and questions about them."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+
+from lib import Refused, redact
+from lib.window import iso
+from pixel_retro.fixes import instructions
+from pixel_retro.followup import ledger, notes, questions
+from pixel_retro.followup.experiments import files, observe, status
+from pixel_retro.followup.experiments.status import Document
+from pixel_retro.followup.experiments.words import say
+from pixel_retro.friction import advice, collect
+from pixel_retro.friction.model import Finding, Occurrence
+from pixel_retro.report import coverage
+from pixel_retro.transcripts.scope import Scope
+
+NOTES_NEEDED = 3
+MAX_LISTED = 50
+_SPOKEN = ("correction", "complaint")
+
+
+def document(scope: Scope) -> Document:
+    listed = status.document(scope)
+    analysis = collect.analyse(scope)
+    findings = [finding for finding in analysis.findings if not finding.reason]
+    all_notes, damaged = notes.read(scope.state)
+    inventory = instructions.find(scope, scope.repo if "/" in scope.repo else None)
+    warnings = [*listed["warnings"], *damaged, *coverage.warnings(analysis.scan), *inventory.warnings]
+    answers = _answers(scope, warnings)
+    recent = notes.recent(all_notes, scope.now)
+    retros = [note for note in reversed(all_notes) if scope.window.holds(notes.time_of(note))]
+    described = _described(findings, answers, scope)
+    snapshot: Document = {
+        "generated_at": listed["generated_at"],
+        "window": {"since": iso(scope.window.since), "until": iso(scope.window.until)},
+        "deep_retro": {
+            "ready": recent >= NOTES_NEEDED,
+            "notes": recent,
+            "recommendation": say(scope.lang, "ready" if recent >= NOTES_NEEDED else "not_ready", count=recent),
+        },
+        "coverage": coverage.coverage(analysis.scan),
+        "warnings": list(dict.fromkeys(warnings)),
+        "damaged_files": listed["damaged_files"] + bool(damaged),
+        "experiment_status": listed["experiment_status"],
+        "retros": retros[:MAX_LISTED],
+        "patterns": {**_patterns(findings), "findings": described[:MAX_LISTED]},
+        "omitted": {"retros": len(retros[MAX_LISTED:]), "findings": len(described[MAX_LISTED:])},
+        "current_state": {
+            "skills": [
+                {**skill._asdict(), "name": _shown(skill.name), "description": _shown(skill.description)}
+                for skill in inventory.skills
+            ],
+            "open_proposals": _open_proposals(answers, findings, scope),
+            "accepted_experiments": [
+                {
+                    "id": item["slug"],
+                    "title": item["proposal_title"],
+                    "artifact_path": item["artifact_path"],
+                    "locked_verdict": item["locked_verdict"],
+                }
+                for item in listed["experiment_status"]
+            ],
+            "claude_md_user": inventory.entry("CLAUDE.md", "user"),
+            "claude_md_project": inventory.entry("CLAUDE.md", "project"),
+            "agents_md": inventory.entry("AGENTS.md", "project") or inventory.entry("AGENTS.md", "user"),
+            "instruction_files": [file._asdict() for file in inventory.files],
+        },
+    }
+    return {**snapshot, "investigation_prompts": questions.ask(snapshot, scope.lang)}
+
+
+def _shown(text: str) -> str:
+    return redact.one_line(redact.mask(text), 400)
+
+
+def _answers(scope: Scope, warnings: list[str]) -> dict[str, tuple[int, ledger.Row]]:
+    try:
+        return ledger.latest(ledger.read(ledger.path_in(scope.state), warnings))
+    except Refused as why:
+        warnings.append(f"{why}; no open proposal is listed")
+        return {}
+
+
+def _answer_to(finding: Finding, answers: dict[str, tuple[int, ledger.Row]]) -> ledger.Row | None:
+    rows = [answers[key] for key in map(observe.stored, finding.fingerprints) if key in answers]
+    return max(rows)[1] if rows else None
+
+
+def _described(findings: list[Finding], answers: dict[str, tuple[int, ledger.Row]], scope: Scope) -> list[Document]:
+    """List the findings briefly, each with what covers it already."""
+    experiments, _ = files.read_all(scope.state)
+    described = []
+    for finding in findings:
+        covering = [one for one in experiments if observe.covers(one.watch, finding)]
+        newest = max(covering, key=lambda one: (not one.locked_verdict, one.start), default=None)
+        row = _answer_to(finding, answers)
+        described.append(
+            {
+                "id": finding.id,
+                "fingerprint": finding.fingerprints[0],
+                "title": advice.title(finding, scope.lang),
+                "signal": finding.example.signal,
+                "tool": _shown(finding.example.tool) or None,
+                "occurrences": len(finding.occurrences),
+                "sessions": len(finding.sessions),
+                "turns": finding.turns,
+                "last_seen": iso(finding.last_seen),
+                "ref": finding.occurrences[-1].ref or f"action:{_shown(finding.occurrences[-1].invocation_id)}",
+                "experiment": newest and newest.slug,
+                "ledger_verdict": row and row.verdict,
+            }
+        )
+    return described
+
+
+def _open_proposals(
+    answers: dict[str, tuple[int, ledger.Row]], findings: list[Finding], scope: Scope
+) -> list[Document]:
+    """Return the `suggested` rows that nothing has answered since, under any fingerprint of their finding."""
+    finding_of = {observe.stored(key): finding for finding in findings for key in finding.fingerprints}
+    pending = [one.watch for one in files.read_all(scope.state)[0] if not one.locked_verdict]
+    proposals = []
+    for _, row in sorted(answers.values()):
+        finding = finding_of.get(row.fingerprint)
+        if row.verdict == "suggested" and (finding is None or _answer_to(finding, answers) == row):
+            tracked = any(row.fingerprint in watch.fingerprints for watch in pending)
+            proposals.append({**row.as_json(), "sessions": len(finding.sessions) if finding else 0, "tracked": tracked})
+    return sorted(proposals, key=lambda proposal: -int(str(proposal["sessions"])))
+
+
+def _patterns(findings: list[Finding]) -> Document:
+    found = [item for finding in findings for item in finding.occurrences]
+    failures = [item for item in found if item.signal == "failure"]
+    spoken = sorted((item for item in found if item.family in _SPOKEN), key=lambda item: (item.time, item.ref))
+    by_session = Counter((item.agent, item.session) for item in spoken)
+    return {
+        "tool_failures": [
+            {"tool": tool, "total_count": total, "session_count": sessions}
+            for tool, total, sessions in _totals(failures, lambda item: _shown(item.tool))
+        ],
+        "corrections": {
+            "total": len(spoken),
+            "max_per_session": max(by_session.values(), default=0),
+            "session_count": len(by_session),
+            "refs": [item.ref for item in reversed(spoken)][:10],
+        },
+        "friction_kinds": [
+            {"kind": kind, "count": total, "session_count": sessions}
+            for kind, total, sessions in _totals(found, lambda item: item.signal)
+        ],
+    }
+
+
+def _totals(items: Iterable[Occurrence], name_of: Callable[[Occurrence], str]) -> Sequence[tuple[str, int, int]]:
+    """Return (name, occurrences, sessions), largest first."""
+    groups: dict[str, list[Occurrence]] = {}
+    for item in items:
+        groups.setdefault(name_of(item), []).append(item)
+    totals = [
+        (name, len(group), len({(item.agent, item.session) for item in group if item.session}))
+        for name, group in groups.items()
+    ]
+    return sorted(totals, key=lambda total: (-total[1], total[0]))

@@ -1,0 +1,1 @@
+"""What keeps going wrong? Detectors, recovery, ranking and advice. `collect.analyse` runs them all."""

@@ -1,0 +1,1 @@
+"""Friction with the pixel CLI: its calls, its action logs, and what it says of itself."""

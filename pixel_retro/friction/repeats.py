@@ -1,0 +1,150 @@
+"""Time lost without any failure: loops, work undone or done twice, and commands that block."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from lib import redact
+from lib.fingerprint import fingerprint
+from lib.shell import base_name, parse
+from pixel_retro.friction.failures import LOOP_LENGTH, MAX_TURNS, is_own_command
+from pixel_retro.friction.model import Occurrence, occurrence
+from pixel_retro.transcripts.calls import commands, outcome, pixel
+from pixel_retro.transcripts.events import Call, Transcript
+
+BLOCKING_SECONDS = 60
+_LOOP_GAP = 3  # calls from one try to the next
+_SEARCH_STARTS = ("rg ", "grep ", "git grep ", "pixel ", "cd ")
+# Looking again at something that changes is not a retry.
+_LOOKS = ("git status", "git diff", "git log", "gh run", "gh pr view", *"ls ps tail tmux curl docker kubectl".split())
+_NOT_LETTERS = re.compile(r"\\\w|[\W_]+")
+
+
+def detect(transcript: Transcript, explained: set[int]) -> list[Occurrence]:
+    return [*_loops(transcript, explained), *_rework(transcript), *_blocking(transcript)]
+
+
+def _loops(transcript: Transcript, explained: set[int]) -> Iterator[Occurrence]:
+    for stretch in _stretches(transcript, explained):
+        if len(stretch) < LOOP_LENGTH:
+            continue
+        runs: dict[str, list[list[Call]]] = {}
+        last_seen: dict[str, int] = {}
+        topics = [_topic(call) for _, call in stretch]
+        if len(set(topics)) > len(topics) - LOOP_LENGTH + 1:  # too few repeats for any loop
+            continue
+        for (index, call), topic in zip(stretch, topics):
+            if index - last_seen.get(topic, -_LOOP_GAP - 1) > _LOOP_GAP:
+                runs.setdefault(topic, []).append([call])
+            elif call.time >= (runs[topic][-1][-1].ended or call.time + 1):  # parallel calls are not retries
+                runs[topic][-1].append(call)
+            last_seen[topic] = index
+        for topic, tries in ((topic, run) for topic, found in runs.items() for run in found if len(run) >= LOOP_LENGTH):
+            if item := _loop(transcript, topic, tries):
+                yield item
+
+
+def _stretches(transcript: Transcript, explained: set[int]) -> Iterator[list[tuple[int, Call]]]:
+    """Yield the runs of answered calls that no edit and no human turn divides."""
+    prompts = sorted((human.turn for human in transcript.humans), reverse=True)
+    stretch: list[tuple[int, Call]] = []
+    for index, call in enumerate(transcript.calls):
+        divided = call.action == "edit" or "sed -i" in call.command or "<<" in call.command
+        while prompts and prompts[-1] < call.turn:
+            divided = bool(prompts.pop())
+        if divided:
+            yield stretch
+            stretch = []
+        if call.action != "edit" and call.outcome in ("ok", "benign") and index not in explained:
+            stretch.append((index, call))
+    yield stretch
+
+
+def _topic(call: Call) -> str:
+    """Return what is equal for near-identical calls; a search's topic starts with `?`."""
+    if call.action == "search" or call.command.startswith(_SEARCH_STARTS):
+        if letters := _NOT_LETTERS.sub("", _searched(call)[:200].lower()):
+            return "?" + letters
+    if call.action == "read" and call.width is None:
+        return f"read {call.target}"
+    return f"{call.cwd} {call.command}" if call.command else f"#{call.turn} {call.id}"
+
+
+def _searched(call: Call) -> str:
+    return call.target if call.action == "search" else _search_term(call.command)
+
+
+@lru_cache(maxsize=1024)
+def _search_term(command: str) -> str:
+    for stage in parse(command):
+        if commands.is_search(stage) or (stage.program in pixel.PROGRAMS and commands.name(stage) in pixel.RETRIEVAL):
+            return commands.search_term(stage)
+    return ""
+
+
+def _loop(transcript: Transcript, topic: str, tries: list[Call]) -> Occurrence | None:
+    first = tries[0]
+    polling = first.command.startswith(_LOOKS) or any(map(commands.is_wait, first.stages))
+    if polling or is_own_command(first) or any(map(commands.changes_files, first.stages)):
+        return None
+    if topic.startswith("?"):
+        family, about = "search_loop", redact.one_line(redact.mask(_searched(first)), 60)
+        key = f"search|repeated: {about}"
+    else:
+        family, about = "call_loop", redact.mask(base_name(first.target) or outcome.tool_name(first))
+        key = f"{redact.mask(outcome.tool_name(first))}|repeated unchanged: {about}"
+    item = occurrence(transcript, first, "retry_loop", family, key, f"× {len(tries)}")
+    item.subject, item.turns = about, min(len(tries) - 1, MAX_TURNS)
+    return item
+
+
+def _rework(transcript: Transcript) -> Iterator[Occurrence]:
+    made: set[tuple[str, int, int]] = set()  # (path, old text, new text)
+    edited: set[str] = set()
+    for call in transcript.calls:
+        if call.action == "edit" and call.outcome == "ok":
+            edited.add(call.target)
+            old, new = call.change or (0, 0)
+            if (call.target, new, old) in made:
+                made.remove((call.target, new, old))
+                yield _reworked(transcript, call, call.target, "edit undone")
+            elif (call.target, old, new) in made:
+                yield _reworked(transcript, call, call.target, "same edit made twice")
+            if old != new:
+                made.add((call.target, old, new))
+        elif call.outcome == "ok" and ("git restore" in call.command or "git checkout" in call.command):
+            restored = _restored_names(call)
+            if undone := sorted(path for path in edited if base_name(path) in restored):
+                edited.difference_update(undone)
+                yield _reworked(transcript, call, undone[0], "edit undone")
+
+
+def _restored_names(call: Call) -> set[str]:
+    restoring = (stage for stage in call.stages if commands.name(stage) in ("git restore", "git checkout"))
+    return {base_name(word) for stage in restoring if "--staged" not in stage.argv for word in stage.argv[2:]}
+
+
+def _reworked(transcript: Transcript, call: Call, path: str, what: str) -> Occurrence:
+    name = redact.one_line(redact.mask(base_name(path)), 80)
+    item = occurrence(transcript, call, "rework", "rework", f"edit|{what}: {name}", what)
+    item.subject, item.turns = name, 2
+    return item
+
+
+def _blocking(transcript: Transcript) -> Iterator[Occurrence]:
+    busy_until = 0.0
+    for call in transcript.calls:
+        if (call.seconds or 0) < BLOCKING_SECONDS or call.action != "shell" or call.outcome != "ok" or call.background:
+            continue
+        name = redact.mask(outcome.tool_name(call))
+        item = occurrence(
+            transcript, call, "slow", "blocking", fingerprint(name, "blocks for over a minute"), f"{call.seconds:.0f} s"
+        )
+        if item.tool != "pixel":  # pixel has its own, lower limit
+            ended = call.ended or 0.0
+            item.cause, item.tentative = f"slow:{name}", True
+            item.seconds, busy_until = max(0.0, min(call.seconds or 0.0, ended - busy_until)), max(busy_until, ended)
+            item.dropped = "deliberate_wait" if any(map(commands.is_wait, call.stages)) else ""
+            yield item

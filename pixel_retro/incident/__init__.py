@@ -1,0 +1,1 @@
+"""Why is this run stuck? The checks of one session's log."""

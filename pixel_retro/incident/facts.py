@@ -1,0 +1,121 @@
+"""Gather a log's facts from the events that every reader gives."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_left
+from collections.abc import Mapping
+
+from lib import redact
+from lib.window import iso
+from pixel_retro.incident.model import Child, Failure, Log, Said, check
+from pixel_retro.transcripts import hosts
+from pixel_retro.transcripts.events import Call, LogFile, Transcript
+
+RECENT_SECONDS = 600  # these hosts leave no sign of life while a tool runs
+_CLOCK_SKEW_SECONDS = 60
+_MAX_TEXT_CHARS = 100_000
+_MAX_SECRETS = 500
+_TROUBLE = re.compile(
+    r"(?i)(?<!\b0 )(?<!\bno )(?:fail|error|erreur|échec|échou|denied|refus|not found|no such|timed out|cannot|can't"
+    r"|could ?n[o']t|unable|exception|fatal|panic|traceback)"
+)
+_STOPPED_BY_PERSON = ("interrupted", "refused_by_user")
+
+
+class Listener:
+    """A text sink that keeps the assistant's words, and of the rest only what the checks need."""
+
+    def __init__(self) -> None:
+        self.said: list[Said] = []
+        self.secrets: set[str] = set()
+
+    def __call__(self, turn: int, time: float, role: str, text: str) -> None:
+        text = text[:_MAX_TEXT_CHARS]
+        if role in ("call", "user") and len(self.secrets) < _MAX_SECRETS:
+            self.secrets |= redact.secrets_in(text)
+        if role == "assistant":
+            self.said.append(Said(turn, role, text, False))
+        elif role != "call":
+            self.said.append(Said(turn, "tool" if role == "tool" else "prompt", "", bool(_TROUBLE.search(text))))
+
+
+def read_log(file: LogFile, now: float, environ: Mapping[str, str]) -> Log:
+    listener = Listener()
+    transcript = hosts.read(file, sink=listener)
+    damage = transcript.damage
+    log = Log(transcript, damage.places, damage.count, said=listener.said, secrets=listener.secrets)
+    log.torn = any(line == damage.lines for line, _ in damage.places)
+    marks = [mark for mark in transcript.marks if mark.turn > transcript.copied_until]
+    calls = [call for call in transcript.calls if call.turn > transcript.copied_until]
+    log.moved_on = max([0, *(human.turn for human in transcript.humans if not human.mid_turn)])
+    _sort_unanswered(log, calls)
+    # A session handed over from a plan opens with the result of a call made in another file.
+    first = min([damage.lines + 1, *(one.turn for one in calls), *(m.turn for m in marks if m.kind == "reply")])
+    log.strays = [mark.turn for mark in marks if mark.kind == "orphan_result" and mark.turn > first]
+    log.ending = _ending(log, calls)
+    errors = [mark for mark in marks if mark.kind == "api_error"]
+    for mark in errors:
+        is_last_word = log.ending == "failed" and mark is errors[-1]
+        log.failures.append(Failure(mark.turn, "provider" if is_last_word else "retried", mark.detail))
+    log.children = [Child(call.turn, call.child, _child_status(call)) for call in calls if call.child]
+    log.last_time = max([transcript.last or 0.0, *(call.ended or 0.0 for call in calls)])
+    _note_liveness(log, now, environ)
+    return log
+
+
+def _sort_unanswered(log: Log, calls: list[Call]) -> None:
+    transcript = log.transcript
+    closed = {mark.detail for mark in transcript.marks if mark.kind == "closure"}
+    cuts = [mark.turn for mark in transcript.marks if mark.kind in ("interrupt", "api_error")]
+    prompts = [human.turn for human in transcript.humans if not human.mid_turn]
+    for call in calls:
+        if call.id in closed:
+            log.closed_calls.append(call)
+        elif call.outcome == "unanswered":
+            was_cut = _next(cuts, call.turn) < _next(prompts, call.turn)
+            (log.cut_calls if was_cut else log.open_calls).append(call)
+
+
+def _next(turns: list[int], start: int) -> float:
+    index = bisect_left(turns, start)
+    return turns[index] if index < len(turns) else float("inf")
+
+
+def _ending(log: Log, calls: list[Call]) -> str:
+    transcript = log.transcript
+    last = {mark.kind: mark.turn for mark in transcript.marks if mark.turn > transcript.copied_until}
+    spoken = {said.role: said.turn for said in log.said if said.turn > transcript.copied_until}
+    asked = max([last.get("turn_start", 0), *(event.turn for event in calls), _last_prompt(transcript)])
+    # An error or an interrupt outranks the end of turn that the host writes with it, but not a later reply.
+    for kind, ending in (("api_error", "failed"), ("interrupt", "interrupted")):
+        if last.get(kind, 0) >= max(asked, last.get("reply", 0), spoken.get("assistant", 0), 1):
+            return ending
+    if last.get("turn_end", 0) > asked:
+        return "answered"
+    is_unclosed = last.get("turn_start", 0) > last.get("turn_end", 0)
+    if not is_unclosed and spoken.get("assistant", 0) > max(asked, spoken.get("tool", 0)):
+        return "answered"  # older clients do not mark the bounds of a turn
+    if calls and calls[-1].turn == asked and any(fault.family in _STOPPED_BY_PERSON for fault in calls[-1].faults):
+        return "interrupted"
+    return "open" if asked else "none"
+
+
+def _last_prompt(transcript: Transcript) -> int:
+    return max([0, *(human.turn for human in transcript.humans if human.turn > transcript.copied_until)])
+
+
+def _child_status(call: Call) -> str:
+    return {"interrupted": "cancelled", "failed": "failed", "timeout": "timed_out"}.get(call.outcome, "started")
+
+
+def _note_liveness(log: Log, now: float, environ: Mapping[str, str]) -> None:
+    variable = hosts.READERS[log.file.agent].session_variable
+    if variable and environ.get(variable) == log.transcript.session:
+        log.live = "certain"
+        log.own_checks.append(check("live_writer", "note", "own_session"))
+    elif -_CLOCK_SKEW_SECONDS < now - log.last_time < RECENT_SECONDS:
+        log.live = "recent"
+        log.own_checks.append(check("live_writer", "note", "recent", time=iso(log.last_time)))
+    elif log.last_time:
+        log.own_checks.append(check("live_writer", "passed", "quiet_since", time=iso(log.last_time)))

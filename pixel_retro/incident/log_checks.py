@@ -1,0 +1,140 @@
+"""The checks of one log that hold for every host."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+
+from pixel_retro.incident.model import Check, Failure, Log, check
+from pixel_retro.transcripts.calls import outcome
+from pixel_retro.transcripts.events import Call
+
+MAX_LISTED = 8
+# How providers say that a call came to them without its result; the group is the call's id.
+_OUTPUT_MISSING = re.compile(
+    r"(?:No tool output found for (?:function|custom tool) call|without `tool_result` blocks immediately after:)"
+    r" +['\"`]?([\w-]+)"
+)
+
+
+def listed(items: Sequence[object]) -> str:
+    """Join the first few items, and count the others.
+
+    >>> listed(range(10))
+    '0, 1, 2, 3, 4, 5, 6, 7 (+2)'
+    """
+    more = len(items) - MAX_LISTED
+    return ", ".join(map(str, items[:MAX_LISTED])) + (f" (+{more})" if more > 0 else "")
+
+
+def refs(log: Log, turns: Sequence[int]) -> str:
+    return f"{log.name} " + listed([f"#{turn}" for turn in turns])
+
+
+def _calls(log: Log, calls: Sequence[Call]) -> str:
+    return f"{log.name} " + listed([f"#{call.turn} ({outcome.tool_name(call)}, {call.id})" for call in calls])
+
+
+def check_log(log: Log, end_is_judged: bool = True) -> Iterator[Check]:
+    """Check a log. Where a parent has stopped waiting for a subagent, the lifecycle check judges how it ends."""
+    yield from _lines(log)
+    if log.transcript.damage.unreadable or not log.transcript.lines:
+        return
+    yield from _pairing(log, end_is_judged)
+    yield from log.own_checks
+    if end_is_judged:
+        yield _ending(log)
+    yield from _failures(log)
+
+
+def _lines(log: Log) -> Iterator[Check]:
+    transcript = log.transcript
+    path = log.file.path
+    if transcript.damage.unreadable:
+        yield check("lines", "failed", "not_checked", "unreadable", path=path, why=transcript.damage.unreadable)
+    elif log.torn and log.bad_count == 1 and log.live:
+        yield check("lines", "note", "being_written", _running(log), line=log.bad_lines[-1][0], name=log.name)
+    elif log.bad_count:
+        for line, why in log.bad_lines[:MAX_LISTED]:
+            yield check("lines", "failed", "bad_line", "corrupt", line=line, why=why, path=path)
+        if log.bad_count > MAX_LISTED:
+            yield check("lines", "failed", "more_bad_lines", "corrupt", count=log.bad_count - MAX_LISTED, path=path)
+    elif not log.last_time and _is_blank(path):
+        yield check("lines", "note" if log.live else "failed", "empty", _running(log) or "corrupt", path=path)
+    elif transcript.unknown_records and log.ending == "none":
+        yield check("lines", "warning", "unknown_records", "unreadable", count=transcript.unknown_records, path=path)
+    else:
+        yield check("lines", "passed", "lines_whole", count=transcript.lines)
+
+
+def _is_blank(path: str) -> bool:
+    with open(path, "rb") as file:
+        return not file.read(65536).strip()
+
+
+def _running(log: Log) -> str:
+    return {"certain": "running", "recent": "maybe_running"}.get(log.live, "")
+
+
+def _pairing(log: Log, end_is_judged: bool) -> Iterator[Check]:
+    last = [call for call in log.open_calls if call.turn > log.moved_on and (log.live or not end_is_judged)]
+    lost = log.open_calls[: len(log.open_calls) - len(last)]
+    if lost:
+        phrase = "call_left_behind" if lost[-1].turn < log.moved_on else "call_open"
+        yield check("tool_pairing", "failed", phrase, "open_call", at=_calls(log, lost))
+    if last:
+        phrase, cause = ("call_running", _running(log)) if log.live else ("call_cut", "")
+        yield check("tool_pairing", "note", phrase, cause, at=_calls(log, last))
+    if log.strays:
+        yield check("tool_pairing", "warning", "stray_result", "incomplete", at=refs(log, log.strays))
+    if log.cut_calls:
+        yield check("tool_pairing", "note", "call_cut", at=_calls(log, log.cut_calls))
+    if not (log.open_calls or log.strays or log.cut_calls):
+        own = sum(call.turn > log.transcript.copied_until for call in log.transcript.calls)
+        yield check("tool_pairing", "passed", "paired", count=own)
+    if log.closed_calls:
+        yield check("synthetic_closures", "warning", "closed", "closure", at=_calls(log, log.closed_calls))
+    else:
+        yield check("synthetic_closures", "passed", "none")
+
+
+def _ending(log: Log) -> Check:
+    if log.ending != "open":
+        status = "passed" if log.ending == "answered" else "note"
+        return check("turn_completion", status, f"ended_{log.ending}", name=log.name)
+    at = log.file.ref(log.transcript.lines)
+    if log.live:
+        return check("turn_completion", "note", "turn_running", _running(log), at=at)
+    return check("turn_completion", "warning", "turn_open", "unfinished", at=at)
+
+
+def _failures(log: Log) -> Iterator[Check]:
+    retried = [failure.turn for failure in log.failures if failure.side == "retried"]
+    found = [_failure(log, failure) for failure in log.failures if failure.side != "retried"]
+    latest = {(one.phrase, one.cause): one for one in found}
+    yield from latest.values()
+    if len(found) > len(latest):
+        yield check("provider", "note", "more_failures", count=len(found) - len(latest), name=log.name)
+    if retried:
+        yield check("provider", "note", "retried", at=refs(log, retried))
+    if not log.failures:
+        yield check("provider", "passed", "no_failure")
+
+
+def _failure(log: Log, failure: Failure) -> Check:
+    told = {"at": log.file.ref(failure.turn), "quote": failure.message}
+    is_last = log.ending == "failed" and failure is log.failures[-1]
+    if failure.side != "provider":
+        cause = {"configuration": "configuration", "tool": "tool_error"}.get(failure.side, "") if is_last else ""
+        return check("turn_completion", "warning" if cause else "note", f"failed_{failure.side}", cause, **told)
+    missing = _OUTPUT_MISSING.search(failure.message)
+    if not missing:
+        phrase, cause = ("provider_failed", "provider") if is_last else ("provider_recovered", "past_provider")
+        return check("provider", "failed" if is_last else "warning", phrase, cause, **told)
+    # pi stores a call's id and its item's id as `call|item`.
+    named = [call for call in log.transcript.calls if missing[1] == call.id.partition("|")[0]]
+    if not named:
+        return check("provider", "failed", "output_unknown_id", "provider", **told)
+    if any(call is unpaired for call in named for unpaired in (*log.open_calls, *log.cut_calls)):
+        return check("provider", "failed", "output_unpaired", "open_call", **told)
+    return check("replay", "failed", "output_paired", "replay", call=log.file.ref(named[-1].turn), **told)

@@ -1,0 +1,159 @@
+"""A diagnosis as one masked JSON object, and that object as text."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from lib import redact
+from pixel_retro.incident import verdict, words
+from pixel_retro.incident.binary import Consulted
+from pixel_retro.incident.model import Check, Node
+from pixel_retro.report.phrases import pick
+from pixel_retro.report.terminal import Terminal
+
+Document = dict[str, Any]
+MAX_QUOTE_CHARS = 240
+# Each check speaks of one layer; those not listed here are about the log itself.
+_LAYERS = {
+    "provider": ("provider", "replay", "continuation"),
+    "narrative": ("narrative",),
+    "setup": ("workspace", "binary", "pixir_"),
+    "projection": ("t3_",),
+}
+_ORDER = ("log", *_LAYERS)
+
+
+@dataclass
+class Diagnosis:
+    session: str
+    agent: str
+    checks: list[Check] = field(default_factory=list)
+    tree: Node | None = None
+    evidence: list[str] = field(default_factory=list)
+    consulted: Consulted = field(default_factory=Consulted)
+    thread: dict[str, str | None] | None = None
+    symptom: str = ""
+
+    @property
+    def secrets(self) -> set[str]:
+        nodes = self.tree.walk() if self.tree else ()
+        return {secret for node in nodes if node.log for secret in node.log.secrets}
+
+
+def document(diagnosis: Diagnosis, lang: str) -> Document:
+    decided = verdict.decide(diagnosis.checks, diagnosis.agent)
+    secrets = diagnosis.secrets
+    cause = decided.causes[0]
+    checks = sorted(diagnosis.checks, key=lambda one: _ORDER.index(_layer(one)))
+    reason = next((one for one in diagnosis.checks if one.cause == cause), None)
+    traps = [*decided.causes, *(one.phrase for one in checks), *(["symptom"] if diagnosis.symptom else [])]
+    action = "healthy_with_symptom" if cause == "healthy" and diagnosis.symptom else cause
+    used = diagnosis.consulted.used
+    made = {
+        "session": diagnosis.session,
+        "agent": diagnosis.agent,
+        "integrity": decided.integrity,
+        "label": decided.label,
+        "reason": _detail(reason, lang, secrets) if reason else pick(lang, words.REPORT, "nothing_wrong"),
+        "symptom": diagnosis.symptom or None,
+        "checks": [
+            {"name": one.name, "status": one.status, "layer": _layer(one), "detail": _detail(one, lang, secrets)}
+            for one in checks
+        ],
+        "evidence": list(dict.fromkeys(diagnosis.evidence)),
+        "action": decided.action,
+        "next_action": pick(lang, words.ACTIONS, action, agent=diagnosis.agent),
+        "do_not_infer": [pick(lang, words.TRAPS, trap) for trap in dict.fromkeys(traps) if trap in words.TRAPS],
+        "tree": _tree(diagnosis.tree) if diagnosis.tree else None,
+        "binary": used and used._asdict(),
+        "t3": diagnosis.thread,
+    }
+    return {key: masked(value, secrets) for key, value in made.items()}
+
+
+def _layer(one: Check) -> str:
+    return next((layer for layer, names in _LAYERS.items() if one.name.startswith(names)), "log")
+
+
+def _detail(one: Check, lang: str, secrets: Iterable[str]) -> str:
+    values = dict(one.values)
+    if "quote" in values:
+        values["quote"] = redact.one_line(redact.mask(str(values["quote"])[:100_000], secrets), MAX_QUOTE_CHARS)
+    return redact.one_line(redact.mask(pick(lang, words.DETAILS, one.phrase, **values), secrets), 2000)
+
+
+def masked(value: Any, secrets: Iterable[str], key: str = "") -> Any:
+    """Mask every text of a JSON value, including one that only its key shows to be a secret."""
+    if isinstance(value, dict):
+        return {redact.mask(name, secrets): masked(item, secrets, name) for name, item in value.items()}
+    if isinstance(value, list):
+        return [masked(item, secrets, key) for item in value]
+    if not isinstance(value, str):
+        return value
+    if re.search(r"(?i)secret|token$|passw|credential|authorization|cookie|(?:api|access|private)_?key", key):
+        return redact.SECRET
+    return (redact.mask_command if key == "command" else redact.mask)(value, secrets)
+
+
+def _tree(node: Node) -> Document:
+    log, link = node.log, node.link
+    return {
+        "session": log.transcript.session if log else link and (link.id or None),
+        "ref": log and log.name,
+        "log": log and log.file.path,
+        "lines": log and log.transcript.lines,
+        "last_turn": log and log.ending,
+        "parent": log and (log.transcript.parent or None),
+        "parent_says": link and link.status,
+        "forked_from": log and (log.transcript.forked_from or None),
+        "forks": node.forks,
+        "children": [_tree(child) for child in node.children],
+    }
+
+
+def write_text(report: Document, lang: str, out: Terminal) -> str:
+    def say(key: str, **values: object) -> str:
+        return pick(lang, words.REPORT, key, **values)
+
+    name = report["tree"]["ref"] if report["tree"] else f"{report['agent']}:{report['session']}"
+    out.heading(say("title", name=name, integrity=report["integrity"], label=report["label"] or say("no_label")))
+    out.paragraph(report["reason"])
+    if report["symptom"]:
+        out.paragraph(report["symptom"], say("symptom"))
+    out.heading(say("next_action"))
+    out.paragraph(report["next_action"], "  ")
+    for layer in _ORDER:
+        if checks := [one for one in report["checks"] if one["layer"] == layer]:
+            out.heading(say(layer))
+            _write_checks(checks, lang, out)
+    out.heading(say("do_not_infer"))
+    for trap in report["do_not_infer"]:
+        out.paragraph(trap, "  - ")
+    if report["tree"]:
+        out.heading(say("tree"))
+        _write_tree(report["tree"], lang, out, 1)
+    out.heading(say("evidence"))
+    out.lines += [f"  {redact.one_line(path, 5000)}" for path in report["evidence"]]  # unwrapped, to be pasted
+    return out.text()
+
+
+def _write_checks(checks: list[Document], lang: str, out: Terminal) -> None:
+    for one in checks:
+        lead = f"  {pick(lang, words.REPORT, one['status']):<9}"
+        style = "alert" if one["status"] in ("warning", "failed") else ""
+        out.paragraph(f"{one['name']}: {one['detail']}", lead, style)
+
+
+def _write_tree(node: Document, lang: str, out: Terminal, depth: int) -> None:
+    facts = [pick(lang, words.REPORT, f"turn_{node['last_turn']}" if node["log"] else "no_log")]
+    for key in ("parent_says", "forked_from", *(["parent"] if depth == 1 else [])):
+        if node[key]:
+            facts.append(pick(lang, words.REPORT, key, value=node[key]))
+    out.paragraph(f"{node['ref'] or node['session'] or '?'}: {'; '.join(facts)}", "  " * depth)
+    for child in node["children"]:
+        _write_tree(child, lang, out, depth + 1)
+    for fork in node["forks"]:
+        out.paragraph(pick(lang, words.REPORT, "fork", value=fork), "  " * (depth + 1))

@@ -1,0 +1,1 @@
+"""What an install copies, and what it may replace."""

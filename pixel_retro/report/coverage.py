@@ -1,0 +1,81 @@
+"""What a scan looked at, so that "nothing found" can be trusted."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from lib.window import iso, local_time, parse_iso
+from pixel_retro.report import Document
+from pixel_retro.report.phrases import count, say
+from pixel_retro.report.terminal import Terminal
+from pixel_retro.transcripts.hosts import READERS
+from pixel_retro.transcripts.scan import Scan
+
+
+def coverage(scanned: Scan[Any]) -> dict[str, dict[str, Any]]:
+    """Return, for each agent, its state (fresh, stale or absent) and what was read of it."""
+    scope = scanned.scope
+    report = {}
+    for agent in scope.agents:
+        read = [summary for summary in scanned.summaries if summary.file.agent == agent]
+        if not read and READERS[agent].workspace_folders(scope.cwd):
+            continue  # a host that lives inside repositories is worth a line only where it is used
+        active = [summary for summary in read if summary.active]
+        last = max((summary.last for summary in read if summary.last is not None), default=None)
+        stale = last is None or (scope.window.since is not None and last < scope.window.since)
+        report[agent] = {
+            "state": "absent" if not read else "stale" if stale else "fresh",
+            "sessions": len({scanned.top_of(summary.session) for summary in active}),
+            "calls": sum(summary.calls for summary in active),
+            "skipped_lines": sum(summary.skipped_lines for summary in read),
+            "last_activity": iso(last),
+            "subagents": sum(summary.subagent for summary in active),
+            "human_turns": sum(summary.humans for summary in active),
+            "files": sum(file.agent == agent for file in scanned.files),
+            "unreadable_files": sum(summary.unreadable for summary in read),
+            "folders": [folder for owner, folder in scope.folders if owner == agent],
+        }
+    return report
+
+
+def warnings(scanned: Scan[Any]) -> list[str]:
+    """Return the scan's warnings, led by those about the window itself."""
+    scope = scanned.scope
+    found = []
+    if not scanned.files:
+        found.append(say(scope.lang, "no_transcripts", folders=", ".join(folder for _, folder in scope.folders)))
+    for agent in scope.agents:
+        firsts = [summary.first for summary in scanned.summaries if summary.file.agent == agent and summary.first]
+        if firsts and scope.window.since is not None and scope.window.since < min(firsts):
+            found.append(say(scope.lang, "window_too_old", agent=agent, oldest=local_time(min(firsts))))
+    return found + scanned.warnings
+
+
+def window_text(window: Document, lang: str) -> str:
+    if not window["since"] and not window["until"]:
+        return say(lang, "all_time")
+    return " → ".join(local_time(parse_iso(edge)) if edge else "…" for edge in (window["since"], window["until"]))
+
+
+def draw_coverage(out: Terminal, report: Document) -> None:
+    lang = report["lang"]
+    out.heading(say(lang, "coverage"))
+    for agent, read in report["coverage"].items():
+        out.paragraph(coverage_text(read, lang), f"  {agent:<8}")
+    version, logs = report.get("pixel", {}).get("summary"), len(report.get("action_logs", ()))
+    if version or logs:
+        line = say(
+            lang, "pixel_line", version=version or say(lang, "pixel_missing"), logs=count(lang, logs, "log"), count=logs
+        )
+        out.paragraph(line, f"  {'pixel':<8}")
+
+
+def coverage_text(read: Document, lang: str) -> str:
+    last = local_time(parse_iso(read["last_activity"])) if read["last_activity"] else say(lang, "never")
+    sessions, calls = count(lang, read["sessions"], "session"), count(lang, read["calls"], "call")
+    parts = [say(lang, read["state"], sessions=sessions, calls=calls, last=last)]
+    if lines := read["skipped_lines"]:
+        parts.append(say(lang, "skipped", lines=count(lang, lines, "line"), count=lines))
+    if files := read["unreadable_files"]:
+        parts.append(say(lang, "unreadable", files=count(lang, files, "file"), count=files))
+    return "; ".join(parts)

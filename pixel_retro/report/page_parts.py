@@ -1,0 +1,24 @@
+"""The parts that every report's page has."""
+
+from __future__ import annotations
+
+from pixel_retro.report import Document, html
+from pixel_retro.report.coverage import coverage_text
+from pixel_retro.report.html import Content, Markup, folded, section, tag
+from pixel_retro.report.page_words import PAGE
+from pixel_retro.report.phrases import pick, say
+
+
+def coverage(report: Document) -> Markup:
+    lang = report["lang"]
+    tiles = (
+        tag("div.card", tag("h3", agent), tag("p.soft", coverage_text(read, lang)))
+        for agent, read in report["coverage"].items()
+    )
+    return section(say(lang, "coverage"), tag("div.tiles", tiles), warnings(report))
+
+
+def warnings(report: Document) -> Content:
+    lines = report["warnings"]
+    summary = tag("span.alert", pick(report["lang"], PAGE, "warnings", count=len(lines)))
+    return folded(summary, html.bullets(lines)) if lines else None

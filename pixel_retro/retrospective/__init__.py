@@ -1,0 +1,1 @@
+"""The retro as JSON, text and a page; the retro of one session; the public draft."""

@@ -1,0 +1,185 @@
+"""Turn a retro into drafts for a public tracker.
+
+Nothing is copied unless it is named here, so a key that a report gains later stays private.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from lib import VERSION
+from lib.shell import parse
+from pixel_retro.friction import advice
+from pixel_retro.friction.collect import Analysis
+from pixel_retro.friction.model import Finding, Occurrence, Recovery
+from pixel_retro.report import Document
+from pixel_retro.report.phrases import count, pick, say
+from pixel_retro.retrospective import text
+from pixel_retro.retrospective.public import safe_words, scrub
+from pixel_retro.retrospective.public.words import PUBLIC
+
+_COUNTS = ("signal", "kind", "occurrences", "sessions", "repos", "agents", "cost", "score", "confidence", "effort")
+_COVERAGE = ("state", "sessions", "calls", "skipped_lines", "subagents", "human_turns", "files", "unreadable_files")
+_SPOKEN = ("correction", "complaint")
+_NAMED_BY_SUBJECT = ("missing_program", "missing_module", "usage", "passed_over", "old_name", "call_loop")
+_FREE_TEXT = ("search_loop", "call_loop", "rework")  # their fingerprints end in `: ` and a pattern or a file's name
+
+
+def build(analysis: Analysis, report: Document) -> Document:
+    """Return the public form of a report that was built from this analysis."""
+    lang = report["lang"]
+    findings = {finding.id: finding for finding in analysis.findings}
+    places = {folder for summary in analysis.scan.summaries for folder in (*summary.folders, summary.remote)}
+    names = {part.lower() for place in places for part in re.split(r"[/\\]", place)} - {"code"}
+    version = re.match(r"\d+\.\d+\.\d+", report.get("pixel", {}).get("version") or "")
+    public: Document = {
+        "window": {edge: _day(time) for edge, time in report["window"].items()},
+        "coverage": {
+            agent: {**{key: read[key] for key in _COVERAGE}, "last_activity": _day(read["last_activity"])}
+            for agent, read in report["coverage"].items()
+        },
+        "warnings": [pick(lang, PUBLIC, "warnings", count=len(report["warnings"]))] if report["warnings"] else [],
+        **{
+            key: [_item(findings[item["id"]], item, names, lang) for item in report[key]]
+            for key in ("findings", "also_seen", "dropped")
+        },
+        "omitted": report["omitted"],
+        "pixel_version": version and version[0],
+        "public": True,
+        "sample": bool(report.get("sample")),
+        "lang": lang,
+    }
+    for item in public["findings"]:
+        item["draft"] = "\n".join(_draft(item, public))
+    return public
+
+
+def markdown(public: Document) -> str:
+    """Return the drafts as text to paste; lines are not wrapped."""
+    lang = public["lang"]
+    parts = [say(lang, "sample")] if public["sample"] else []
+    if not public["findings"]:
+        return "\n\n".join([*parts, f"{pick(lang, PUBLIC, 'nothing')} {_what_was_read(public)}"])
+    parts += [pick(lang, PUBLIC, "notice"), *(item["draft"] for item in public["findings"])]
+    if left := len(public["also_seen"]) + public["omitted"]["also_seen"]:
+        parts.append(pick(lang, PUBLIC, "more", count=left))
+    return "\n\n".join(parts)
+
+
+def _item(finding: Finding, private: Document, names: set[str], lang: str) -> Document:
+    """Word the finding again from its scrubbed copy; only the counts come from the private report."""
+    clean = _scrubbed(finding, names)
+    example = clean.example
+    spoken = example.family in _SPOKEN
+    # In a session's retro, what earlier sessions saw also bears on the advice.
+    earlier = [example] * private.get("earlier", {}).get("occurrences", 0)
+    whole = replace(clean, occurrences=clean.occurrences + earlier)
+    whole.example, whole.recoveries = example, clean.recoveries
+    proposal = pick(lang, PUBLIC, "written") if private.get("already_written") else advice.proposal(whole, lang)
+    route = (private["route"] or "").partition(":")[0].split(", ")
+    item: Document = {
+        "fingerprint": example.fingerprint,
+        "fingerprints": clean.fingerprints,
+        **{key: private[key] for key in _COUNTS},
+        "tool": example.tool or None,
+        "title": advice.title(clean, lang),
+        "symptom": {"command": example.command, "error": pick(lang, PUBLIC, "not_quoted") if spoken else example.error},
+        "recovery": clean.recovery
+        and {"command": clean.recovery[0].command, "count": clean.recovery[1], "how": advice.recovery(clean, lang)},
+        "proposal": proposal,
+        "route": ", ".join(word for word in route if word in safe_words.ROUTE_WORDS) or None,
+        "refs": [],
+        "invocation_ids": [],
+        "last_seen": _day(private["last_seen"]),
+        "ledger_item": None,
+    }
+    if "earlier" in private:
+        item["earlier"] = {key: private["earlier"][key] for key in ("occurrences", "sessions")}
+    if "reason" in private:
+        item["reason"] = private["reason"]
+    return item
+
+
+def _scrubbed(finding: Finding, names: set[str]) -> Finding:
+    real = finding.example
+    values = {word.lower() for stage in parse(real.command) for word in stage.argv[1:]}
+    example = _occurrence(real, names | values)
+    prints = {item.fingerprint: item for item in finding.occurrences}
+    prints[real.fingerprint] = real
+    public = {key: _occurrence(item, names | values).fingerprint for key, item in prints.items()}
+    blank = Recovery("changed", "", "")
+    occurrences = [
+        replace(example, fingerprint=public[item.fingerprint], recovery=item.recovery and blank)
+        for item in finding.occurrences
+    ]
+    clean = Finding("", occurrences, finding.kind, finding.reason)
+    clean.example = example
+    # Tallied before scrubbing, which makes different recoveries look alike.
+    clean.recoveries = [(_recovery(way, real), times) for way, times in finding.recoveries]
+    return clean
+
+
+def _occurrence(real: Occurrence, private: set[str]) -> Occurrence:
+    blamed, _, error = real.fingerprint.partition("|")
+    tool = real.tool and scrub.program(real.tool)
+    subject = scrub.subject(real.subject, tool) if real.family in _NAMED_BY_SUBJECT else scrub.BLANK
+    name = "correction" if real.family == "correction" else scrub.name(blamed, real.tool)
+    if real.family in _FREE_TEXT:
+        error = f"{error.partition(': ')[0]}: {scrub.BLANK}"
+    error = scrub.BLANK if real.family in _SPOKEN else scrub.error(error, {tool, subject, *name.split()}, private)
+    command = "" if real.family in _SPOKEN else scrub.command(real.command, blamed)
+    return Occurrence(
+        real.signal, real.family, f"{name}|{error}", "", tool, command, error, 0.0, scrub.BLANK,
+        host_tool=real.host_tool, subject=subject,
+    )  # fmt: skip
+
+
+def _recovery(real: Recovery, failed: Occurrence) -> Recovery:
+    if real.kind in ("flag", "no_flag"):
+        detail = " → ".join(scrub.subject(word, failed.tool) for word in real.detail.split(" → "))
+    elif real.kind == "env":
+        detail = ", ".join(name if name in safe_words.VARIABLES else scrub.BLANK for name in real.detail.split(", "))
+    elif real.kind in ("program", "runner", "setup", "fallback"):
+        detail = "`, `".join(map(scrub.command, real.detail.split("`, `")))
+    else:
+        detail = scrub.BLANK
+    blamed = real.detail if real.kind in ("program", "fallback") else failed.fingerprint.partition("|")[0]
+    return Recovery(real.kind, detail, scrub.command(real.command, blamed))
+
+
+def _draft(item: Document, public: Document) -> Iterator[str]:
+    lang = public["lang"]
+    symptom, recovery, earlier = item["symptom"], item["recovery"], item.get("earlier", {})
+    evidence = text.evidence_text(item, lang)
+    if earlier.get("sessions"):
+        times, sessions = count(lang, earlier["occurrences"], "occurrence"), count(lang, earlier["sessions"], "session")
+        evidence += f" ({pick(lang, PUBLIC, 'earlier', times=times, sessions=sessions)})"
+    version = item["tool"] == "pixel" and public["pixel_version"]
+    fields = {
+        pick(lang, PUBLIC, "kind"): f"{item['kind']} ({item['signal']})",
+        pick(lang, PUBLIC, "version"): version and f"pixel {version}",
+        say(lang, "evidence"): evidence,
+        say(lang, "recovery"): recovery and recovery["how"],
+        say(lang, "route"): item["route"],
+        say(lang, "proposal"): item["proposal"],
+    }
+    yield from (f"## {item['title']}", "", "```text")
+    yield from filter(None, (symptom["command"] and f"$ {symptom['command']}", symptom["error"]))
+    if recovery and recovery["command"] not in (symptom["command"], scrub.BLANK):
+        yield from ("", f"# {say(lang, 'recovery')}", f"$ {recovery['command']}")
+    yield from ("```", "")
+    yield from (pick(lang, PUBLIC, "field", label=label, text=said) for label, said in fields.items() if said)
+    yield from ("", _what_was_read(public))
+
+
+def _what_was_read(public: Document) -> str:
+    lang, agents = public["lang"], public["coverage"].values()
+    sessions, calls = (count(lang, sum(read[f"{noun}s"] for read in agents), noun) for noun in ("session", "call"))
+    return pick(lang, PUBLIC, "read", version=VERSION, sessions=sessions, calls=calls)
+
+
+def _day(time: str | None) -> str | None:
+    """An exact time could be matched with a public commit."""
+    return time and time[:10]

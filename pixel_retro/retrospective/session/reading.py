@@ -1,0 +1,120 @@
+"""One pass over the transcripts, which serves both to pick the session and to compare it with earlier ones."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from lib import Refused
+from pixel_retro.friction import collect
+from pixel_retro.friction.failures import is_own_command
+from pixel_retro.report.phrases import pick
+from pixel_retro.retrospective.session.words import SESSION
+from pixel_retro.transcripts import hosts, lookup, repos
+from pixel_retro.transcripts.events import Human, Mark, Transcript
+from pixel_retro.transcripts.scan import Scan, Summary
+
+LONG_WAIT_SECONDS = 60
+_MARKS = ("compaction", "api_error")
+
+
+class Part(NamedTuple):
+    """What is kept of one file."""
+
+    detected: collect.Detected
+    humans: list[tuple[Human, float]]  # each with the seconds until the last call that answered it
+    marks: list[Mark]
+    copied_until: int
+    asking: bool  # its last call runs this skill and has not returned
+
+
+class Choice(NamedTuple):
+    agent: str
+    session: str  # a top-level session
+    how: str  # named, environment or newest
+    variable: str = ""
+
+
+def read_part(transcript: Transcript, tool: str = "") -> Part:
+    calls = transcript.calls
+    marks = [mark for mark in transcript.marks if mark.kind in _MARKS]
+    marks += [
+        Mark(call.turn, call.time, "approval", f"{call.waited:.0f}")
+        for call in calls
+        if call.waited >= LONG_WAIT_SECONDS
+    ]
+    humans = []
+    position = len(calls)
+    for human in reversed(transcript.humans):
+        ended = human.time
+        while position and calls[position - 1].turn > human.turn:
+            position -= 1
+            if not calls[position].background:
+                ended = max(ended, calls[position].ended or calls[position].time)
+        humans.append((human, ended - human.time))
+    asking = bool(calls) and calls[-1].outcome == "unanswered" and is_own_command(calls[-1])
+    return Part(collect.detect(transcript, tool), humans[::-1], marks, transcript.copied_until, asking)
+
+
+def choose(scanned: Scan[Part], name: str, environ: Mapping[str, str], folder: str, warnings: list[str]) -> Choice:
+    """Pick the named session; else the one that a host says is running; else the newest in the folder."""
+    if name.lower() != "current":
+        return _named(scanned, name)
+    running = []
+    for agent in scanned.scope.agents:
+        variable = hosts.READERS[agent].session_variable
+        if wanted := environ.get(variable, "").strip():
+            if any(summary.file.agent == agent and summary.session == wanted for summary in scanned.summaries):
+                running.append(Choice(agent, scanned.top_of(wanted), "environment", variable))
+            else:
+                warnings.append(pick(scanned.scope.lang, SESSION, "not_found", variable=variable))
+    # A host started by another inherits its variable. The inner one runs this command, so it wrote last.
+    return max(running, key=lambda choice: _liveliness(scanned, choice)) if running else _newest(scanned, folder)
+
+
+def belongs(scanned: Scan[Part], summary: Summary, choice: Choice) -> bool:
+    """Whether a file is the session's own, one of its later rollouts, or a subagent's at any depth."""
+    return summary.file.agent == choice.agent and scanned.top_of(summary.session) == choice.session
+
+
+def _named(scanned: Scan[Part], name: str) -> Choice:
+    by_path = {summary.file.path: summary for summary in scanned.summaries}
+    sessions = {summary.session for summary in scanned.summaries}
+    # A session whose own file is gone lives on in its subagents' files.
+    orphans = [
+        summary.file._replace(id=summary.parent, short_id=summary.parent)
+        for summary in scanned.summaries
+        if summary.parent and summary.parent not in sessions
+    ]
+    try:
+        file = lookup.find_file(name, scanned.scope, scanned.files)
+    except Refused:
+        file = lookup.find_file(name, scanned.scope, scanned.files + orphans)
+    return Choice(file.agent, scanned.top_of(by_path[file.path].session), "named")
+
+
+def _liveliness(scanned: Scan[Part], choice: Choice) -> tuple[bool, float]:
+    parts = [(summary, part) for summary, part in scanned.results if belongs(scanned, summary, choice)]
+    return any(part.asking for _, part in parts), max((summary.last or 0.0 for summary, _ in parts), default=0.0)
+
+
+def _newest(scanned: Scan[Part], folder: str) -> Choice:
+    """Prefer this very checkout: the repository's other worktrees often have sessions running too."""
+    repo = scanned.repo_of(repos.root_of(folder))
+    in_repo = [
+        summary
+        for summary, _ in scanned.results
+        if scanned.repo_of(summary.repo) == repo
+        or (folder in summary.folders and not repos.checkout_of(folder))
+        or ("/" not in folder and repos.is_wanted(folder, summary.repo, summary.remote))
+    ]
+    checkout = repos.checkout_of(folder) or folder
+    here = [summary for summary in in_repo if checkout in (repos.checkout_of(at) or at for at in summary.folders)]
+    if not in_repo:
+        looked = ", ".join(place for _, place in scanned.scope.folders)
+        raise Refused(
+            f"no host names a running session, and none ran in {folder} (looked in {looked}); "
+            "`recall.py sessions all` lists the ids for --session"
+        )
+    newest = max(here or in_repo, key=lambda one: (one.last or 0.0, one.file.path))
+    return Choice(newest.file.agent, scanned.top_of(newest.session), "newest")

@@ -1,0 +1,126 @@
+"""A session's friction, each with what earlier sessions saw of it."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from lib import Refused, redact
+from lib.window import Window
+from pixel_retro.friction import advice, collect
+from pixel_retro.friction.model import Finding, Occurrence
+from pixel_retro.report.phrases import count, pick
+from pixel_retro.retrospective.session import reading
+from pixel_retro.retrospective.session.reading import Choice
+from pixel_retro.retrospective.session.words import SESSION
+from pixel_retro.transcripts import hosts, lookup, repos
+from pixel_retro.transcripts.scan import Summary, scan
+from pixel_retro.transcripts.scope import Scope
+
+_EARLIER_REFS = 5
+_MAX_SECRETS = 500
+
+
+class Review(NamedTuple):
+    analysis: collect.Analysis  # of this session alone
+    choice: Choice
+    compared: int  # how many earlier sessions
+    wider: list[Finding]  # over this session and the earlier ones
+    secrets: set[str]  # values that the session gave as secrets, to mask where they recur bare
+
+
+def review(name: str, scope: Scope, tool: str = "") -> Review:
+    """Read the session whole. The scope's window and repository narrow only the earlier sessions."""
+    tool = tool.lower()
+    name = lookup.parse_ref(name)[0]
+    scanned = scan(scope._replace(window=Window(), repo=""), partial(reading.read_part, tool=tool))
+    warnings: list[str] = []
+    choice = reading.choose(scanned, name, os.environ, scope.repo or scope.cwd, warnings)
+    members = [summary for summary in scanned.summaries if reading.belongs(scanned, summary, choice)]
+    warnings += [line for summary in members for line in summary.warnings]
+    if all(summary.subagent for summary in members):
+        warnings.append(pick(scope.lang, SESSION, "subagents_only"))
+    active = [summary for summary in members if summary.active]
+    if not active:
+        why = warnings[-1] if warnings else members[0].file.path
+        raise Refused(f"the session has no call and no human turn of its own to review ({why})")
+    last = max(summary.last or 0.0 for summary in active)
+    paths = {summary.file.path for summary in members}
+    earlier = [
+        summary
+        for summary, _ in scanned.results
+        if summary.file.path not in paths and _is_earlier(summary, last, scope)
+    ]
+    others = scanned.summaries
+    if damaged := sum(bool(summary.warnings) for summary in others if summary.file.path not in paths):
+        warnings.append(pick(scope.lang, SESSION, "damaged_others", count=damaged))
+    warnings += sorted(set(scanned.warnings).difference(*(summary.warnings for summary in others)))
+    own = replace(
+        scanned,
+        scope=scope._replace(window=Window(), repo=""),
+        files=[summary.file for summary in members],
+        summaries=members,
+        results=[(summary, part) for summary, part in scanned.results if summary.file.path in paths],
+        warnings=warnings,
+    )
+    logs = collect.action_logs(own)
+    found = collect.gather([part.detected for _, part in scanned.results], logs, own)
+    compared = {(summary.file.agent, scanned.top_of(summary.session)) for summary in earlier}
+
+    def counts(item: Occurrence) -> bool:
+        session = item.agent, scanned.top_of(item.session)
+        return session == choice[:2] or (session in compared and item.time <= last and scope.window.holds(item.time))
+
+    groups = collect.findings_of(list(filter(counts, found)), scanned, tool)
+    findings = [finding for group in groups if (finding := _own_share(group, choice, scope.lang))]
+    secrets = _secrets(members)
+    for item in (item for finding in findings for item in finding.occurrences):
+        item.command, item.error = redact.mask(item.command, secrets), redact.mask(item.error, secrets)
+        if item.recovery:
+            item.recovery = item.recovery._replace(command=redact.mask(item.recovery.command, secrets))
+    findings.sort(key=lambda finding: (finding.extras["confidence"] == "low", -finding.score))
+    return Review(collect.Analysis(own, findings, logs), choice, len(compared), groups, secrets)
+
+
+def _secrets(members: list[Summary]) -> set[str]:
+    """Read the session again: keeping every command of every session for this would cost far more."""
+    found: set[str] = set()
+    for transcript in (hosts.read(summary.file) for summary in members):
+        for said in (*(human.text for human in transcript.humans), *(call.command for call in transcript.calls)):
+            found |= redact.secrets_in(said) if len(found) < _MAX_SECRETS else set()
+    return found
+
+
+def _is_earlier(summary: Summary, last: float, scope: Scope) -> bool:
+    since, until = scope.window
+    in_time = summary.created <= min(last, until or last) and (summary.last or 0.0) >= (since or 0.0)
+    return in_time and (not scope.repo or repos.is_wanted(scope.repo, summary.repo, summary.remote))
+
+
+def _own_share(group: Finding, choice: Choice, lang: str) -> Finding | None:
+    """Split a cause's occurrences into this session's, which make the finding, and the earlier ones."""
+    own = [item for item in group.occurrences if (item.agent, item.session) == choice[:2]]
+    if not own:
+        return None
+    before = Finding(group.id, [item for item in group.occurrences if (item.agent, item.session) != choice[:2]])
+    finding = Finding(group.id, own, group.kind, group.reason)
+    newest = {item.session: item.ref for item in before.occurrences}
+    earlier = {
+        "occurrences": len(before.occurrences),
+        "sessions": len(before.sessions),
+        "refs": list(newest.values())[::-1][:_EARLIER_REFS],
+    }
+    finding.extras.update(seen_earlier=bool(newest), earlier=earlier, confidence=group.confidence)
+    if finding.example.family == "correction" and not finding.reason:
+        finding.extras["proposal"] = pick(lang, SESSION, "judge_correction")
+    elif newest and not advice.rule(finding, lang):
+        finding.extras.update(proposal=advice.proposal(group, lang), rule=advice.rule(group, lang))
+    if newest:
+        times, sessions = count(lang, len(before.occurrences), "occurrence"), count(lang, len(newest), "session")
+        listed = ", ".join(list(newest.values())[::-1][:3])
+        finding.remarks.append(pick(lang, SESSION, "earlier", times=times, sessions=sessions, refs=listed))
+    else:
+        finding.remarks.append(pick(lang, SESSION, "first_time"))
+    return finding

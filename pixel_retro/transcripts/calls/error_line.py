@@ -1,0 +1,179 @@
+"""Find the line of an output that states why a command failed, and its family."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache, lru_cache
+from operator import itemgetter
+from typing import NamedTuple
+
+from lib.redact import strip_escapes
+from pixel_retro.transcripts.calls import error_patterns
+from pixel_retro.transcripts.calls.pixel import NOT_ERRORS
+
+MAX_OUTPUT_CHARS = 200_000  # of a longer output, the two ends are searched
+MAX_LINE_CHARS = 600  # patterns see no more than this, which bounds their backtracking
+_MAX_LINES = 600
+_MAX_HITS = 30  # lines tried per hint
+
+
+class Cause(NamedTuple):
+    family: str
+    line: str
+    subject: str = ""
+
+
+_compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
+
+
+def tidy(output: str) -> str:
+    """Bound an output and strip its colours."""
+    if len(output) > MAX_OUTPUT_CHARS:
+        output = output[: MAX_OUTPUT_CHARS // 2] + "\n" + output[-MAX_OUTPUT_CHARS // 2 :]
+    return strip_escapes(output)
+
+
+def known_causes(output: str, only: tuple[str, ...] = ()) -> list[Cause]:
+    """Return one cause for each family whose own shape is in the output, by precedence.
+
+    >>> known_causes("zsh:1: command not found: go")
+    [Cause(family='missing_program', line='command not found: go', subject='go')]
+    """
+    return list((_remembered_causes if len(output) < 50_000 else _known_causes)(output, only))
+
+
+def _known_causes(output: str, only: tuple[str, ...]) -> tuple[Cause, ...]:
+    lowered = output.lower()
+    if len(lowered) != len(output):  # a few letters grow when lowered, which would shift every position
+        lowered = output.encode("ascii", "replace").decode().lower()
+    found: dict[str, Cause] = {}
+    for family, hints, pattern in error_patterns.SHAPES:
+        for hint in hints if not only or family in only else ():
+            if family not in found and hint in lowered:
+                for line in _lines_with(hint, lowered, output):
+                    match = _compiled(pattern).search(line)
+                    if match and not _compiled(error_patterns.QUOTED_SOURCE).match(line):
+                        found[family] = _cause(family, line, match, output)
+                        break
+    return tuple(found.values())
+
+
+_remembered_causes = lru_cache(maxsize=256)(_known_causes)  # a retry fails with the same output
+
+
+def _cause(family: str, line: str, match: re.Match[str], output: str) -> Cause:
+    subject = match[match.lastindex] if match.lastindex else ""
+    if family == "missing_program":
+        return Cause(family, f"command not found: {subject}", subject)  # the same in every shell
+    if family == "no_glob_match":
+        return Cause(family, "no matches found: " + line[match.end() :])
+    if family == "service_down":
+        port = _compiled(error_patterns.SERVICE_PORTS).search(line)
+        subject = "Docker" if "Docker daemon" in line else port[1] if port else ""
+    if line.endswith("not provided:"):  # the names follow on the next line
+        names = output.partition("not provided:")[2][:200].split()
+        return Cause(family, f"{line} {names[0] if names else ''}".strip())
+    return Cause(family, _message(line), subject)
+
+
+def stated_cause(output: str) -> Cause:
+    r"""Return the line most likely to state the cause, whatever the tool.
+
+    >>> stated_cause("building\nerror: disk is full\nERROR task failed")
+    Cause(family='error', line='error: disk is full', subject='')
+    """
+    lines = output.split("\n")
+    if len(lines) > _MAX_LINES:
+        lines = lines[: _MAX_LINES // 2] + lines[-_MAX_LINES // 2 :]
+    ranked = list(map(_ranked, [line[:MAX_LINE_CHARS] for line in lines if line]))
+    rank, line = min(ranked, key=itemgetter(0), default=(error_patterns.NOTHING, ""))
+    if rank == error_patterns.NOTHING:
+        return Cause("silent", "")
+    tier = error_patterns.TIERS[rank][0]
+    # With no error in sight the last line says most; of chained Python exceptions, the last ended the program.
+    if tier == "other" or (tier == "exception" and "Traceback (" in output):
+        line = next(line for other, line in reversed(ranked) if other == rank)
+    if tier in ("wrapper", "vague") and (reason := _gradle_reason(output)):
+        return Cause("test" if "failing tests" in reason else "error", reason)
+    if tier == "exception" and line.endswith(":"):  # the message is on the next line
+        line += " " + output.partition(line)[2][:MAX_LINE_CHARS].strip().partition("\n")[0]
+    missing = tier in ("error", "vague") and "no such file or directory" in line.lower()
+    variable = _compiled(r"KeyError: '([A-Z][A-Z\d_]+)'").search(line) if tier == "exception" else None
+    return Cause(
+        "missing_file" if missing else error_patterns.FAMILY_OF_TIER.get(tier, tier),
+        _message(line),
+        variable[1] if variable else "",
+    )
+
+
+def _gradle_reason(output: str) -> str:
+    """Gradle nests its reasons under one heading; the last is the root."""
+    block = output.partition("* What went wrong:")[2][:4000].strip().partition("\n\n")[0].split("\n")
+    nested = [line.strip()[2:] for line in block if line.strip().startswith("> ")]
+    return (nested[-1] if nested else block[0].strip())[:MAX_LINE_CHARS]
+
+
+@lru_cache(maxsize=8192)  # reruns print the same banners and the same errors
+def _ranked(line: str) -> tuple[int, str]:
+    """Return the first tier that a line fits, and the bare line."""
+    line = _bare(line)
+    if _compiled(error_patterns.WRAPPERS).match(line):
+        return error_patterns.WRAPPER_RANK, line
+    if _compiled(error_patterns.BOILERPLATE).match(line) or line.startswith(NOT_ERRORS):
+        return error_patterns.NOTHING, line
+    return next(rank for rank, (_, pattern) in enumerate(error_patterns.TIERS) if _compiled(pattern).match(line)), line
+
+
+def tool_cause(output: str) -> Cause:
+    """Return the cause that a host's own tool (an edit, a read) gave. Later lines quote the user's file."""
+    text = output[:2000].strip()
+    line = text.partition("\n")[0][:MAX_LINE_CHARS]
+    for family, pattern in error_patterns.TOOL_SHAPES:
+        if _compiled(pattern).search(line):
+            line = re.split(r"(?<=\w\.) |(?<=Failed to find context) ", line, maxsplit=1)[0]
+            return Cause(family, " ".join(text.split("\n")[:2]) if family == "usage" else line)
+    if message := _compiled(r'"(?:message|text)": ?"((?:[^"\\]|\\.){1,500})"').search(text):
+        return Cause("error", message[1])
+    if _ranked(line)[0] in (error_patterns.WRAPPER_RANK, error_patterns.NOTHING):  # a heading; the cause follows
+        line = stated_cause(text.partition("\n")[2]).line or line
+    return Cause("error", line) if line else Cause("silent", "")
+
+
+def _lines_with(hint: str, lowered: str, output: str) -> Iterator[str]:
+    position = lowered.find(hint)
+    for _ in range(_MAX_HITS):
+        if position < 0:
+            return
+        start = lowered.rfind("\n", 0, position) + 1
+        end = lowered.find("\n", position)
+        end = len(output) if end < 0 else end
+        yield _bare(output[max(start, position - MAX_LINE_CHARS + 100) : end])
+        position = lowered.find(hint, end)
+
+
+def _bare(line: str) -> str:
+    """Strip a line of its indentation and of a task runner's prefix."""
+    line = line[:MAX_LINE_CHARS].strip()
+    prefix = error_patterns.TASK_PREFIX.match(line)
+    if prefix is None:
+        return line
+    return "ERROR" + line[7:] if line.startswith("[ERROR]") else line[prefix.end() :]
+
+
+def _message(line: str) -> str:
+    """Return a line's message as any shell would word it, or that of a structured log line.
+
+    >>> _message("(eval):cd:1: no such file or directory: web")
+    'cd: web: No such file or directory'
+    """
+    if wrapped := _compiled(r'(?:\bmsg=|^"[Ee]rror": ?)"(.*)"').search(line):
+        return wrapped[1]
+    if line.startswith("ERROR Failed to execute goal"):  # Maven names its plugin and the project first
+        return re.sub(r"^.*? on project \S+: | -> \[Help \d\]", "", line)
+    prefix = _compiled(error_patterns.SHELL).match(line)
+    if prefix is None or line.startswith(("env", "xargs", "timeout")):
+        return line
+    line = line[prefix.end() :]
+    zsh = _compiled(r"(?:(cd):\d+: )?(no such file or directory|permission denied): (.+)").match(line)
+    return ": ".join(filter(None, (zsh[1], zsh[3], zsh[2].capitalize()))) if zsh else line

@@ -1,0 +1,176 @@
+"""Decide how a call ended, from its exit code and its output. The output itself is not kept."""
+
+from __future__ import annotations
+
+import re
+
+from lib import redact
+from lib.fingerprint import user_values
+from lib.shell import Stage, base_name
+from pixel_retro.transcripts.calls import commands, error_line, failing_stage, piped_failure, pixel
+from pixel_retro.transcripts.calls.error_line import Cause
+from pixel_retro.transcripts.events import Call, Fault
+
+TIMEOUT_EXIT = 124
+_BROKEN_PIPE_EXIT = 141
+_NOT_EXECUTABLE_EXIT = 126
+_OTHER_ANSWERS = {"terraform plan": (2,), "systemctl is-active": (3,), "systemctl status": (3,)}
+_PULL_URL = r"https://[\w.-]{1,100}(?::\d+)?/[\w.-]{1,100}/[\w.-]{1,100}/pull/\d{1,9}"
+_ENVIRONMENT = frozenset({"permission", "network"})
+_SHELL_OWN = frozenset({"missing_program", "no_glob_match", "shell_syntax"})
+
+
+def tool_name(call: Call) -> str:
+    """Name a call as a fingerprint does."""
+    if call.command:
+        return commands.label(call.stages) or call.tool
+    return pixel.mcp_subcommand(call.tool) or call.tool
+
+
+def settle(call: Call, output: str, failed: bool | None, code: int | None = None, sandboxed: bool = False) -> None:
+    """Set the outcome of a call that ran. `failed` is None where the host did not say."""
+    call.exit_code = code
+    call.outcome = "unknown" if failed is None else "failed" if failed else "ok"
+    if call.action != "shell":
+        if failed:
+            reject(call, output)
+        elif call.tool.startswith(pixel.MCP_PREFIX):
+            _read_pixel_notes(call, output)
+        return
+    command = call.command
+    if "pixel" in command and any(stage.program in pixel.PROGRAMS for stage in call.stages):
+        _read_pixel_notes(call, output)
+    if "create" in command and "/pull/" in output and re.search(r"\bpr\s+create\b", command):
+        call.pull_urls = _created_pulls(error_line.tidy(output))
+    if failed:
+        _explain_failure(call, error_line.tidy(output), sandboxed)
+    elif (failed is None or _loses_exit_codes(command)) and output:
+        _look_for_hidden_failure(call, error_line.tidy(output), sandboxed)
+
+
+def may_say_more(command: str, raw: bytes, start: int) -> bool:
+    """Whether `settle` could find anything in a successful output, given here as the JSON text in raw[start:]."""
+    if "pixel" in command or "create" in command:
+        return True
+    return _loses_exit_codes(command) and piped_failure.may_hide(command, raw, start)
+
+
+def _loses_exit_codes(command: str) -> bool:
+    return "|" in command or ";" in command or "\n" in command
+
+
+def reject(call: Call, output: str) -> None:
+    """Set the outcome of a call that the host's own tool answered with an error."""
+    call.outcome = "failed"
+    call.faults = (_fault(call, error_line.tool_cause(redact.strip_escapes(output[:4000]))),)
+
+
+def stop(call: Call, outcome: str, family: str, line: str) -> None:
+    """Set the outcome of a call that was refused, timed out or cut short.
+
+    Families: refused_by_user, refused_by_rule, refused_by_hook, needs_approval, timeout, interrupted, killed,
+    stopped (by the agent), sibling (cancelled with another call).
+    """
+    call.outcome = outcome
+    call.faults = (_fault(call, Cause(family, line), commands.main_stage(call.stages)),)
+
+
+def add_fault(call: Call, output: str) -> None:
+    """Note a host error met while handling a call, which leaves the call's own outcome alone."""
+    call.faults += (Fault(call.tool, redact.one_line(redact.mask(error_line.tool_cause(output).line)), "error"),)
+
+
+def _read_pixel_notes(call: Call, output: str) -> None:
+    notes, call.tags = pixel.read_notes(error_line.tidy(output))
+    call.notes = tuple((kind, redact.mask(line)) for kind, line in notes)
+
+
+def _created_pulls(output: str) -> tuple[str, ...]:
+    """Return the PR URLs that stand alone on a line, as `gh pr create` prints them, unless it says one existed."""
+    existing = re.findall(rf"already exists:\s+({_PULL_URL})", output)
+    printed = re.findall(rf"(?m)^(?:[\w ]{{1,20}}[:=] ?)?({_PULL_URL})\s*$", output)
+    return tuple(url for url in dict.fromkeys(printed) if url not in existing)
+
+
+def _explain_failure(call: Call, output: str, sandboxed: bool) -> None:
+    if call.exit_code == TIMEOUT_EXIT:
+        stop(call, "timeout", "timeout", "timed out")
+        return
+    stated = error_line.stated_cause(output)
+    known = error_line.known_causes(output) if stated.family != "silent" else []
+    if not (known and known[0].family in _SHELL_OWN) and _is_an_answer(call.stages, call.exit_code, output, stated):
+        call.outcome = "benign"
+        if output and len(call.stages) > 1:
+            _look_for_hidden_failure(call, output, sandboxed)
+        return
+    if stated.family in ("test", "diagnostic"):
+        # Tests print all manner of errors on purpose; only what stops them from running outranks them.
+        incidental = ("usage", "auth", "lock") if sandboxed else ("usage", "auth", "lock", "permission")
+        known = [cause for cause in known if cause.family not in incidental]
+    if stated.family == "silent":
+        stated = Cause("silent", "no error message")
+    _record(call, known[:1] + [cause for cause in known[1:] if cause.family in _ENVIRONMENT], stated, output, sandboxed)
+
+
+def _record(call: Call, known: list[Cause], stated: Cause, output: str, sandboxed: bool) -> None:
+    if sandboxed and not call.escalated and call.exit_code != _NOT_EXECUTABLE_EXIT:
+        renamed = {"permission": "sandbox", "network": "sandbox_network"}
+        known = [cause._replace(family=renamed.get(cause.family, cause.family)) for cause in known]
+    # Beside a known cause, another error line may be its echo or a second fault; the detectors decide.
+    second = known and stated.family == "error" and known[0].family not in _SHELL_OWN
+    causes = [*known, stated._replace(family="aside")] if second else known or [stated]
+    distinct = {cause.line: cause for cause in reversed(causes)}
+    call.faults = tuple(
+        _fault(call, cause, failing_stage.failed_stage(call.stages, cause, output))
+        for cause in causes
+        if distinct[cause.line] is cause
+    )
+    call.outcome = "denied" if causes[0].family == "sandbox" and not call.masked else "failed"
+
+
+def _is_an_answer(stages: tuple[Stage, ...], code: int | None, output: str, stated: Cause) -> bool:
+    """Whether a non-zero exit is how the command says "no"."""
+    real = [stage for stage in stages if stage.program not in commands.SCAFFOLDING and not stage.captured]
+    if not real or re.search(r"(?m)^.{0,40}\bcd:", output[:300]):
+        return False
+    last = real[-1]
+    if code == _BROKEN_PIPE_EXIT or ("--help" in last.argv and "usage" in output[:2000].lower()):
+        return True
+    workers = [stage for stage in real if not commands.shows_data(stage) and not commands.answers_by_exit(stage)]
+    always_ran = len(real) > 1 and commands.answers_by_exit(last) and real[-2].then in (";", "|")
+    if workers and not always_ran and stated.family not in ("silent", "other"):
+        return False
+    complaint = re.search(rf"(?m)^(?:{'|'.join(re.escape(s.program) for s in real[:20])}|fatal|error): .*", output)
+    if complaint:
+        probe = complaint[0].startswith(("ls: ", "which: ")) and "ermission" not in complaint[0]
+        return probe or commands.name(last) in ("git rev-parse", "git cat-file", "git symbolic-ref")
+    if commands.name(last) in ("gh pr checks", "gh pr view", "gh run watch"):
+        return code == 8 or "no pull requests found" in output or "\t" in output or "no checks" in output
+    if not workers and any(op == "2>" and target == "/dev/null" for op, target in last.redirects):
+        return True
+    if code in _OTHER_ANSWERS.get(commands.name(last), ()) and (code != 2 or "-detailed-exitcode" in last.argv):
+        return True
+    if code not in (None, 1) and not (code == 123 and last.program == "xargs"):
+        return False
+    if commands.answers_by_exit(last):
+        return True
+    asked = any(commands.answers_by_exit(stage) and stage.then == "&&" for stage in real)
+    return asked and (not workers or stated.family == "silent")
+
+
+def _look_for_hidden_failure(call: Call, output: str, sandboxed: bool) -> None:
+    unknown = call.outcome == "unknown"
+    if cause := piped_failure.hidden_cause(call.command, output, every_stage=unknown):
+        call.masked = call.outcome == "ok"
+        _record(call, [cause], cause, output, sandboxed)
+
+
+def _fault(call: Call, cause: Cause, index: int = -1) -> Fault:
+    stage = call.stages[index] if index >= 0 else None
+    name = commands.name(stage) if stage else pixel.mcp_subcommand(call.tool) or call.tool
+    if stage and cause.family == "missing_program" and base_name(cause.subject) == stage.program:
+        name = stage.program
+    line = redact.one_line(redact.mask(cause.line, redact.secrets_in(call.command[:20_000])), 300)
+    subject = cause.subject if cause.subject in line else ""
+    values = user_values(stage.argv[1:], name, line) if stage and cause.family not in ("test", "diagnostic") else ()
+    return Fault(redact.one_line(redact.mask(name), 80), line, cause.family, subject, index, values)

@@ -1,0 +1,103 @@
+"""Failures behind exit code 0: a pipe, `||` or `;` lost a stage's code, but its own error line is unmistakable."""
+
+from __future__ import annotations
+
+import re
+
+from lib.shell import Stage, base_name, parse
+from pixel_retro.transcripts.calls import commands, error_line, pixel
+from pixel_retro.transcripts.calls.error_line import Cause
+
+_SHELL_SAYS = ("mand not found", ": not found", "matches found: ", "o such file")
+_TOOL_SAYS = ("rror", "FAIL", " fail", "fatal: ", "not ok ", "ERR_", "Cannot connect", "Unknown JSON")
+_OPENING_ERRORS = {"git": ("fatal: ",), **dict.fromkeys(pixel.PROGRAMS, ("pixel: ", "error: "))}
+_FIRST_WORDS = ("fatal: ", "pixel: ", "error: ", "note: ")
+_PRINTING = ("nl ", "sed ", "cat ", "rg ", "grep ", "ls ", "find ", "git diff ", "git show ", "git log ", "git status ")
+_RAW_SHELL_SAYS = (*(hint.encode() for hint in _SHELL_SAYS), b"\\u001b")  # colours can split a hint
+_RAW_OPENING = re.compile(rb"(?: |\\[ntr])*(?:%b)" % "|".join(_FIRST_WORDS).encode())
+_PROBING_FLAGS = frozenset({"--version", "--help", "-V"})
+_ANNOUNCED = (
+    r"(?m)^ ?(?:│ )?(?:[Ee]rror: |fatal: |npm (?:error|ERR!) |[\w-]+: error: |ERR_PNPM_|Error response from"
+    r"|FAILURE: Build|Cannot connect to the Docker|Unknown JSON field)"
+)
+_RED = r"(?m)FAIL|\b[1-9]\d* (?:failed|failing|failures?)\b|^not ok"
+_TRACEBACK = "Traceback (most recent call last)"
+
+
+def may_hide(command: str, raw: bytes, start: int) -> bool:
+    """The first test of `hidden_cause`, made on undecoded JSON text; it may err only toward True."""
+    if not command.startswith(_PRINTING) or _RAW_OPENING.match(raw, start):
+        return True
+    return any(map(raw.__contains__, _RAW_SHELL_SAYS))
+
+
+def hidden_cause(command: str, output: str, every_stage: bool) -> Cause | None:
+    """Return the error of a stage whose exit code was lost; `every_stage` where the host kept no code at all."""
+    shell_spoke = any(map(output.__contains__, _SHELL_SAYS))
+    if not shell_spoke and not output[:2000].lstrip(" \n\t\r").startswith(_FIRST_WORDS):
+        # Most successes end here, unparsed.
+        if command.startswith(_PRINTING) or not any(map(output.__contains__, _TOOL_SAYS)):
+            return None
+    stages = parse(command)
+    lost, hidden = every_stage, []
+    for index in range(len(stages) - 1, -1, -1):
+        stage = stages[index]
+        lost = lost or (stage.then in ("|", "||", ";") and index < len(stages) - 1)
+        filtering = stage.piped and commands.shows_data(stage) and stage.program != "jq"
+        if lost and not filtering and stage.program not in commands.SCAFFOLDING:
+            hidden += [stage] * _PROBING_FLAGS.isdisjoint(stage.argv)
+    if not hidden:
+        return None
+    workers = [stage for stage in hidden if not commands.shows_data(stage) and not commands.answers_by_exit(stage)]
+    # Beside a stage that prints files or logs, only a line that names a stage of this command can be trusted.
+    trusted = [] if any(commands.shows_data(s) and not s.piped and not s.captured for s in stages) else workers
+    cause = _said_by_shell(stages, hidden, bool(trusted), output) if shell_spoke else None
+    return cause or _said_first(stages, hidden, output) or _said_by_tool(trusted, output)
+
+
+def _said_by_shell(stages: tuple[Stage, ...], hidden: list[Stage], trusted: bool, output: str) -> Cause | None:
+    programs = {stage.program for stage in stages if stage.piped} | {stage.program for stage in hidden}
+    for cause in error_line.known_causes(output, only=("missing_program", "no_glob_match")):
+        if cause.family == "missing_program" and (trusted or base_name(cause.subject) in programs):
+            return cause
+        if cause.family == "no_glob_match" and any(cause.line.partition(": ")[2] in stage.argv for stage in stages):
+            return cause
+    for stage in hidden[:20] if "o such file" in output else ():
+        for word in commands.operands(stage)[:20] if stage.program != "ls" else ():
+            line = f"{stage.program}: {word}: No such file or directory"
+            if output.startswith(line) or f"\n{line}" in output:
+                return Cause("missing_file", line)
+    return None
+
+
+def _said_first(stages: tuple[Stage, ...], hidden: list[Stage], output: str) -> Cause | None:
+    opening = next(stage for stage in stages if stage.program not in commands.SCAFFOLDING)
+    starts = _OPENING_ERRORS.get(opening.program)
+    if not starts or opening not in hidden or (commands.answers_by_exit(opening) and not commands.shows_data(opening)):
+        return None
+    lines = (line for line in output[:2000].split("\n") if line and not line.startswith(("note: ", *pixel.NOT_ERRORS)))
+    first = next(lines, "")
+    if not first.startswith(starts):
+        return None
+    return next(
+        iter(error_line.known_causes(output[:2000] if first.endswith(":") else first)), None
+    ) or error_line.stated_cause(first)
+
+
+def _said_by_tool(workers: list[Stage], output: str) -> Cause | None:
+    if not workers or not any(map(output.__contains__, _TOOL_SAYS)):
+        return None
+    programs = {stage.program for stage in workers}
+    checking = any(map(commands.is_check, workers))
+    crashed = _TRACEBACK in output and programs.isdisjoint(("curl", "ssh"))
+    announced = re.search(_ANNOUNCED, output)
+    if not pixel.PROGRAMS.isdisjoint(programs) or not (checking or crashed or announced):
+        return None
+    stated = error_line.stated_cause(output)
+    if stated.family in ("test", "diagnostic"):
+        red = re.search(_RED, output) or (stated.family == "diagnostic" and "error" in stated.line)
+        return stated if checking and red else None
+    # Passing tests log errors on purpose, and say that they passed.
+    if (crashed or announced) and not re.search(r"\b[1-9]\d* (?:passed|passing)\b", output):
+        return next(iter(error_line.known_causes(stated.line)), stated) if stated.family != "silent" else None
+    return None

@@ -1,0 +1,146 @@
+"""The one shape that every host's transcript is read into.
+
+Text here is raw: pass it through `lib.redact` before it is shown or stored. Only `Fault.line` is masked already.
+A turn is a line number, from 1. Times are epoch seconds.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from lib.fingerprint import fingerprint
+from lib.jsonl import Damage
+from lib.shell import Stage, parse
+
+# Receives (turn, time, role, text) for all that was said; role is user, injected, assistant, call or tool.
+TextSink = Callable[[int, float, str, str], None]
+
+
+class LogFile(NamedTuple):
+    """A transcript on disk."""
+
+    agent: str
+    path: str
+    id: str  # the file's own id, which a ref abbreviates
+    size: int = 0
+    mtime: float = 0.0
+    short_id: str = ""
+
+    def ref(self, turn: int) -> str:
+        return f"{self.agent}:{self.short_id or self.id} #{turn}"
+
+
+class Fault(NamedTuple):
+    """Why a call did not succeed."""
+
+    command: str  # the stage or tool that failed, as a fingerprint names it
+    line: str  # the line that states the cause
+    family: str  # a name from transcripts.calls.error_line
+    subject: str = ""  # the missing program or module, the refused flag
+    stage: int = -1  # index into Call.stages
+    values: tuple[str, ...] = ()  # the command's own arguments that the line repeats
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.command, self.line, self.subject, self.values)
+
+
+@dataclass
+class Call:
+    """One use of a tool. It ran from `ended - seconds` to `ended`, after `waited` seconds of waiting for approval."""
+
+    turn: int
+    time: float
+    id: str
+    tool: str
+    action: str  # shell, read, edit, search, agent (starts a subagent), wait (for a subagent or a person), other
+    cwd: str
+    command: str = ""  # the shell command line
+    target: str = ""  # the path read or edited, or the pattern searched
+    key: str = ""  # equal in every copy of this call
+    outcome: str = "unanswered"  # or ok, failed, benign, denied, timeout, interrupted, unknown
+    masked: bool = False  # failed, yet exited 0
+    exit_code: int | None = None
+    faults: tuple[Fault, ...] = ()  # the main cause first
+    ended: float | None = None
+    seconds: float | None = None
+    waited: float = 0.0
+    exact: bool = True  # False: `seconds` may include an approval or a slower parallel call
+    background: bool = False  # the agent went on while it ran
+    escalated: bool = False  # asked to run outside the sandbox
+    width: int | None = None  # lines asked of a read tool; None is unbounded
+    change: tuple[int, int] | None = None  # hashes of an edit's old and new text; comparable within one process
+    child: str = ""  # the subagent it started
+    notes: tuple[tuple[str, str], ...] = ()  # (kind, line) of pixel's notes in the output
+    tags: tuple[str, ...] = ()  # pixel's short invocation ids
+    pull_urls: tuple[str, ...] = ()  # PR URLs printed by a command line that holds `pr create`
+    repo: str = ""  # the repository root; Scan.repo_of merges roots across sessions
+
+    @property
+    def stages(self) -> tuple[Stage, ...]:
+        return parse(self.command)
+
+
+@dataclass
+class Human:
+    """Something a person typed to the agent."""
+
+    turn: int
+    time: float
+    text: str
+    key: str = ""
+    correction: bool = False
+    mid_turn: bool = False  # typed while the agent was working
+
+
+class Mark(NamedTuple):
+    """Anything else that happened, by kind.
+
+    interrupt, compaction, command (slash or `!`), notification (of a background task; detail: the call's id),
+    api_error, script_error, pull_request (detail: URL), orphan_result and closure (a result made up by the host;
+    detail: the call's id). Only in a thorough read: reply (the model wrote), turn_start and turn_end.
+    """
+
+    turn: int
+    time: float
+    kind: str
+    detail: str = ""
+
+
+@dataclass
+class Transcript:
+    """The events of one file, each list in line order."""
+
+    file: LogFile
+    damage: Damage
+    session: str  # the full session id; two files can share one
+    parent: str = ""  # for a subagent, the session that spawned it
+    subagent: bool = False
+    forked_from: str = ""
+    may_copy: bool = True  # it can open with history that another file holds too
+    copied_until: int = 0  # the last line known to be such history
+    scripted: bool = False  # started by `claude -p` or `codex exec`
+    cwd: str = ""
+    remote: str = ""
+    branch: str = ""  # the git branch it started on, where the host records one
+    repo: str = ""
+    created: float = 0.0
+    first: float | None = None  # times of the first and last event, whatever the window
+    last: float | None = None
+    lines: int = 0
+    unknown_records: int = 0
+    calls: list[Call] = field(default_factory=list)
+    humans: list[Human] = field(default_factory=list)
+    marks: list[Mark] = field(default_factory=list)
+    answers: list[tuple[int, int]] = field(default_factory=list)  # (result's turn, call's turn); only with a sink
+
+    @property
+    def agent(self) -> str:
+        return self.file.agent
+
+    @property
+    def owner(self) -> str:
+        """The session it counts with; Scan.top_of follows nested subagents further up."""
+        return self.parent or self.session

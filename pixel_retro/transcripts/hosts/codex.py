@@ -1,0 +1,212 @@
+"""Codex rollouts, 0.47 to 0.177. docs/formats.md lists the traps."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Mapping
+
+from lib.jsonl import Record, looks_whole
+from pixel_retro.transcripts import repos
+from pixel_retro.transcripts.calls import outcome
+from pixel_retro.transcripts.events import LogFile, TextSink
+from pixel_retro.transcripts.hosts import codex_skim
+from pixel_retro.transcripts.hosts.codex_calls import CallTracker
+from pixel_retro.transcripts.hosts.codex_output import load
+from pixel_retro.transcripts.hosts.reader import Reader, content_text, first_text, text, unwrap_prompt
+
+BOOKKEEPING = frozenset({"world_state", "token_usage_record", "inter_agent_communication_metadata"})
+_QUIET_ITEMS = frozenset({"reasoning", "additional_tools", "agent_message", "web_search_call", "ghost_snapshot"})
+_INJECTED = (
+    "<environment_context>", "# AGENTS.md instructions", "<user_instructions>", "<skill>", "<user_shell_command>",
+    "<turn_aborted>", "<subagent_notification>", "<user_action>", "<heartbeat>",
+)  # fmt: skip
+_IDE_REQUEST = "## My request for Codex:"
+_REPLAY_GAP_SECONDS = 0.025  # copied history is written in one burst, faster than any model or person
+_UNIQUE_ID_CHARS = 16
+
+
+class CodexReader(Reader):
+    agent = "codex"
+    session_variable = "CODEX_THREAD_ID"
+
+    @staticmethod
+    def folders(home: str, environ: Mapping[str, str]) -> list[str]:
+        roots = [os.path.join(home, ".codex"), *filter(None, [environ.get("CODEX_HOME")])]
+        return [os.path.join(root, name) for root in roots for name in ("sessions", "archived_sessions")]
+
+    @staticmethod
+    def file_id(name: str) -> str:
+        stem, extension, rest = name.partition(".jsonl")
+        if not extension or rest not in ("", ".zst"):
+            return ""
+        dated = stem.startswith("rollout-") and stem[18:19] == "T" and len(stem) > 28
+        return (stem[28:] if dated else stem.removeprefix("rollout-")).rpartition("_")[2]
+
+    @staticmethod
+    def twin_key(file: LogFile) -> str:
+        return os.path.basename(file.path).removesuffix(".zst")
+
+    def __init__(self, file: LogFile, thorough: bool = False, sink: TextSink | None = None) -> None:
+        super().__init__(file, thorough, sink)
+        self.tracker = CallTracker(self)
+        self.transcript.may_copy = False
+        self.has_header = False
+        self.replaying = False
+        self.replay_stamp = b"-"
+
+    def skim(self, line: bytes) -> bool:
+        # In copied history every tick of the clock is decoded, to find where the burst ends.
+        if self.replaying and not line.startswith(self.replay_stamp):
+            self.replay_stamp = line[: codex_skim.STAMP_BYTES]
+            return False
+        head = codex_skim.HEAD.match(line)
+        if head is None:
+            return False
+        kind = head.lastgroup or "time"
+        if kind == "time":
+            return looks_whole(line)
+        call = self.calls.get(head[kind].decode())
+        if call is None or call.action != "shell" or call.id in self.tracker.scripts:
+            return False
+        if call.outcome != "unanswered":  # its command event came first, or it is being polled
+            return kind == "answered" and codex_skim.is_whole_output(line, head.end())
+        success = (codex_skim.answered_success if kind == "answered" else codex_skim.ended_success)(line, head.end())
+        if success is None or outcome.may_say_more(call.command, line, success[1]):
+            return False
+        if not self.try_stamp(head["time"].decode()):
+            return False
+        self.tracker.succeeded(call, success[0])
+        return True
+
+    def handle(self, record: Record) -> None:
+        kind = record.get("type")
+        if kind in BOOKKEEPING:
+            return
+        before = self.time
+        self.stamp(record.get("timestamp"))
+        if self.replaying:
+            self.replaying = self.time - before <= _REPLAY_GAP_SECONDS
+            if self.replaying:
+                self.transcript.copied_until = self.turn
+        if kind == "response_item":
+            self._item(record["payload"])
+        elif kind == "event_msg":
+            self._event(record["payload"])
+        elif kind == "turn_context":
+            self._context(record["payload"])
+        elif kind == "session_meta":
+            self._header(record["payload"])
+        elif kind == "compacted":
+            self._own_mark("compaction")
+        else:
+            self.transcript.unknown_records += 1
+
+    def key_of(self, event_id: str) -> str:
+        """Copies are stamped anew, so the id stands alone; one too short to be unique is scoped to its family."""
+        transcript = self.transcript
+        return (
+            event_id
+            if len(event_id) >= _UNIQUE_ID_CHARS
+            else f"{event_id}@{transcript.forked_from or transcript.session}"
+        )
+
+    def finish(self) -> None:
+        transcript = self.transcript
+        if self.tracker.never_ran:
+            transcript.calls = [call for call in transcript.calls if id(call) not in self.tracker.never_ran]
+        for call in transcript.calls if transcript.copied_until else ():
+            if call.turn <= transcript.copied_until:
+                call.seconds, call.ended, call.waited = None, None, 0.0
+        del self.tracker  # it refers back to this reader, and the cycle would keep every call alive
+
+    def _header(self, meta: Record) -> None:
+        transcript = self.transcript
+        if self.has_header:  # a parent's header, copied with its history, or a repeat of this one
+            if meta.get("id") != transcript.session and not transcript.may_copy:
+                transcript.forked_from, transcript.may_copy, self.replaying = first_text(meta, "id"), True, True
+            return
+        self.has_header = True
+        transcript.session = text(meta.get("id") or transcript.session)
+        transcript.created = self.time
+        transcript.cwd = self.cwd = text(meta.get("cwd") or "")
+        transcript.remote = repos.normalise_remote(first_text(meta.get("git"), "repository_url"))
+        transcript.branch = first_text(meta.get("git"), "branch")
+        transcript.forked_from = first_text(meta, "forked_from_id")
+        source = meta.get("source")
+        transcript.scripted = source == "exec"
+        if isinstance(source, dict) and "subagent" in source:
+            spawn = source["subagent"].get("thread_spawn") if isinstance(source["subagent"], dict) else None
+            parent = first_text(spawn, "parent_thread_id") or first_text(meta, "parent_thread_id", "session_id")
+            transcript.subagent, transcript.parent = True, "" if parent == transcript.session else parent
+        transcript.may_copy = bool(transcript.forked_from or transcript.parent)
+        self.replaying = bool(transcript.forked_from) and not meta.get("history_base")
+
+    def _context(self, context: Record) -> None:
+        self.cwd = text(context.get("cwd") or self.cwd)
+        policy = first_text(context.get("sandbox_policy"), "type", "mode")
+        profile = first_text(context.get("permission_profile"), "type")
+        self.tracker.sandboxed = policy in ("workspace-write", "read-only") if policy else profile == "managed"
+
+    def _item(self, item: Record) -> None:
+        kind = item["type"]
+        if kind == "function_call":
+            arguments = load(item["arguments"]) if isinstance(item["arguments"], str) else item["arguments"]
+            namespace = item.get("namespace") or ""
+            tool = f"{namespace.rstrip('_')}__{item['name']}" if namespace.startswith("mcp__") else item["name"]
+            self.tracker.issue(item["call_id"], tool, arguments if isinstance(arguments, dict) else {})
+        elif kind == "custom_tool_call":
+            self.tracker.issue(item["call_id"], item["name"], {"input": text(item["input"])})
+        elif kind == "local_shell_call":
+            self.tracker.issue(item["call_id"], "local_shell", item["action"])
+        elif kind in ("function_call_output", "custom_tool_call_output"):
+            output = item["output"]
+            if isinstance(output, list):
+                parts = [text(part.get("text", "")) for part in output]
+            else:
+                parts = [json.dumps(output) if isinstance(output, dict) else text(output)]
+            if self.sink:
+                self.say("tool", "\n".join(parts))
+            self.tracker.answer(item["call_id"], parts)
+        elif kind == "message":
+            if item.get("role") == "assistant" and self.thorough:
+                self.say("assistant", content_text(item["content"]))
+                self._own_mark("reply")
+        elif kind not in _QUIET_ITEMS:
+            self.transcript.unknown_records += 1
+
+    def _event(self, event: Record) -> None:
+        kind = event["type"]
+        if kind == "item_completed":
+            event = event["item"]
+            kind = event["type"]
+        if kind in ("CommandExecution", "exec_command_end"):
+            if event.get("source") == "user_shell":
+                self._own_mark("command")
+            else:
+                self.tracker.command_ended(event)
+        elif kind in ("FileChange", "patch_apply_end"):
+            self.tracker.patch_ended(event)
+        elif kind in ("user_message", "UserMessage"):
+            self._prompt(text(event["message"]) if kind == "user_message" else content_text(event["content"]))
+        elif kind == "turn_aborted":
+            if event.get("reason", "interrupted") == "interrupted":
+                self._own_mark("interrupt")
+        elif kind in ("task_started", "task_complete"):
+            self._own_mark("turn_start" if kind == "task_started" else "turn_end")
+        elif kind == "error":
+            self._own_mark("api_error", first_text(event, "message"))
+        elif kind in ("sub_agent_activity", "SubAgentActivity"):
+            if call := self.calls.get(first_text(event, "event_id", "id")):
+                call.child = first_text(event, "agent_thread_id")
+
+    def _prompt(self, said: str) -> None:
+        typed = unwrap_prompt(said.rpartition(_IDE_REQUEST)[2])
+        if self.replaying or self.transcript.subagent or typed.startswith(_INJECTED):
+            self.say("injected", said)
+        else:
+            self.add_human(typed or "[image]")
+
+    def _own_mark(self, kind: str, detail: str = "") -> None:
+        if not self.replaying:
+            self.mark(kind, detail)

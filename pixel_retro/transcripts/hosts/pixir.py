@@ -1,0 +1,167 @@
+"""Pixir's session logs, as of 0.1.12."""
+
+from __future__ import annotations
+
+from lib.jsonl import Record
+from pixel_retro.transcripts.calls import outcome
+from pixel_retro.transcripts.events import Call, LogFile, TextSink
+from pixel_retro.transcripts.hosts import pixir_files
+from pixel_retro.transcripts.hosts.reader import Reader, first_text, text, whole
+
+ACTIONS = {
+    "bash": "shell", "read": "read", "edit": "edit", "write": "edit", "grep": "search", "glob": "search",
+    "spawn_agent": "agent", "wait_agent": "wait",
+}  # fmt: skip
+TYPES = frozenset(
+    """user_message assistant_message reasoning skill_activation tool_call tool_result permission_decision
+    provider_usage turn_failed subagent_event workflow_event session_fork branch_summary history_compaction""".split()
+)
+DENIALS = frozenset("permission_denied write_policy_denied outside_workspace protected_path bash_disabled".split())
+CLOSURE = "orphan_tool_call"
+POSTURE = "permission_posture"
+
+
+class PixirReader(Reader):
+    agent = pixir_files.AGENT
+
+    @staticmethod
+    def workspace_folders(workspace: str) -> list[str]:
+        return pixir_files.state_folders(workspace)
+
+    @staticmethod
+    def file_id(name: str) -> str:
+        return name.removesuffix(pixir_files.SUFFIX) if name.endswith(pixir_files.SUFFIX) else ""
+
+    @staticmethod
+    def twin_key(file: LogFile) -> str:
+        return file.id  # a copied workspace holds the same sessions
+
+    def __init__(self, file: LogFile, thorough: bool = False, sink: TextSink | None = None) -> None:
+        super().__init__(file, thorough, sink)
+        # The paths inside a log go stale when its workspace moves; the place of the log does not.
+        self.cwd = pixir_files.project_of(file.path)
+        self.transcript.subagent = self.cwd != pixir_files.workspace_of(file.path)
+        self.transcript.may_copy = False
+        self.recorded_workspace = ""
+        self.last_copied_seq: int | None = None
+
+    def handle(self, record: Record) -> None:
+        kind = record.get("type")
+        if kind not in TYPES:
+            self.transcript.unknown_records += 1
+            return
+        self.stamp(record.get("ts"))
+        data = record.get("data") or {}
+        if self._is_copy(record):
+            self.transcript.copied_until = self.turn
+        if kind == "tool_call":
+            self._call(data)
+        elif kind == "tool_result":
+            self._result(data)
+        elif kind == "user_message":
+            self._prompt(text(data.get("text") or ""))
+        elif kind == "assistant_message":
+            self.say("assistant", text(data.get("text") or ""))
+            self.mark("reply" if is_partial(data) else "turn_end")
+        elif kind == "turn_failed":
+            if data.get("terminal_status") == "provider_error":
+                self.mark("api_error", first_text(data, "error_message", "error_kind"))
+            self.mark("turn_end")
+        elif kind == "permission_decision":
+            self._decision(first_text(data, "call_id"))
+        elif kind == "history_compaction":
+            self.mark("compaction")
+        elif kind == "session_fork":
+            self._fork(data)
+        elif kind == "subagent_event" and data.get("event") == POSTURE and not self.transcript.forked_from:
+            self.recorded_workspace = self.recorded_workspace or first_text(data, "workspace")
+            self.transcript.parent = self.transcript.parent or first_text(data, "parent_session_id")
+            self.transcript.subagent |= bool(self.transcript.parent)
+
+    def finish(self) -> None:
+        transcript = self.transcript
+        self.cwd = self.cwd or self.recorded_workspace
+        if transcript.subagent and not transcript.parent:
+            transcript.parent = pixir_files.spawner_of(transcript.file)
+
+    def _fork(self, data: Record) -> None:
+        transcript = self.transcript
+        transcript.forked_from = first_text(data, "parent_session_id")
+        transcript.may_copy, transcript.created = True, self.time
+        self.last_copied_seq = whole(data.get("replay_event_count"))
+        self.recorded_workspace = first_text(data, "child_workspace")
+
+    def _is_copy(self, record: Record) -> bool:
+        if not self.transcript.forked_from:
+            return False
+        seq = whole(record.get("seq"))
+        if seq is None or self.last_copied_seq is None:
+            return self.time < self.transcript.created
+        return seq <= self.last_copied_seq
+
+    def _prompt(self, typed: str) -> None:
+        if self.transcript.subagent:
+            self.say("injected", typed)
+        else:
+            self.add_human(typed.strip() or "[attachment]", f"{self.time}:{typed[:80]}")
+
+    def _call(self, data: Record) -> None:
+        tool, arguments = data["name"], data.get("args")
+        action = ACTIONS.get(tool, "other")
+        command = first_text(arguments, "command") if action == "shell" else ""
+        call = self.add_call(data["call_id"], tool, action, command, first_text(arguments, "pattern", "path"))
+        if action == "read" and isinstance(arguments, dict):
+            call.width = whole(arguments.get("limit"))
+        elif tool == "edit" and (old := first_text(arguments, "old_string", "old_text")):
+            call.change = hash(old), hash(first_text(arguments, "new_string", "new_text"))
+
+    def _decision(self, call_id: str) -> None:
+        if call := self.calls.get(call_id):
+            call.waited = max(self.time - call.time, 0.0)
+
+    def _result(self, data: Record) -> None:
+        error = data.get("error")
+        kind, message = first_text(error, "kind"), first_text(error, "message") or first_text(data, "error")
+        output = first_text(data, "output")
+        self.say("tool", output or message)
+        call = self.answered_call(data["call_id"])
+        if call is None or call.outcome != "unanswered":
+            return
+        if kind == CLOSURE:
+            self._closure(call, closure_reason(data))
+            return
+        self.end_call(call, self.time - call.time - call.waited)
+        if kind in DENIALS:
+            family = "refused_by_user" if message == "denied by user" else "refused_by_rule"
+            outcome.stop(call, "denied", family, message.partition("\n")[0] or kind)
+            call.seconds = 0.0
+        elif kind == "timeout":
+            self.time_out(call)
+        elif error:
+            outcome.reject(call, f"{kind}: {message}" if kind else message)
+        else:
+            failed = not data["ok"] if isinstance(data.get("ok"), bool) else None
+            outcome.settle(call, output, failed, whole(data.get("exit_code")))
+            call.child = first_text(data.get("subagent"), "child_session_id") if call.action == "agent" else ""
+
+    def _closure(self, call: Call, reason: str) -> None:
+        self.mark("closure", call.id)
+        if reason == "interrupt":
+            self.end_call(call)
+            self.interrupt(call)
+            if not self.transcript.subagent:  # a child is interrupted by its parent, not by a person
+                self.mark("interrupt")
+
+
+def is_partial(message: Record) -> bool:
+    """Whether an assistant message is text saved from a broken stream."""
+    metadata = message.get("metadata")
+    return isinstance(metadata, dict) and metadata.get("partial") is True
+
+
+def closure_reason(result: Record) -> str:
+    """Return why Pixir made this result up; "" for a real one."""
+    error = result.get("error")
+    if not isinstance(error, dict) or error.get("kind") != CLOSURE:
+        return ""
+    return first_text(error.get("details"), "reason") or "unknown"

@@ -1,0 +1,218 @@
+"""Read every transcript in a scope, on all cores, and hand each to a job.
+
+A job is a picklable function of one Transcript, which holds the window's events with copies removed.
+Only what the job returns is kept, so memory follows the results, not the bytes read.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Generic, NamedTuple, TypeVar
+
+from pixel_retro.transcripts import forks, hosts, repos, workers
+from pixel_retro.transcripts.events import LogFile, Transcript
+from pixel_retro.transcripts.progress import Progress
+from pixel_retro.transcripts.scope import Scope
+
+Result = TypeVar("Result")
+Task = tuple[LogFile, "frozenset[int] | None"]  # a file, and the keys of its events that are copies, if known
+
+MTIME_SLACK_SECONDS = 300
+SKIM_ABOVE_BYTES = 16 << 20  # for less, decoding every line costs little, and names damage even in unused ones
+_FIRST_CREDIBLE_MTIME = 1_577_836_800  # 2020: an older one was made up by an archive or a build
+_BATCH_BYTES = 8 << 20
+_BYTES_PER_WORKER = 4 << 20  # for less, starting a worker costs more than it saves
+_MAX_DEFAULT_JOBS = 16
+
+
+class Summary(NamedTuple):
+    """What is kept of every file that was read. Counts are within the scope."""
+
+    file: LogFile
+    session: str
+    parent: str
+    subagent: bool
+    forked_from: str
+    scripted: bool
+    repo: str
+    remote: str
+    folders: tuple[str, ...]  # where its calls ran
+    created: float
+    first: float | None
+    last: float | None
+    active: bool
+    calls: int
+    humans: int
+    skipped_lines: int
+    unreadable: bool
+    warnings: tuple[str, ...]
+
+
+@dataclass
+class Scan(Generic[Result]):
+    scope: Scope
+    files: list[LogFile]  # every transcript found, read or not
+    summaries: list[Summary] = field(default_factory=list)  # oldest first
+    results: list[tuple[Summary, Result]] = field(default_factory=list)  # for files with events in the scope
+    warnings: list[str] = field(default_factory=list)
+    _repos: dict[str, str] = field(default_factory=dict)
+    _parents: dict[str, str] = field(default_factory=dict)
+
+    def repo_of(self, root: str) -> str:
+        """Return the one root that stands for all checkouts of this repository."""
+        return self._repos.get(root, root)
+
+    def top_of(self, session: str) -> str:
+        """Return the top-level session that a session or subagent counts with."""
+        for _ in range(50):  # bounded, should damaged files name each other
+            if session not in self._parents:
+                break
+            session = self._parents[session]
+        return session
+
+
+class _Read(NamedTuple):
+    summary: Summary
+    keys: tuple[bytes, bytes]
+    copied: frozenset[int]
+    result: object
+
+
+def scan(
+    scope: Scope, job: Callable[[Transcript], Result], thorough: bool = False, files: Sequence[LogFile] | None = None
+) -> Scan[Result]:
+    """Run a job over the scope's transcripts, or over `files` alone."""
+    warnings: list[str] = []
+    found = hosts.find_files(scope.folders, warnings) if files is None else list(files)
+    wanted = _changed_since(found, scope.window.since)
+    work = partial(_read_batch, scope, job, thorough, sum(file.size for file in wanted) > SKIM_ABOVE_BYTES)
+    done: dict[str, _Read] = {}
+
+    with Progress() as progress, workers.Pool(work) as pool:
+
+        def read(tasks: list[Task]) -> None:
+            size = sum(file.size for file, _ in tasks)
+            jobs = scope.jobs or min(workers.core_count(), _MAX_DEFAULT_JOBS, size // _BYTES_PER_WORKER)
+            progress.expect(len(tasks))
+            for batch in pool.run(_batches(tasks, min(_BATCH_BYTES, size // (8 * jobs or 1))), jobs):
+                done.update((item.summary.file.path, item) for item in batch)
+                progress.advance(len(batch))
+
+        while wanted:
+            read([(file, None) for file in wanted])
+            wanted = _also_needed(found, done)
+        order = sorted(done.values(), key=lambda item: _age(item.summary))
+        copied = forks.find_copies([item.keys for item in order])
+        read([(item.summary.file, keys) for item, keys in zip(order, copied) if keys != item.copied])
+
+    result: Scan[Result] = Scan(scope, found, warnings=sorted(warnings))
+    for item in (done[earlier.summary.file.path] for earlier in order):
+        result.summaries.append(item.summary)
+        result.warnings += item.summary.warnings
+        if item.summary.active:
+            result.results.append((item.summary, item.result))  # type: ignore[arg-type]  # what `job` returned
+    result._repos = repos.merge_roots((summary.repo, summary.remote) for summary in result.summaries)
+    result._parents = {summary.session: summary.parent for summary in result.summaries if summary.parent}
+    return result
+
+
+def _age(summary: Summary) -> tuple[float, float, str, str]:
+    return summary.created, summary.last or 0.0, summary.file.id, summary.file.path
+
+
+def _changed_since(files: list[LogFile], since: float | None) -> list[LogFile]:
+    """Return the files that can hold the window's events, and each agent's newest other one as a witness."""
+    if since is None:
+        return files
+    wanted = []
+    witnesses: dict[str, LogFile] = {}
+    for file in files:
+        if file.mtime >= since - MTIME_SLACK_SECONDS or file.mtime < _FIRST_CREDIBLE_MTIME:
+            wanted.append(file)
+        elif file.size and file.mtime > witnesses.setdefault(file.agent, file).mtime:
+            witnesses[file.agent] = file
+    return wanted + list(witnesses.values())
+
+
+def _also_needed(files: list[LogFile], done: dict[str, _Read]) -> list[LogFile]:
+    """Return the unread files that are needed after all: forks' parents, and all where file times prove wrong."""
+    summaries = [item.summary for item in done.values()]
+    origins = {summary.forked_from for summary in summaries}
+    misdated = {s.file.agent for s in summaries if (s.last or 0) > s.file.mtime + MTIME_SLACK_SECONDS}
+    return [file for file in files if file.path not in done and (file.id in origins or file.agent in misdated)]
+
+
+def _batches(tasks: Iterable[Task], size: int) -> list[list[Task]]:
+    """Pack neighbouring files together, and hand out the heaviest first so that the workers finish together."""
+    batches: list[list[Task]] = []
+    room = 0
+    for task in sorted(tasks, key=lambda task: task[0].path):
+        beside_last = bool(batches) and os.path.dirname(task[0].path) == os.path.dirname(batches[-1][-1][0].path)
+        if room <= (-size if beside_last else 0):
+            batches.append([])
+            room = size
+        batches[-1].append(task)
+        room -= task[0].size + 20_000  # opening a file costs about as much as reading this
+    return sorted(batches, key=lambda batch: -sum(file.size for file, _ in batch))
+
+
+def _read_batch(
+    scope: Scope, job: Callable[[Transcript], object], thorough: bool, skim: bool, batch: list[Task]
+) -> list[_Read]:
+    done: list[_Read] = []
+    for file, copied in batch:
+        transcript = hosts.read(file, thorough, skim=skim)
+        keys = forks.keys_of(transcript)
+        warnings = transcript.damage.messages()
+        if transcript.unknown_records and not (transcript.calls or transcript.humans):
+            warnings.append(
+                f"{file.path}: no events in {transcript.unknown_records} unknown records; has the format changed?"
+            )
+        if copied is None:
+            # A fork usually lies beside its origin. Where this guess proves wrong, the file is read again.
+            copied = forks.shared(keys[0], [item.keys[0] for item in done if transcript.copied_until])
+        if copied:
+            forks.drop_copies(transcript, copied)
+        _narrow(transcript, scope)
+        summary = _summarise(transcript, warnings)
+        done.append(_Read(summary, keys, copied, job(transcript) if summary.active else None))
+    return done
+
+
+def _narrow(transcript: Transcript, scope: Scope) -> None:
+    if scope.window != (None, None):
+        holds = scope.window.holds
+        transcript.calls = [call for call in transcript.calls if holds(call.time)]
+        transcript.humans = [human for human in transcript.humans if holds(human.time)]
+        transcript.marks = [mark for mark in transcript.marks if holds(mark.time)]
+    if scope.repo:
+        remotes = {transcript.repo: transcript.remote}
+        transcript.calls = [c for c in transcript.calls if repos.is_wanted(scope.repo, c.repo, remotes.get(c.repo, ""))]
+        if not repos.is_wanted(scope.repo, transcript.repo, transcript.remote):
+            transcript.humans, transcript.marks = [], []
+
+
+def _summarise(transcript: Transcript, warnings: list[str]) -> Summary:
+    return Summary(
+        file=transcript.file,
+        session=transcript.session,
+        parent=transcript.parent,
+        subagent=transcript.subagent,
+        forked_from=transcript.forked_from,
+        scripted=transcript.scripted,
+        repo=transcript.repo,
+        remote=transcript.remote,
+        folders=tuple(sorted({transcript.cwd, *(call.cwd for call in transcript.calls)})),
+        created=transcript.created,
+        first=transcript.first,
+        last=transcript.last,
+        active=bool(transcript.calls or transcript.humans or any(m.kind == "command" for m in transcript.marks)),
+        calls=len(transcript.calls),
+        humans=len(transcript.humans),
+        skipped_lines=transcript.damage.count,
+        unreadable=bool(transcript.damage.unreadable),
+        warnings=tuple(warnings),
+    )

@@ -1,0 +1,107 @@
+"""What a run looks at. Built once, at the edge, from the command line, the clock and the environment."""
+
+from __future__ import annotations
+
+import argparse
+import os
+import time
+from typing import NamedTuple
+
+from lib import UsageError, cli
+from lib.window import Window, parse_instant, parse_window
+from pixel_retro.transcripts import repos
+from pixel_retro.transcripts.hosts import READERS
+
+
+class Scope(NamedTuple):
+    window: Window
+    now: float
+    folders: tuple[tuple[str, str], ...]  # (agent, folder) pairs to search for transcripts
+    agents: tuple[str, ...]
+    repo: str = ""  # a repository root, or a bare name; "" is all of them
+    roots: tuple[str, ...] = ()  # more folders to search for logs kept inside repositories
+    homes: tuple[str, ...] = ()  # as given to --home; empty for the user's own
+    cwd: str = ""
+    state: str = ""  # the folder of stored data
+    lang: str = "en"
+    jobs: int = 0  # 0: as many as the input is worth
+
+
+def subcommand(commands: argparse._SubParsersAction[cli.Parser], name: str, summary: str, example: str) -> cli.Parser:
+    """Add a subcommand that takes the common options, and whose help ends with an example."""
+    made = commands.add_parser(
+        name,
+        help=summary,
+        description=summary,
+        epilog=f"Examples:\n  {example}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add_common(made, nested=True)
+    return made
+
+
+def add_common(to: argparse.ArgumentParser, nested: bool = False) -> None:
+    """Add the options that every script takes. They are accepted before or after a subcommand."""
+    group = to.add_argument_group("common options", argument_default=argparse.SUPPRESS)
+    group.add_argument("--home", action="append", metavar="DIR", help="read .claude, .codex and .pi here; repeatable")
+    group.add_argument("--agent", metavar="A,B", help=f"only these of {', '.join(READERS)}")
+    group.add_argument("--repo", metavar="PATH", help="only this repository (a path, or its name)")
+    group.add_argument("--lang", choices=("en", "fr"), help="default: from the locale")
+    group.add_argument(
+        "--jobs", type=cli.positive, metavar="N", help="worker processes; the result does not depend on it"
+    )
+    group.add_argument("--state", metavar="DIR", help="stored data; default $XDG_STATE_HOME/pixel-retro")
+    group.add_argument("--now", metavar="TIME", help="run as if it were this time")
+    group.add_argument("--json", action="store_true", help="print one JSON object")
+    if not nested:  # a subcommand's defaults would overwrite what was typed before it
+        to.set_defaults(**dict.fromkeys(("home", "agent", "repo", "lang", "jobs", "state", "now", "json")))
+
+
+def scope_from(args: argparse.Namespace, window: str | None = None) -> Scope:
+    """Resolve the common options. `window` overrides the WINDOW argument; with neither, it is all time."""
+    now = time.time() if args.now is None else parse_instant(args.now, time.time())
+    agents = (
+        tuple(dict.fromkeys(name.strip().lower() for name in args.agent.split(","))) if args.agent else tuple(READERS)
+    )
+    if unknown := [name for name in agents if name not in READERS]:
+        raise UsageError(f"unknown agent {unknown[0]!r}: use {', '.join(READERS)}")
+    homes = tuple(sorted({cli.existing_folder(home, "--home") for home in args.home or ()}))
+    roots = tuple(cli.existing_folder(root, "--root") for root in getattr(args, "root", None) or ())
+    cwd = os.getcwd()
+    workspaces = dict.fromkeys([cwd, repos.checkout_of(cwd) or cwd, *roots])
+    folders: list[tuple[str, str]] = []
+    for agent in agents:
+        for home in homes or (os.path.expanduser("~"),):
+            found = READERS[agent].folders(home, {} if homes else os.environ)
+            folders += [(agent, os.path.abspath(os.path.expanduser(folder))) for folder in found]
+        folders += [(agent, folder) for root in workspaces for folder in READERS[agent].workspace_folders(root)]
+    return Scope(
+        window=parse_window(getattr(args, "window", "all") if window is None else window, now),
+        now=now,
+        folders=tuple(dict.fromkeys(folders)),
+        agents=agents,
+        repo=_repo(args.repo or ""),
+        roots=roots,
+        homes=homes,
+        cwd=cwd,
+        state=_state_folder(args.state),
+        lang=args.lang or _locale_language(),
+        jobs=min(args.jobs or 0, 64),
+    )
+
+
+def _repo(typed: str) -> str:
+    path = os.path.expanduser(typed)
+    if not os.path.isdir(path) and "/" not in repos.tidy_path(path):
+        return typed
+    return repos.root_of(path if ":" in path[:3] else os.path.abspath(path))
+
+
+def _state_folder(typed: str | None) -> str:
+    base = os.environ.get("XDG_STATE_HOME") or os.path.join("~", ".local", "state")
+    return os.path.abspath(os.path.expanduser(typed or os.path.join(base, "pixel-retro")))
+
+
+def _locale_language() -> str:
+    locale = os.environ.get("LC_ALL") or os.environ.get("LC_MESSAGES") or os.environ.get("LANG") or ""
+    return "fr" if locale.lower().startswith("fr") else "en"

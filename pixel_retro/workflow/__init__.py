@@ -1,0 +1,1 @@
+"""Where does the time go? Lead time and adherence."""

@@ -1,0 +1,106 @@
+"""Every moment has exactly one owner."""
+
+import tempfile
+
+import pytest
+from builders import AGENTS, edit, reply, say, sh, write
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from test_lead_time import create, report, rewrite
+
+from lib.jsonl import Damage
+from pixel_retro.transcripts.events import Call, Human, LogFile, Mark, Transcript
+from pixel_retro.workflow import timeline
+from pixel_retro.workflow.timeline import OWNERS
+
+TIMES = st.integers(0, 60).map(float) | st.floats(0, 60)
+MARKS = "turn_end reply notification interrupt command compaction pull_request".split()
+
+
+def call(time, ended, seconds=None, action="shell", tool="Bash", command="make", **more):
+    seconds = ended - time if seconds is None and ended is not None else seconds
+    return Call(1, time, "id", tool, action, "/", command, ended=ended, seconds=seconds, **more)
+
+
+def split(*events, start=0, end=60_000):
+    transcript = Transcript(LogFile("claude", "", "id"), Damage(""), "id")
+    for event in events:
+        {Call: transcript.calls, Human: transcript.humans, Mark: transcript.marks}[type(event)].append(event)
+    stretches = timeline.stretches([timeline.activity_of(transcript)])
+    return stretches, timeline.split(stretches, start, end)
+
+
+EVENTS = st.lists(
+    st.builds(
+        call,
+        TIMES,
+        st.none() | TIMES,
+        st.none() | TIMES,
+        st.sampled_from(["shell", "wait", "agent"]),
+        st.sampled_from(["Bash", "AskUserQuestion"]),
+        waited=st.just(0.0) | TIMES,
+        background=st.booleans(),
+    )
+    | st.builds(Human, st.just(1), TIMES, st.just("hi"), mid_turn=st.booleans())
+    | st.builds(Mark, st.just(1), TIMES, st.sampled_from(MARKS)),
+    max_size=12,
+)
+
+
+@given(EVENTS, st.integers(0, 60_000), st.integers(0, 60_000), st.randoms(use_true_random=False))
+def test_any_events_in_any_order_tile_the_span(events, start, length, random):
+    stretches, parts = split(*events, start=start, end=start + length)
+    assert all(left.end == right.start for left, right in zip(stretches, stretches[1:]))
+    assert all(stretch.start < stretch.end and stretch.owner in OWNERS for stretch in stretches)
+    assert sum(parts.owners.values()) == length and min(parts.owners.values()) >= 0
+    assert sum(parts.commands.values()) <= parts.owners["tool"] and parts.approval <= parts.owners["human"]
+    random.shuffle(events)
+    assert split(*events, start=start, end=start + length) == (stretches, parts)
+
+
+@given(st.lists(st.tuples(st.integers(0, 30), st.integers(0, 30)), min_size=1, max_size=8))
+def test_parallel_calls_count_once(runs):
+    _, parts = split(*(call(start, start + length) for start, length in runs))
+    busy = {second for start, length in runs for second in range(start, start + length)}
+    assert parts.owners["tool"] == 1000 * len(busy)
+
+
+STEPS = [edit("a.py"), sh("make", seconds=30), sh("git push"), reply(), say("Go on.", after=100), create(2), create(3)]
+
+
+@settings(max_examples=60)
+@given(st.sampled_from(AGENTS), st.lists(st.sampled_from(STEPS), max_size=10), st.randoms(use_true_random=False))
+def test_the_parts_add_up_when_a_transcripts_lines_are_out_of_order(agent, steps, random):
+    def disorder(records):
+        stamps = [record["timestamp"] for record in records]
+        random.shuffle(stamps)
+        return [{**record, "timestamp": stamp} for record, stamp in zip(records, stamps)]
+
+    with tempfile.TemporaryDirectory() as home:
+        rewrite(write(home, agent, *steps, create(1)), disorder)
+        units = report(home)["units"]
+    assert {unit["pr"] for unit in units} == {1} | {number for number in (2, 3) if create(number) in steps}
+    for unit in units:
+        parts = [unit[f"{owner}_s"] for owner in OWNERS]
+        assert sum(parts) == pytest.approx(unit["span_s"], abs=1e-6)
+        assert min(*parts, unit["edit_to_open_s"] or 0, *unit["until_open_s"].values()) >= 0
+
+
+@pytest.mark.parametrize(
+    ("events", "expected"),
+    [
+        ([call(0, 60, 10, waited=50)], {"human": 50, "tool": 10}),
+        ([call(0, 60, action="wait", tool="AskUserQuestion")], {"human": 60}),
+        ([call(0, 60, action="wait", tool="wait_agent")], {"idle": 60}),
+        ([call(0, 60, background=True), Mark(1, 5, "turn_end"), Mark(1, 60, "notification")], {"model": 5, "idle": 55}),
+        ([call(0, 60, background=True), Mark(1, 5, "turn_end"), Human(1, 60, "hi")], {"model": 5, "human": 55}),
+        ([call(0, 10), Human(1, 30, "also", mid_turn=True), Mark(1, 60, "reply")], {"tool": 10, "model": 50}),
+        ([call(0, None), Human(1, 60, "resumed")], {"human": 60}),
+    ],
+)
+def test_who_owns_what(events, expected):
+    assert {owner: length / 1000 for owner, length in split(*events)[1].owners.items() if length} == expected
+
+
+def test_of_parallel_commands_the_slowest_blocks():
+    assert split(call(0, 60, command="npm test"), call(0, 20, command="ls"))[1].commands == {"npm test": 60_000}
