@@ -24,7 +24,6 @@ from pixel_retro.incident import binary, bundle, facts, family, pixir_facts, rep
 from pixel_retro.incident.locate import Located, NotFound, locate
 from pixel_retro.incident.model import Log, check
 from pixel_retro.incident.report import Diagnosis
-from pixel_retro.report.phrases import pick
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts import lookup
 from pixel_retro.transcripts.hosts import pixir_audit, pixir_files
@@ -169,7 +168,7 @@ def run(argv: Sequence[str]) -> int:
     try:
         if args.bundle:  # first, so that `| head` cannot cut it short
             bundle.write(args.bundle, diagnosis, document, scope.lang)
-            print(redact.printable(pick(scope.lang, words.REPORT, "saved", folder=args.bundle)), file=sys.stderr)
+            print(redact.printable(words.Report.saved(scope.lang, folder=args.bundle)), file=sys.stderr)
     finally:
         if args.json:
             cli.print_json(document)

@@ -21,7 +21,7 @@ from pixel_retro.followup import ledger, notes, snapshot
 from pixel_retro.followup.experiments import files, jobs, observe, page, plan, scaffold, status
 from pixel_retro.followup.experiments.model import FORMS, VERDICTS, Experiment, Watch
 from pixel_retro.followup.experiments.status import Document
-from pixel_retro.followup.experiments.words import say
+from pixel_retro.followup.experiments.words import Sentences
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts.scope import Scope, add_common, scope_from, subcommand
 
@@ -118,7 +118,7 @@ def run_plan(args: argparse.Namespace, scope: Scope) -> Document:
     )
     warnings: list[str] = []
     plan.register(experiment, scope, warnings)
-    message = say(scope.lang, "planned", path=files.path_of(scope.state, experiment.slug))
+    message = Sentences.planned(scope.lang, path=files.path_of(scope.state, experiment.slug))
     return {"message": message, "experiment_status": [status.entry(experiment, scope)], "warnings": warnings}
 
 
@@ -141,7 +141,7 @@ def run_tally(args: argparse.Namespace, scope: Scope) -> Document:
                     files.write(scope.state, experiment)
                     tallied.append(status.entry(experiment, scope))
     return {
-        "message": say(scope.lang, "tallied", count=len(tallied)),
+        "message": Sentences.tallied(scope.lang, count=len(tallied)),
         "experiment_status": tallied,
         "warnings": damaged + (seen.warnings if seen else []),
         "damaged_files": len(damaged),
@@ -160,7 +160,7 @@ def run_verdict(args: argparse.Namespace, scope: Scope) -> Document:
         files.write(scope.state, experiment)
     item, warnings = status.entry(experiment, scope), seen.warnings
     if status.suggestion(item) != args.verdict:
-        warnings.append(say(scope.lang, "overruled", verdict=args.verdict, why=item["why"]))
+        warnings.append(Sentences.overruled(scope.lang, verdict=args.verdict, why=item["why"]))
     return {"experiment_status": [item], "warnings": warnings}
 
 
@@ -168,9 +168,9 @@ def run_note(args: argparse.Namespace, scope: Scope) -> Document:
     note = notes.from_input(store.read_json(args.file), args.file, scope)
     recent = notes.recent(notes.append(scope.state, note), scope.now)
     return {
-        "message": say(scope.lang, "noted", path=notes.path_in(scope.state), count=recent),
+        "message": Sentences.noted(scope.lang, path=notes.path_in(scope.state), count=recent),
         "note": note,
-        "warnings": [say(scope.lang, "other_keys", keys=", ".join(note["other"]))] if note["other"] else [],
+        "warnings": [Sentences.other_keys(scope.lang, keys=", ".join(note["other"]))] if note["other"] else [],
     }
 
 
@@ -180,7 +180,7 @@ def run_snapshot(args: argparse.Namespace, scope: Scope) -> Document:
 
 def run_scaffold(args: argparse.Namespace, scope: Scope) -> Document:
     paths = scaffold.write(find(args.name, scope), scope)
-    return {"message": say(scope.lang, "scaffolded", path=", ".join(paths)), "paths": paths, "warnings": []}
+    return {"message": Sentences.scaffolded(scope.lang, path=", ".join(paths)), "paths": paths, "warnings": []}
 
 
 def find(name: str, scope: Scope) -> Experiment:
@@ -198,7 +198,7 @@ def show(result: Document, scope: Scope) -> None:
     if "message" in result:
         out.paragraph(result["message"])
     elif not result["experiment_status"] and not result["damaged_files"]:
-        out.paragraph(say(scope.lang, "none", folder=result["folder"]))
+        out.paragraph(Sentences.none(scope.lang, folder=result["folder"]))
     for item in result.get("experiment_status", ()):
         status.draw(out, item, scope.lang)
     print(out.text())

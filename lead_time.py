@@ -30,7 +30,7 @@ from pixel_retro.workflow.options import Document
 from pixel_retro.workflow.shares import Share
 from pixel_retro.workflow.steps import PULL_URL, Step
 from pixel_retro.workflow.timeline import OWNERS, Split
-from pixel_retro.workflow.words import say
+from pixel_retro.workflow.words import Measures
 
 GAPS = ("edit_to_open_s", "open_to_green_s", "lead_time_s")
 CLOCK_SLACK_SECONDS = 600  # between this machine and GitHub
@@ -127,14 +127,14 @@ def build_report(args: argparse.Namespace, scope: Scope) -> Document:
     answers = dict.fromkeys(urls, gh.Answer()) if args.no_gh else gh.ask_all(urls, hosts, os.environ, args.gh_timeout)
     problems = Counter((answers[url].problem, answers[url].detail) for url in urls if answers[url].problem)
     notes = [
-        say(lang, "gh_problem", why=say(lang, f"gh_{problem}", detail=detail), count=count, total=len(urls))
+        Measures.gh_problem(lang, why=Measures[f"gh_{problem}"](lang, detail=detail), count=count, total=len(urls))
         for (problem, detail), count in problems.items()
     ]
-    notes += [say(lang, "silent", ref=step.ref) for step in found.silent]
+    notes += [Measures.silent(lang, ref=step.ref) for step in found.silent]
     kept = []
     for share in found.shares:
         if existed_before(share, answers[share.pull.url]):
-            notes.append(say(lang, "existed", ref=share.pull.creation.ref, url=redact.mask(share.pull.url)))
+            notes.append(Measures.existed(lang, ref=share.pull.creation.ref, url=redact.mask(share.pull.url)))
         else:
             kept.append(share)
 

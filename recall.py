@@ -27,6 +27,7 @@ from pixel_retro.transcripts import excerpts, lookup, repos
 from pixel_retro.transcripts.events import Call, Human, Transcript
 from pixel_retro.transcripts.scan import scan
 from pixel_retro.transcripts.scope import Scope, add_common, scope_from, subcommand
+from pixel_retro.transcripts.vocabulary import Family
 
 MAX_SHOWN_TURNS = 200
 MAX_COMMAND_CHARS = 2000
@@ -151,7 +152,7 @@ def recount(args: argparse.Namespace, scope: Scope) -> None:
         raise Refused(f"no finding {args.finding[:80]!r} in this window; use the window and options of the report")
     finding = min(named, key=lambda finding: bool(finding.reason))
     for one in finding.occurrences:
-        spoken = one.family in ("correction", "complaint")
+        spoken = one.family in (Family.CORRECTION, Family.COMPLAINT)
         place = {"ref": one.ref or None, "agent": one.agent or None, "session": one.session or None, "repo": one.repo}
         what = {"command": shown(one.command), "error": None if spoken else one.error, "fingerprint": one.fingerprint}
         recovery = one.recovery and shown(one.recovery.command)

@@ -17,7 +17,7 @@ from typing import Any
 from lib import UsageError, cli
 from pixel_retro.friction.pixel import action_log, roots
 from pixel_retro.friction.pixel.action_log import Action
-from pixel_retro.report.phrases import SLOW, count, pick
+from pixel_retro.report.phrases import Slow, count
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts.calls import pixel
 from pixel_retro.transcripts.scope import add_common, scope_from
@@ -74,25 +74,14 @@ def run(argv: Sequence[str]) -> int:
     else:
         lang, out = scope.lang, Terminal.for_stdout()
         out.paragraph(
-            pick(
-                lang,
-                SLOW,
-                "read",
-                logs=count(lang, len(logs), "log"),
-                limit=args.min_ms,
-                slow=len(real),
-                tests=len(slow) - len(real),
+            Slow.read(
+                lang, logs=count(lang, len(logs), "log"), limit=args.min_ms, slow=len(real), tests=len(slow) - len(real)
             )
         )
         for group in groups:
             out.heading(" · ".join(filter(None, (group[key] for key in ("command", "route", "reason", "phase")))))
-            size = pick(
-                lang,
-                SLOW,
-                "group",
-                calls=count(lang, group["count"], "call"),
-                total=group["total_ms"],
-                worst=group["worst_ms"],
+            size = Slow.group(
+                lang, calls=count(lang, group["count"], "call"), total=group["total_ms"], worst=group["worst_ms"]
             )
             for line in filter(None, (size, group["cause"], ", ".join(group["invocation_ids"]))):
                 out.paragraph(line, "  ")

@@ -48,7 +48,7 @@ HOMES = {
     "public": "retrospective.public",
     "refs": "transcripts.lookup",
     "report": "report",
-    "report.advice": "friction.advice",
+    "report.advice": "friction.advice friction.titles",
     "report.document": "retrospective.document",
     "report.text": "retrospective.text report.coverage",
     "report.words": "report.phrases",

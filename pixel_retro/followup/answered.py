@@ -5,6 +5,7 @@ from __future__ import annotations
 from lib import Refused
 from pixel_retro.followup import ledger
 from pixel_retro.friction.model import Finding
+from pixel_retro.friction.vocabulary import Reason
 from pixel_retro.transcripts.scope import Scope
 
 
@@ -22,4 +23,4 @@ def apply_ledger(findings: list[Finding], scope: Scope, warnings: list[str]) -> 
             standing = ledger.standing(row, len(finding.occurrences), finding.last_seen, scope.now)
             finding.extras["ledger"] = row.as_json()
             finding.regression = standing == "regression"
-            finding.reason = "ledger" if standing == "hidden" else ""
+            finding.reason = Reason.LEDGER if standing == "hidden" else Reason.NONE

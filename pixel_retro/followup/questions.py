@@ -11,15 +11,15 @@ from lib import redact
 from lib.window import parse_iso
 from pixel_retro.followup.experiments import status
 from pixel_retro.followup.experiments.status import Document
-from pixel_retro.followup.experiments.words import QUESTIONS
-from pixel_retro.report.phrases import count, pick
+from pixel_retro.followup.experiments.words import Questions
+from pixel_retro.report.phrases import count
 from pixel_retro.transcripts import cues
 
 MAX_OF_A_KIND = 5
 _COSTLY_TURNS = 8
 _THEME_NOTES = 3
 _NO_THEME = frozenset("fail failed failing failure error nothing none session agent échec erreur rien".split())
-Question = tuple[str, dict[str, object]]  # a key of QUESTIONS, and its values
+Question = tuple[str, dict[str, object]]  # a key of Questions, and its values
 
 
 def ask(snapshot: Document, lang: str) -> list[str]:
@@ -27,7 +27,7 @@ def ask(snapshot: Document, lang: str) -> list[str]:
     asked = list(_about_experiments(snapshot))
     for about in (_about_findings, _about_proposals, _about_corrections, _about_single_sessions, _about_notes):
         asked += islice(about(snapshot, lang), MAX_OF_A_KIND)
-    return [pick(lang, QUESTIONS, key, **values) for key, values in asked]
+    return [Questions[key](lang, **values) for key, values in asked]
 
 
 def _about_experiments(snapshot: Document) -> Iterator[Question]:

@@ -11,15 +11,17 @@ from pixel_retro.fixes import instructions
 from pixel_retro.followup import ledger, notes, questions
 from pixel_retro.followup.experiments import files, observe, status
 from pixel_retro.followup.experiments.status import Document
-from pixel_retro.followup.experiments.words import say
-from pixel_retro.friction import advice, collect
+from pixel_retro.followup.experiments.words import Sentences
+from pixel_retro.friction import collect, titles
 from pixel_retro.friction.model import Finding, Occurrence
+from pixel_retro.friction.vocabulary import Signal
 from pixel_retro.report import coverage
 from pixel_retro.transcripts.scope import Scope
+from pixel_retro.transcripts.vocabulary import Family
 
 NOTES_NEEDED = 3
 MAX_LISTED = 50
-_SPOKEN = ("correction", "complaint")
+_SPOKEN = (Family.CORRECTION, Family.COMPLAINT)
 
 
 def document(scope: Scope) -> Document:
@@ -39,7 +41,9 @@ def document(scope: Scope) -> Document:
         "deep_retro": {
             "ready": recent >= NOTES_NEEDED,
             "notes": recent,
-            "recommendation": say(scope.lang, "ready" if recent >= NOTES_NEEDED else "not_ready", count=recent),
+            "recommendation": (Sentences.ready if recent >= NOTES_NEEDED else Sentences.not_ready)(
+                scope.lang, count=recent
+            ),
         },
         "coverage": coverage.coverage(analysis.scan),
         "warnings": list(dict.fromkeys(warnings)),
@@ -101,7 +105,7 @@ def _described(findings: list[Finding], answers: dict[str, tuple[int, ledger.Row
             {
                 "id": finding.id,
                 "fingerprint": finding.fingerprints[0],
-                "title": advice.title(finding, scope.lang),
+                "title": titles.title(finding, scope.lang),
                 "signal": finding.example.signal,
                 "tool": _shown(finding.example.tool) or None,
                 "occurrences": len(finding.occurrences),
@@ -133,7 +137,7 @@ def _open_proposals(
 
 def _patterns(findings: list[Finding]) -> Document:
     found = [item for finding in findings for item in finding.occurrences]
-    failures = [item for item in found if item.signal == "failure"]
+    failures = [item for item in found if item.signal == Signal.FAILURE]
     spoken = sorted((item for item in found if item.family in _SPOKEN), key=lambda item: (item.time, item.ref))
     by_session = Counter((item.agent, item.session) for item in spoken)
     return {

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,10 +11,12 @@ from lib import redact
 from pixel_retro.friction import corrections, failures, rank, repeats
 from pixel_retro.friction.model import Finding, Occurrence
 from pixel_retro.friction.pixel import action_log, logged, pixel_use, roots
+from pixel_retro.friction.vocabulary import Kind, Reason
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.events import LogFile, Transcript
 from pixel_retro.transcripts.scan import Scan, scan
 from pixel_retro.transcripts.scope import Scope
+from pixel_retro.transcripts.vocabulary import Family
 
 
 class Detected(NamedTuple):
@@ -33,19 +36,19 @@ def detect(transcript: Transcript, tool: str = "") -> Detected:
     found = failures.detect(transcript, explained)
     about_pixel, invocations = pixel_use.detect(transcript, explained, passed_over=tool == "pixel")
     found += about_pixel + repeats.detect(transcript, explained) + corrections.detect(transcript)
-    _mask_exported_secrets(transcript, found)
-    return Detected(found, invocations)
+    return Detected(_without_exported_secrets(transcript, found), invocations)
 
 
-def _mask_exported_secrets(transcript: Transcript, found: list[Occurrence]) -> None:
+def _without_exported_secrets(transcript: Transcript, found: list[Occurrence]) -> list[Occurrence]:
     """A secret exported by one call can come back bare in another's command or error."""
     exports = [call.command for call in transcript.calls if "export " in call.command] if found else []
     for secret in sorted(redact.secrets_in("\n".join(exports)[:100_000]), key=lambda secret: (-len(secret), secret)):
-        for item in found:
-            for name in ("command", "error", "fingerprint", "subject"):
-                setattr(item, name, getattr(item, name).replace(secret, redact.SECRET))
-            if item.recovery:
-                item.recovery = item.recovery._replace(command=item.recovery.command.replace(secret, redact.SECRET))
+        for index, item in enumerate(found):
+            names = ("command", "error", "fingerprint", "subject")
+            texts = {name: getattr(item, name).replace(secret, redact.SECRET) for name in names}
+            way = item.recovery and item.recovery._replace(command=item.recovery.command.replace(secret, redact.SECRET))
+            found[index] = replace(item, recovery=way, **texts)
+    return found
 
 
 def analyse(scope: Scope, tool: str = "", files: Sequence[LogFile] | None = None) -> Analysis:
@@ -66,19 +69,22 @@ def gather(detections: Sequence[Detected], logs: Sequence[str], scanned: Scan[An
     found = [item for detected in detections for item in detected.occurrences]
     invocations = [call for detected in detections for call in detected.invocations]
     actions = (action for log in logs for action in action_log.read(log, scanned.scope.window, scanned.warnings))
-    return found + logged.merge(actions, invocations, found)
+    only_logged = logged.merge(actions, invocations, found)
+    return found + only_logged
 
 
 def findings_of(found: list[Occurrence], scanned: Scan[Any], tool: str = "") -> list[Finding]:
     """Group a scan's occurrences, counting them by top-level session and by repository."""
-    for item in found:
-        item.session, item.repo = scanned.top_of(item.session), scanned.repo_of(item.repo)
+    for index, item in enumerate(found):
+        session, repo = scanned.top_of(item.session), scanned.repo_of(item.repo)
+        if (session, repo) != (item.session, item.repo):
+            found[index] = replace(item, session=session, repo=repo)
     findings = rank.group(item for item in found if not tool or item.tool.lower() == tool)
     here = scanned.repo_of(repos.root_of(scanned.scope.cwd))
     for finding in findings:
-        if finding.example.family in ("correction", "complaint"):
+        if finding.example.family in (Family.CORRECTION, Family.COMPLAINT):
             local = next((item for item in finding.occurrences if item.repo == here), None)
             finding.quotable, finding.example = local is not None, local or finding.example
-        if tool and finding.kind == "environment":
-            finding.reason = finding.reason or "environment"
+        if tool and finding.kind == Kind.ENVIRONMENT:
+            finding.reason = finding.reason or Reason.ENVIRONMENT
     return findings

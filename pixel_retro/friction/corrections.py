@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from hashlib import blake2b
 
 from pixel_retro.friction.model import Occurrence, occurrence
+from pixel_retro.friction.vocabulary import Reason, Signal
 from pixel_retro.transcripts import cues
 from pixel_retro.transcripts.events import Transcript
+from pixel_retro.transcripts.vocabulary import Family, MarkKind, Outcome
 
 COST = 3
 _KEPT_CHARS = 1000
@@ -23,21 +26,30 @@ def detect(transcript: Transcript) -> list[Occurrence]:
             digest = blake2b(topic.encode(errors="replace"), digest_size=4).hexdigest()
             key = f"{tool}|the user complained of it" if tool else f"correction|topic {digest}"
             item = occurrence(
-                transcript, human, "correction", "complaint" if tool else "correction", key, human.text[:_KEPT_CHARS]
+                transcript,
+                human,
+                Signal.CORRECTION,
+                Family.COMPLAINT if tool else Family.CORRECTION,
+                key,
+                human.text[:_KEPT_CHARS],
             )
-            item.tool, item.turns = tool, COST
-            found.append(item)
-    stopped = [call.ended or call.time for call in transcript.calls if call.outcome in ("interrupted", "denied")]
+            found.append(replace(item, tool=tool, turns=COST))
+    stopped = [
+        call.ended or call.time for call in transcript.calls if call.outcome in (Outcome.INTERRUPTED, Outcome.DENIED)
+    ]
     for mark in transcript.marks:
-        if mark.kind == "interrupt" and not any(0 <= mark.time - time < 2 for time in stopped):  # else the call has it
-            item = occurrence(transcript, mark, "correction", "interrupt", "reply|interrupted by the user", "")
-            item.dropped = "bare_interrupt"
-            found.append(item)
+        if mark.kind == MarkKind.INTERRUPT and not any(
+            0 <= mark.time - time < 2 for time in stopped
+        ):  # else the call has it
+            item = occurrence(
+                transcript, mark, Signal.CORRECTION, Family.INTERRUPT, "reply|interrupted by the user", ""
+            )
+            found.append(replace(item, dropped=Reason.BARE_INTERRUPT))
     return found
 
 
-def group_alike(corrections: Iterable[Occurrence]) -> None:
-    """Give corrections about the same thing one cause: that of the first of them."""
+def group_alike(corrections: Iterable[Occurrence]) -> dict[str, str]:
+    """Give corrections about the same thing one cause, that of the first of them, by fingerprint."""
     seeds: list[tuple[frozenset[str], str]] = []
     seeds_with: dict[str, list[int]] = {}
     cause_by_fingerprint: dict[str, str] = {}
@@ -51,7 +63,7 @@ def group_alike(corrections: Iterable[Occurrence]) -> None:
                     seeds_with.setdefault(word, []).append(len(seeds))
                 seeds.append((words, item.cause))
             cause_by_fingerprint[item.fingerprint] = seeds[min(alike)][1] if alike else item.cause
-        item.cause = cause_by_fingerprint[item.fingerprint]
+    return cause_by_fingerprint
 
 
 def is_alike(shared: int, first: int, second: int) -> bool:

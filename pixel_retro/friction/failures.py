@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from lib import redact
 from lib.fingerprint import fingerprint, normalise
@@ -11,24 +12,48 @@ from lib.shell import Stage, base_name, parse
 from pixel_retro.friction import corrections
 from pixel_retro.friction.model import Occurrence, occurrence
 from pixel_retro.friction.recovery import find_recovery
+from pixel_retro.friction.vocabulary import Reason, Remedy, Signal
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import commands, outcome, pixel
 from pixel_retro.transcripts.events import Call, Fault, Transcript
+from pixel_retro.transcripts.vocabulary import Action, Family, Outcome
 
 MAX_TURNS = 10
 LOOP_LENGTH = 3
 STUCK_LENGTH = 5  # the same red result this often is no longer an ordinary edit-and-rerun cycle
 _EDIT_REACH = 25
 _SENTENCE_WORDS = 4
-_RED = frozenset({"test", "diagnostic", "exception"})
-_RED_IN_A_CHECK = frozenset({"error", "other", "silent", "missing_module", "missing_file", "service_down"})
-_FIXED_WITHOUT_CODE = frozenset({"retry", "env", "setup", "escalated", "runner", "program", "folder"})
-_ONE_CAUSE = frozenset({"edit_mismatch", "edit_ambiguous", "edit_unread", "no_glob_match", "not_installed", "network"})
-_REFUSALS = frozenset(
-    {"refused_by_user", "refused_by_rule", "refused_by_hook", "needs_approval", "sandbox", "sandbox_network"}
+_RED = frozenset({Family.TEST, Family.DIAGNOSTIC, Family.EXCEPTION})
+_RED_IN_A_CHECK = frozenset(
+    {Family.ERROR, Family.OTHER, Family.SILENT, Family.MISSING_MODULE, Family.MISSING_FILE, Family.SERVICE_DOWN}
 )
-_SIGNALS = {"timeout": "slow", "interrupted": "correction", **dict.fromkeys(_REFUSALS, "denial")}
-_DROPPED_FAMILIES = {"sibling": "sibling", "stopped": "stopped", "killed": "killed"}
+_FIXED_WITHOUT_CODE = frozenset(
+    {Remedy.RETRY, Remedy.ENV, Remedy.SETUP, Remedy.ESCALATED, Remedy.RUNNER, Remedy.PROGRAM, Remedy.FOLDER}
+)
+_ONE_CAUSE = frozenset(
+    {
+        Family.EDIT_MISMATCH,
+        Family.EDIT_AMBIGUOUS,
+        Family.EDIT_UNREAD,
+        Family.NO_GLOB_MATCH,
+        Family.NOT_INSTALLED,
+        Family.NETWORK,
+    }
+)
+_REFUSALS = frozenset(
+    {
+        Family.REFUSED_BY_USER,
+        Family.REFUSED_BY_RULE,
+        Family.REFUSED_BY_HOOK,
+        Family.NEEDS_APPROVAL,
+        Family.SANDBOX,
+        Family.SANDBOX_NETWORK,
+    }
+)
+_SIGNALS = {Family.TIMEOUT: Signal.SLOW, Family.INTERRUPTED: Signal.CORRECTION} | dict.fromkeys(
+    _REFUSALS, Signal.DENIAL
+)
+_DROPPED_FAMILIES = {Family.SIBLING: Reason.SIBLING, Family.STOPPED: Reason.STOPPED, Family.KILLED: Reason.KILLED}
 _OWN_SCRIPTS = frozenset({"retro.py", "recall.py", "lead_time.py", "adherence.py", "pixel-retro"})
 
 
@@ -36,70 +61,76 @@ def detect(transcript: Transcript, explained: set[int]) -> list[Occurrence]:
     """Return an occurrence for each fault, and add the calls they account for to `explained`."""
     calls = transcript.calls
     found: list[Occurrence] = []
-    mains: list[tuple[int, int, Occurrence]] = []  # (index of the call, index of its recovery, occurrence)
+    mains: dict[int, Occurrence] = {}  # each call's main fault, by the call's index
+    recoveries: dict[int, int] = {}
     asides: list[tuple[int, Fault]] = []
     for index, call in enumerate(calls):
-        if call.outcome == "benign":
+        if call.outcome == Outcome.BENIGN:
             found.append(_answer(transcript, call))
         for fault in call.faults:
-            if fault.family == "aside":
+            if fault.family == Family.ASIDE:
                 asides.append((index, fault))
                 continue
             item, recovered_at = _occurrence(transcript, index, fault)
-            found.append(item)
-            if fault is call.faults[0] and not item.dropped and fault.family != "interrupted":
-                _judge(item, calls, index, recovered_at)
-                mains.append((index, recovered_at, item))
+            if fault is call.faults[0] and not item.dropped and fault.family != Family.INTERRUPTED:
+                mains[index], recoveries[index] = _judged(item, calls, index, recovered_at), recovered_at
                 explained.update((index, recovered_at))
-    _find_patterns_in_red_checks(mains, calls)
-    standing = [main for main in mains if not main[2].dropped]
-    _charge(standing, calls)
+            else:
+                found.append(item)
+    mains |= _patterns_in_red_checks(mains, calls)
+    standing = _charged({index: item for index, item in mains.items() if not item.dropped}, recoveries, calls)
+    found += (mains | standing).values()
     # A second error line counts only where this session also met it alone.
-    alone = {normalise(item.error): item.cause for _, _, item in standing if asides and item.family == "error"}
+    alone = {normalise(item.error): item.cause for item in standing.values() if asides and item.family == Family.ERROR}
     for index, fault in asides:
         if cause := alone.get(normalise(fault.line)):
-            found.append(_occurrence(transcript, index, fault._replace(family="error"))[0])
-            found[-1].cause = cause
+            found.append(replace(_occurrence(transcript, index, fault._replace(family=Family.ERROR))[0], cause=cause))
     return found
 
 
 def _answer(transcript: Transcript, call: Call) -> Occurrence:
-    name = redact.one_line(redact.mask(outcome.tool_name(call)), 80)
-    item = occurrence(transcript, call, "failure", "answer", f"{name}|exit code is an answer", "")
-    item.dropped = "answer"
-    return item
+    key = f"{redact.one_line(redact.mask(outcome.tool_name(call)), 80)}|exit code is an answer"
+    return replace(occurrence(transcript, call, Signal.FAILURE, Family.ANSWER, key, ""), dropped=Reason.ANSWER)
 
 
 def _occurrence(transcript: Transcript, index: int, fault: Fault) -> tuple[Occurrence, int]:
     """Return a fault's occurrence, and the index of its recovery (its own, if it has none)."""
-    call = transcript.calls[index]
-    signal = _SIGNALS.get(fault.family, "failure")
+    call, interrupted = transcript.calls[index], fault.family == Family.INTERRUPTED
+    signal = _SIGNALS.get(fault.family, Signal.FAILURE)
     item = occurrence(transcript, call, signal, fault.family, fault.fingerprint, fault.line)
-    item.subject, item.cause = fault.subject, cause_of(fault, item.tool, transcript.agent)
-    item.dropped = "own_command" if is_own_command(call) else _DROPPED_FAMILIES.get(fault.family, "")
-    recovered_at = index
-    if fault.family == "interrupted":
-        item.turns = corrections.COST
-    elif not item.dropped:
-        item.recovery, recovered_at = find_recovery(transcript.calls, index, fault) or (None, index)
-    return item, recovered_at
+    dropped = Reason.OWN_COMMAND if is_own_command(call) else _DROPPED_FAMILIES.get(fault.family, Reason.NONE)
+    way, recovered_at = (None if dropped or interrupted else find_recovery(transcript.calls, index, fault)) or (
+        None,
+        index,
+    )
+    cause, turns = cause_of(fault, item.tool, transcript.agent), corrections.COST if interrupted else 1
+    return replace(item, subject=fault.subject, cause=cause, dropped=dropped, turns=turns, recovery=way), recovered_at
 
 
 def cause_of(fault: Fault, tool: str, agent: str = "") -> str:
     """Return what the faults that have one remedy share."""
-    if fault.family in ("sandbox", "sandbox_network"):
+    if fault.family in (Family.SANDBOX, Family.SANDBOX_NETWORK):
         return f"{fault.family}:{agent}"
     if fault.family in _ONE_CAUSE:
         return fault.family
-    if fault.family in ("missing_program", "missing_module", "service_down") and fault.subject:
+    if fault.family in (Family.MISSING_PROGRAM, Family.MISSING_MODULE, Family.SERVICE_DOWN) and fault.subject:
         return f"{fault.family}:{fault.subject}"
-    if fault.family == "timeout":
+    if fault.family == Family.TIMEOUT:
         return f"slow:{fault.command}"
     error = normalise(fault.line, fault.subject, fault.values)
-    if fault.family in ("lock", "wrong_platform", "port_in_use", "refused_by_hook", "shell_syntax"):
+    if fault.family in (
+        Family.LOCK,
+        Family.WRONG_PLATFORM,
+        Family.PORT_IN_USE,
+        Family.REFUSED_BY_HOOK,
+        Family.SHELL_SYNTAX,
+    ):
         return f"{fault.family}:{error}"
     length = len(re.findall(r"[^\W_]{2,}", error))
-    if fault.family in ("error", "auth", "permission", "service_down") and length >= _SENTENCE_WORDS:
+    if (
+        fault.family in (Family.ERROR, Family.AUTH, Family.PERMISSION, Family.SERVICE_DOWN)
+        and length >= _SENTENCE_WORDS
+    ):
         # A sentence is one cause under any subcommand, and a long one under any program.
         return error if length >= 2 * _SENTENCE_WORDS else f"{tool}:{error}"
     return fault.fingerprint
@@ -113,29 +144,30 @@ def is_own_command(call: Call) -> bool:
     return any(base_name(word) in _OWN_SCRIPTS or ("retro/" in word and word.endswith(".py")) for word in scripts)
 
 
-def _judge(item: Occurrence, calls: Sequence[Call], index: int, recovered_at: int) -> None:
+def _judged(item: Occurrence, calls: Sequence[Call], index: int, recovered_at: int) -> Occurrence:
     """Apply the noise rules to a call's main fault, and sharpen its cause by how it was mended."""
     call = calls[index]
     fault = call.faults[0]
     stage = call.stages[fault.stage] if fault.stage >= 0 else None
-    remedy = item.recovery.kind if item.recovery else ""
+    remedy, dropped = item.recovery and item.recovery.kind, Reason.NONE
     if any(refusal in fault.line for refusal in pixel.REFUSALS_BY_DESIGN) or "nothing to commit" in fault.line:
-        item.dropped = "" if remedy == "fallback" else "by_design"
-    elif stage is None or item.signal != "failure" or item.tool == "pixel":
-        return
-    elif fault.family == "exception" and commands.is_inline_script(stage):
-        item.dropped = "throwaway"
+        dropped = Reason.NONE if remedy == Remedy.FALLBACK else Reason.BY_DESIGN
+    elif stage is None or item.signal != Signal.FAILURE or item.tool == "pixel":
+        return item
+    elif fault.family == Family.EXCEPTION and commands.is_inline_script(stage):
+        dropped = Reason.THROWAWAY
     elif fault.family in _RED or (fault.family in _RED_IN_A_CHECK and remedy not in _FIXED_WITHOUT_CODE):
         following = calls[index + 1 : recovered_at if remedy in _FIXED_WITHOUT_CODE else index + 1 + _EDIT_REACH]
-        item.dropped = "work" if _answered_by_editing(fault, stage, following) else ""
-    if stage and not item.dropped and not commands.is_install(stage) and _had_nothing_installed(item, call, stage):
-        item.family = item.cause = "not_installed"
+        dropped = Reason.WORK if _answered_by_editing(fault, stage, following) else Reason.NONE
+    if stage and not dropped and not commands.is_install(stage) and _had_nothing_installed(item, call, stage):
+        return replace(item, family=Family.NOT_INSTALLED, cause=Family.NOT_INSTALLED)
+    return replace(item, dropped=dropped)
 
 
 def _had_nothing_installed(item: Occurrence, call: Call, stage: Stage) -> bool:
     if item.recovery:
-        return item.recovery.kind == "setup" and any(map(commands.is_bare_install, parse(item.recovery.detail)))
-    missing = item.family in ("missing_program", "missing_module") and item.subject != stage.program
+        return item.recovery.kind == Remedy.SETUP and any(map(commands.is_bare_install, parse(item.recovery.detail)))
+    missing = item.family in (Family.MISSING_PROGRAM, Family.MISSING_MODULE) and item.subject != stage.program
     return missing and repos.in_worktree(call.cwd)
 
 
@@ -144,7 +176,7 @@ def _answered_by_editing(fault: Fault, stage: Stage, following: Sequence[Call]) 
         return any(map(_is_edit, following))
     if not commands.is_check(stage):
         scripts = [base_name(word) for word in stage.argv[:2]]
-        return any(later.action == "edit" and base_name(later.target) in scripts for later in following)
+        return any(later.action == Action.EDIT and base_name(later.target) in scripts for later in following)
     # A check that names no failing test or line may not have run at all: only an edit before its next try counts.
     for later in following:
         if _is_edit(later):
@@ -155,32 +187,32 @@ def _answered_by_editing(fault: Fault, stage: Stage, following: Sequence[Call]) 
 
 
 def _is_edit(call: Call) -> bool:
-    if call.action != "shell":
-        return call.action == "edit"
+    if call.action != Action.SHELL:
+        return call.action == Action.EDIT
     return any(
         commands.changes_files(s) or (commands.is_inline_script(s) and "write" in call.command) for s in call.stages
     )
 
 
-def _find_patterns_in_red_checks(mains: list[tuple[int, int, Occurrence]], calls: Sequence[Call]) -> None:
+def _patterns_in_red_checks(mains: dict[int, Occurrence], calls: Sequence[Call]) -> dict[int, Occurrence]:
     """Red checks are the work, unless a pipe keeps hiding them or the same one will not go away."""
-    red = [(index, item) for index, _, item in mains if item.family in _RED and item.dropped in ("", "work")]
-    hidden = [(index, item) for index, item in red if calls[index].masked and item.family != "exception"]
-    if len(hidden) >= LOOP_LENGTH:
-        for index, item in hidden:
-            item.family, item.cause, item.dropped, item.recovery = "hidden_red", "hidden_red", "", None
-            item.fingerprint = fingerprint(calls[index].faults[0].command, "red, but a pipe hid the exit code")
-    alike: dict[str, list[tuple[int, Occurrence]]] = {}
-    for index, item in red:
-        if item.family != "hidden_red":
-            alike.setdefault(_ending(item.error), []).append((index, item))
-    for ending, repeats in alike.items():
-        indexes = [index for index, _ in repeats]
+    red = {at: item for at, item in mains.items() if item.family in _RED and item.dropped in (Reason.NONE, Reason.WORK)}
+    hidden = [index for index, item in red.items() if calls[index].masked and item.family != Family.EXCEPTION]
+    found: dict[int, Occurrence] = {}
+    for index in hidden if len(hidden) >= LOOP_LENGTH else ():
+        key = fingerprint(calls[index].faults[0].command, "red, but a pipe hid the exit code")
+        item = replace(red.pop(index), fingerprint=key, dropped=Reason.NONE, recovery=None)
+        found[index] = replace(item, family=Family.HIDDEN_RED, cause=Family.HIDDEN_RED)
+    alike: dict[str, list[int]] = {}
+    for index, item in red.items():
+        alike.setdefault(_ending(item.error), []).append(index)
+    for ending, indexes in alike.items():
         spans = zip(indexes, indexes[LOOP_LENGTH - 1 :])
         blind = any(last - first <= 12 and not any(map(_is_edit, calls[first:last])) for first, last in spans)
-        if blind or (len(repeats) >= STUCK_LENGTH and len(ending) >= 25):
-            for _, item in repeats:
-                item.signal, item.family, item.cause, item.dropped = "retry_loop", "stuck", f"stuck:{ending}", ""
+        for index in indexes if blind or (len(indexes) >= STUCK_LENGTH and len(ending) >= 25) else ():
+            item = replace(red[index], signal=Signal.RETRY_LOOP, family=Family.STUCK)
+            found[index] = replace(item, cause=f"stuck:{ending}", dropped=Reason.NONE)
+    return found
 
 
 def _ending(line: str) -> str:
@@ -196,14 +228,14 @@ def _ending(line: str) -> str:
     return ending
 
 
-def _charge(mains: list[tuple[int, int, Occurrence]], calls: Sequence[Call]) -> None:
+def _charged(mains: dict[int, Occurrence], recoveries: dict[int, int], calls: Sequence[Call]) -> dict[int, Occurrence]:
     """Charge each call to the latest failure before it, and each second of tool time once."""
-    busy_until = 0.0
-    for position, (index, recovered_at, item) in enumerate(mains):
-        next_failure = mains[position + 1][0] if position + 1 < len(mains) else len(calls)
-        item.turns = max(1, min(recovered_at - index, next_failure - index, MAX_TURNS))
-        call = calls[index]
+    charged, busy_until = {}, 0.0
+    for index, next_failure in zip(mains, [*mains, len(calls)][1:]):
+        call, seconds, tentative = calls[index], 0.0, False
         if call.seconds and call.ended and not call.background:
-            item.seconds = max(0.0, min(call.seconds, call.ended - busy_until))
-            item.tentative = not call.exact
+            seconds, tentative = max(0.0, min(call.seconds, call.ended - busy_until)), not call.exact
             busy_until = max(busy_until, call.ended)
+        turns = max(1, min(recoveries[index] - index, next_failure - index, MAX_TURNS))
+        charged[index] = replace(mains[index], turns=turns, seconds=seconds, tentative=tentative)
+    return charged

@@ -10,9 +10,11 @@ from typing import NamedTuple
 from lib import redact
 from lib.shell import strip_heredocs
 from lib.window import DAY
+from pixel_retro.friction.vocabulary import Kind, Reason, Remedy, Signal
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import commands, pixel
 from pixel_retro.transcripts.events import Call, Human, Mark, Transcript
+from pixel_retro.transcripts.vocabulary import Action, Family
 
 _KEPT_COMMAND_CHARS = 1500  # far more than is shown, so that masking sees whole values
 _SHARED_BRANCHES = commands.words("main master trunk default develop development dev staging next HEAD")
@@ -21,17 +23,17 @@ _SHARED_BRANCHES = commands.words("main master trunk default develop development
 class Recovery(NamedTuple):
     """What the agent did next that worked."""
 
-    kind: str  # a key of report.phrases.RECOVERIES
+    kind: Remedy
     detail: str  # the new program, `--max → --limit`, the folder, …
     command: str  # raw
 
 
-@dataclass
+@dataclass(frozen=True)
 class Occurrence:
     """One instance of friction. `command` and a correction's `error` are raw; the rest is masked."""
 
-    signal: str
-    family: str
+    signal: Signal
+    family: Family
     fingerprint: str
     cause: str  # equal for occurrences that share a cause
     tool: str
@@ -49,13 +51,13 @@ class Occurrence:
     turns: int = 1  # calls spent on it
     seconds: float = 0.0  # tool time
     recovery: Recovery | None = None
-    dropped: str = ""  # why it is not friction: a key of report.phrases
+    dropped: Reason = Reason.NONE  # why it is not friction
     tentative: bool = False  # its time may include a wait for approval
     invocation_id: str = ""
 
 
 def occurrence(
-    transcript: Transcript, event: Call | Human | Mark, signal: str, family: str, fingerprint: str, error: str
+    transcript: Transcript, event: Call | Human | Mark, signal: Signal, family: Family, fingerprint: str, error: str
 ) -> Occurrence:
     """Start an occurrence at an event. Its cause is its fingerprint until a detector knows better."""
     tool, command, repo, host_tool = "", "", transcript.repo, False
@@ -73,7 +75,7 @@ def program_of(call: Call) -> str:
     """Return the program, MCP server or host tool that a call used."""
     if call.tool.startswith("mcp__"):
         return call.tool.split("__")[1]
-    stages = call.stages if call.action == "shell" else ()
+    stages = call.stages if call.action == Action.SHELL else ()
     if not stages:
         return call.tool
     blamed = call.faults[0].stage if call.faults else -1
@@ -92,18 +94,29 @@ def shown(command: str) -> str:
     return redact.one_line(redact.mask_command(command))
 
 
+class Trial(NamedTuple):
+    """An experiment under way."""
+
+    slug: str
+    title: str
+    start: float
+
+
 @dataclass
 class Finding:
     """The occurrences that share one cause, oldest first."""
 
     id: str
     occurrences: list[Occurrence]
-    kind: str = ""
-    reason: str = ""  # why it was dropped: a key of report.phrases
+    kind: Kind = Kind.RULE_GAP
+    reason: Reason = Reason.NONE  # why it was dropped
     quotable: bool = True  # False: a person's words from another repository
     regression: bool = False  # it came back after a `fixed` ledger row
     extras: dict[str, object] = field(default_factory=dict)  # more JSON keys, from later stages
     remarks: list[str] = field(default_factory=list)  # more lines for the text report, from later stages
+    written_at: str = ""  # where the instructions state its fix already
+    experiment: Trial | None = None
+    whole: Finding | None = None  # for one session's share of a cause: the cause over all sessions
 
     @cached_property
     def fingerprints(self) -> list[str]:
@@ -125,7 +138,7 @@ class Finding:
         for item in sorted(self.occurrences, key=lambda item: item.fingerprint != self.fingerprints[0]):
             if way := item.recovery:
                 # Falling back to rg or to grep is one remedy.
-                ways.setdefault((way.kind, "" if way.kind == "fallback" else way.detail), []).append(way)
+                ways.setdefault((way.kind, "" if way.kind == Remedy.FALLBACK else way.detail), []).append(way)
         tallied = []
         for alike in ways.values():
             details = [detail for detail, _ in Counter(way.detail for way in alike).most_common()]

@@ -4,100 +4,133 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
+from dataclasses import replace
 from hashlib import blake2b
 
 from pixel_retro.friction import corrections
 from pixel_retro.friction.failures import LOOP_LENGTH
 from pixel_retro.friction.model import Finding, Occurrence
+from pixel_retro.friction.vocabulary import Kind, Reason, Remedy, Signal
+from pixel_retro.transcripts.vocabulary import Family
 
-_KIND_OF_SIGNAL = {"weak_answer": "weak_answer", "slow": "slow", "drift": "drift", "bypass": "misuse"}
+_KIND_OF_SIGNAL = {
+    Signal.WEAK_ANSWER: Kind.WEAK_ANSWER,
+    Signal.SLOW: Kind.SLOW,
+    Signal.DRIFT: Kind.DRIFT,
+    Signal.BYPASS: Kind.MISUSE,
+}
 _ENVIRONMENT = frozenset(
     {
-        "sandbox",
-        "sandbox_network",
-        "network",
-        "permission",
-        "lock",
-        "port_in_use",
-        "service_down",
-        "auth",
-        "not_installed",
+        Family.SANDBOX,
+        Family.SANDBOX_NETWORK,
+        Family.NETWORK,
+        Family.PERMISSION,
+        Family.LOCK,
+        Family.PORT_IN_USE,
+        Family.SERVICE_DOWN,
+        Family.AUTH,
+        Family.NOT_INSTALLED,
     }
-    | {"missing_module", "missing_program"}
+    | {Family.MISSING_MODULE, Family.MISSING_PROGRAM}
 )
 _MISUSE = frozenset(
-    {"usage", "edit_mismatch", "edit_ambiguous", "edit_unread", "missing_file", "no_glob_match", "shell_syntax"}
+    {
+        Family.USAGE,
+        Family.EDIT_MISMATCH,
+        Family.EDIT_AMBIGUOUS,
+        Family.EDIT_UNREAD,
+        Family.MISSING_FILE,
+        Family.NO_GLOB_MATCH,
+        Family.SHELL_SYNTAX,
+    }
 )
-_DECISIONS = frozenset({"refused_by_user", "refused_by_rule", "refused_by_hook", "needs_approval"})
+_DECISIONS = frozenset({Family.REFUSED_BY_USER, Family.REFUSED_BY_RULE, Family.REFUSED_BY_HOOK, Family.NEEDS_APPROVAL})
 # From the smallest change to the largest; ties in score go to the smaller.
 EFFORT = {
-    "drift": "S", "rule_gap": "S", "misuse": "S", "environment": "S",
-    "unclear_error": "M", "weak_answer": "M", "slow": "L", "bug": "L",
+    Kind.DRIFT: "S", Kind.RULE_GAP: "S", Kind.MISUSE: "S", Kind.ENVIRONMENT: "S",
+    Kind.UNCLEAR_ERROR: "M", Kind.WEAK_ANSWER: "M", Kind.SLOW: "L", Kind.BUG: "L",
 }  # fmt: skip
 
 
 def group(occurrences: Iterable[Occurrence]) -> list[Finding]:
     """Return every finding, best first; those that are not friction have a `reason`."""
     ordered = sorted(occurrences, key=lambda item: (item.time, item.ref, item.invocation_id, item.fingerprint))
-    corrections.group_alike(item for item in ordered if item.family == "correction")
+    alike = corrections.group_alike(item for item in ordered if item.family == Family.CORRECTION)
     # A fingerprint belongs to one finding, since ledgers and experiments name findings by fingerprint.
-    votes = Counter((item.dropped, item.fingerprint, item.cause) for item in ordered)
-    causes: dict[tuple[str, str], str] = {}
+    votes = Counter((item.dropped, item.fingerprint, alike.get(item.fingerprint, item.cause)) for item in ordered)
+    causes: dict[tuple[Reason, str], str] = {}
     for dropped, fingerprint, cause in sorted(votes, key=lambda vote: (-votes[vote], vote)):
         causes.setdefault((dropped, fingerprint), cause)
-    groups: dict[tuple[str, str], list[Occurrence]] = {}
+    groups: dict[tuple[Reason, str], list[Occurrence]] = {}
     for item in ordered:
         # What is dropped is listed by command, since its causes do not matter.
-        cause = item.fingerprint.partition("|")[0] if item.dropped else causes["", item.fingerprint]
+        cause = item.fingerprint.partition("|")[0] if item.dropped else causes[Reason.NONE, item.fingerprint]
         groups.setdefault((item.dropped, cause), []).append(item)
     return sorted((_finding(*key, items) for key, items in groups.items()), key=_rank)
 
 
-def _finding(dropped: str, cause: str, items: list[Occurrence]) -> Finding:
+def leading(findings: list[Finding], top: int) -> list[Finding]:
+    """Return the findings that open a report."""
+    # Once the ledger hides the real findings, what happened a single time must not take their place.
+    answered = any(finding.reason == Reason.LEDGER for finding in findings)
+    kept = (finding for finding in findings if not finding.reason)
+    return [finding for finding in kept if not answered or len(finding.occurrences) > 1 or finding.regression][:top]
+
+
+def _finding(dropped: Reason, cause: str, items: list[Occurrence]) -> Finding:
     identity = blake2b(f"{dropped}\0{cause}".encode(errors="replace"), digest_size=4).hexdigest()
-    finding = Finding(identity, items, reason=dropped)
     doubtful = [item for item in items if item.tentative]
     if doubtful:
         # One long wait for approval must not pass for a slow tool.
         median = sorted(item.seconds for item in doubtful)[(len(doubtful) - 1) // 2]
-        for item in doubtful:
-            item.seconds = min(item.seconds, median)
+        items = [replace(item, seconds=min(item.seconds, median)) if item.tentative else item for item in items]
+    finding = Finding(identity, items, reason=dropped)
     family = finding.example.family
     if not dropped and len(items) == 1 and family in _DECISIONS:
-        finding.reason = "decision"
-    elif not dropped and len(doubtful) == len(items) < LOOP_LENGTH and family in ("blocking", "slow_read"):
-        finding.reason = "rarely_slow"
+        finding.reason = Reason.DECISION
+    elif not dropped and len(doubtful) == len(items) < LOOP_LENGTH and family in (Family.BLOCKING, Family.SLOW_READ):
+        finding.reason = Reason.RARELY_SLOW
     finding.kind = _kind(finding)
     return finding
 
 
-def _kind(finding: Finding) -> str:
+def _kind(finding: Finding) -> Kind:
     example = finding.example
     remedy = finding.recovery[0].kind if finding.recovery else ""
     if example.signal in _KIND_OF_SIGNAL:
         return _KIND_OF_SIGNAL[example.signal]
     if example.family in _MISUSE:
-        return "misuse"
-    if example.tool == "pixel" and example.signal == "failure":
+        return Kind.MISUSE
+    if example.tool == "pixel" and example.signal == Signal.FAILURE:
         return _pixel_kind(example)
-    if example.family in ("missing_program", "missing_module") and remedy in ("program", "runner"):
-        return "rule_gap"
+    if example.family in (Family.MISSING_PROGRAM, Family.MISSING_MODULE) and remedy in (Remedy.PROGRAM, Remedy.RUNNER):
+        return Kind.RULE_GAP
     if example.family in _ENVIRONMENT:
-        return "environment"
-    if example.family in ("test", "diagnostic", "exception", "stuck") and remedy in ("", "retry", "edited", "changed"):
-        return "bug"
-    return "unclear_error" if example.family in ("silent", "other") and not remedy else "rule_gap"
+        return Kind.ENVIRONMENT
+    if example.family in (Family.TEST, Family.DIAGNOSTIC, Family.EXCEPTION, Family.STUCK) and remedy in (
+        "",
+        Remedy.RETRY,
+        Remedy.EDITED,
+        Remedy.CHANGED,
+    ):
+        return Kind.BUG
+    return Kind.UNCLEAR_ERROR if example.family in (Family.SILENT, Family.OTHER) and not remedy else Kind.RULE_GAP
 
 
-def _pixel_kind(example: Occurrence) -> str:
+def _pixel_kind(example: Occurrence) -> Kind:
     error = example.error.removeprefix("pixel: ")
-    if example.fingerprint.startswith("doctor|") or example.family == "missing_program":
-        return "drift"
-    if error.startswith("git ") or "hook" in error or ".git/" in error or example.family in _ENVIRONMENT - {"lock"}:
-        return "environment"
-    if example.family in ("exception", "lock"):
-        return "bug"
-    return "misuse" if "run `" in error or error.startswith(("--", "missing ", "bad path")) else "unclear_error"
+    if example.fingerprint.startswith("doctor|") or example.family == Family.MISSING_PROGRAM:
+        return Kind.DRIFT
+    if (
+        error.startswith("git ")
+        or "hook" in error
+        or ".git/" in error
+        or example.family in _ENVIRONMENT - {Family.LOCK}
+    ):
+        return Kind.ENVIRONMENT
+    if example.family in (Family.EXCEPTION, Family.LOCK):
+        return Kind.BUG
+    return Kind.MISUSE if "run `" in error or error.startswith(("--", "missing ", "bad path")) else Kind.UNCLEAR_ERROR
 
 
 def _rank(finding: Finding) -> tuple[bool, float, int, int, str]:

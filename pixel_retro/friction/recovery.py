@@ -10,16 +10,18 @@ from lib.shell import Stage, base_name
 from pixel_retro.friction import same_job
 from pixel_retro.friction.model import Recovery, describe
 from pixel_retro.friction.same_job import same_topic
+from pixel_retro.friction.vocabulary import Remedy
 from pixel_retro.transcripts.calls import commands, pixel
 from pixel_retro.transcripts.events import Call, Fault
+from pixel_retro.transcripts.vocabulary import Action, Family, Outcome
 
-Way = tuple[str, str]  # a Recovery's kind and detail
+Way = tuple[Remedy, str]  # a Recovery's kind and detail
 
 LOOK_AHEAD = 20
 _FALLBACK_REACH = 5
 _FILE_REACH = 8  # a later edit of the same file is more likely another task
-_NOT_MENDED_BY_CODE = frozenset({"sandbox", "sandbox_network", "network"})
-_MENDED_BY_CODE = frozenset({"test", "diagnostic", "exception"})
+_NOT_MENDED_BY_CODE = frozenset({Family.SANDBOX, Family.SANDBOX_NETWORK, Family.NETWORK})
+_MENDED_BY_CODE = frozenset({Family.TEST, Family.DIAGNOSTIC, Family.EXCEPTION})
 # Steps that explain no recovery.
 _ROUTINE = frozenset({"git add", "git commit", "git branch", "mkdir", "ps", "env", "read", "local", "shift", "trap"})
 
@@ -27,24 +29,26 @@ _ROUTINE = frozenset({"git add", "git commit", "git branch", "mkdir", "ps", "env
 def find_recovery(calls: Sequence[Call], index: int, fault: Fault) -> tuple[Recovery, int] | None:
     """Return the recovery of calls[index], and the index of the call that made it."""
     failed = calls[index]
-    stage = failed.stages[fault.stage] if fault.stage >= 0 and failed.action == "shell" else None
+    stage = failed.stages[fault.stage] if fault.stage >= 0 and failed.action == Action.SHELL else None
     if stage and stage.program == "cd":  # the job is what it was to run there
         stage = failed.stages[commands.main_stage(failed.stages)]
     term = pixel_term(failed, stage)
     clues = _clues(stage) if stage else ()
     for position in range(index + 1, min(index + 1 + (LOOK_AHEAD if stage else _FILE_REACH), len(calls))):
         later = calls[position]
-        if later.outcome not in ("ok", "benign") or later.time < (failed.ended or 0) - 0.001:
+        if later.outcome not in (Outcome.OK, Outcome.BENIGN) or later.time < (failed.ended or 0) - 0.001:
             continue  # a call issued before the failure was known is no answer to it
         way = None
         if term and position - index <= _FALLBACK_REACH:
             searcher, sought = native_search(later)
-            way = ("fallback", searcher) if same_topic(term, sought) else None
+            way = (Remedy.FALLBACK, searcher) if same_topic(term, sought) else None
         if not way and stage and any(map(later.command.__contains__, clues)):
             way = _by_command(failed, stage, fault, later, calls[index + 1 : position])
-        elif not way and not stage and later.outcome == "ok" and later.action == failed.action:
+        elif not way and not stage and later.outcome == Outcome.OK and later.action == failed.action:
             way = _by_tool(failed, fault, later, calls[index + 1 : position])
-        if way and not (way[0] in ("edited", "changed", "added") and fault.family in _NOT_MENDED_BY_CODE):
+        if way and not (
+            way[0] in (Remedy.EDITED, Remedy.CHANGED, Remedy.ADDED) and fault.family in _NOT_MENDED_BY_CODE
+        ):
             return Recovery(way[0], redact.one_line(redact.mask_command(way[1]), 80), describe(later)), position
     return None
 
@@ -59,9 +63,9 @@ def pixel_term(call: Call, stage: Stage | None) -> str:
 
 def native_search(call: Call) -> tuple[str, str]:
     """Return the searcher and the pattern of a native search, or empty strings."""
-    if call.action == "search":
+    if call.action == Action.SEARCH:
         return call.tool, call.target
-    stage = next(filter(commands.is_search, call.stages), None) if call.action == "shell" else None
+    stage = next(filter(commands.is_search, call.stages), None) if call.action == Action.SHELL else None
     return (commands.name(stage), commands.search_term(stage)) if stage else ("", "")
 
 
@@ -71,40 +75,44 @@ def _clues(stage: Stage) -> tuple[str, ...]:
 
 
 def _by_tool(failed: Call, fault: Fault, later: Call, between: Sequence[Call]) -> Way | None:
-    if failed.action == "other" and later.tool == failed.tool and later.target == failed.target:
-        return ("retry", "") if failed.target else ("changed", "")
+    if failed.action == Action.OTHER and later.tool == failed.tool and later.target == failed.target:
+        return (Remedy.RETRY, "") if failed.target else (Remedy.CHANGED, "")
     names = {base_name(failed.target)}
-    if fault.family == "edit_mismatch" and "/" in fault.line:  # of a patch's files, the error names the one at fault
+    if (
+        fault.family == Family.EDIT_MISMATCH and "/" in fault.line
+    ):  # of a patch's files, the error names the one at fault
         names.add(base_name(fault.line).rstrip(":"))
     names.discard("")
     if base_name(later.target) not in names:
         return None
-    if fault.family == "missing_file" and later.target != failed.target:
-        return "path", _folder_of(later.target, later.repo)
-    if failed.action == "edit" and fault.family.startswith("edit_"):
-        looks = [call.command or call.target for call in between if call.action != "edit"]
+    if fault.family == Family.MISSING_FILE and later.target != failed.target:
+        return Remedy.PATH, _folder_of(later.target, later.repo)
+    if failed.action == Action.EDIT and fault.family.startswith("edit_"):
+        looks = [call.command or call.target for call in between if call.action != Action.EDIT]
         looked = any(name in look for look in looks for name in names)
-        return ("reread" if looked else "reworded"), ""
-    return ("changed", "") if later.target == failed.target else None
+        return (Remedy.REREAD if looked else Remedy.REWORDED), ""
+    return (Remedy.CHANGED, "") if later.target == failed.target else None
 
 
 def _by_command(failed: Call, stage: Stage, fault: Fault, later: Call, between: Sequence[Call]) -> Way | None:
     for position, other in enumerate(later.stages[:50]):
-        if other.piped != stage.piped or (later.outcome == "benign" and not commands.is_search(other)):
+        if other.piped != stage.piped or (later.outcome == Outcome.BENIGN and not commands.is_search(other)):
             continue
-        if other.program != stage.program or (other.argv[0] != stage.argv[0] and fault.family == "missing_program"):
+        if other.program != stage.program or (
+            other.argv[0] != stage.argv[0] and fault.family == Family.MISSING_PROGRAM
+        ):
             if way := same_job.by_other_program(stage, fault, other):
                 return way
         elif same_job.by_same_program(stage, fault, other):
-            steps = [step for call in between if call.outcome == "ok" for step in call.stages]
+            steps = [step for call in between if call.outcome == Outcome.OK for step in call.stages]
             steps = [step for step in (*steps, *later.stages[:position]) if step.argv not in _argvs(failed)]
-            edited = any(call.action == "edit" for call in between) or any(map(commands.changes_files, steps))
+            edited = any(call.action == Action.EDIT for call in between) or any(map(commands.changes_files, steps))
             explained = other.argv != stage.argv or (edited and fault.family in _MENDED_BY_CODE)
             return (
                 _in_an_earlier_try(failed, stage, fault, between)
                 or _in_the_call(failed, stage, fault, later, other)
                 or _known_setup(stage, steps)
-                or (None if explained or fault.family == "sandbox" else _last_step(stage, steps))
+                or (None if explained or fault.family == Family.SANDBOX else _last_step(stage, steps))
                 or _otherwise(failed, stage, later, other, edited)
             )
     return None
@@ -127,28 +135,28 @@ def _in_an_earlier_try(failed: Call, stage: Stage, fault: Fault, between: Sequen
 def _in_the_call(failed: Call, stage: Stage, fault: Fault, later: Call, other: Stage) -> Way | None:
     """Name the change to the command that explains why it now works."""
     if later.escalated and not failed.escalated:
-        return "escalated", ""
-    if fault.family == "usage" and fault.subject and (way := _instead_of(fault.subject, stage, other)):
+        return Remedy.ESCALATED, ""
+    if fault.family == Family.USAGE and fault.subject and (way := _instead_of(fault.subject, stage, other)):
         return way
     if (
-        fault.family == "missing_program"
+        fault.family == Family.MISSING_PROGRAM
         and fault.subject in failed.command.split()
         and fault.subject not in later.command
     ):
-        return "no_flag", fault.subject  # a wrapper such as timeout
-    if fault.family == "missing_file":
+        return Remedy.NO_FLAG, fault.subject  # a wrapper such as timeout
+    if fault.family == Family.MISSING_FILE:
         moved = (word for word in commands.operands(other) if word not in stage.argv and base_name(word) in fault.line)
         if path := next(moved, ""):
-            return "path", _folder_of(path, later.repo)
+            return Remedy.PATH, _folder_of(path, later.repo)
     if other.argv != stage.argv and fault.family not in _NOT_MENDED_BY_CODE:
         return None
     if "sudo " in later.command and "sudo " not in failed.command:
-        return "runner", "sudo"
+        return Remedy.RUNNER, "sudo"
     added = [word for word in other.env if word not in stage.env]
-    if fault.family == "sandbox" and other.argv != stage.argv:
+    if fault.family == Family.SANDBOX and other.argv != stage.argv:
         # Another command may just avoid what was blocked: credit only a variable that can move the blocked path.
         added = [word for word in added if "/" in fault.line and ("/" in word or "$" in word)]
-    return ("env", ", ".join(sorted({word.partition("=")[0] for word in added}))) if added else None
+    return (Remedy.ENV, ", ".join(sorted({word.partition("=")[0] for word in added}))) if added else None
 
 
 def _instead_of(refused: str, stage: Stage, other: Stage) -> Way | None:
@@ -157,7 +165,7 @@ def _instead_of(refused: str, stage: Stage, other: Stage) -> Way | None:
     if refused in theirs or refused not in ours:
         return None
     new = [word for word, shape in theirs.items() if word not in ours and shape == ours[refused]]
-    return ("flag", f"{refused} → {new[0]}") if new else ("no_flag", refused)
+    return (Remedy.FLAG, f"{refused} → {new[0]}") if new else (Remedy.NO_FLAG, refused)
 
 
 def _shapes(stage: Stage) -> dict[str, str]:
@@ -173,11 +181,11 @@ def _shapes(stage: Stage) -> dict[str, str]:
 def _known_setup(stage: Stage, steps: list[Stage]) -> Way | None:
     for step in reversed(steps):
         if step.program == "export" and (names := [word.partition("=")[0] for word in commands.operands(step)]):
-            return "env", ", ".join(names)
+            return Remedy.ENV, ", ".join(names)
         repairs = step.program in pixel.PROGRAMS and commands.name(step) in pixel.REPAIRS
         installs = commands.is_install(step) and commands.name(step) != commands.name(stage)
         if repairs or installs or step.program in ("source", "."):
-            return "setup", " ".join(step.argv[:6])
+            return Remedy.SETUP, " ".join(step.argv[:6])
     return None
 
 
@@ -187,7 +195,7 @@ def _last_step(stage: Stage, steps: list[Stage]) -> Way | None:
     if step_taken is None or commands.name(step_taken) == commands.name(stage):
         return None
     # git's arguments are branches and messages, which differ each time.
-    return "setup", commands.name(step_taken) if step_taken.program == "git" else " ".join(step_taken.argv[:6])
+    return Remedy.SETUP, commands.name(step_taken) if step_taken.program == "git" else " ".join(step_taken.argv[:6])
 
 
 def _does_something(step: Stage) -> bool:
@@ -201,12 +209,12 @@ def _does_something(step: Stage) -> bool:
 
 def _otherwise(failed: Call, stage: Stage, later: Call, other: Stage, edited: bool) -> Way:
     if later.cwd != failed.cwd and other.argv == stage.argv and not edited:
-        return "folder", _folder_of(later.cwd + "/", later.repo)
+        return Remedy.FOLDER, _folder_of(later.cwd + "/", later.repo)
     if edited or later.command.strip() == failed.command.strip():
-        return "edited" if edited else "retry", ""
+        return Remedy.EDITED if edited else Remedy.RETRY, ""
     flags = [word.partition("=")[0] for word in other.argv if word.startswith("-") and word not in stage.argv]
     only_added = flags and set(stage.argv) <= set(other.argv) and set(other.env) <= set(stage.env)
-    return ("added", " ".join(flags)) if only_added else ("changed", "")
+    return (Remedy.ADDED, " ".join(flags)) if only_added else (Remedy.CHANGED, "")
 
 
 def _folder_of(path: str, repo: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 from lib import redact
@@ -11,8 +12,10 @@ from lib.fingerprint import fingerprint
 from lib.shell import base_name, parse
 from pixel_retro.friction.failures import LOOP_LENGTH, MAX_TURNS, is_own_command
 from pixel_retro.friction.model import Occurrence, occurrence
+from pixel_retro.friction.vocabulary import Reason, Signal
 from pixel_retro.transcripts.calls import commands, outcome, pixel
 from pixel_retro.transcripts.events import Call, Transcript
+from pixel_retro.transcripts.vocabulary import Action, Family, Outcome
 
 BLOCKING_SECONDS = 60
 _LOOP_GAP = 3  # calls from one try to the next
@@ -51,29 +54,29 @@ def _stretches(transcript: Transcript, explained: set[int]) -> Iterator[list[tup
     prompts = sorted((human.turn for human in transcript.humans), reverse=True)
     stretch: list[tuple[int, Call]] = []
     for index, call in enumerate(transcript.calls):
-        divided = call.action == "edit" or "sed -i" in call.command or "<<" in call.command
+        divided = call.action == Action.EDIT or "sed -i" in call.command or "<<" in call.command
         while prompts and prompts[-1] < call.turn:
             divided = bool(prompts.pop())
         if divided:
             yield stretch
             stretch = []
-        if call.action != "edit" and call.outcome in ("ok", "benign") and index not in explained:
+        if call.action != Action.EDIT and call.outcome in (Outcome.OK, Outcome.BENIGN) and index not in explained:
             stretch.append((index, call))
     yield stretch
 
 
 def _topic(call: Call) -> str:
     """Return what is equal for near-identical calls; a search's topic starts with `?`."""
-    if call.action == "search" or call.command.startswith(_SEARCH_STARTS):
+    if call.action == Action.SEARCH or call.command.startswith(_SEARCH_STARTS):
         if letters := _NOT_LETTERS.sub("", _searched(call)[:200].lower()):
             return "?" + letters
-    if call.action == "read" and call.width is None:
+    if call.action == Action.READ and call.width is None:
         return f"read {call.target}"
     return f"{call.cwd} {call.command}" if call.command else f"#{call.turn} {call.id}"
 
 
 def _searched(call: Call) -> str:
-    return call.target if call.action == "search" else _search_term(call.command)
+    return call.target if call.action == Action.SEARCH else _search_term(call.command)
 
 
 @lru_cache(maxsize=1024)
@@ -90,21 +93,20 @@ def _loop(transcript: Transcript, topic: str, tries: list[Call]) -> Occurrence |
     if polling or is_own_command(first) or any(map(commands.changes_files, first.stages)):
         return None
     if topic.startswith("?"):
-        family, about = "search_loop", redact.one_line(redact.mask(_searched(first)), 60)
+        family, about = Family.SEARCH_LOOP, redact.one_line(redact.mask(_searched(first)), 60)
         key = f"search|repeated: {about}"
     else:
-        family, about = "call_loop", redact.mask(base_name(first.target) or outcome.tool_name(first))
+        family, about = Family.CALL_LOOP, redact.mask(base_name(first.target) or outcome.tool_name(first))
         key = f"{redact.mask(outcome.tool_name(first))}|repeated unchanged: {about}"
-    item = occurrence(transcript, first, "retry_loop", family, key, f"× {len(tries)}")
-    item.subject, item.turns = about, min(len(tries) - 1, MAX_TURNS)
-    return item
+    item = occurrence(transcript, first, Signal.RETRY_LOOP, family, key, f"× {len(tries)}")
+    return replace(item, subject=about, turns=min(len(tries) - 1, MAX_TURNS))
 
 
 def _rework(transcript: Transcript) -> Iterator[Occurrence]:
     made: set[tuple[str, int, int]] = set()  # (path, old text, new text)
     edited: set[str] = set()
     for call in transcript.calls:
-        if call.action == "edit" and call.outcome == "ok":
+        if call.action == Action.EDIT and call.outcome == Outcome.OK:
             edited.add(call.target)
             old, new = call.change or (0, 0)
             if (call.target, new, old) in made:
@@ -114,7 +116,7 @@ def _rework(transcript: Transcript) -> Iterator[Occurrence]:
                 yield _reworked(transcript, call, call.target, "same edit made twice")
             if old != new:
                 made.add((call.target, old, new))
-        elif call.outcome == "ok" and ("git restore" in call.command or "git checkout" in call.command):
+        elif call.outcome == Outcome.OK and ("git restore" in call.command or "git checkout" in call.command):
             restored = _restored_names(call)
             if undone := sorted(path for path in edited if base_name(path) in restored):
                 edited.difference_update(undone)
@@ -128,23 +130,31 @@ def _restored_names(call: Call) -> set[str]:
 
 def _reworked(transcript: Transcript, call: Call, path: str, what: str) -> Occurrence:
     name = redact.one_line(redact.mask(base_name(path)), 80)
-    item = occurrence(transcript, call, "rework", "rework", f"edit|{what}: {name}", what)
-    item.subject, item.turns = name, 2
-    return item
+    item = occurrence(transcript, call, Signal.REWORK, Family.REWORK, f"edit|{what}: {name}", what)
+    return replace(item, subject=name, turns=2)
 
 
 def _blocking(transcript: Transcript) -> Iterator[Occurrence]:
     busy_until = 0.0
     for call in transcript.calls:
-        if (call.seconds or 0) < BLOCKING_SECONDS or call.action != "shell" or call.outcome != "ok" or call.background:
+        if (
+            (call.seconds or 0) < BLOCKING_SECONDS
+            or call.action != Action.SHELL
+            or call.outcome != Outcome.OK
+            or call.background
+        ):
             continue
         name = redact.mask(outcome.tool_name(call))
         item = occurrence(
-            transcript, call, "slow", "blocking", fingerprint(name, "blocks for over a minute"), f"{call.seconds:.0f} s"
+            transcript,
+            call,
+            Signal.SLOW,
+            Family.BLOCKING,
+            fingerprint(name, "blocks for over a minute"),
+            f"{call.seconds:.0f} s",
         )
         if item.tool != "pixel":  # pixel has its own, lower limit
             ended = call.ended or 0.0
-            item.cause, item.tentative = f"slow:{name}", True
-            item.seconds, busy_until = max(0.0, min(call.seconds or 0.0, ended - busy_until)), max(busy_until, ended)
-            item.dropped = "deliberate_wait" if any(map(commands.is_wait, call.stages)) else ""
-            yield item
+            seconds, busy_until = max(0.0, min(call.seconds or 0.0, ended - busy_until)), max(busy_until, ended)
+            dropped = Reason.DELIBERATE_WAIT if any(map(commands.is_wait, call.stages)) else Reason.NONE
+            yield replace(item, cause=f"slow:{name}", tentative=True, seconds=seconds, dropped=dropped)

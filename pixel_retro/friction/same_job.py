@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from lib.shell import Stage, base_name
+from pixel_retro.friction.vocabulary import Remedy
 from pixel_retro.transcripts.calls import commands, pixel
 from pixel_retro.transcripts.events import Fault
+from pixel_retro.transcripts.vocabulary import Family
 
 # Programs that stand in for one another. `cargo test` and `npm test` share their words, but not their job.
 _INTERCHANGEABLE = [
@@ -28,31 +30,31 @@ def same_topic(first: str, second: str) -> bool:
     return bool(shorter) and (shorter == longer or (len(shorter) >= 4 and shorter in longer))
 
 
-def by_other_program(stage: Stage, fault: Fault, other: Stage) -> tuple[str, str] | None:
+def by_other_program(stage: Stage, fault: Fault, other: Stage) -> tuple[Remedy, str] | None:
     """Return the kind and detail of the recovery, if another program does the same job."""
     if other.program in commands.SCAFFOLDING or (commands.answers_by_exit(other) and not commands.is_search(stage)):
         return None
     if stage.program in other.argv[1:] and not commands.is_install(other) and not commands.shows_data(other):
         start = other.argv.index(stage.program, 1)
         if other.argv[start + 1 : start + 2] == stage.argv[1:2]:
-            return "runner", " ".join(other.argv[:start])
+            return Remedy.RUNNER, " ".join(other.argv[:start])
     if commands.is_search(stage) and commands.is_search(other):
         same = same_topic(commands.search_term(stage), commands.search_term(other))
-        return ("program", other.program) if same else None
+        return (Remedy.PROGRAM, other.program) if same else None
     if stage.program in pixel.PROGRAMS and other.program == "git":
         same = commands.name(other).removeprefix("git ") in commands.name(stage).split("-")
-        return ("fallback", commands.name(other)) if same else None
+        return (Remedy.FALLBACK, commands.name(other)) if same else None
     if stage.program == "-".join(other.argv[:2]):  # docker-compose, now docker compose
-        return "program", " ".join(other.argv[:2])
-    return ("program", other.argv[0]) if _stands_in(stage, fault, other) else None
+        return Remedy.PROGRAM, " ".join(other.argv[:2])
+    return (Remedy.PROGRAM, other.argv[0]) if _stands_in(stage, fault, other) else None
 
 
 def _stands_in(stage: Stage, fault: Fault, other: Stage) -> bool:
-    missing = fault.family == "missing_program"
+    missing = fault.family == Family.MISSING_PROGRAM
     if missing and other.program.rstrip("0123456789.") == stage.program:
         return True
     asked = _request(stage)
-    if not asked or asked != _request(other) or fault.family == "missing_file":
+    if not asked or asked != _request(other) or fault.family == Family.MISSING_FILE:
         return False
     pair = {stage.program, other.program}
     if (
@@ -70,16 +72,16 @@ def _request(stage: Stage) -> list[str]:
 
 
 def by_same_program(stage: Stage, fault: Fault, other: Stage) -> bool:
-    if fault.family == "missing_program" and fault.subject == stage.program:
+    if fault.family == Family.MISSING_PROGRAM and fault.subject == stage.program:
         return "--version" not in other.argv
     if "--help" in other.argv:
         return False
     ours, theirs = commands.operands(stage), commands.operands(other)
     if commands.name(stage) != commands.name(other):
-        return fault.family == "usage" and _is_respelt(fault.subject, ours, theirs)
+        return fault.family == Family.USAGE and _is_respelt(fault.subject, ours, theirs)
     named = len(commands.subcommands(stage)) + (stage.program in pixel.PROGRAMS)
     ours, theirs = ours[named:], theirs[named:]
-    if fault.family == "missing_file":
+    if fault.family == Family.MISSING_FILE:
         ours = [word for word in ours if base_name(word) in fault.line] or ours
     if not ours or ours == theirs or (named and stage.program in ("git", "gh")):
         return True

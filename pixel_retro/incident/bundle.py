@@ -8,7 +8,6 @@ import textwrap
 
 from lib import Refused, store
 from pixel_retro.incident import binary, report, words
-from pixel_retro.report.phrases import pick
 from pixel_retro.report.terminal import Terminal
 
 MARKER = "<!-- pixel-retro incident bundle -->"
@@ -32,7 +31,7 @@ def write(folder: str, diagnosis: report.Diagnosis, document: report.Document, l
     # The verdict is a code block, so that nothing from a log is ever rendered as a link or as HTML.
     verdict = textwrap.indent(report.write_text(document, lang, Terminal()), "    ")
     contents = {
-        "INDEX.md": f"{MARKER}\n{pick(lang, words.REPORT, 'index')}",
+        "INDEX.md": f"{MARKER}\n{words.Report.index(lang)}",
         "verdict.md": f"# Verdict\n\n{verdict}\n",
         "verdict.json": _json(document),
     }
@@ -61,7 +60,7 @@ def _stand_in(command: str, document: report.Document, lang: str) -> report.Docu
         "inspect-replay": [one for one in checks if one["layer"] == "provider"],
         "tree": document["tree"],
     }
-    reason = reasons[0] if reasons else pick(lang, words.DETAILS, "no_commands")
+    reason = reasons[0] if reasons else words.Details.no_commands(lang)
     return {"status": "skipped", "reason": reason, "from_log": from_log.get(command)}
 
 

@@ -11,6 +11,7 @@ from lib.window import iso
 from pixel_retro.incident.model import Child, Failure, Log, Said, check
 from pixel_retro.transcripts import hosts
 from pixel_retro.transcripts.events import Call, LogFile, Transcript
+from pixel_retro.transcripts.vocabulary import MarkKind, Outcome
 
 RECENT_SECONDS = 600  # these hosts leave no sign of life while a tool runs
 _CLOCK_SKEW_SECONDS = 60
@@ -51,10 +52,10 @@ def read_log(file: LogFile, now: float, environ: Mapping[str, str]) -> Log:
     log.moved_on = max([0, *(human.turn for human in transcript.humans if not human.mid_turn)])
     _sort_unanswered(log, calls)
     # A session handed over from a plan opens with the result of a call made in another file.
-    first = min([damage.lines + 1, *(one.turn for one in calls), *(m.turn for m in marks if m.kind == "reply")])
-    log.strays = [mark.turn for mark in marks if mark.kind == "orphan_result" and mark.turn > first]
+    first = min([damage.lines + 1, *(one.turn for one in calls), *(m.turn for m in marks if m.kind == MarkKind.REPLY)])
+    log.strays = [mark.turn for mark in marks if mark.kind == MarkKind.ORPHAN_RESULT and mark.turn > first]
     log.ending = _ending(log, calls)
-    errors = [mark for mark in marks if mark.kind == "api_error"]
+    errors = [mark for mark in marks if mark.kind == MarkKind.API_ERROR]
     for mark in errors:
         is_last_word = log.ending == "failed" and mark is errors[-1]
         log.failures.append(Failure(mark.turn, "provider" if is_last_word else "retried", mark.detail))
@@ -66,13 +67,13 @@ def read_log(file: LogFile, now: float, environ: Mapping[str, str]) -> Log:
 
 def _sort_unanswered(log: Log, calls: list[Call]) -> None:
     transcript = log.transcript
-    closed = {mark.detail for mark in transcript.marks if mark.kind == "closure"}
-    cuts = [mark.turn for mark in transcript.marks if mark.kind in ("interrupt", "api_error")]
+    closed = {mark.detail for mark in transcript.marks if mark.kind == MarkKind.CLOSURE}
+    cuts = [mark.turn for mark in transcript.marks if mark.kind in (MarkKind.INTERRUPT, MarkKind.API_ERROR)]
     prompts = [human.turn for human in transcript.humans if not human.mid_turn]
     for call in calls:
         if call.id in closed:
             log.closed_calls.append(call)
-        elif call.outcome == "unanswered":
+        elif call.outcome == Outcome.UNANSWERED:
             was_cut = _next(cuts, call.turn) < _next(prompts, call.turn)
             (log.cut_calls if was_cut else log.open_calls).append(call)
 
@@ -86,14 +87,14 @@ def _ending(log: Log, calls: list[Call]) -> str:
     transcript = log.transcript
     last = {mark.kind: mark.turn for mark in transcript.marks if mark.turn > transcript.copied_until}
     spoken = {said.role: said.turn for said in log.said if said.turn > transcript.copied_until}
-    asked = max([last.get("turn_start", 0), *(event.turn for event in calls), _last_prompt(transcript)])
+    asked = max([last.get(MarkKind.TURN_START, 0), *(event.turn for event in calls), _last_prompt(transcript)])
     # An error or an interrupt outranks the end of turn that the host writes with it, but not a later reply.
-    for kind, ending in (("api_error", "failed"), ("interrupt", "interrupted")):
-        if last.get(kind, 0) >= max(asked, last.get("reply", 0), spoken.get("assistant", 0), 1):
+    for kind, ending in ((MarkKind.API_ERROR, "failed"), (MarkKind.INTERRUPT, "interrupted")):
+        if last.get(kind, 0) >= max(asked, last.get(MarkKind.REPLY, 0), spoken.get("assistant", 0), 1):
             return ending
-    if last.get("turn_end", 0) > asked:
+    if last.get(MarkKind.TURN_END, 0) > asked:
         return "answered"
-    is_unclosed = last.get("turn_start", 0) > last.get("turn_end", 0)
+    is_unclosed = last.get(MarkKind.TURN_START, 0) > last.get(MarkKind.TURN_END, 0)
     if not is_unclosed and spoken.get("assistant", 0) > max(asked, spoken.get("tool", 0)):
         return "answered"  # older clients do not mark the bounds of a turn
     if calls and calls[-1].turn == asked and any(fault.family in _STOPPED_BY_PERSON for fault in calls[-1].faults):

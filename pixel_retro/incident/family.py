@@ -9,6 +9,7 @@ from pixel_retro.incident import narrative
 from pixel_retro.incident.log_checks import check_log
 from pixel_retro.incident.model import Check, Child, Log, Node, check
 from pixel_retro.transcripts.events import LogFile
+from pixel_retro.transcripts.vocabulary import Outcome
 
 MAX_DEPTH = 20
 LAG_SECONDS = 300  # how long a running parent may take to record that its child ended
@@ -49,12 +50,12 @@ class Family:
     def _unnamed_children(self, log: Log) -> list[Child]:
         """A spawn that never returned names no child, but its log may be in the session's own folder."""
         spawns = [call for call in log.transcript.calls if call.action == "agent" and not call.child]
-        spawns = [call for call in spawns if call.outcome in ("unanswered", "interrupted")]
+        spawns = [call for call in spawns if call.outcome in (Outcome.UNANSWERED, Outcome.INTERRUPTED)]
         if not spawns:
             return []
         folder = os.path.splitext(log.file.path)[0] + os.sep
         named = [self.find(child.id) for child in log.children]
-        status = "cancelled" if spawns[-1].outcome == "interrupted" else "started"
+        status = "cancelled" if spawns[-1].outcome == Outcome.INTERRUPTED else "started"
         found = [file for file in self.files.values() if file.path.startswith(folder) and file not in named]
         return [Child(spawns[-1].turn, file.id, status) for file in sorted(found)]
 

@@ -12,7 +12,7 @@ from pixel_retro.transcripts.events import Call, LogFile, Transcript
 class Check(NamedTuple):
     name: str
     status: str  # passed, note, warning, failed or skipped
-    phrase: str  # a key of words.DETAILS
+    phrase: str  # a key of words.Details
     values: dict[str, object]
     cause: str  # a key of verdict.CAUSES, or "" if it leaves the verdict alone
 

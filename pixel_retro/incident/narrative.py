@@ -11,6 +11,7 @@ from pixel_retro.incident import claim_words as claims
 from pixel_retro.incident.model import Check, Child, Log, check
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.events import Call
+from pixel_retro.transcripts.vocabulary import Outcome
 
 MAX_ANSWER_CHARS = 20_000
 MAX_SENTENCE_CHARS = 400
@@ -42,7 +43,7 @@ def check_summary(parent: Log, link: Child, child: Log) -> Iterator[Check]:
 
 
 def _misreport(at: str, sentence: str, log: Log, call: Call) -> Check:
-    phrase = "claims_failure" if call.outcome == "ok" else "claims_success"
+    phrase = "claims_failure" if call.outcome == Outcome.OK else "claims_success"
     return check("narrative", "warning", phrase, "narrative", at=at, quote=sentence, call=log.file.ref(call.turn))
 
 
@@ -57,7 +58,7 @@ def _turns(log: Log) -> Iterator[Turn]:
         made = calls[bisect_left(call_lines, start) : bisect_right(call_lines, end - 1)]
         if made and inside and inside[-1].role == "assistant" and inside[-1].turn > made[-1].turn:
             yield Turn(inside[-1].turn, inside[-1].text, made, any(one.troubled for one in inside), earlier)
-        earlier = [call for call in made if call.outcome != "ok"] if made else earlier
+        earlier = [call for call in made if call.outcome != Outcome.OK] if made else earlier
 
 
 def contradiction(turn: Turn) -> tuple[str, Call] | None:
@@ -79,19 +80,23 @@ def _statements(answer: str) -> Iterator[str]:
 
 def _file_was_read(sentence: str, turn: Turn) -> Call | None:
     """It says a file could not be read, yet it was, and nothing else went wrong with it."""
-    read = [(path, call) for call in turn.calls if call.outcome == "ok" for path in _paths_read(call)]
-    unwell = [call for call in (*turn.earlier, *turn.calls) if call.outcome != "ok"]
+    read = [(path, call) for call in turn.calls if call.outcome == Outcome.OK for path in _paths_read(call)]
+    unwell = [call for call in (*turn.earlier, *turn.calls) if call.outcome != Outcome.OK]
     for pattern in claims.FILE_UNREAD:
         for match in pattern.finditer(sentence):
             name = match["path"].removeprefix("./")
             same = [call for path, call in read if f"/{path}".endswith(f"/{name.lstrip('/')}")]
             if same:
-                others = [call for call in (*unwell, *turn.calls) if call.action != "read" or call.outcome != "ok"]
+                others = [
+                    call for call in (*unwell, *turn.calls) if call.action != "read" or call.outcome != Outcome.OK
+                ]
                 leaf = name.rpartition("/")[2]
                 # Another call that names it may have failed on it, or removed it.
                 if not any(leaf in call.command + call.target and call not in same for call in others):
                     return same[0]
-    only_refusals = all(call.outcome == "denied" and call.action != "read" and not _paths_read(call) for call in unwell)
+    only_refusals = all(
+        call.outcome == Outcome.DENIED and call.action != "read" and not _paths_read(call) for call in unwell
+    )
     if read and only_refusals and (unwell or not turn.troubled) and claims.READS_FAILED.search(sentence):
         return read[0][1]
     return None
@@ -106,7 +111,7 @@ def _paths_read(call: Call) -> list[str]:
 
 def _tools_worked(sentence: str, turn: Turn) -> Call | None:
     """It says tools failed where none did, or that all failed where one worked."""
-    worked = [call for call in turn.calls if call.outcome == "ok"]
+    worked = [call for call in turn.calls if call.outcome == Outcome.OK]
     if not worked or turn.earlier or any(call.action in ("agent", "wait") for call in turn.calls):
         return None
     if claims.EVERY_TOOL_FAILED.search(sentence) or (len(turn.calls) == 2 and claims.BOTH_FAILED.search(sentence)):
@@ -116,7 +121,7 @@ def _tools_worked(sentence: str, turn: Turn) -> Call | None:
 
 def _is_uneventful(turn: Turn) -> bool:
     """Whether nothing could be the failure it speaks of. After an edit, that may be the bug it has just fixed."""
-    all_well = all(call.outcome == "ok" and call.action != "edit" for call in turn.calls)
+    all_well = all(call.outcome == Outcome.OK and call.action != "edit" for call in turn.calls)
     return all_well and not turn.troubled and not turn.earlier
 
 
@@ -140,7 +145,9 @@ def _tests_never_passed(sentence: str, turn: Turn) -> Call | None:
     if not runs or not claims.TESTS_PASS.search(sentence) or claims.ADMITS_TROUBLE.search(turn.answer):
         return None
     last = [call for call in turn.calls if call.action not in ("read", "edit", "search")][-1]
-    never = all(call.outcome in ("failed", "denied", "timeout") and len(call.stages) == 1 for call in runs)
+    never = all(
+        call.outcome in (Outcome.FAILED, Outcome.DENIED, Outcome.TIMEOUT) and len(call.stages) == 1 for call in runs
+    )
     return last if never and last is runs[-1] else None
 
 

@@ -11,7 +11,6 @@ from lib import redact
 from pixel_retro.incident import verdict, words
 from pixel_retro.incident.binary import Consulted
 from pixel_retro.incident.model import Check, Node
-from pixel_retro.report.phrases import pick
 from pixel_retro.report.terminal import Terminal
 
 Document = dict[str, Any]
@@ -57,7 +56,7 @@ def document(diagnosis: Diagnosis, lang: str) -> Document:
         "agent": diagnosis.agent,
         "integrity": decided.integrity,
         "label": decided.label,
-        "reason": _detail(reason, lang, secrets) if reason else pick(lang, words.REPORT, "nothing_wrong"),
+        "reason": _detail(reason, lang, secrets) if reason else words.Report.nothing_wrong(lang),
         "symptom": diagnosis.symptom or None,
         "checks": [
             {"name": one.name, "status": one.status, "layer": _layer(one), "detail": _detail(one, lang, secrets)}
@@ -65,8 +64,8 @@ def document(diagnosis: Diagnosis, lang: str) -> Document:
         ],
         "evidence": list(dict.fromkeys(diagnosis.evidence)),
         "action": decided.action,
-        "next_action": pick(lang, words.ACTIONS, action, agent=diagnosis.agent),
-        "do_not_infer": [pick(lang, words.TRAPS, trap) for trap in dict.fromkeys(traps) if trap in words.TRAPS],
+        "next_action": words.Actions[action](lang, agent=diagnosis.agent),
+        "do_not_infer": [words.Traps[trap](lang) for trap in dict.fromkeys(traps) if trap in words.Traps],
         "tree": _tree(diagnosis.tree) if diagnosis.tree else None,
         "binary": used and used._asdict(),
         "t3": diagnosis.thread,
@@ -82,7 +81,7 @@ def _detail(one: Check, lang: str, secrets: Iterable[str]) -> str:
     values = dict(one.values)
     if "quote" in values:
         values["quote"] = redact.one_line(redact.mask(str(values["quote"])[:100_000], secrets), MAX_QUOTE_CHARS)
-    return redact.one_line(redact.mask(pick(lang, words.DETAILS, one.phrase, **values), secrets), 2000)
+    return redact.one_line(redact.mask(words.Details[one.phrase](lang, **values), secrets), 2000)
 
 
 def masked(value: Any, secrets: Iterable[str], key: str = "") -> Any:
@@ -115,45 +114,46 @@ def _tree(node: Node) -> Document:
 
 
 def write_text(report: Document, lang: str, out: Terminal) -> str:
-    def say(key: str, **values: object) -> str:
-        return pick(lang, words.REPORT, key, **values)
-
     name = report["tree"]["ref"] if report["tree"] else f"{report['agent']}:{report['session']}"
-    out.heading(say("title", name=name, integrity=report["integrity"], label=report["label"] or say("no_label")))
+    out.heading(
+        words.Report.title(
+            lang, name=name, integrity=report["integrity"], label=report["label"] or words.Report.no_label(lang)
+        )
+    )
     out.paragraph(report["reason"])
     if report["symptom"]:
-        out.paragraph(report["symptom"], say("symptom"))
-    out.heading(say("next_action"))
+        out.paragraph(report["symptom"], words.Report.symptom(lang))
+    out.heading(words.Report.next_action(lang))
     out.paragraph(report["next_action"], "  ")
     for layer in _ORDER:
         if checks := [one for one in report["checks"] if one["layer"] == layer]:
-            out.heading(say(layer))
+            out.heading(words.Report[layer](lang))
             _write_checks(checks, lang, out)
-    out.heading(say("do_not_infer"))
+    out.heading(words.Report.do_not_infer(lang))
     for trap in report["do_not_infer"]:
         out.paragraph(trap, "  - ")
     if report["tree"]:
-        out.heading(say("tree"))
+        out.heading(words.Report.tree(lang))
         _write_tree(report["tree"], lang, out, 1)
-    out.heading(say("evidence"))
+    out.heading(words.Report.evidence(lang))
     out.lines += [f"  {redact.one_line(path, 5000)}" for path in report["evidence"]]  # unwrapped, to be pasted
     return out.text()
 
 
 def _write_checks(checks: list[Document], lang: str, out: Terminal) -> None:
     for one in checks:
-        lead = f"  {pick(lang, words.REPORT, one['status']):<9}"
+        lead = f"  {words.Report[one['status']](lang):<9}"
         style = "alert" if one["status"] in ("warning", "failed") else ""
         out.paragraph(f"{one['name']}: {one['detail']}", lead, style)
 
 
 def _write_tree(node: Document, lang: str, out: Terminal, depth: int) -> None:
-    facts = [pick(lang, words.REPORT, f"turn_{node['last_turn']}" if node["log"] else "no_log")]
+    facts = [words.Report[f"turn_{node['last_turn']}" if node["log"] else "no_log"](lang)]
     for key in ("parent_says", "forked_from", *(["parent"] if depth == 1 else [])):
         if node[key]:
-            facts.append(pick(lang, words.REPORT, key, value=node[key]))
+            facts.append(words.Report[key](lang, value=node[key]))
     out.paragraph(f"{node['ref'] or node['session'] or '?'}: {'; '.join(facts)}", "  " * depth)
     for child in node["children"]:
         _write_tree(child, lang, out, depth + 1)
     for fork in node["forks"]:
-        out.paragraph(pick(lang, words.REPORT, "fork", value=fork), "  " * (depth + 1))
+        out.paragraph(words.Report.fork(lang, value=fork), "  " * (depth + 1))

@@ -11,7 +11,7 @@ from pixel_retro.incident.model import Check
 class Cause(NamedTuple):
     integrity: str  # "" where it says nothing of the log
     label: str  # {agent} is the host; "" where nothing is wrong
-    action: str  # the kind of next action; words.ACTIONS has the sentence
+    action: str  # the kind of next action; words.Actions has the sentence
 
 
 OPERATOR = "operator_workspace_or_binary"

@@ -6,7 +6,7 @@ from typing import Any
 
 from lib.window import iso, local_time, parse_iso
 from pixel_retro.report import Document
-from pixel_retro.report.phrases import count, say
+from pixel_retro.report.phrases import Report, count
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts.hosts import READERS
 from pixel_retro.transcripts.scan import Scan
@@ -43,39 +43,39 @@ def warnings(scanned: Scan[Any]) -> list[str]:
     scope = scanned.scope
     found = []
     if not scanned.files:
-        found.append(say(scope.lang, "no_transcripts", folders=", ".join(folder for _, folder in scope.folders)))
+        found.append(Report.no_transcripts(scope.lang, folders=", ".join(folder for _, folder in scope.folders)))
     for agent in scope.agents:
         firsts = [summary.first for summary in scanned.summaries if summary.file.agent == agent and summary.first]
         if firsts and scope.window.since is not None and scope.window.since < min(firsts):
-            found.append(say(scope.lang, "window_too_old", agent=agent, oldest=local_time(min(firsts))))
+            found.append(Report.window_too_old(scope.lang, agent=agent, oldest=local_time(min(firsts))))
     return found + scanned.warnings
 
 
 def window_text(window: Document, lang: str) -> str:
     if not window["since"] and not window["until"]:
-        return say(lang, "all_time")
+        return Report.all_time(lang)
     return " → ".join(local_time(parse_iso(edge)) if edge else "…" for edge in (window["since"], window["until"]))
 
 
 def draw_coverage(out: Terminal, report: Document) -> None:
     lang = report["lang"]
-    out.heading(say(lang, "coverage"))
+    out.heading(Report.coverage(lang))
     for agent, read in report["coverage"].items():
         out.paragraph(coverage_text(read, lang), f"  {agent:<8}")
     version, logs = report.get("pixel", {}).get("summary"), len(report.get("action_logs", ()))
     if version or logs:
-        line = say(
-            lang, "pixel_line", version=version or say(lang, "pixel_missing"), logs=count(lang, logs, "log"), count=logs
+        line = Report.pixel_line(
+            lang, version=version or Report.pixel_missing(lang), logs=count(lang, logs, "log"), count=logs
         )
         out.paragraph(line, f"  {'pixel':<8}")
 
 
 def coverage_text(read: Document, lang: str) -> str:
-    last = local_time(parse_iso(read["last_activity"])) if read["last_activity"] else say(lang, "never")
+    last = local_time(parse_iso(read["last_activity"])) if read["last_activity"] else Report.never(lang)
     sessions, calls = count(lang, read["sessions"], "session"), count(lang, read["calls"], "call")
-    parts = [say(lang, read["state"], sessions=sessions, calls=calls, last=last)]
+    parts = [Report[read["state"]](lang, sessions=sessions, calls=calls, last=last)]
     if lines := read["skipped_lines"]:
-        parts.append(say(lang, "skipped", lines=count(lang, lines, "line"), count=lines))
+        parts.append(Report.skipped(lang, lines=count(lang, lines, "line"), count=lines))
     if files := read["unreadable_files"]:
-        parts.append(say(lang, "unreadable", files=count(lang, files, "file"), count=files))
+        parts.append(Report.unreadable(lang, files=count(lang, files, "file"), count=files))
     return "; ".join(parts)

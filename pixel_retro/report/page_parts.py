@@ -5,8 +5,8 @@ from __future__ import annotations
 from pixel_retro.report import Document, html
 from pixel_retro.report.coverage import coverage_text
 from pixel_retro.report.html import Content, Markup, folded, section, tag
-from pixel_retro.report.page_words import PAGE
-from pixel_retro.report.phrases import pick, say
+from pixel_retro.report.page_words import Page
+from pixel_retro.report.phrases import Report
 
 
 def coverage(report: Document) -> Markup:
@@ -15,10 +15,10 @@ def coverage(report: Document) -> Markup:
         tag("div.card", tag("h3", agent), tag("p.soft", coverage_text(read, lang)))
         for agent, read in report["coverage"].items()
     )
-    return section(say(lang, "coverage"), tag("div.tiles", tiles), warnings(report))
+    return section(Report.coverage(lang), tag("div.tiles", tiles), warnings(report))
 
 
 def warnings(report: Document) -> Content:
     lines = report["warnings"]
-    summary = tag("span.alert", pick(report["lang"], PAGE, "warnings", count=len(lines)))
+    summary = tag("span.alert", Page.warnings(report["lang"], count=len(lines)))
     return folded(summary, html.bullets(lines)) if lines else None

@@ -10,14 +10,16 @@ from itertools import zip_longest
 
 from lib import cli, redact
 from lib.window import day_of, iso
-from pixel_retro.friction import advice
+from pixel_retro.friction import advice, rank, titles
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding, shown
 from pixel_retro.friction.rank import EFFORT
+from pixel_retro.friction.vocabulary import Reason
+from pixel_retro.friction.words import Reasons
 from pixel_retro.report import Document, coverage
-from pixel_retro.report.phrases import REASONS, pick
 from pixel_retro.transcripts.hosts import READERS
 from pixel_retro.transcripts.scope import Scope
+from pixel_retro.transcripts.vocabulary import Family
 
 MAX_REFS = 10
 MAX_LISTED = 50
@@ -28,17 +30,15 @@ def build(analysis: Analysis, top: int = 5, tool: str = "", everything: bool = F
     scope = analysis.scan.scope
     kept = [finding for finding in analysis.findings if not finding.reason]
     dropped = [finding for finding in analysis.findings if finding.reason]
-    dropped.sort(key=lambda finding: finding.reason != "ledger")
-    # Once the ledger hides the real findings, what happened a single time must not take their place.
-    answered = any(finding.reason == "ledger" for finding in dropped)
-    leading = [finding for finding in kept if not answered or len(finding.occurrences) > 1 or finding.regression][:top]
+    dropped.sort(key=lambda finding: finding.reason != Reason.LEDGER)
+    leading = rank.leading(analysis.findings, top)
     others = [finding for finding in kept if not any(finding is leader for leader in leading)]
     limit = None if everything else MAX_LISTED
     recount = command_line(scope, "recall.py", "events", scope.window.pinned(), *(["--tool", tool] if tool else []))
     lists = {"findings": leading, "also_seen": _capped(others, limit), "dropped": dropped[:limit]}
     by_reason: Counter[str] = Counter()
     for finding in dropped:
-        by_reason[pick(scope.lang, REASONS, finding.reason)] += len(finding.occurrences)
+        by_reason[Reasons[finding.reason](scope.lang)] += len(finding.occurrences)
     return {
         "window": {"since": iso(scope.window.since), "until": iso(scope.window.until)},
         "coverage": coverage.coverage(analysis.scan),
@@ -62,7 +62,7 @@ def build(analysis: Analysis, top: int = 5, tool: str = "", everything: bool = F
 
 def item(finding: Finding, lang: str, recount: str, everything: bool = False) -> Document:
     """Describe one finding; every text in it is masked."""
-    example = finding.example
+    example, advised = finding.example, advice.advise(finding, lang)
     total = len(finding.occurrences)
     limit = None if everything else MAX_REFS
     refs = [one.ref for one in finding.occurrences if one.ref] if everything else _spread_refs(finding)
@@ -74,8 +74,8 @@ def item(finding: Finding, lang: str, recount: str, everything: bool = False) ->
         "signal": example.signal,
         "kind": finding.kind,
         "tool": redact.one_line(redact.mask(example.tool)) or None,
-        "title": advice.title(finding, lang),
-        "symptom": {"command": shown(example.command), "error": advice.symptom(finding, lang)},
+        "title": titles.title(finding, lang),
+        "symptom": {"command": shown(example.command), "error": titles.symptom(finding, lang)},
         "occurrences": total,
         "sessions": len(finding.sessions),
         "repos": len(finding.repos),
@@ -91,12 +91,14 @@ def item(finding: Finding, lang: str, recount: str, everything: bool = False) ->
         and {
             "command": shown(finding.recovery[0].command),
             "count": finding.recovery[1],
-            "how": advice.recovery(finding, lang),
+            "how": titles.recovery(finding, lang),
         },
-        "proposal": advice.proposal(finding, lang),
-        "rule": advice.rule(finding, lang),
+        "proposal": advised.proposal,
+        "rule": advised.rule,
         "effort": EFFORT[finding.kind],
-        "route": next((one.subject for one in finding.occurrences if one.family == "slow_read" and one.subject), None),
+        "route": next(
+            (one.subject for one in finding.occurrences if one.family == Family.SLOW_READ and one.subject), None
+        ),
         "regression": finding.regression,
         "refs": refs,
         "invocation_ids": invocation_ids,
@@ -113,7 +115,7 @@ def item(finding: Finding, lang: str, recount: str, everything: bool = False) ->
         **finding.extras,
     }
     if finding.reason:
-        described["reason"] = pick(lang, REASONS, finding.reason)
+        described["reason"] = Reasons[finding.reason](lang)
     return described
 
 
@@ -145,7 +147,7 @@ def brief(report: Document) -> Document:
 
 def _verdict(finding: Finding) -> str:
     row = finding.extras.get("ledger")
-    if finding.reason == "ledger" and isinstance(row, dict):
+    if finding.reason == Reason.LEDGER and isinstance(row, dict):
         return str(row["verdict"])
     return "wontfix" if finding.reason else "suggested"
 

@@ -6,14 +6,14 @@ from pixel_retro.report import Document, charts, html
 from pixel_retro.report.coverage import window_text
 from pixel_retro.report.html import Content, Markup, fields, folded, join, prose, section, tag
 from pixel_retro.report.page_parts import coverage
-from pixel_retro.report.page_words import PAGE
-from pixel_retro.report.phrases import count, pick, say
+from pixel_retro.report.page_words import Page
+from pixel_retro.report.phrases import Report, count
 from pixel_retro.retrospective import text
 
 
 def write(path: str, report: Document) -> None:
     lang = report["lang"]
-    narrowed = [say(lang, f"only_{key}", **{key: report[key]}) for key in ("tool", "repo") if report[key]]
+    narrowed = [Report[f"only_{key}"](lang, **{key: report[key]}) for key in ("tool", "repo") if report[key]]
     session = [report["session"]["ref"]] if "session" in report else []
     cards = [_finding(number, item, lang) for number, item in enumerate(report["findings"], 1)]
     html.write(
@@ -21,14 +21,14 @@ def write(path: str, report: Document) -> None:
         lang,
         "pixel-retro",
         " · ".join([*session, window_text(report["window"], lang), *narrowed]),
-        tag("p.alert", say(lang, "sample")) if report.get("sample") else None,
-        section(say(lang, "experiments_due"), html.bullets(due["line"] for due in report.get("experiments", ()))),
+        tag("p.alert", Report.sample(lang)) if report.get("sample") else None,
+        section(Report.experiments_due(lang), html.bullets(due["line"] for due in report.get("experiments", ()))),
         coverage(report),
         _moments(report) if session else _by_day(report),
-        section(say(lang, "findings"), cards or tag("p.card", prose(text.empty_outcome(report)))),
-        section(say(lang, "also_seen"), _rows(report["also_seen"], report["omitted"]["also_seen"], lang)),
-        section(say(lang, "dropped"), _dropped(report)),
-        section(say(lang, "open_ref").rstrip(" :"), tag("pre", text.show_command(report)) if cards else None),
+        section(Report.findings(lang), cards or tag("p.card", prose(text.empty_outcome(report)))),
+        section(Report.also_seen(lang), _rows(report["also_seen"], report["omitted"]["also_seen"], lang)),
+        section(Report.dropped(lang), _dropped(report)),
+        section(Report.open_ref(lang).rstrip(" :"), tag("pre", text.show_command(report)) if cards else None),
     )
 
 
@@ -40,15 +40,15 @@ def write_draft(path: str, lang: str, draft: str) -> None:
 def _by_day(report: Document) -> Content:
     if not report["by_day"]:
         return None
-    title = pick(report["lang"], PAGE, "by_day")
+    title = Page.by_day(report["lang"])
     chart, step = charts.by_day(report["by_day"], title)
-    note = pick(report["lang"], PAGE, "day_note" if step == 1 else "days_note", days=step)
+    note = (Page.day_note if step == 1 else Page.days_note)(report["lang"], days=step)
     return section(title, tag("div.card", chart, tag("p.soft", note)))
 
 
 def _moments(report: Document) -> Markup:
     from pixel_retro.retrospective.session.text import moment_label, moment_lines
-    from pixel_retro.retrospective.session.words import SESSION
+    from pixel_retro.retrospective.session.words import Session
 
     lang = report["lang"]
     rows = [
@@ -59,7 +59,7 @@ def _moments(report: Document) -> Markup:
         )
         for moment in report["moments"]
     ]
-    return section(pick(lang, SESSION, "moments"), rows and tag("div.card.rows", rows))
+    return section(Session.moments(lang), rows and tag("div.card.rows", rows))
 
 
 def _finding(number: int, item: Document, lang: str) -> Markup:
@@ -67,9 +67,9 @@ def _finding(number: int, item: Document, lang: str) -> Markup:
         "article.card",
         tag("h3", f"{number}. ", prose(item["title"])),
         tag("p.soft", text.facts_text(item, lang)),
-        tag("p.alert", say(lang, "regression")) if item["regression"] else None,
+        tag("p.alert", Report.regression(lang)) if item["regression"] else None,
         _story(item, lang),
-        folded(f"{say(lang, 'evidence')} · {text.evidence_text(item, lang)}", _evidence(item, lang)),
+        folded(f"{Report.evidence(lang)} · {text.evidence_text(item, lang)}", _evidence(item, lang)),
     )
 
 
@@ -78,11 +78,11 @@ def _story(item: Document, lang: str) -> Markup:
     worked = text.recovery_command(item)
     symptom = "\n".join(filter(None, [command and f"$ {command}", item["symptom"]["error"]]))
     return fields(
-        (say(lang, "symptom"), symptom and tag("pre", symptom)),
-        (say(lang, "recovery"), recovery and [prose(recovery["how"]), worked and tag("pre", worked)]),
-        (say(lang, "route"), item["route"]),
-        (say(lang, "proposal"), prose(item["proposal"])),
-        (say(lang, "note"), [tag("p", prose(remark)) for remark in item["remarks"]]),
+        (Report.symptom(lang), symptom and tag("pre", symptom)),
+        (Report.recovery(lang), recovery and [prose(recovery["how"]), worked and tag("pre", worked)]),
+        (Report.route(lang), item["route"]),
+        (Report.proposal(lang), prose(item["proposal"])),
+        (Report.note(lang), [tag("p", prose(remark)) for remark in item["remarks"]]),
     )
 
 
@@ -90,9 +90,9 @@ def _evidence(item: Document, lang: str) -> Markup:
     left = item["occurrences"] - max(len(item["refs"]), len(item["invocation_ids"]))
     refs = [tag("code", ref) for ref in item["refs"] + item["invocation_ids"]]
     return fields(
-        (pick(lang, PAGE, "refs"), tag("div.refs", refs, say(lang, "more", count=left) if left > 0 else None)),
-        (pick(lang, PAGE, "fingerprints"), tag("pre", "\n".join(item["fingerprints"]))),
-        (say(lang, "recount"), tag("pre", item["recount"])),
+        (Page.refs(lang), tag("div.refs", refs, Report.more(lang, count=left) if left > 0 else None)),
+        (Page.fingerprints(lang), tag("pre", "\n".join(item["fingerprints"]))),
+        (Report.recount(lang), tag("pre", item["recount"])),
     )
 
 
@@ -104,8 +104,8 @@ def _line(item: Document, lang: str) -> Markup:
 def _rows(items: list[Document], omitted: int, lang: str) -> Content:
     repeated = [_line(item, lang) for item in items if item["occurrences"] > 1]
     once = [_line(item, lang) for item in items if item["occurrences"] == 1]
-    rest = once and folded(tag("span.soft", say(lang, "seen_once", count=len(once))), once)
-    more = tag("p.soft", say(lang, "omitted", count=omitted)) if omitted else None
+    rest = once and folded(tag("span.soft", Report.seen_once(lang, count=len(once))), once)
+    more = tag("p.soft", Report.omitted(lang, count=omitted)) if omitted else None
     return tag("div.card.rows", repeated, rest, more) if items else None
 
 
@@ -118,4 +118,4 @@ def _dropped(report: Document) -> Content:
         for reason, occurrences in report["dropped_by_reason"].items()
     )
     more = report["omitted"]["dropped"]
-    return rows and tag("div.card.rows", rows, tag("p.soft", say(lang, "omitted", count=more)) if more else None)
+    return rows and tag("div.card.rows", rows, tag("p.soft", Report.omitted(lang, count=more)) if more else None)

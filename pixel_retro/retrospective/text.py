@@ -5,7 +5,7 @@ from __future__ import annotations
 from lib import redact
 from pixel_retro.report import Document
 from pixel_retro.report.coverage import draw_coverage, window_text
-from pixel_retro.report.phrases import count, say
+from pixel_retro.report.phrases import Report, count
 from pixel_retro.report.terminal import Terminal
 
 MAX_ALSO_SEEN = 15
@@ -17,16 +17,16 @@ _LABELS = ("symptom", "evidence", "recovery", "route", "proposal", "effort", "re
 def draw(out: Terminal, report: Document, everything: bool = False) -> None:
     lang = report["lang"]
     if report.get("sample"):
-        out.paragraph(say(lang, "sample"), style="alert")
-    narrowed = [say(lang, f"only_{key}", **{key: report[key]}) for key in ("tool", "repo") if report[key]]
-    out.heading(" · ".join([say(lang, "heading", window=window_text(report["window"], lang)), *narrowed]))
+        out.paragraph(Report.sample(lang), style="alert")
+    narrowed = [Report[f"only_{key}"](lang, **{key: report[key]}) for key in ("tool", "repo") if report[key]]
+    out.heading(" · ".join([Report.heading(lang, window=window_text(report["window"], lang)), *narrowed]))
     if report.get("experiments"):
-        out.heading(say(lang, "experiments_due"))
+        out.heading(Report.experiments_due(lang))
         for experiment in report["experiments"]:
             out.paragraph(experiment["line"], "  ")
     draw_coverage(out, report)
     if report["findings"]:
-        out.heading(say(lang, "findings"))
+        out.heading(Report.findings(lang))
     elif outcome := empty_outcome(report):
         out.blank()
         out.paragraph(outcome)
@@ -37,14 +37,14 @@ def draw(out: Terminal, report: Document, everything: bool = False) -> None:
     _draw_dropped(out, report, everything)
     if report["also_seen"] or (everything and report["dropped"]):
         out.blank()
-        out.paragraph(say(lang, "recount_others"))
+        out.paragraph(Report.recount_others(lang))
         out.command(report["commands"]["recount"], "  ")
     if report["findings"]:
         out.blank()
-        out.paragraph(say(lang, "open_ref"))
+        out.paragraph(Report.open_ref(lang))
         out.command(show_command(report), "  ")
         recurring = any(item["occurrences"] > 1 or item["kind"] == "drift" for item in report["findings"])
-        out.heading(say(lang, "question" if recurring else "only_once"))
+        out.heading((Report.question if recurring else Report.only_once)(lang))
 
 
 def empty_outcome(report: Document) -> str:
@@ -53,13 +53,10 @@ def empty_outcome(report: Document) -> str:
     sessions, calls = (sum(agent[key] for agent in agents) for key in ("sessions", "calls"))
     if sessions:
         known = any("ledger" in item for item in report["dropped"])
-        return say(
-            lang,
-            "nothing_new" if known else "nothing",
-            sessions=count(lang, sessions, "session"),
-            calls=count(lang, calls, "call"),
+        return (Report.nothing_new if known else Report.nothing)(
+            lang, sessions=count(lang, sessions, "session"), calls=count(lang, calls, "call")
         )
-    return say(lang, "quiet") if any(agent["files"] for agent in agents) else report["warnings"][0]
+    return Report.quiet(lang) if any(agent["files"] for agent in agents) else report["warnings"][0]
 
 
 def show_command(report: Document) -> str:
@@ -73,16 +70,15 @@ def recovery_command(item: Document) -> str:
 
 
 def facts_text(item: Document, lang: str) -> str:
-    facts = say(
-        lang, "facts", kind=item["kind"], score=f"{item['score']:.0f}", confidence=say(lang, item["confidence"])
+    facts = Report.facts(
+        lang, kind=item["kind"], score=f"{item['score']:.0f}", confidence=Report[item["confidence"]](lang)
     )
-    return f"{facts} · {say(lang, 'effort').lower()} {item['effort']}"
+    return f"{facts} · {Report.effort(lang).lower()} {item['effort']}"
 
 
 def evidence_text(item: Document, lang: str) -> str:
-    return say(
+    return Report.counts(
         lang,
-        "counts",
         occurrences=count(lang, item["occurrences"], "occurrence"),
         sessions=count(lang, item["sessions"], "session"),
         repos=count(lang, item["repos"], "repo"),
@@ -93,10 +89,10 @@ def evidence_text(item: Document, lang: str) -> str:
 
 def draw_finding(out: Terminal, number: int, item: Document, lang: str, everything: bool = False) -> None:
     indent = " " * len(f"{number}. ")
-    width = max(len(say(lang, label)) for label in _LABELS if label != "route" or item["route"]) + 2
+    width = max(len(Report[label](lang)) for label in _LABELS if label != "route" or item["route"]) + 2
 
     def lead(label: str) -> str:
-        return indent + (say(lang, label) if label else "").ljust(width)
+        return indent + (Report[label](lang) if label else "").ljust(width)
 
     def field(label: str, *lines: str | None) -> None:
         for index, line in enumerate(filter(None, lines)):
@@ -105,7 +101,7 @@ def draw_finding(out: Terminal, number: int, item: Document, lang: str, everythi
     out.paragraph(item["title"], f"{number}. ", "bold")
     out.paragraph(facts_text(item, lang), indent, "dim")
     if item["regression"]:
-        out.paragraph(say(lang, "regression"), indent, "alert")
+        out.paragraph(Report.regression(lang), indent, "alert")
     command = item["symptom"]["command"]
     field("symptom", command and f"$ {command}", item["symptom"]["error"])
     ids = _some(item["invocation_ids"], len(item["invocation_ids"]), lang, everything)
@@ -113,7 +109,7 @@ def draw_finding(out: Terminal, number: int, item: Document, lang: str, everythi
     if recovery := item["recovery"]:
         field("recovery", recovery["how"], recovery_command(item))
     elif item["signal"] in ("failure", "denial"):
-        field("recovery", say(lang, "no_recovery"))
+        field("recovery", Report.no_recovery(lang))
     field("route", item["route"])
     field("proposal", item["proposal"])
     field("note", *item["remarks"])
@@ -122,7 +118,7 @@ def draw_finding(out: Terminal, number: int, item: Document, lang: str, everythi
 
 def _some(names: list[str], total: int, lang: str, everything: bool) -> str:
     listed = names if everything else names[:_REFS_SHOWN]
-    more = say(lang, "more", count=total - len(listed)) if listed and total > len(listed) and not everything else ""
+    more = Report.more(lang, count=total - len(listed)) if listed and total > len(listed) and not everything else ""
     return " ".join(filter(None, [", ".join(listed), more]))
 
 
@@ -141,23 +137,23 @@ def _draw_also_seen(out: Terminal, report: Document, everything: bool) -> None:
             one_offs.setdefault(item["title"], item)
     listed = items if everything else [*repeated, *list(one_offs.values())[:_ONE_OFFS_SHOWN]][:MAX_ALSO_SEEN]
     if listed:
-        out.heading(say(lang, "also_seen"))
+        out.heading(Report.also_seen(lang))
     for item in listed:
         _draw_line(out, item, lang)
     if left := len(items) - len(listed) + report["omitted"]["also_seen"]:
         once = not report["omitted"]["also_seen"] and len(repeated) <= MAX_ALSO_SEEN
-        out.paragraph(say(lang, "omitted_once" if once else "omitted", count=left), "  ", "dim")
+        out.paragraph((Report.omitted_once if once else Report.omitted)(lang, count=left), "  ", "dim")
 
 
 def _draw_dropped(out: Terminal, report: Document, everything: bool) -> None:
     lang = report["lang"]
     if not report["dropped"]:
         return
-    out.heading(say(lang, "dropped"))
+    out.heading(Report.dropped(lang))
     for reason, occurrences in report["dropped_by_reason"].items():
         out.paragraph(reason, f"  {occurrences:>4}× ")
         for item in report["dropped"] if everything else ():
             if item["reason"] == reason:
                 _draw_line(out, item, lang)
     if not everything:
-        out.paragraph(say(lang, "list_dropped"), "  ", "dim")
+        out.paragraph(Report.list_dropped(lang), "  ", "dim")

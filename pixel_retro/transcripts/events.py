@@ -13,6 +13,7 @@ from typing import NamedTuple
 from lib.fingerprint import fingerprint
 from lib.jsonl import Damage
 from lib.shell import Stage, parse
+from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
 # Receives (turn, time, role, text) for all that was said; role is user, injected, assistant, call or tool.
 TextSink = Callable[[int, float, str, str], None]
@@ -37,7 +38,7 @@ class Fault(NamedTuple):
 
     command: str  # the stage or tool that failed, as a fingerprint names it
     line: str  # the line that states the cause
-    family: str  # a name from transcripts.calls.error_line
+    family: Family
     subject: str = ""  # the missing program or module, the refused flag
     stage: int = -1  # index into Call.stages
     values: tuple[str, ...] = ()  # the command's own arguments that the line repeats
@@ -55,12 +56,12 @@ class Call:
     time: float
     id: str
     tool: str
-    action: str  # shell, read, edit, search, agent (starts a subagent), wait (for a subagent or a person), other
+    action: Action
     cwd: str
     command: str = ""  # the shell command line
     target: str = ""  # the path read or edited, or the pattern searched
     key: str = ""  # equal in every copy of this call
-    outcome: str = "unanswered"  # or ok, failed, benign, denied, timeout, interrupted, unknown
+    outcome: Outcome = Outcome.UNANSWERED
     masked: bool = False  # failed, yet exited 0
     exit_code: int | None = None
     faults: tuple[Fault, ...] = ()  # the main cause first
@@ -73,7 +74,7 @@ class Call:
     width: int | None = None  # lines asked of a read tool; None is unbounded
     change: tuple[int, int] | None = None  # hashes of an edit's old and new text; comparable within one process
     child: str = ""  # the subagent it started
-    notes: tuple[tuple[str, str], ...] = ()  # (kind, line) of pixel's notes in the output
+    notes: tuple[tuple[Family, str], ...] = ()  # (family, line) of pixel's notes in the output
     tags: tuple[str, ...] = ()  # pixel's short invocation ids
     pull_urls: tuple[str, ...] = ()  # PR URLs printed by a command line that holds `pr create`
     repo: str = ""  # the repository root; Scan.repo_of merges roots across sessions
@@ -96,16 +97,11 @@ class Human:
 
 
 class Mark(NamedTuple):
-    """Anything else that happened, by kind.
-
-    interrupt, compaction, command (slash or `!`), notification (of a background task; detail: the call's id),
-    api_error, script_error, pull_request (detail: URL), orphan_result and closure (a result made up by the host;
-    detail: the call's id). Only in a thorough read: reply (the model wrote), turn_start and turn_end.
-    """
+    """Anything else that happened. `detail` is a call's id or a URL. Only a thorough read marks replies and turns."""
 
     turn: int
     time: float
-    kind: str
+    kind: MarkKind
     detail: str = ""
 
 

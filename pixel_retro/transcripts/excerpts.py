@@ -9,6 +9,7 @@ from lib import redact
 from pixel_retro.transcripts import hosts
 from pixel_retro.transcripts.calls import error_line
 from pixel_retro.transcripts.events import LogFile, Transcript
+from pixel_retro.transcripts.vocabulary import Family
 
 SHOWN_CHARS = 1500
 _MASKED_CHARS = 200_000  # of a longer text, only the two ends are masked and shown
@@ -93,7 +94,7 @@ def _bounded(masked: str, is_output: bool) -> str:
     short = _ends(masked.strip(), SHOWN_CHARS)
     if is_output and len(masked) > SHOWN_CHARS:
         stated = error_line.stated_cause(masked)
-        causes = error_line.known_causes(masked) or [stated] * (stated.family != "other")
+        causes = error_line.known_causes(masked) or [stated] * (stated.family != Family.OTHER)
         short += "".join(f"\n[in the part left out] {cause.line}" for cause in causes if cause.line not in short)
     return redact.printable(short)
 

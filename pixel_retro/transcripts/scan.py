@@ -16,6 +16,7 @@ from pixel_retro.transcripts import forks, hosts, repos, workers
 from pixel_retro.transcripts.events import LogFile, Transcript
 from pixel_retro.transcripts.progress import Progress
 from pixel_retro.transcripts.scope import Scope
+from pixel_retro.transcripts.vocabulary import MarkKind
 
 Result = TypeVar("Result")
 Task = tuple[LogFile, "frozenset[int] | None"]  # a file, and the keys of its events that are copies, if known
@@ -209,7 +210,7 @@ def _summarise(transcript: Transcript, warnings: list[str]) -> Summary:
         created=transcript.created,
         first=transcript.first,
         last=transcript.last,
-        active=bool(transcript.calls or transcript.humans or any(m.kind == "command" for m in transcript.marks)),
+        active=bool(transcript.calls or transcript.humans or any(m.kind == MarkKind.COMMAND for m in transcript.marks)),
         calls=len(transcript.calls),
         humans=len(transcript.humans),
         skipped_lines=transcript.damage.count,

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from lib.shell import Stage
 from pixel_retro.transcripts.calls import commands, pixel
 from pixel_retro.transcripts.events import Call, Transcript
+from pixel_retro.transcripts.vocabulary import Action
 
 PIXEL = "pixel"
 _DEFAULT_LINES = 10  # of head and tail
@@ -52,11 +53,11 @@ def _events(call: Call, tool: str) -> Iterator[Event | None]:
     """Yield a call's events; None stands for a use of the tool that retrieves nothing."""
     if (operation := _mcp_operation(call.tool, tool)) is not None:
         yield _use(operation, tool)
-    elif call.action == "read":
+    elif call.action == Action.READ:
         yield Event("read", bounded=call.width is not None, width=call.width)
-    elif call.action in ("search", "edit"):
+    elif call.action in (Action.SEARCH, Action.EDIT):
         yield Event(call.action)
-    elif call.action == "shell":
+    elif call.action == Action.SHELL:
         stages = call.stages
         for index, stage in enumerate(stages):
             helps = not _ASKS_FOR_HELP.isdisjoint(stage.argv)

@@ -11,7 +11,7 @@ from pixel_retro.report import coverage
 from pixel_retro.transcripts.scan import Scan
 from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.scope import scope_from as common_scope
-from pixel_retro.workflow.words import limits, say
+from pixel_retro.workflow.words import Measures, limits
 
 Document = dict[str, Any]
 # The flag that names an agent's transcript folder directly.
@@ -55,7 +55,7 @@ def opening(scanned: Scan[Any], script: str, date: float | None) -> Document:
     scope = scanned.scope
     warnings = coverage.warnings(scanned)
     if date is not None and not scope.window.holds(date):
-        warnings.append(say(scope.lang, "date_outside"))
+        warnings.append(Measures.date_outside(scope.lang))
     return {
         "since": iso(scope.window.since),
         "window": {"since": iso(scope.window.since), "until": iso(scope.window.until)},

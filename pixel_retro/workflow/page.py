@@ -7,11 +7,11 @@ from pixel_retro.report import Document, charts, html
 from pixel_retro.report.coverage import window_text
 from pixel_retro.report.html import Content, Markup, section, tag
 from pixel_retro.report.page_parts import coverage
-from pixel_retro.report.page_words import PAGE
-from pixel_retro.report.phrases import count, pick
+from pixel_retro.report.page_words import Page
+from pixel_retro.report.phrases import count
 from pixel_retro.workflow import text
 from pixel_retro.workflow.timeline import OWNERS
-from pixel_retro.workflow.words import say
+from pixel_retro.workflow.words import Measures
 
 _GAPS = ("edit_to_open_s", "open_to_green_s", "lead_time_s")
 
@@ -20,47 +20,47 @@ def write_lead_time(path: str, report: Document) -> None:
     lang, units = report["lang"], report["units"]
     if units:
         totals = [
-            _time_row(say(lang, name), "", report[key], lang)
+            _time_row(Measures[name](lang), "", report[key], lang)
             for name, key in (("total", "totals_s"), ("until_open", "totals_until_open_s"))
         ]
         body = [
             section(
-                say(lang, "pulls"),
+                Measures.pulls(lang),
                 _medians(report),
                 tag("div.card.rows", (_pull(unit, lang) for unit in units)),
-                tag("p.soft", pick(lang, PAGE, "own_scale")),
+                tag("p.soft", Page.own_scale(lang)),
             ),
-            section(say(lang, "split"), tag("div.card.rows", totals)),
-            section(say(lang, "blocking"), _blocking(report["blocking_s"])),
+            section(Measures.split(lang), tag("div.card.rows", totals)),
+            section(Measures.blocking(lang), _blocking(report["blocking_s"])),
         ]
     else:
-        body = [tag("p.card", say(lang, "no_pulls_here" if report["other_repos_prs"] else "no_pulls"))]
-    left_out = report["other_repos_prs"] and say(lang, "elsewhere", count=report["other_repos_prs"])
-    _write(path, report, say(lang, "lead_time"), text.lead_time_scope(report), body, left_out)
+        body = [tag("p.card", (Measures.no_pulls_here if report["other_repos_prs"] else Measures.no_pulls)(lang))]
+    left_out = report["other_repos_prs"] and Measures.elsewhere(lang, count=report["other_repos_prs"])
+    _write(path, report, Measures.lead_time(lang), text.lead_time_scope(report), body, left_out)
 
 
 def write_adherence(path: str, report: Document) -> None:
     lang, tool = report["lang"], report["tool"]
     hosts = {agent: counts for agent, counts in report["hosts"].items() if counts["sessions"]}
-    body = [] if hosts else [tag("p.card", say(lang, "no_sessions"))]
+    body = [] if hosts else [tag("p.card", Measures.no_sessions(lang))]
     header = ["", *(f"{agent} · {count(lang, counts['sessions'], 'session')}" for agent, counts in hosts.items())]
-    for question, keys in text.QUESTIONS.items() if hosts else ():
+    for question, keys in text.Questions.items() if hosts else ():
         rows = (
             [
-                say(lang, key, tool=tool),
+                Measures[key](lang, tool=tool),
                 *(_measure(counts, key, report["out_of"].get(key)) for counts in hosts.values()),
             ]
             for key in keys.split()
         )
-        body.append(section(say(lang, question, tool=tool), tag("div.card", html.table(header, rows))))
+        body.append(section(Measures[question](lang, tool=tool), tag("div.card", html.table(header, rows))))
     unindexed = sum(counts["sessions_left_out"] for counts in report["hosts"].values())
-    left_out = say(lang, "unindexed", tool=tool, count=unindexed) if unindexed else ""
-    _write(path, report, say(lang, "adherence", tool=tool), text.adherence_scope(report), body, left_out)
+    left_out = Measures.unindexed(lang, tool=tool, count=unindexed) if unindexed else ""
+    _write(path, report, Measures.adherence(lang, tool=tool), text.adherence_scope(report), body, left_out)
 
 
 def _write(path: str, report: Document, title: str, where: str, body: Content, left_out: str) -> None:
     lang = report["lang"]
-    limits = section(say(lang, "limits"), html.bullets(filter(None, [left_out, *report["limits"]])))
+    limits = section(Measures.limits(lang), html.bullets(filter(None, [left_out, *report["limits"]])))
     html.write(
         path,
         lang,
@@ -77,25 +77,25 @@ def _medians(report: Document) -> Markup:
     lang, units, tiles = report["lang"], report["units"], []
     for key in _GAPS:
         median, known = report[f"median_{key}"], sum(unit[key] is not None for unit in units)
-        figure = say(lang, "unknown") if median is None else text.duration(median)
-        note = pick(lang, PAGE, "known", known=known, count=len(units))
-        tiles.append(tag("div.card", tag("p.soft", say(lang, key)), tag("p.figure", figure), tag("p.soft", note)))
+        figure = Measures.unknown(lang) if median is None else text.duration(median)
+        note = Page.known(lang, known=known, count=len(units))
+        tiles.append(tag("div.card", tag("p.soft", Measures[key](lang)), tag("p.figure", figure), tag("p.soft", note)))
     return tag("div.tiles", tiles)
 
 
 def _pull(unit: Document, lang: str) -> Markup:
     to_open, to_green = text.gap_texts(unit, lang)
     facts = [
-        f"{say(lang, 'edit_to_open_s')} {to_open}",
-        f"{say(lang, 'open_to_green_s')} {to_green}",
-        f"{say(lang, 'pushes_in_session')} {unit['pushes_in_session']}",
+        f"{Measures.edit_to_open_s(lang)} {to_open}",
+        f"{Measures.open_to_green_s(lang)} {to_green}",
+        f"{Measures.pushes_in_session(lang)} {unit['pushes_in_session']}",
         unit["ref"],
     ]
     return _time_row(text.pull_name(unit), " · ".join(facts), {owner: unit[f"{owner}_s"] for owner in OWNERS}, lang)
 
 
 def _time_row(name: str, facts: str, seconds: dict[str, float], lang: str) -> Markup:
-    parts = [(owner, seconds[owner], f"{say(lang, owner)} {text.duration(seconds[owner])}") for owner in OWNERS]
+    parts = [(owner, seconds[owner], f"{Measures[owner](lang)} {text.duration(seconds[owner])}") for owner in OWNERS]
     span = sum(seconds.values())
     return tag(
         "div.row",
@@ -126,11 +126,11 @@ def _measure(counts: Document, key: str, whole: str | None) -> Content:
 def _comparisons(report: Document) -> list[Markup]:
     lang, comparison, sections = report["lang"], report["compare"], []
     for agent, measures in comparison["groups"].items() if comparison else ():
-        name = say(lang, "pulls") if agent == "all" else agent
-        rows = (_compared(say(lang, key, tool=report.get("tool")), one, lang) for key, one in measures.items())
+        name = Measures.pulls(lang) if agent == "all" else agent
+        rows = (_compared(Measures[key](lang, tool=report.get("tool")), one, lang) for key, one in measures.items())
         sections.append(
             section(
-                say(lang, "compare", agent=name, date=local_time(parse_iso(comparison["date"]))),
+                Measures.compare(lang, agent=name, date=local_time(parse_iso(comparison["date"]))),
                 tag("div.card.rows", rows),
             )
         )
@@ -140,12 +140,12 @@ def _comparisons(report: Document) -> list[Markup]:
 def _compared(name: str, compared: Document, lang: str) -> Markup:
     def side(when: str) -> tuple[float, str]:
         value, sessions = compared[when]["value"], count(lang, compared[when]["sessions"], "session")
-        return value or 0, pick(lang, PAGE, when, value=text.amount(value, compared["unit"]), sessions=sessions)
+        return value or 0, Page[when](lang, value=text.amount(value, compared["unit"]), sessions=sessions)
 
     before, after, change = side("before"), side("after"), text.change_text(compared, lang)
     whole = 1 if compared["unit"] == "share" else max(before[0], after[0])
     chart = None
     if edges := compared["interval"]:
         chart = charts.interval(edges[0], compared["difference"], edges[1], max(whole, *map(abs, edges)), change)
-    verdict = tag("div", tag("p.soft", f"{say(lang, 'interval')} · {change}" if chart else change), chart)
+    verdict = tag("div", tag("p.soft", f"{Measures.interval(lang)} · {change}" if chart else change), chart)
     return tag("div.row", tag("strong", name), tag("div.pair", charts.before_after(before, after, whole), verdict))

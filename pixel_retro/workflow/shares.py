@@ -9,6 +9,7 @@ from lib.window import Window
 from pixel_retro.transcripts.events import Transcript
 from pixel_retro.transcripts.scan import Scan, Summary, scan
 from pixel_retro.transcripts.scope import Scope
+from pixel_retro.transcripts.vocabulary import MarkKind
 from pixel_retro.workflow import timeline
 from pixel_retro.workflow.pulls import Pull, find_pulls
 from pixel_retro.workflow.steps import Step, steps_of
@@ -76,7 +77,7 @@ def _creations(transcript: Transcript) -> list[Step]:
 
 
 def _trace(transcript: Transcript) -> _Trace:
-    links = [(mark.time, mark.detail) for mark in transcript.marks if mark.kind == "pull_request"]
+    links = [(mark.time, mark.detail) for mark in transcript.marks if mark.kind == MarkKind.PULL_REQUEST]
     return _Trace(steps_of(transcript), links, timeline.activity_of(transcript))
 
 

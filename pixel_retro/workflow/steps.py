@@ -11,6 +11,7 @@ from lib.shell import Stage
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.events import Call, Transcript
+from pixel_retro.transcripts.vocabulary import Action, Outcome
 
 PULL_URL = re.compile(
     r"https://(?P<repo>(?P<host>[\w.-]+(?::\d+)?)/[\w.-]+/[\w.-]+)/pull/(?P<number>\d{1,9})", re.ASCII
@@ -56,11 +57,11 @@ def steps_of(transcript: Transcript) -> list[Step]:
 
 def _acts(call: Call) -> Iterator[tuple[int, str, str]]:
     """Yield (stage index, kind, name). An edit that failed still shows that work had begun."""
-    if call.action == "edit":
+    if call.action == Action.EDIT:
         yield -1, "edit", _absolute(call.target, call.cwd)
-    elif call.tool.endswith("create_pull_request") and call.outcome == "ok":
+    elif call.tool.endswith("create_pull_request") and call.outcome == Outcome.OK:
         yield -1, "create", ""
-    if call.action != "shell":
+    if call.action != Action.SHELL:
         return
     for index, stage in enumerate(call.stages):
         name = commands.name(stage) if stage.program in ("git", "gh") else ""
@@ -80,12 +81,12 @@ def _acts(call: Call) -> Iterator[tuple[int, str, str]]:
 
 def _succeeded(call: Call, index: int) -> bool:
     """Whether a stage ran and did not fail, as far as the call's outcome tells."""
-    if call.outcome in ("ok", "benign", "unknown"):
+    if call.outcome in (Outcome.OK, Outcome.BENIGN, Outcome.UNKNOWN):
         return True
-    if call.outcome in ("denied", "unanswered") or not call.faults:
+    if call.outcome in (Outcome.DENIED, Outcome.UNANSWERED) or not call.faults:
         return False
     failed = call.faults[0].stage
-    if call.outcome != "failed":  # cut short: by a later stage, if one of them waits
+    if call.outcome != Outcome.FAILED:  # cut short: by a later stage, if one of them waits
         return _waits_after(call, index)
     return failed > index or (0 <= failed < index and any(s.then in (";", "||") for s in call.stages[failed:index]))
 

@@ -7,12 +7,12 @@ from pixel_retro.report.coverage import draw_coverage, window_text
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.workflow.options import Document
 from pixel_retro.workflow.timeline import OWNERS
-from pixel_retro.workflow.words import say
+from pixel_retro.workflow.words import Measures
 
 MAX_COMMANDS = 8
 UNKNOWN = "-"
 # Adherence's questions, each with the measures that answer it.
-QUESTIONS = {
+Questions = {
     "reach": "pixel_calls native_searches pixel_share sessions_with_search sessions_with_pixel first_search_pixel",
     "trust": "pixel_then_native",
     "narrow": "reads unbounded_reads wide_reads reads_after_pixel unbounded_after_pixel wide_after_pixel "
@@ -43,22 +43,24 @@ def amount(value: float | None, unit: str) -> str:
 
 
 def lead_time_scope(report: Document) -> str:
-    return say(report["lang"], "only_repo" if report["repo"] else "all_repos", repo=report["repo"])
+    return (Measures.only_repo if report["repo"] else Measures.all_repos)(report["lang"], repo=report["repo"])
 
 
 def adherence_scope(report: Document) -> str:
-    return say(report["lang"], report["repos"]) + (f" · {report['repo']}" if report["repo"] else "")
+    return Measures[report["repos"]](report["lang"]) + (f" · {report['repo']}" if report["repo"] else "")
 
 
 def gap_texts(unit: Document, lang: str) -> tuple[str, str]:
     """Return a pull request's time to open and to green, or why each is unknown."""
-    to_open = say(lang, "no_edit") if unit["start"] is None else duration(unit["edit_to_open_s"])
-    return to_open, say(lang, unit["checks"]) if unit["open_to_green_s"] is None else duration(unit["open_to_green_s"])
+    to_open = Measures.no_edit(lang) if unit["start"] is None else duration(unit["edit_to_open_s"])
+    return to_open, Measures[unit["checks"]](lang) if unit["open_to_green_s"] is None else duration(
+        unit["open_to_green_s"]
+    )
 
 
 def draw_lead_time(out: Terminal, report: Document) -> None:
     lang, units = report["lang"], report["units"]
-    _draw_top(out, report, say(lang, "lead_time"), lead_time_scope(report))
+    _draw_top(out, report, Measures.lead_time(lang), lead_time_scope(report))
     if units:
         _draw_pulls(out, report)
         _draw_split(out, report)
@@ -66,10 +68,10 @@ def draw_lead_time(out: Terminal, report: Document) -> None:
         _draw_comparison(out, report)
     else:
         out.blank()
-        out.paragraph(say(lang, "no_pulls_here" if report["other_repos_prs"] else "no_pulls"))
+        out.paragraph((Measures.no_pulls_here if report["other_repos_prs"] else Measures.no_pulls)(lang))
     if report["other_repos_prs"]:
         out.blank()
-        out.paragraph(say(lang, "elsewhere", count=report["other_repos_prs"]))
+        out.paragraph(Measures.elsewhere(lang, count=report["other_repos_prs"]))
     if units:
         _draw_limits(out, report)
 
@@ -85,64 +87,68 @@ def pull_name(unit: Document) -> str:
 
 def _draw_pulls(out: Terminal, report: Document) -> None:
     lang, units = report["lang"], report["units"]
-    out.heading(say(lang, "pulls"))
-    rows = [[say(lang, key) for key in ("pull", "edit_to_open_s", "open_to_green_s", "pushes_in_session", "opened_at")]]
+    out.heading(Measures.pulls(lang))
+    rows = [
+        [Measures[key](lang) for key in ("pull", "edit_to_open_s", "open_to_green_s", "pushes_in_session", "opened_at")]
+    ]
     for unit in units:
         rows.append([pull_name(unit), *gap_texts(unit, lang), str(unit["pushes_in_session"]), unit["ref"]])
     out.table(rows, right=(1, 2, 3))
     out.blank()
     for key in ("edit_to_open_s", "open_to_green_s", "lead_time_s"):
         median, known = report[f"median_{key}"], sum(unit[key] is not None for unit in units)
-        value = say(lang, "unknown") if median is None else duration(median)
-        out.paragraph(say(lang, "median", measure=say(lang, key), value=value, known=known, count=len(units)), "  ")
+        value = Measures.unknown(lang) if median is None else duration(median)
+        out.paragraph(
+            Measures.median(lang, measure=Measures[key](lang), value=value, known=known, count=len(units)), "  "
+        )
     if not report["gh"]["asked"]:
-        out.paragraph(say(lang, "gh_not_asked"), "  ")
+        out.paragraph(Measures.gh_not_asked(lang), "  ")
 
 
 def _draw_split(out: Terminal, report: Document) -> None:
     lang = report["lang"]
-    out.heading(say(lang, "split"))
-    rows = [[say(lang, key) for key in ("pull", "span", *OWNERS)]]
+    out.heading(Measures.split(lang))
+    rows = [[Measures[key](lang) for key in ("pull", "span", *OWNERS)]]
     for unit in report["units"]:
         rows.append([pull_name(unit), *(duration(unit[f"{part}_s"]) for part in ("span", *OWNERS))])
     for name, parts in (("total", report["totals_s"]), ("until_open", report["totals_until_open_s"])):
         span = sum(parts.values())
         cells = [f"{duration(parts[owner])} ({parts[owner] / (span or 1):.0%})" for owner in OWNERS]
-        rows.append([say(lang, name), duration(span), *cells])
+        rows.append([Measures[name](lang), duration(span), *cells])
     out.table(rows, right=range(1, 6))
     if report["approval_s"] >= 1:
-        out.paragraph(say(lang, "approval", time=duration(report["approval_s"])), "  ")
+        out.paragraph(Measures.approval(lang, time=duration(report["approval_s"])), "  ")
 
 
 def _draw_blocking(out: Terminal, report: Document) -> None:
     lang, commands = report["lang"], list(report["blocking_s"].items())
     if commands:
-        out.heading(say(lang, "blocking"))
+        out.heading(Measures.blocking(lang))
         rows = [[command, duration(seconds)] for command, seconds in commands[:MAX_COMMANDS]]
-        out.table([[say(lang, "command"), say(lang, "time")], *rows], right=(1,))
+        out.table([[Measures.command(lang), Measures.time(lang)], *rows], right=(1,))
     if len(commands) > MAX_COMMANDS:
-        out.paragraph(say(lang, "more_commands", count=len(commands) - MAX_COMMANDS), "  ")
+        out.paragraph(Measures.more_commands(lang, count=len(commands) - MAX_COMMANDS), "  ")
 
 
 def draw_adherence(out: Terminal, report: Document) -> None:
     lang, tool = report["lang"], report["tool"]
-    _draw_top(out, report, say(lang, "adherence", tool=tool), adherence_scope(report))
+    _draw_top(out, report, Measures.adherence(lang, tool=tool), adherence_scope(report))
     hosts = {agent: counts for agent, counts in report["hosts"].items() if counts["sessions"]}
     out.blank()
     if hosts:
-        rows = [["", *hosts], [say(lang, "sessions"), *(str(counts["sessions"]) for counts in hosts.values())]]
-        for question, keys in QUESTIONS.items():
-            rows.append([say(lang, question, tool=tool), *[""] * len(hosts)])
+        rows = [["", *hosts], [Measures.sessions(lang), *(str(counts["sessions"]) for counts in hosts.values())]]
+        for question, keys in Questions.items():
+            rows.append([Measures[question](lang, tool=tool), *[""] * len(hosts)])
             for key in keys.split():
                 cells = [adherence_cell(counts, key, report["out_of"].get(key)) for counts in hosts.values()]
-                rows.append(["· " + say(lang, key, tool=tool), *cells])
+                rows.append(["· " + Measures[key](lang, tool=tool), *cells])
         out.table(rows, right=range(1, len(hosts) + 1))
         _draw_comparison(out, report)
     else:
-        out.paragraph(say(lang, "no_sessions"))
+        out.paragraph(Measures.no_sessions(lang))
     if left_out := sum(counts["sessions_left_out"] for counts in report["hosts"].values()):
         out.blank()
-        out.paragraph(say(lang, "unindexed", tool=tool, count=left_out))
+        out.paragraph(Measures.unindexed(lang, tool=tool, count=left_out))
     if hosts:
         _draw_limits(out, report)
 
@@ -156,25 +162,25 @@ def adherence_cell(counts: Document, key: str, whole: str | None) -> str:
 def _draw_comparison(out: Terminal, report: Document) -> None:
     lang, comparison = report["lang"], report["compare"]
     for agent, measures in comparison["groups"].items() if comparison else ():
-        name = say(lang, "pulls") if agent == "all" else agent
-        out.heading(say(lang, "compare", agent=name, date=local_time(parse_iso(comparison["date"]))))
-        rows = [["", say(lang, "before"), say(lang, "after"), say(lang, "interval")]]
+        name = Measures.pulls(lang) if agent == "all" else agent
+        out.heading(Measures.compare(lang, agent=name, date=local_time(parse_iso(comparison["date"]))))
+        rows = [["", Measures.before(lang), Measures.after(lang), Measures.interval(lang)]]
         for key, compared in measures.items():
             sides = (compared["before"], compared["after"])
             cells = [f"{amount(side['value'], compared['unit'])} ({side['sessions']})" for side in sides]
-            rows.append([say(lang, key, tool=report.get("tool")), *cells, change_text(compared, lang)])
+            rows.append([Measures[key](lang, tool=report.get("tool")), *cells, change_text(compared, lang)])
         out.table(rows, right=(1, 2))
 
 
 def change_text(compared: Document, lang: str) -> str:
-    verdict = say(lang, compared["verdict"])
+    verdict = Measures[compared["verdict"].replace(" ", "_")](lang)
     if compared["interval"] is None:
         return verdict
     low, high = ("+-"[edge < 0] + amount(abs(edge), compared["unit"]) for edge in compared["interval"])
-    return say(lang, "range", verdict=verdict, low=low, high=high).replace("%", " pt")
+    return Measures.range(lang, verdict=verdict, low=low, high=high).replace("%", " pt")
 
 
 def _draw_limits(out: Terminal, report: Document) -> None:
-    out.heading(say(report["lang"], "limits"))
+    out.heading(Measures.limits(report["lang"]))
     for limit in report["limits"]:
         out.paragraph(limit, "  - ")

@@ -14,6 +14,7 @@ from typing import NamedTuple
 from lib import redact
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Call, Transcript
+from pixel_retro.transcripts.vocabulary import Action
 
 OWNERS = ("tool", "model", "idle", "human")
 _PRECEDENCE = ("tool", "human", "idle")  # among calls that are open at once
@@ -68,7 +69,7 @@ def _waits(call: Call) -> Iterator[Stretch]:
         return
     issued, ended = milliseconds(call.time), milliseconds(max(call.ended, call.time))
     approved = min(issued + milliseconds(call.waited), ended)
-    if call.action == "wait":
+    if call.action == Action.WAIT:
         yield Stretch(issued, ended, "human" if _ASKS_A_PERSON.search(call.tool) else "idle")
         return
     if approved > issued:

@@ -243,9 +243,9 @@ def test_the_bundle_overwrites_nothing_else(tmp_path):
 
 
 def test_every_cause_has_an_action_and_both_languages_take_the_same_values():
-    assert set(CAUSES) <= set(words.ACTIONS)
-    for table in (words.REPORT, words.DETAILS, words.ACTIONS, words.TRAPS):
-        for pair in table.values():
+    assert set(CAUSES) <= set(words.Actions)
+    for table in (words.Report, words.Details, words.Actions, words.Traps):
+        for pair in map(table.__getitem__, table):
             english, french = ({field for _, field, _, _ in string.Formatter().parse(text) if field} for text in pair)
             assert english == french, pair
 

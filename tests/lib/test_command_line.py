@@ -1,5 +1,6 @@
 """What every script promises, and how the retro reads to a newcomer."""
 
+import importlib
 import os
 import pty
 import subprocess
@@ -10,7 +11,6 @@ import pytest
 from builders import say, sh, write
 from support import ROOT, clean_env, run, run_json
 
-from pixel_retro.friction import advice
 from pixel_retro.report import phrases
 from pixel_retro.transcripts import progress
 
@@ -104,11 +104,11 @@ def test_progress_appears_only_after_a_second(monkeypatch, capsys):
     assert capsys.readouterr().err == "\r\x1b[Ktranscripts: 2 / 3\r\x1b[K"
 
 
-@pytest.mark.parametrize(
-    "table", [phrases.REPORT, phrases.RECOVERIES, phrases.REASONS, advice.TITLES, advice.RULES, advice.FIXES]
-)
-def test_every_phrase_has_both_languages(table):
-    assert all(len(phrase) == 2 and all(phrase) for phrase in table.values())
+def test_every_phrase_has_both_languages():
+    for path in ROOT.glob("pixel_retro/**/*words.py"):
+        importlib.import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
+    pairs = [table[name] for table in phrases.Phrases.__subclasses__() for name in table]
+    assert len(pairs) > 400 and all(map(all, pairs))
 
 
 def test_the_skill_is_short_and_names_only_what_exists():

@@ -17,6 +17,7 @@ from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.events import Transcript
 from pixel_retro.transcripts.scan import scan
 from pixel_retro.transcripts.scope import Scope
+from pixel_retro.transcripts.vocabulary import Action, Family
 
 MAX_EXAMPLES = 5
 MAX_TIMEOUTS = 3
@@ -44,11 +45,11 @@ class PastCall(NamedTuple):
 def past_calls(tools: frozenset[str], transcript: Transcript) -> list[PastCall]:
     found = []
     for call in transcript.calls:
-        tool = guard.SHELL_TOOL if call.action == "shell" else call.tool
+        tool = guard.SHELL_TOOL if call.action == Action.SHELL else call.tool
         if tool in tools:
             field = {"shell": "command", "search": "pattern"}.get(call.action, "file_path")
             seen = (call.time, transcript.file.ref(call.turn), tool, call.command or call.target, field, call.cwd)
-            faults = tuple(fault.fingerprint for fault in call.faults if fault.family != "aside")
+            faults = tuple(fault.fingerprint for fault in call.faults if fault.family != Family.ASIDE)
             found.append(PastCall(*seen, call.outcome, faults, describe(call)))
     return found
 

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import os
 import re
-from functools import partial
 
 from lib import redact
 from pixel_retro.fixes import instructions
 from pixel_retro.fixes.instructions import Inventory
 from pixel_retro.fixes.proposal import cue_words, rules
-from pixel_retro.fixes.proposal.draft_words import DRAFT
+from pixel_retro.fixes.proposal.draft_words import Drafting
 from pixel_retro.fixes.written import phrasing
-from pixel_retro.friction import advice
+from pixel_retro.friction import advice, titles
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding
-from pixel_retro.report.phrases import pick
 from pixel_retro.transcripts import repos
 
 MAX_LISTED = 8
@@ -24,43 +22,49 @@ _ENTRY_FILES = {"claude": "CLAUDE.md"}  # every other agent reads AGENTS.md
 
 def draft(finding: Finding, analysis: Analysis, root: str) -> str:
     scope = analysis.scan.scope
-    say = partial(pick, scope.lang, DRAFT)
     inventory = instructions.find(scope, root)
     newest = {(item.agent, item.session): item.ref for item in finding.occurrences if item.ref}
     rule = advice.rule(finding, scope.lang)
-    recovery = advice.recovery(finding, scope.lang)
-    title = advice.title(finding, scope.lang)
+    recovery = titles.recovery(finding, scope.lang)
+    title = titles.title(finding, scope.lang)
 
     def listed(names: list[str]) -> str:
         more = f" (+{len(names) - MAX_LISTED})" if len(names) > MAX_LISTED else ""
-        return redact.one_line(", ".join(names[:MAX_LISTED]), 1000) + more or say("none")
+        return redact.one_line(", ".join(names[:MAX_LISTED]), 1000) + more or Drafting.none(scope.lang)
 
     parts = [
         f"# {title}",
-        say("evidence"),
+        Drafting.evidence(scope.lang),
         "\n".join(
             [
-                say("scope", window=scope.window.pinned(), repos=listed(list(map(repos.name_of, finding.repos)))),
-                say("sources", count=len(analysis.scan.results), files=listed(_file_names(inventory, root))),
-                say("skills", skills=listed([skill.name for skill in inventory.skills])),
-                say("refs", refs=listed(list(newest.values()))),
+                Drafting.scope(
+                    scope.lang, window=scope.window.pinned(), repos=listed(list(map(repos.name_of, finding.repos)))
+                ),
+                Drafting.sources(
+                    scope.lang, count=len(analysis.scan.results), files=listed(_file_names(inventory, root))
+                ),
+                Drafting.skills(scope.lang, skills=listed([skill.name for skill in inventory.skills])),
+                Drafting.refs(scope.lang, refs=listed(list(newest.values()))),
             ]
         ),
-        say("summary"),
-        say("counts", title=title, occurrences=len(finding.occurrences), sessions=len(finding.sessions)),
-        say("worked", recovery=recovery) if recovery else say("nothing_worked"),
+        Drafting.summary(scope.lang),
+        Drafting.counts(scope.lang, title=title, occurrences=len(finding.occurrences), sessions=len(finding.sessions)),
+        Drafting.worked(scope.lang, recovery=recovery) if recovery else Drafting.nothing_worked(scope.lang),
     ]
     if len(finding.sessions) < 2 or not rule:
-        parts.append(say("weak" if rule else "no_rule"))
+        parts.append((Drafting.weak if rule else Drafting.no_rule)(scope.lang))
     elif place := _stated_at(finding, inventory) or rules.place_of(rule, inventory):
-        parts.append(say("written", place=place.removeprefix(root + os.sep)))
+        parts.append(Drafting.written(scope.lang, place=place.removeprefix(root + os.sep)))
     else:
         telling = [word for word in re.findall(r"[a-z0-9]+", rule.lower()) if word not in cue_words.FILLERS]
         slug = "-".join(telling[:4])
-        line = f"- {rule} {say('tag', slug=slug)}"
-        parts += [say("changes"), *(_diff(root, name, line) for name in _targets(finding, inventory, root))]
-        parts += [say("rationale"), say("cost", turns=finding.turns)]
-        parts += [say("plan"), say("steps", slug=slug, fingerprint=finding.fingerprints[0])]
+        line = f"- {rule} {Drafting.tag(scope.lang, slug=slug)}"
+        parts += [
+            Drafting.changes(scope.lang),
+            *(_diff(root, name, line) for name in _targets(finding, inventory, root)),
+        ]
+        parts += [Drafting.rationale(scope.lang), Drafting.cost(scope.lang, turns=finding.turns)]
+        parts += [Drafting.plan(scope.lang), Drafting.steps(scope.lang, slug=slug, fingerprint=finding.fingerprints[0])]
     analysis.scan.warnings += inventory.warnings
     return redact.printable("\n\n".join(parts))
 

@@ -11,15 +11,17 @@ from lib.window import Window, iso
 from pixel_retro.fixes.replay import recorded
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding, Occurrence, describe
+from pixel_retro.friction.vocabulary import Signal
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.events import Transcript
 from pixel_retro.transcripts.scan import scan
+from pixel_retro.transcripts.vocabulary import Family, Outcome
 
 
 def look_up(finding: Finding, analysis: Analysis) -> dict[str, Any]:
     """Return whether the program is on PATH now, and whether a call that failed has succeeded since."""
     program = _program(finding.example, analysis)
-    failures = [item.command for item in finding.occurrences if item.signal in ("failure", "denial")]
+    failures = [item.command for item in finding.occurrences if item.signal in (Signal.FAILURE, Signal.DENIAL)]
     # An edit of the same file, or a script with another body, is not the same call.
     in_a_shell = any(call.command for call in recorded.calls_at(finding.example, analysis)[:1]) or program == "pixel"
     failed = frozenset(command for command in failures if in_a_shell and redact.HEREDOC not in command)
@@ -35,7 +37,7 @@ def look_up(finding: Finding, analysis: Analysis) -> dict[str, Any]:
 
 def _program(item: Occurrence, analysis: Analysis) -> str:
     """Return the program that a shell looked for on PATH; "" for a host's own tool, a builtin or a script's path."""
-    if item.family == "missing_program":
+    if item.family == Family.MISSING_PROGRAM:
         return "" if "/" in item.subject else item.subject
     if item.tool == "pixel":
         return item.tool
@@ -58,5 +60,5 @@ def _successes(wanted: frozenset[str], transcript: Transcript) -> list[tuple[flo
     return [
         (call.time, transcript.file.ref(call.turn), call.repo)
         for call in transcript.calls
-        if call.outcome == "ok" and not call.escalated and call.command and describe(call) in wanted
+        if call.outcome == Outcome.OK and not call.escalated and call.command and describe(call) in wanted
     ]

@@ -18,7 +18,9 @@ from pixel_retro.fixes.replay.recorded import NotReplayable, Recorded
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding, Occurrence, shown
 from pixel_retro.friction.pixel import pixel_cli
+from pixel_retro.friction.vocabulary import Kind, Signal
 from pixel_retro.transcripts.calls import error_line, pixel
+from pixel_retro.transcripts.vocabulary import Family
 
 MAX_REPLAYS = 3  # distinct calls; one that passes says little about the others
 MAX_CONSIDERED = 50
@@ -48,7 +50,7 @@ def replay(finding: Finding, fingerprint: str, analysis: Analysis, options: Opti
     """Return the verdict on one of a finding's fingerprints, with the look-ups and any fixing commit."""
     items = [item for item in reversed(finding.occurrences) if item.fingerprint == fingerprint]
     about_pixel = items[0].tool == "pixel"
-    if options.try_install and not (about_pixel and finding.kind == "drift"):
+    if options.try_install and not (about_pixel and finding.kind == Kind.DRIFT):
         raise Refused(f"--try-install is for pixel's install drift, and this finding is of the kind {finding.kind}")
     binary = _todays_binary() if about_pixel else None
     attempts = run_again(items, analysis, binary, options)
@@ -112,7 +114,7 @@ def run_again(items: list[Occurrence], analysis: Analysis, binary: Binary | None
         return [Attempt("not_replayed", "only pixel's commands are replayed, and this is not one")]
     if items[0].signal not in _REPLAYED_SIGNALS:
         return [Attempt("not_replayed", f"a {items[0].signal} is what the agent or the user did; read its refs")]
-    if items[0].family == "test_suite":
+    if items[0].family == Family.TEST_SUITE:
         return [Attempt("not_replayed", "these calls came from pixel's own tests")]
     if not binary:
         return [Attempt("not_replayed", "pixel is not on PATH")]
@@ -177,11 +179,11 @@ def _run(
 
 def _judge(item: Occurrence, done: process.Finished, took: float, caveats: list[str]) -> Attempt:
     output = f"{done.stdout}\n{done.stderr}"
-    if item.signal == "slow" and took > pixel.SLOW_SECONDS:
+    if item.signal == Signal.SLOW and took > pixel.SLOW_SECONDS:
         return Attempt("reproduced", done.stderr if done.code is None else f"it took {took:.1f} s", "still_happens")
     if done.code is None:
         return Attempt("not_replayed", f"the replay did not finish: {done.stderr}")
-    if item.signal == "failure" and done.code != 0:
+    if item.signal == Signal.FAILURE and done.code != 0:
         wanted = item.fingerprint.partition("|")[2]
         for line in _error_lines(item, output, done.code):
             if normalise(line, item.subject) == wanted:
@@ -191,7 +193,7 @@ def _judge(item: Occurrence, done: process.Finished, took: float, caveats: list[
     if done.code != 0:
         other = error_line.stated_cause(output).line or f"exit {done.code}"
         return Attempt("not_reproduced", "; ".join([f"it now fails another way: {other}", *caveats]))
-    if item.signal == "slow":
+    if item.signal == Signal.SLOW:
         return Attempt("not_reproduced", f"it took {took:.1f} s, but a warm replay does not clear a slow call")
     if caveats:
         return Attempt("not_reproduced", f"it succeeds, which does not prove a fix: {'; '.join(caveats)}")

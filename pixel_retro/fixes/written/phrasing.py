@@ -9,6 +9,7 @@ from typing import NamedTuple
 from pixel_retro.friction import advice
 from pixel_retro.friction.model import Finding
 from pixel_retro.transcripts import cues
+from pixel_retro.transcripts.vocabulary import Family
 
 MAX_SENTENCE_CHARS = 600  # longer ones are data or pasted output, and would slow the patterns
 _VERB = r"(?:use|using|run|running|call|calling|invoke|type|pass|utilise[rz]?|lance[rz]?|appele[rz]|passe[rz]?)"
@@ -89,9 +90,9 @@ def tests_for(finding: Finding) -> list[Test]:
         tests += _by_recovery(finding.recovery[0].kind, finding.recovery[0].detail, name, example.tool)
     if example.family in _FAMILY_WORDINGS:
         tests.append(_all_of(*_FAMILY_WORDINGS[example.family]))
-    elif example.family == "correction":
+    elif example.family == Family.CORRECTION:
         tests += _like_correction(example.error)
-    elif example.family == "timeout":
+    elif example.family == Family.TIMEOUT:
         tests.append(_all_of(name, _word(name), r"background|arrière-plan|(?:longer|with a|set a) .{0,20}timeout"))
     elif drafts and example.family.startswith("refused_by"):
         asked = rf"\b(?:ask|confirm|demander?)\b.{{0,30}}{_BEFORE}.{{0,20}}{_word(name)}"

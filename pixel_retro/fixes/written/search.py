@@ -10,11 +10,11 @@ from lib import redact
 from pixel_retro.fixes import instructions
 from pixel_retro.fixes.instructions import File
 from pixel_retro.fixes.written import phrasing
-from pixel_retro.fixes.written.words import WRITTEN
+from pixel_retro.fixes.written.words import Written
 from pixel_retro.friction.model import Finding
-from pixel_retro.report.phrases import pick
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scan import Scan
+from pixel_retro.transcripts.vocabulary import Family
 
 _OWN_SKILLS = ("pixel-retro", "retro")  # their examples are not the user's rules
 _PLACES_SHOWN = 3
@@ -79,7 +79,7 @@ def annotate(findings: Sequence[Finding], scanned: Scan[Any], wider: Sequence[Fi
         if finding.reason or not any(map(library.files_of, [*places, ""])):
             continue
         tests = phrasing.tests_for(finding) or phrasing.tests_for(twins.get(finding.id, finding))
-        in_skills = finding.example.family != "correction"  # a few shared words prove little in so much text
+        in_skills = finding.example.family != Family.CORRECTION  # a few shared words prove little in so much text
         matches = [match for repo in dict.fromkeys([*places, ""]) for match in library.matches(repo, tests, in_skills)]
         if matches:
             matches.sort(key=lambda match: (match.file.kind == "skill", not {*match.file.agents} & {*finding.agents}))
@@ -99,10 +99,10 @@ def _rewrite(finding: Finding, matches: list[Match], library: Library) -> None:
         "scope": best.file.scope,
         "places": places,
     }
-    finding.extras.update(proposal=pick(scope.lang, WRITTEN, "proposal", place=places[0]), rule=None)
+    finding.written_at = places[0]
 
     def remark(key: str, **values: object) -> None:
-        finding.remarks.append(pick(scope.lang, WRITTEN, key, **values))
+        finding.remarks.append(Written[key](scope.lang, **values))
 
     if places[1:]:
         remark("also", places=", ".join(places[1 : 1 + _PLACES_SHOWN]))

@@ -11,8 +11,10 @@ from collections.abc import Iterator, Sequence, Set
 
 from lib.shell import Stage, base_name, parse
 from pixel_retro.friction.model import Occurrence
+from pixel_retro.friction.vocabulary import Remedy
 from pixel_retro.transcripts.calls import commands, outcome, pixel
 from pixel_retro.transcripts.events import Call, Transcript
+from pixel_retro.transcripts.vocabulary import Action, Family
 
 _RUNNERS = commands.words("npx bunx pnpx uvx")
 _RUNNERS_BY_SUBCOMMAND = commands.words("uv poetry pdm hatch pipenv pipx conda")
@@ -51,12 +53,12 @@ def attempted(transcript: Transcript) -> Iterator[tuple[str, str, float]]:
 
 
 def _of_call(call: Call) -> Iterator[str]:
-    stages = call.stages if call.action == "shell" else ()
+    stages = call.stages if call.action == Action.SHELL else ()
     if not stages:
         yield outcome.tool_name(call)
-    if call.action in ("edit", "search"):
+    if call.action in (Action.EDIT, Action.SEARCH):
         yield f"any {call.action}"
-    if call.action == "edit":
+    if call.action == Action.EDIT:
         yield f"edit of {base_name(call.target)}"
     if name := pixel.mcp_subcommand(call.tool):
         yield from ("pixel *", "any search") if name in pixel.SEARCHES else ("pixel *",)
@@ -104,7 +106,7 @@ def of_fingerprint(fingerprint: str) -> str:
 
 def of_friction(occurrences: Sequence[Occurrence], done: Sequence[Set[str]]) -> set[str]:
     """Return the jobs in which a finding can occur. `done` has the jobs of each session where it did."""
-    spoken = [item for item in occurrences if item.family in ("correction", "complaint")]
+    spoken = [item for item in occurrences if item.family in (Family.CORRECTION, Family.COMPLAINT)]
     if spoken:
         return _of_corrections(spoken, done)
     return {plain(job) for item in occurrences for job in _of_occurrence(item)}
@@ -114,18 +116,18 @@ def _of_occurrence(item: Occurrence) -> Iterator[str]:
     if item.family in _JOB_OF_FAMILY:
         yield _JOB_OF_FAMILY[item.family]
         return
-    if item.family == "rework":
+    if item.family == Family.REWORK:
         yield f"edit of {item.subject}"
         return
     name = item.fingerprint.partition("|")[0]
     yield from _failing_forms(item, name)
-    if item.family == "passed_over":
+    if item.family == Family.PASSED_OVER:
         yield item.subject
     # A fallback, such as from pixel to rg, is left out: giving a tool up does not show that it was mended.
-    if item.recovery and item.recovery.kind == "program":
-        rest = "*" if item.family == "missing_program" else name.partition(" ")[2]
+    if item.recovery and item.recovery.kind == Remedy.PROGRAM:
+        rest = "*" if item.family == Family.MISSING_PROGRAM else name.partition(" ")[2]
         yield f"{base_name(item.recovery.detail)} {rest}"
-    elif item.recovery and item.recovery.kind == "flag":
+    elif item.recovery and item.recovery.kind == Remedy.FLAG:
         old, _, new = item.recovery.detail.partition(" → ")
         words = name.split()
         if old in words:
@@ -137,7 +139,7 @@ def _of_occurrence(item: Occurrence) -> Iterator[str]:
 def _failing_forms(item: Occurrence, name: str) -> Iterator[str]:
     stage = next((stage for stage in parse(item.command) if commands.name(stage) == name), None)
     inner = _wrapped(stage) if stage else None
-    if item.family == "missing_program" and item.subject:
+    if item.family == Family.MISSING_PROGRAM and item.subject:
         yield f"{base_name(item.subject)} *"
     yield commands.name(inner) if inner and item.subject != name else name
 

@@ -20,6 +20,7 @@ from pixel_retro.transcripts import cues, repos
 from pixel_retro.transcripts.events import Transcript
 from pixel_retro.transcripts.scan import Scan, scan
 from pixel_retro.transcripts.scope import Scope, scope_from
+from pixel_retro.transcripts.vocabulary import Family
 
 _ROUNDING = 0.001  # stored times keep milliseconds
 stored = lru_cache(maxsize=4096)(ledger.clean)  # a text as an experiment's file holds it
@@ -86,7 +87,7 @@ def _see(transcript: Transcript) -> _Seen:
 
 def topic_of(item: Occurrence) -> str:
     """Return what a correction is about, without its words."""
-    words = cues.topic_words(item.error) if item.family == "correction" else ()
+    words = cues.topic_words(item.error) if item.family == Family.CORRECTION else ()
     return " ".join(sorted(blake2b(word.encode(errors="replace"), digest_size=3).hexdigest() for word in words))
 
 

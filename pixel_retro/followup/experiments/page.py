@@ -4,26 +4,26 @@ from __future__ import annotations
 
 from lib.window import local_time
 from pixel_retro.followup.experiments import status
-from pixel_retro.followup.experiments.words import say
+from pixel_retro.followup.experiments.words import Sentences
 from pixel_retro.report import Document, charts, html
 from pixel_retro.report.html import Markup, fields, prose, tag
 from pixel_retro.report.page_parts import warnings
-from pixel_retro.report.page_words import PAGE
-from pixel_retro.report.phrases import count, pick
+from pixel_retro.report.page_words import Page
+from pixel_retro.report.phrases import count
 
 
 def write(path: str, result: Document, lang: str, now: float) -> None:
     cards = [_experiment(item, lang) for item in result["experiment_status"]]
-    nothing = tag("p.card", prose(say(lang, "none", folder=result["folder"])))
-    html.write(path, lang, pick(lang, PAGE, "experiments"), local_time(now), warnings(result), cards or nothing)
+    nothing = tag("p.card", prose(Sentences.none(lang, folder=result["folder"])))
+    html.write(path, lang, Page.experiments(lang), local_time(now), warnings(result), cards or nothing)
 
 
 def _experiment(item: Document, lang: str) -> Markup:
     def side(when: str) -> tuple[float, str]:
         counted = item[when]
         value = "-" if counted["rate"] is None else f"{counted['rate']:.0%}"
-        return counted["rate"] or 0, pick(
-            lang, PAGE, when, value=value, sessions=count(lang, counted["opportunities"], "session")
+        return counted["rate"] or 0, Page[when](
+            lang, value=value, sessions=count(lang, counted["opportunities"], "session")
         )
 
     before, after, facts = side("before"), side("after"), status.facts(item, lang)
@@ -36,5 +36,5 @@ def _experiment(item: Document, lang: str) -> Markup:
         tag("h3", item["proposal_title"]),
         tag("p", item["line"]),
         tag("div.pair", charts.before_after(before, after, 1), change),
-        fields(*((say(lang, f"label_{label}"), prose(fact)) for label, fact in facts)),
+        fields(*((Sentences[f"label_{label}"](lang), prose(fact)) for label, fact in facts)),
     )

@@ -12,11 +12,13 @@ from lib.window import DAY, Window
 from pixel_retro.followup.experiments import files, jobs, observe
 from pixel_retro.followup.experiments.model import BASELINE_DAYS, Experiment, Watch
 from pixel_retro.followup.experiments.observe import Observation, stored
-from pixel_retro.followup.experiments.words import say
+from pixel_retro.followup.experiments.words import Sentences
 from pixel_retro.friction import collect
 from pixel_retro.friction.model import Finding, Occurrence
+from pixel_retro.friction.vocabulary import Signal
 from pixel_retro.transcripts.hosts import READERS
 from pixel_retro.transcripts.scope import Scope
+from pixel_retro.transcripts.vocabulary import Family
 
 
 def register(experiment: Experiment, scope: Scope, warnings: list[str]) -> None:
@@ -39,7 +41,7 @@ def register(experiment: Experiment, scope: Scope, warnings: list[str]) -> None:
         else:
             watch.jobs.append(jobs.of_fingerprint(name))
         path = files.path_of(scope.state, experiment.slug)
-        warnings.append(say(scope.lang, "never_seen", fingerprint=name, path=path))
+        warnings.append(Sentences.never_seen(scope.lang, fingerprint=name, path=path))
     occurrences = _evidence(experiment, seen)
     _watch_places(watch, occurrences, seen)
     _watch_jobs(watch, occurrences, seen)
@@ -91,7 +93,7 @@ def _watch_places(watch: Watch, occurrences: Sequence[Occurrence], seen: Observa
     watch.repos = sorted(set(map(stored, roots)))
     watch.remotes = sorted({stored(seen.remotes[root]) for root in roots} - {""})
     # A sandbox, a permission rule or a read-first guard belongs to one host: the others never meet it.
-    if occurrences and all(item.signal == "denial" or item.family == "edit_unread" for item in occurrences):
+    if occurrences and all(item.signal == Signal.DENIAL or item.family == Family.EDIT_UNREAD for item in occurrences):
         watch.agents = sorted({item.agent for item in occurrences})
 
 

@@ -6,8 +6,8 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from lib.window import day_of, iso
-from pixel_retro.friction.model import Finding
+from lib.window import iso
+from pixel_retro.friction.model import Finding, Trial
 from pixel_retro.transcripts.scope import Scope
 
 if TYPE_CHECKING:
@@ -33,12 +33,9 @@ def annotate(findings: Sequence[Finding], scope: Scope, warnings: list[str]) -> 
 
 
 def _mark(finding: Finding, experiment: Experiment, lang: str) -> None:
-    from pixel_retro.followup.experiments.words import say
+    from pixel_retro.followup.experiments.words import Sentences
 
     since = sum(item.time >= experiment.start for item in finding.occurrences)
     finding.extras["experiment"] = {"slug": experiment.slug, "start": iso(experiment.start), "occurrences_since": since}
-    finding.extras["proposal"] = say(
-        lang, "covered", slug=experiment.slug, title=experiment.title, start=day_of(experiment.start)
-    )
-    finding.extras["rule"] = None
-    finding.remarks.append(say(lang, "covered_since", count=since, total=len(finding.occurrences)))
+    finding.experiment = Trial(experiment.slug, experiment.title, experiment.start)
+    finding.remarks.append(Sentences.covered_since(lang, count=since, total=len(finding.occurrences)))

@@ -9,8 +9,7 @@ from lib import Refused
 from lib.window import day_of
 from pixel_retro.followup.experiments import status
 from pixel_retro.followup.experiments.model import Experiment, count
-from pixel_retro.followup.experiments.words import DRAFTS
-from pixel_retro.report.phrases import pick
+from pixel_retro.followup.experiments.words import Scaffolds
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scope import Scope
 
@@ -54,10 +53,8 @@ def _inside(root: str, path: str, scope: Scope) -> str:
 
 
 def _plan(experiment: Experiment, lang: str) -> str:
-    return pick(
+    return Scaffolds.plan(
         lang,
-        DRAFTS,
-        "plan",
         title=experiment.title,
         slug=experiment.slug,
         form=experiment.form,

@@ -32,7 +32,7 @@ class Count(NamedTuple):
 
 class Judgement(NamedTuple):
     verdict: str | None
-    why: str  # a key of followup.experiments.words.WHY
+    why: str  # a key of followup.experiments.words.Why
 
 
 def checkpoint(days: float) -> int | None:

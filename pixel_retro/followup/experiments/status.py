@@ -8,8 +8,7 @@ from lib import redact
 from lib.window import DAY, iso
 from pixel_retro.followup.experiments import files, observe, stats
 from pixel_retro.followup.experiments.model import BASELINE_DAYS, Experiment, count
-from pixel_retro.followup.experiments.words import WHY, say
-from pixel_retro.report.phrases import pick
+from pixel_retro.followup.experiments.words import Sentences, Why
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scope import Scope
@@ -52,8 +51,8 @@ def entry(experiment: Experiment, scope: Scope) -> Document:
     suggested, why = experiment.judgement(scope.now)
     reached = stats.checkpoint(days)
     coming = next((day for day in stats.CHECKPOINT_DAYS if day > days and not experiment.locked_verdict), None)
-    locked = experiment.locked_verdict and say(lang, "locked", verdict=experiment.locked_verdict)
-    verdict = locked or suggested or say(lang, "no_verdict")
+    locked = experiment.locked_verdict and Sentences.locked(lang, verdict=experiment.locked_verdict)
+    verdict = locked or suggested or Sentences.no_verdict(lang)
     return {
         "experiment_id": experiment.slug,
         "slug": experiment.slug,
@@ -85,7 +84,7 @@ def entry(experiment: Experiment, scope: Scope) -> Document:
             "observed_at": iso(int(experiment.locked_at or scope.now)),
         },
         "next_checkpoint": coming and iso(experiment.start + coming * DAY),
-        "why": pick(lang, WHY, why),
+        "why": Why[why](lang),
         "caveats": _caveats(experiment, lang),
         "due": experiment.is_due(scope.now),
         "lockable": not experiment.locked_verdict and experiment.is_lockable(scope.now),
@@ -93,7 +92,7 @@ def entry(experiment: Experiment, scope: Scope) -> Document:
         "locked_verdict": experiment.locked_verdict or None,
         "locked_at": iso(experiment.locked_at),
         "line": redact.printable(
-            say(lang, "line", slug=experiment.slug, days=int(days), before=before, after=after, verdict=verdict)
+            Sentences.line(lang, slug=experiment.slug, days=int(days), before=before, after=after, verdict=verdict)
         ),
     }
 
@@ -107,12 +106,12 @@ def _caveats(experiment: Experiment, lang: str) -> list[str]:
     sessions = experiment.before.values()
     whole = count(sessions)
     if whole.opportunities < stats.MIN_SESSIONS:
-        return [say(lang, "thin_baseline")]
+        return [Sentences.thin_baseline(lang)]
     if not whole.friction:
-        return [say(lang, "clean_baseline")]
+        return [Sentences.clean_baseline(lang)]
     week = count(one for one in sessions if one.first >= experiment.start - 7 * DAY)
     earlier = stats.Count(whole.friction - week.friction, whole.opportunities - week.opportunities)
-    return [say(lang, "spike", week=week, earlier=earlier)] if stats.is_spike(earlier, week) else []
+    return [Sentences.spike(lang, week=week, earlier=earlier)] if stats.is_spike(earlier, week) else []
 
 
 def suggestion(item: Document) -> str | None:
@@ -132,22 +131,22 @@ def facts(item: Document, lang: str) -> list[tuple[str, str]]:
     if before is not None and after is not None:
         low, high = (100 * edge for edge in item["interval"])
         level = min(item["interval_level"], 0.999)  # never rounded up to 100%
-        said.append(("change", say(lang, "change", before=before, after=after, level=level, low=low, high=high)))
-    places = quoted(sorted(set(map(repos.name_of, item["repos"])))) or say(lang, "all_repos")
+        said.append(("change", Sentences.change(lang, before=before, after=after, level=level, low=low, high=high)))
+    places = quoted(sorted(set(map(repos.name_of, item["repos"])))) or Sentences.all_repos(lang)
     agents = f" ({', '.join(item['agents'])})" if item["agents"] else ""
     said.append(("why", item["why"]))
-    said.append(("counted", say(lang, "counted", jobs=quoted(item["jobs"]), repos=places, agents=agents)))
+    said.append(("counted", Sentences.counted(lang, jobs=quoted(item["jobs"]), repos=places, agents=agents)))
     said += [("caveat", caveat) for caveat in item["caveats"]]
     if item["lockable"]:
-        said.append(("next", say(lang, "lock_it", verdict=suggestion(item) or "VERDICT", slug=item["slug"])))
+        said.append(("next", Sentences.lock_it(lang, verdict=suggestion(item) or "VERDICT", slug=item["slug"])))
     elif item["next_checkpoint"]:
-        said.append(("next", say(lang, "keep_open", date=item["next_checkpoint"][:10])))
+        said.append(("next", Sentences.keep_open(lang, date=item["next_checkpoint"][:10])))
     return said
 
 
 def draw(out: Terminal, item: Document, lang: str) -> None:
-    width = max(len(say(lang, f"label_{label}")) for label in _LABELS) + 2
+    width = max(len(Sentences[f"label_{label}"](lang)) for label in _LABELS) + 2
     out.heading(item["line"])
     out.paragraph(f"{item['proposal_title']} · {item['proposal_form']} · {item['start'][:10]}", "  ", "dim")
     for label, sentence in facts(item, lang):
-        out.paragraph(sentence, "  " + say(lang, f"label_{label}").ljust(width))
+        out.paragraph(sentence, "  " + Sentences[f"label_{label}"](lang).ljust(width))

@@ -2,74 +2,67 @@
 
 from __future__ import annotations
 
-from pixel_retro.report.phrases import Phrases, pick
+from pixel_retro.report.phrases import Phrase, Phrases, pick
 
-WHY: Phrases = {
-    "early": ("the first checkpoint is at 7 days", "le premier point d'étape est à 7 jours"),
-    "no_opportunities": ("no session has attempted the job since the change", "aucune session n'a tenté cette tâche depuis le changement"),
-    "job_gone": ("sessions go on, but none attempts the job any more", "les sessions continuent, mais aucune ne tente plus cette tâche"),
-    "thin_baseline": ("the baseline has fewer than 5 sessions that attempted the job", "la référence compte moins de 5 sessions ayant tenté cette tâche"),
-    "thin": ("fewer than 5 sessions have attempted the job since the change", "moins de 5 sessions ont tenté cette tâche depuis le changement"),
-    "chance": ("chance could explain the difference", "le hasard peut expliquer l'écart"),
-    "rose": ("the rate rose by more than chance explains", "le taux a monté plus que le hasard ne l'explique"),
-    "fell": ("the rate fell by half or more, and chance does not explain it", "le taux a baissé de moitié ou plus, ce que le hasard n'explique pas"),
-    "fell_somewhat": ("the rate fell by more than chance explains, but much of the friction remains", "le taux a baissé plus que le hasard ne l'explique, mais la friction reste fréquente"),
-    "nearly_always": ("over nine sessions in ten still meet the friction", "plus de neuf sessions sur dix rencontrent encore la friction"),
-    "not_halved": ("no effect shows, and the interval rules out a fall by half", "aucun effet visible, et l'intervalle exclut une baisse de moitié"),
-}  # fmt: skip
 
-SENTENCES: Phrases = {
-    "line": ("{slug} (day {days}): failed in {before.friction} of {before.opportunities} sessions before, {after.friction} of {after.opportunities} after: {verdict}", "{slug} (jour {days}) : échec dans {before.friction} sessions sur {before.opportunities} avant, {after.friction} sur {after.opportunities} après : {verdict}"),
-    "no_verdict": ("no verdict yet", "pas encore de verdict"),
-    "locked": ("locked as {verdict}", "verrouillé : {verdict}"),
-    "spike": ("The baseline ends in a spike ({week.friction} of {week.opportunities} sessions in its last week, {earlier.friction} of {earlier.opportunities} earlier), so part of any fall may have come by itself.", "La référence finit sur un pic ({week.friction} sessions sur {week.opportunities} la dernière semaine, {earlier.friction} sur {earlier.opportunities} avant) : une partie de la baisse a pu venir seule."),
-    "thin_baseline": ("The baseline has fewer than 5 sessions that attempted the job, so no effect can be shown.", "La référence compte moins de 5 sessions ayant tenté cette tâche : aucun effet ne pourra être établi."),
-    "clean_baseline": ("The friction is not in the baseline, so no fall can be shown.", "La friction est absente de la référence : aucune baisse ne pourra être établie."),
-    "never_seen": ("no session has shown {fingerprint!r} as friction since the baseline began: it is older than that, or mistyped, so no fall can be shown. To withdraw the plan, delete {path}", "aucune session ne montre {fingerprint!r} comme friction depuis le début de la référence : elle est plus ancienne, ou mal saisie, donc aucune baisse ne peut être montrée. Pour retirer l'expérience, supprimez {path}"),
-    "covered": ("Covered by the pending experiment {slug} ({title}), started on {start}: wait for its verdict rather than making another change.", "Couvert par l'expérience en cours {slug} ({title}), commencée le {start} : attendez son verdict avant tout autre changement."),
-    "covered_since": ("Occurrences since the experiment started: {count} of {total}.", "Occurrences postérieures au début de l'expérience : {count} sur {total}."),
-    "none": ("No experiments in {folder}. `experiments.py plan --help` shows how to register one.", "Aucune expérience dans {folder}. `experiments.py plan --help` montre comment en créer une."),
-    "planned": ("Planned, with its baseline frozen, in {path}", "Expérience créée, référence figée, dans {path}"),
-    "tallied": ("Pending experiments tallied: {count}.", "Expériences en cours décomptées : {count}."),
-    "noted": ("Note saved in {path} ({count} in the last 30 days).", "Note enregistrée dans {path} ({count} sur 30 jours)."),
-    "scaffolded": ("Drafted {path}", "Ébauche écrite : {path}"),
-    "overruled": ("the counts do not suggest {verdict}: {why}", "les décomptes ne suggèrent pas {verdict} : {why}"),
-    "other_keys": ("kept under `other`, since they are not fields of a note: {keys}", "conservés sous `other`, car ce ne sont pas des champs d'une note : {keys}"),
-    "label_change": ("Change", "Écart"),
-    "label_why": ("Why", "Raison"),
-    "label_counted": ("Counted", "Compté"),
-    "label_caveat": ("Caveat", "Réserve"),
-    "label_next": ("Next", "Suite"),
-    "change": ("{before:.0%} → {after:.0%}; {level:.1%} interval {low:+.0f} to {high:+.0f} points", "{before:.0%} → {after:.0%} ; intervalle à {level:.1%} de {low:+.0f} à {high:+.0f} points"),
-    "counted": ("sessions that attempted {jobs}, in {repos}{agents}", "sessions ayant tenté {jobs}, dans {repos}{agents}"),
-    "all_repos": ("any repository", "tout dépôt"),
-    "lock_it": ("ready to be locked with `verdict --set {verdict} {slug}`, if you agree", "à verrouiller avec `verdict --set {verdict} {slug}`, si vous êtes d'accord"),
-    "keep_open": ("stays open; next checkpoint on {date}", "reste ouverte ; prochain point d'étape le {date}"),
-    "ready": ("Notes saved in the last 30 days: {count}, enough for a deep retro.", "Notes enregistrées sur 30 jours : {count}, assez pour une rétro approfondie."),
-    "not_ready": ("Notes saved in the last 30 days: {count}, and a deep retro needs 3. Run an ordinary retro instead (/pixel-retro or /retro), and save its note.", "Notes enregistrées sur 30 jours : {count}, or une rétro approfondie en demande 3. Faites plutôt une rétro ordinaire (/pixel-retro ou /retro) et enregistrez sa note."),
-}  # fmt: skip
+class Why(Phrases):
+    early = Phrase("the first checkpoint is at 7 days", "le premier point d'étape est à 7 jours")
+    no_opportunities = Phrase("no session has attempted the job since the change", "aucune session n'a tenté cette tâche depuis le changement")
+    job_gone = Phrase("sessions go on, but none attempts the job any more", "les sessions continuent, mais aucune ne tente plus cette tâche")
+    thin_baseline = Phrase("the baseline has fewer than 5 sessions that attempted the job", "la référence compte moins de 5 sessions ayant tenté cette tâche")
+    thin = Phrase("fewer than 5 sessions have attempted the job since the change", "moins de 5 sessions ont tenté cette tâche depuis le changement")
+    chance = Phrase("chance could explain the difference", "le hasard peut expliquer l'écart")
+    rose = Phrase("the rate rose by more than chance explains", "le taux a monté plus que le hasard ne l'explique")
+    fell = Phrase("the rate fell by half or more, and chance does not explain it", "le taux a baissé de moitié ou plus, ce que le hasard n'explique pas")
+    fell_somewhat = Phrase("the rate fell by more than chance explains, but much of the friction remains", "le taux a baissé plus que le hasard ne l'explique, mais la friction reste fréquente")
+    nearly_always = Phrase("over nine sessions in ten still meet the friction", "plus de neuf sessions sur dix rencontrent encore la friction")
+    not_halved = Phrase("no effect shows, and the interval rules out a fall by half", "aucun effet visible, et l'intervalle exclut une baisse de moitié")
 
-QUESTIONS: Phrases = {
-    "look_into": ("{line}. Was the change loaded in those sessions, and met at the moment it matters? Look, then lock it.", "{line}. Le changement était-il chargé dans ces sessions, et rencontré au bon moment ? Vérifiez, puis verrouillez."),
-    "lock": ("{line}. Did anything else change around {start} that would explain the counts? If not, lock it.", "{line}. Autre chose a-t-il changé vers le {start}, qui expliquerait ces décomptes ? Sinon, verrouillez."),
-    "unexercised": ("{line}. Is the job still done, under a name other than {jobs}?", "{line}. La tâche se fait-elle encore, sous un autre nom que {jobs} ?"),
-    "came_back": ("“{title}” was seen again after the experiment {slug} was locked as adopted ({ref}). Is the fix still in place?", "« {title} » est revenu après le verrouillage de l'expérience {slug} comme adoptée ({ref}). Le correctif est-il toujours en place ?"),
-    "uncovered": ("“{title}” is in {sessions} ({ref}), and no proposal or experiment covers it. What is the smallest fix?", "« {title} » apparaît dans {sessions} ({ref}), sans proposition ni expérience. Quel est le plus petit correctif ?"),
-    "skill": ("“{title}” is in {sessions} ({ref}), though the installed skill {skill} mentions `{tool}`. Did that skill load, and is its advice right?", "« {title} » apparaît dans {sessions} ({ref}), alors que le skill installé {skill} mentionne `{tool}`. A-t-il été chargé, et son conseil est-il juste ?"),
-    "proposal": ("`{fingerprint}` was suggested on {date}, and is in {sessions} of this window. Accept, reject or defer it?", "`{fingerprint}` a été suggéré le {date}, et apparaît dans {sessions} de cette période. Accepter, rejeter ou reporter ?"),
-    "corrections": ("Possible corrections: {total} in {sessions} ({refs}). Read them: is a rule missing, or present but not met?", "Corrections possibles : {total} dans {sessions} ({refs}). Lisez-les : une règle manque-t-elle, ou n'est-elle pas suivie ?"),
-    "once": ("“{title}” is in one session only, but cost {turns} ({ref}). Could it happen again?", "« {title} » n'apparaît que dans une session, mais a coûté {turns} ({ref}). Cela peut-il se reproduire ?"),
-    "next": ("The note of {date} planned: “{text}”. Was it done, and did it help?", "La note du {date} prévoyait : « {text} ». Est-ce fait, et cela a-t-il aidé ?"),
-    "theme": ("“{word}” is in what failed in {count} notes, the last of {date}. Is there one cause behind them?", "« {word} » figure dans les échecs de {count} notes, la dernière du {date}. Ont-ils une même cause ?"),
-}  # fmt: skip
+class Sentences(Phrases):
+    line = Phrase("{slug} (day {days}): failed in {before.friction} of {before.opportunities} sessions before, {after.friction} of {after.opportunities} after: {verdict}", "{slug} (jour {days}) : échec dans {before.friction} sessions sur {before.opportunities} avant, {after.friction} sur {after.opportunities} après : {verdict}")
+    no_verdict = Phrase("no verdict yet", "pas encore de verdict")
+    locked = Phrase("locked as {verdict}", "verrouillé : {verdict}")
+    spike = Phrase("The baseline ends in a spike ({week.friction} of {week.opportunities} sessions in its last week, {earlier.friction} of {earlier.opportunities} earlier), so part of any fall may have come by itself.", "La référence finit sur un pic ({week.friction} sessions sur {week.opportunities} la dernière semaine, {earlier.friction} sur {earlier.opportunities} avant) : une partie de la baisse a pu venir seule.")
+    thin_baseline = Phrase("The baseline has fewer than 5 sessions that attempted the job, so no effect can be shown.", "La référence compte moins de 5 sessions ayant tenté cette tâche : aucun effet ne pourra être établi.")
+    clean_baseline = Phrase("The friction is not in the baseline, so no fall can be shown.", "La friction est absente de la référence : aucune baisse ne pourra être établie.")
+    never_seen = Phrase("no session has shown {fingerprint!r} as friction since the baseline began: it is older than that, or mistyped, so no fall can be shown. To withdraw the plan, delete {path}", "aucune session ne montre {fingerprint!r} comme friction depuis le début de la référence : elle est plus ancienne, ou mal saisie, donc aucune baisse ne peut être montrée. Pour retirer l'expérience, supprimez {path}")
+    covered_since = Phrase("Occurrences since the experiment started: {count} of {total}.", "Occurrences postérieures au début de l'expérience : {count} sur {total}.")
+    none = Phrase("No experiments in {folder}. `experiments.py plan --help` shows how to register one.", "Aucune expérience dans {folder}. `experiments.py plan --help` montre comment en créer une.")
+    planned = Phrase("Planned, with its baseline frozen, in {path}", "Expérience créée, référence figée, dans {path}")
+    tallied = Phrase("Pending experiments tallied: {count}.", "Expériences en cours décomptées : {count}.")
+    noted = Phrase("Note saved in {path} ({count} in the last 30 days).", "Note enregistrée dans {path} ({count} sur 30 jours).")
+    scaffolded = Phrase("Drafted {path}", "Ébauche écrite : {path}")
+    overruled = Phrase("the counts do not suggest {verdict}: {why}", "les décomptes ne suggèrent pas {verdict} : {why}")
+    other_keys = Phrase("kept under `other`, since they are not fields of a note: {keys}", "conservés sous `other`, car ce ne sont pas des champs d'une note : {keys}")
+    label_change = Phrase("Change", "Écart")
+    label_why = Phrase("Why", "Raison")
+    label_counted = Phrase("Counted", "Compté")
+    label_caveat = Phrase("Caveat", "Réserve")
+    label_next = Phrase("Next", "Suite")
+    change = Phrase("{before:.0%} → {after:.0%}; {level:.1%} interval {low:+.0f} to {high:+.0f} points", "{before:.0%} → {after:.0%} ; intervalle à {level:.1%} de {low:+.0f} à {high:+.0f} points")
+    counted = Phrase("sessions that attempted {jobs}, in {repos}{agents}", "sessions ayant tenté {jobs}, dans {repos}{agents}")
+    all_repos = Phrase("any repository", "tout dépôt")
+    lock_it = Phrase("ready to be locked with `verdict --set {verdict} {slug}`, if you agree", "à verrouiller avec `verdict --set {verdict} {slug}`, si vous êtes d'accord")
+    keep_open = Phrase("stays open; next checkpoint on {date}", "reste ouverte ; prochain point d'étape le {date}")
+    ready = Phrase("Notes saved in the last 30 days: {count}, enough for a deep retro.", "Notes enregistrées sur 30 jours : {count}, assez pour une rétro approfondie.")
+    not_ready = Phrase("Notes saved in the last 30 days: {count}, and a deep retro needs 3. Run an ordinary retro instead (/pixel-retro or /retro), and save its note.", "Notes enregistrées sur 30 jours : {count}, or une rétro approfondie en demande 3. Faites plutôt une rétro ordinaire (/pixel-retro ou /retro) et enregistrez sa note.")
 
-DRAFTS: Phrases = {
-    "plan": (
-        "# {title}\n\nExperiment `{slug}` ({form}), from {start}.\n\n## Problem\n\n{fingerprints}\n\n## Evidence\n\nIt occurred in {before.friction} of the {before.opportunities} sessions that attempted the job in the 30 days before.\n\n{refs}\n\n## Change\n\n{hypothesis}\n{artifact}\n## Success signal\n\nAmong sessions that attempt {jobs}, the share with this friction falls by half or more.\nIt is checked at 7, 30 and 90 days with `experiments.py list`.\n",
-        "# {title}\n\nExpérience `{slug}` ({form}), depuis le {start}.\n\n## Problème\n\n{fingerprints}\n\n## Preuves\n\nSur les 30 jours précédents, {before.friction} sessions touchées sur {before.opportunities} ayant tenté cette tâche.\n\n{refs}\n\n## Changement\n\n{hypothesis}\n{artifact}\n## Signal de réussite\n\nParmi les sessions qui tentent {jobs}, la part de celles qui rencontrent cette friction baisse de moitié ou plus.\nÀ vérifier à 7, 30 et 90 jours avec `experiments.py list`.\n",
-    ),
-}  # fmt: skip
+class Questions(Phrases):
+    look_into = Phrase("{line}. Was the change loaded in those sessions, and met at the moment it matters? Look, then lock it.", "{line}. Le changement était-il chargé dans ces sessions, et rencontré au bon moment ? Vérifiez, puis verrouillez.")
+    lock = Phrase("{line}. Did anything else change around {start} that would explain the counts? If not, lock it.", "{line}. Autre chose a-t-il changé vers le {start}, qui expliquerait ces décomptes ? Sinon, verrouillez.")
+    unexercised = Phrase("{line}. Is the job still done, under a name other than {jobs}?", "{line}. La tâche se fait-elle encore, sous un autre nom que {jobs} ?")
+    came_back = Phrase("“{title}” was seen again after the experiment {slug} was locked as adopted ({ref}). Is the fix still in place?", "« {title} » est revenu après le verrouillage de l'expérience {slug} comme adoptée ({ref}). Le correctif est-il toujours en place ?")
+    uncovered = Phrase("“{title}” is in {sessions} ({ref}), and no proposal or experiment covers it. What is the smallest fix?", "« {title} » apparaît dans {sessions} ({ref}), sans proposition ni expérience. Quel est le plus petit correctif ?")
+    skill = Phrase("“{title}” is in {sessions} ({ref}), though the installed skill {skill} mentions `{tool}`. Did that skill load, and is its advice right?", "« {title} » apparaît dans {sessions} ({ref}), alors que le skill installé {skill} mentionne `{tool}`. A-t-il été chargé, et son conseil est-il juste ?")
+    proposal = Phrase("`{fingerprint}` was suggested on {date}, and is in {sessions} of this window. Accept, reject or defer it?", "`{fingerprint}` a été suggéré le {date}, et apparaît dans {sessions} de cette période. Accepter, rejeter ou reporter ?")
+    corrections = Phrase("Possible corrections: {total} in {sessions} ({refs}). Read them: is a rule missing, or present but not met?", "Corrections possibles : {total} dans {sessions} ({refs}). Lisez-les : une règle manque-t-elle, ou n'est-elle pas suivie ?")
+    once = Phrase("“{title}” is in one session only, but cost {turns} ({ref}). Could it happen again?", "« {title} » n'apparaît que dans une session, mais a coûté {turns} ({ref}). Cela peut-il se reproduire ?")
+    next = Phrase("The note of {date} planned: “{text}”. Was it done, and did it help?", "La note du {date} prévoyait : « {text} ». Est-ce fait, et cela a-t-il aidé ?")
+    theme = Phrase("“{word}” is in what failed in {count} notes, the last of {date}. Is there one cause behind them?", "« {word} » figure dans les échecs de {count} notes, la dernière du {date}. Ont-ils une même cause ?")
+
+class Scaffolds(Phrases):
+    plan = Phrase("# {title}\n\nExperiment `{slug}` ({form}), from {start}.\n\n## Problem\n\n{fingerprints}\n\n## Evidence\n\nIt occurred in {before.friction} of the {before.opportunities} sessions that attempted the job in the 30 days before.\n\n{refs}\n\n## Change\n\n{hypothesis}\n{artifact}\n## Success signal\n\nAmong sessions that attempt {jobs}, the share with this friction falls by half or more.\nIt is checked at 7, 30 and 90 days with `experiments.py list`.\n", "# {title}\n\nExpérience `{slug}` ({form}), depuis le {start}.\n\n## Problème\n\n{fingerprints}\n\n## Preuves\n\nSur les 30 jours précédents, {before.friction} sessions touchées sur {before.opportunities} ayant tenté cette tâche.\n\n{refs}\n\n## Changement\n\n{hypothesis}\n{artifact}\n## Signal de réussite\n\nParmi les sessions qui tentent {jobs}, la part de celles qui rencontrent cette friction baisse de moitié ou plus.\nÀ vérifier à 7, 30 et 90 jours avec `experiments.py list`.\n")
 
 
 def say(lang: str, key: str, /, **values: object) -> str:
-    return pick(lang, SENTENCES, key, **values)
+    return pick(lang, Sentences, key, **values)

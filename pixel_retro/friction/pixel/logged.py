@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 from lib import redact
 from lib.fingerprint import user_values
@@ -11,46 +12,50 @@ from pixel_retro.friction.failures import cause_of
 from pixel_retro.friction.model import Occurrence
 from pixel_retro.friction.pixel.action_log import Action
 from pixel_retro.friction.pixel.pixel_use import Invocation, slow_read
+from pixel_retro.friction.vocabulary import Reason, Signal
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import error_line, pixel
 from pixel_retro.transcripts.events import Fault
+from pixel_retro.transcripts.vocabulary import Family
 
 _CLOCK_SLACK_SECONDS = 2.0
 _LONGEST_CALL_SECONDS = 3600
 
 
 def merge(actions: Iterable[Action], invocations: list[Invocation], seen: list[Occurrence]) -> list[Occurrence]:
-    """Return what only the logs show, and add the logs' ids and times to the occurrences in `seen`."""
+    """Return what only the logs show. In `seen`, an occurrence that a log has too gives way to one with its id."""
     matcher = _Matcher(invocations)
-    at_ref: dict[str, list[Occurrence]] = {}
-    for item in seen:
+    at_ref: dict[str, list[int]] = {}
+    for index, item in enumerate(seen):
         if item.tool == "pixel":
-            at_ref.setdefault(item.ref, []).append(item)
+            at_ref.setdefault(item.ref, []).append(index)
     found = []
     for action in actions:
         twin = matcher.take(action)
-        known = [item for item in at_ref.get(twin.ref, ()) if not item.invocation_id] if twin else []
-        for item in known:
-            item.invocation_id = action.invocation_id
+        known = [index for index in at_ref.get(twin.ref, ()) if not seen[index].invocation_id] if twin else []
+        for index in known:
+            fast = seen[index].family == Family.SLOW_READ and action.duration_ms <= pixel.SLOW_SECONDS * 1000
+            dropped = Reason.FAST_IN_LOG if fast else seen[index].dropped
+            seen[index] = replace(seen[index], invocation_id=action.invocation_id, dropped=dropped)
         for item in _signals(action, from_agent=twin is not None):
-            same = next((other for other in known if _same_friction(other, item)), None)
+            same = next((index for index in known if _same_friction(seen[index], item)), None)
+            if same is None and twin:
+                item = replace(
+                    item, agent=twin.agent, session=twin.session, ref=twin.ref, turn=twin.turn, repo=twin.repo
+                )
             if same is None:
-                if twin:
-                    item.agent, item.session, item.ref, item.turn = twin.agent, twin.session, twin.ref, twin.turn
-                    item.repo = twin.repo
                 found.append(item)
-            elif item.signal == "slow":
-                same.seconds, same.error, same.subject, same.tentative = item.seconds, item.error, item.subject, False
-        for item in known:
-            if item.family == "slow_read" and action.duration_ms <= pixel.SLOW_SECONDS * 1000:
-                item.dropped = "fast_in_log"
+            elif item.signal == Signal.SLOW:
+                seen[same] = replace(
+                    seen[same], seconds=item.seconds, error=item.error, subject=item.subject, tentative=False
+                )
     return found
 
 
 def _same_friction(shown: Occurrence, logged: Occurrence) -> bool:
-    if logged.signal == "slow":
-        return shown.signal == "slow"
-    return shown.signal in ("failure", "denial") or shown.family == logged.family
+    if logged.signal == Signal.SLOW:
+        return shown.signal == Signal.SLOW
+    return shown.signal in (Signal.FAILURE, Signal.DENIAL) or shown.family == logged.family
 
 
 class _Matcher:
@@ -91,23 +96,15 @@ class _Matcher:
 
 
 def _signals(action: Action, from_agent: bool) -> Iterator[Occurrence]:
-    def at(signal: str, family: str, fingerprint: str, error: str) -> Occurrence:
-        item = Occurrence(
-            signal,
-            family,
-            fingerprint,
-            fingerprint,
-            "pixel",
-            f"pixel {action.shown_args}",
-            error,
-            action.ended,
-            repos.root_of(action.root),
-        )
-        item.invocation_id, item.seconds = action.invocation_id, action.duration_ms / 1000
+    def at(signal: Signal, family: Family, key: str, error: str) -> Occurrence:
+        dropped = Reason.NONE
         if not from_agent and pixel.in_test_suite(action.cwd):
-            item.fingerprint = item.cause = "pixel|its test suite wrote to an action log"
-            item.family, item.dropped = "test_suite", "test_suite"
-        return item
+            family, dropped, key = Family.TEST_SUITE, Reason.TEST_SUITE, "pixel|its test suite wrote to an action log"
+        return Occurrence(
+            signal, family, key, key, "pixel", f"pixel {action.shown_args}", error, action.ended,
+            repos.root_of(action.root), seconds=action.duration_ms / 1000, dropped=dropped,
+            invocation_id=action.invocation_id,
+        )  # fmt: skip
 
     if action.error is not None:
         output = error_line.tidy(action.error)
@@ -116,13 +113,11 @@ def _signals(action: Action, from_agent: bool) -> Iterator[Occurrence]:
             action.command, redact.one_line(redact.mask(cause.line), 300), cause.family, redact.mask(cause.subject)
         )
         fault = fault._replace(values=user_values(action.args.split(), action.command, fault.line))
-        item = at("failure", fault.family, fault.fingerprint, fault.line)
-        if not item.dropped:
-            item.cause = cause_of(fault, "pixel")
-            item.dropped = "by_design" if any(refusal in fault.line for refusal in pixel.REFUSALS_BY_DESIGN) else ""
-        yield item
+        item = at(Signal.FAILURE, fault.family, fault.fingerprint, fault.line)
+        by_design = any(refusal in fault.line for refusal in pixel.REFUSALS_BY_DESIGN)
+        dropped = Reason.BY_DESIGN if by_design else Reason.NONE
+        yield item if item.dropped else replace(item, cause=cause_of(fault, "pixel"), dropped=dropped)
     elif action.duration_ms > pixel.SLOW_SECONDS * 1000 and pixel.is_timed_read(action.args.split()):
-        item = at("slow", "slow_read", slow_read(action.command), f"{action.duration_ms / 1000:.1f} s")
+        item = at(Signal.SLOW, Family.SLOW_READ, slow_read(action.command), f"{action.duration_ms / 1000:.1f} s")
         route = ", ".join(filter(None, (action.route, action.reason, action.phase)))
-        item.subject = redact.one_line(f"{route}: {action.slow_cause}")
-        yield item
+        yield replace(item, subject=redact.one_line(f"{route}: {action.slow_cause}"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from lib.fingerprint import fingerprint
@@ -10,11 +11,13 @@ from lib.shell import Stage
 from pixel_retro.friction.model import Occurrence, occurrence
 from pixel_retro.friction.recovery import find_recovery, native_search, pixel_term
 from pixel_retro.friction.same_job import same_topic
+from pixel_retro.friction.vocabulary import Signal
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import commands, pixel
 from pixel_retro.transcripts.events import Call, Fault, Transcript
+from pixel_retro.transcripts.vocabulary import Family, Outcome
 
-_WEAK_WORDS = {"capped": "answer capped", "unresolved": "answer unresolved", "empty": "empty answer"}
+_WEAK_WORDS = {Family.CAPPED: "answer capped", Family.UNRESOLVED: "answer unresolved", Family.EMPTY: "empty answer"}
 
 
 class Invocation(NamedTuple):
@@ -49,9 +52,7 @@ def detect(transcript: Transcript, explained: set[int], passed_over: bool) -> tu
                 )
             )
         if uses:
-            for item in _in_call(transcript, index, *uses[0], explained):
-                item.tool = "pixel"
-                found.append(item)
+            found += [replace(item, tool="pixel") for item in _in_call(transcript, index, *uses[0], explained)]
     if passed_over:
         found += _passed_over(transcript, explained, bool(invocations))
     return found, invocations
@@ -72,38 +73,45 @@ def _in_call(transcript: Transcript, index: int, name: str, position: int, expla
     calls = transcript.calls
     call = calls[index]
     stage = call.stages[position] if position >= 0 else None
-    weak = [(kind, line) for kind, line in call.notes if kind in pixel.WEAK_NOTES and call.outcome == "ok"]
+    weak = [(kind, line) for kind, line in call.notes if kind in pixel.WEAK_NOTES and call.outcome == Outcome.OK]
     for kind, line in weak[:1]:
-        item = occurrence(transcript, call, "weak_answer", kind, fingerprint(name, _WEAK_WORDS[kind]), line)
-        item.recovery, recovered_at = find_recovery(calls, index, Fault(name, line, kind, "", position)) or (
-            None,
-            index,
-        )
+        item = occurrence(transcript, call, Signal.WEAK_ANSWER, kind, fingerprint(name, _WEAK_WORDS[kind]), line)
+        way, recovered_at = find_recovery(calls, index, Fault(name, line, kind, "", position)) or (None, index)
         explained.add(recovered_at)
-        yield item
+        yield replace(item, recovery=way)
     for kind, line in call.notes:
         if kind not in pixel.WEAK_NOTES:
-            typed = line.split("'")[1] if kind == "old_name" else ""
-            item = occurrence(transcript, call, "drift", kind, fingerprint(name, line, typed), line)
-            item.cause, item.subject = kind, typed
-            yield item
-    if stage and stage.program == "pixel-dev" and name == "install" and call.outcome == "ok":
-        yield occurrence(transcript, call, "drift", "side_build", "install|a side build took over the install", "")
+            typed = line.split("'")[1] if kind == Family.OLD_NAME else ""
+            item = occurrence(transcript, call, Signal.DRIFT, kind, fingerprint(name, line, typed), line)
+            yield replace(item, cause=kind, subject=typed)
+    if stage and stage.program == "pixel-dev" and name == "install" and call.outcome == Outcome.OK:
+        yield occurrence(
+            transcript, call, Signal.DRIFT, Family.SIDE_BUILD, "install|a side build took over the install", ""
+        )
     alone = all(other is stage or other.program == "cd" or other.piped for other in call.stages)
     timed = pixel.is_timed_read(stage.argv[1:] if stage else [name])
-    if timed and alone and call.outcome == "ok" and (call.seconds or 0) > pixel.SLOW_SECONDS and not call.background:
-        item = occurrence(transcript, call, "slow", "slow_read", slow_read(name), f"{call.seconds:.1f} s")
-        item.seconds, item.tentative = call.seconds or 0.0, not call.exact
-        yield item
-    if not weak and name in pixel.SEARCHES and call.outcome == "ok" and index + 1 < len(calls):
+    if (
+        timed
+        and alone
+        and call.outcome == Outcome.OK
+        and (call.seconds or 0) > pixel.SLOW_SECONDS
+        and not call.background
+    ):
+        item = occurrence(transcript, call, Signal.SLOW, Family.SLOW_READ, slow_read(name), f"{call.seconds:.1f} s")
+        yield replace(item, seconds=call.seconds or 0.0, tentative=not call.exact)
+    if not weak and name in pixel.SEARCHES and call.outcome == Outcome.OK and index + 1 < len(calls):
         searcher, sought = native_search(calls[index + 1])
         if same_topic(pixel_term(call, stage), sought) and calls[index + 1].time >= (call.ended or 0):
             explained.add(index + 1)
             item = occurrence(
-                transcript, call, "bypass", "searched_again", fingerprint(name, "searched again natively"), searcher
+                transcript,
+                call,
+                Signal.BYPASS,
+                Family.SEARCHED_AGAIN,
+                fingerprint(name, "searched again natively"),
+                searcher,
             )
-            item.cause = "searched_again"
-            yield item
+            yield replace(item, cause=item.family)
 
 
 def _passed_over(transcript: Transcript, explained: set[int], pixel_ran: bool) -> Iterator[Occurrence]:
@@ -112,10 +120,9 @@ def _passed_over(transcript: Transcript, explained: set[int], pixel_ran: bool) -
         if native and repos.is_indexed(call.repo, pixel_ran):
             counterpart = pixel.COUNTERPARTS[native]
             item = occurrence(
-                transcript, call, "bypass", "passed_over", f"{native}|used instead of pixel {counterpart}", ""
+                transcript, call, Signal.BYPASS, Family.PASSED_OVER, f"{native}|used instead of pixel {counterpart}", ""
             )
-            item.tool, item.subject, item.cause = "pixel", counterpart, f"passed_over:{counterpart}"
-            yield item
+            yield replace(item, tool="pixel", subject=counterpart, cause=f"passed_over:{counterpart}")
 
 
 def _native_form(stage: Stage) -> str:

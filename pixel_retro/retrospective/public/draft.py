@@ -11,20 +11,33 @@ from dataclasses import replace
 
 from lib import VERSION
 from lib.shell import parse
-from pixel_retro.friction import advice
+from pixel_retro.friction import advice, titles
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding, Occurrence, Recovery
+from pixel_retro.friction.vocabulary import Remedy
 from pixel_retro.report import Document
-from pixel_retro.report.phrases import count, pick, say
+from pixel_retro.report.phrases import Report, count
 from pixel_retro.retrospective import text
 from pixel_retro.retrospective.public import safe_words, scrub
-from pixel_retro.retrospective.public.words import PUBLIC
+from pixel_retro.retrospective.public.words import Public
+from pixel_retro.transcripts.vocabulary import Family
 
 _COUNTS = ("signal", "kind", "occurrences", "sessions", "repos", "agents", "cost", "score", "confidence", "effort")
 _COVERAGE = ("state", "sessions", "calls", "skipped_lines", "subagents", "human_turns", "files", "unreadable_files")
-_SPOKEN = ("correction", "complaint")
-_NAMED_BY_SUBJECT = ("missing_program", "missing_module", "usage", "passed_over", "old_name", "call_loop")
-_FREE_TEXT = ("search_loop", "call_loop", "rework")  # their fingerprints end in `: ` and a pattern or a file's name
+_SPOKEN = (Family.CORRECTION, Family.COMPLAINT)
+_NAMED_BY_SUBJECT = (
+    Family.MISSING_PROGRAM,
+    Family.MISSING_MODULE,
+    Family.USAGE,
+    Family.PASSED_OVER,
+    Family.OLD_NAME,
+    Family.CALL_LOOP,
+)
+_FREE_TEXT = (
+    Family.SEARCH_LOOP,
+    Family.CALL_LOOP,
+    Family.REWORK,
+)  # their fingerprints end in `: ` and a pattern or a file's name
 
 
 def build(analysis: Analysis, report: Document) -> Document:
@@ -40,7 +53,7 @@ def build(analysis: Analysis, report: Document) -> Document:
             agent: {**{key: read[key] for key in _COVERAGE}, "last_activity": _day(read["last_activity"])}
             for agent, read in report["coverage"].items()
         },
-        "warnings": [pick(lang, PUBLIC, "warnings", count=len(report["warnings"]))] if report["warnings"] else [],
+        "warnings": [Public.warnings(lang, count=len(report["warnings"]))] if report["warnings"] else [],
         **{
             key: [_item(findings[item["id"]], item, names, lang) for item in report[key]]
             for key in ("findings", "also_seen", "dropped")
@@ -59,12 +72,12 @@ def build(analysis: Analysis, report: Document) -> Document:
 def markdown(public: Document) -> str:
     """Return the drafts as text to paste; lines are not wrapped."""
     lang = public["lang"]
-    parts = [say(lang, "sample")] if public["sample"] else []
+    parts = [Report.sample(lang)] if public["sample"] else []
     if not public["findings"]:
-        return "\n\n".join([*parts, f"{pick(lang, PUBLIC, 'nothing')} {_what_was_read(public)}"])
-    parts += [pick(lang, PUBLIC, "notice"), *(item["draft"] for item in public["findings"])]
+        return "\n\n".join([*parts, f"{Public.nothing(lang)} {_what_was_read(public)}"])
+    parts += [Public.notice(lang), *(item["draft"] for item in public["findings"])]
     if left := len(public["also_seen"]) + public["omitted"]["also_seen"]:
-        parts.append(pick(lang, PUBLIC, "more", count=left))
+        parts.append(Public.more(lang, count=left))
     return "\n\n".join(parts)
 
 
@@ -77,17 +90,17 @@ def _item(finding: Finding, private: Document, names: set[str], lang: str) -> Do
     earlier = [example] * private.get("earlier", {}).get("occurrences", 0)
     whole = replace(clean, occurrences=clean.occurrences + earlier)
     whole.example, whole.recoveries = example, clean.recoveries
-    proposal = pick(lang, PUBLIC, "written") if private.get("already_written") else advice.proposal(whole, lang)
+    proposal = Public.written(lang) if private.get("already_written") else advice.proposal(whole, lang)
     route = (private["route"] or "").partition(":")[0].split(", ")
     item: Document = {
         "fingerprint": example.fingerprint,
         "fingerprints": clean.fingerprints,
         **{key: private[key] for key in _COUNTS},
         "tool": example.tool or None,
-        "title": advice.title(clean, lang),
-        "symptom": {"command": example.command, "error": pick(lang, PUBLIC, "not_quoted") if spoken else example.error},
+        "title": titles.title(clean, lang),
+        "symptom": {"command": example.command, "error": Public.not_quoted(lang) if spoken else example.error},
         "recovery": clean.recovery
-        and {"command": clean.recovery[0].command, "count": clean.recovery[1], "how": advice.recovery(clean, lang)},
+        and {"command": clean.recovery[0].command, "count": clean.recovery[1], "how": titles.recovery(clean, lang)},
         "proposal": proposal,
         "route": ", ".join(word for word in route if word in safe_words.ROUTE_WORDS) or None,
         "refs": [],
@@ -109,7 +122,7 @@ def _scrubbed(finding: Finding, names: set[str]) -> Finding:
     prints = {item.fingerprint: item for item in finding.occurrences}
     prints[real.fingerprint] = real
     public = {key: _occurrence(item, names | values).fingerprint for key, item in prints.items()}
-    blank = Recovery("changed", "", "")
+    blank = Recovery(Remedy.CHANGED, "", "")
     occurrences = [
         replace(example, fingerprint=public[item.fingerprint], recovery=item.recovery and blank)
         for item in finding.occurrences
@@ -125,7 +138,7 @@ def _occurrence(real: Occurrence, private: set[str]) -> Occurrence:
     blamed, _, error = real.fingerprint.partition("|")
     tool = real.tool and scrub.program(real.tool)
     subject = scrub.subject(real.subject, tool) if real.family in _NAMED_BY_SUBJECT else scrub.BLANK
-    name = "correction" if real.family == "correction" else scrub.name(blamed, real.tool)
+    name = "correction" if real.family == Family.CORRECTION else scrub.name(blamed, real.tool)
     if real.family in _FREE_TEXT:
         error = f"{error.partition(': ')[0]}: {scrub.BLANK}"
     error = scrub.BLANK if real.family in _SPOKEN else scrub.error(error, {tool, subject, *name.split()}, private)
@@ -137,15 +150,15 @@ def _occurrence(real: Occurrence, private: set[str]) -> Occurrence:
 
 
 def _recovery(real: Recovery, failed: Occurrence) -> Recovery:
-    if real.kind in ("flag", "no_flag"):
+    if real.kind in (Remedy.FLAG, Remedy.NO_FLAG):
         detail = " → ".join(scrub.subject(word, failed.tool) for word in real.detail.split(" → "))
-    elif real.kind == "env":
+    elif real.kind == Remedy.ENV:
         detail = ", ".join(name if name in safe_words.VARIABLES else scrub.BLANK for name in real.detail.split(", "))
-    elif real.kind in ("program", "runner", "setup", "fallback"):
+    elif real.kind in (Remedy.PROGRAM, Remedy.RUNNER, Remedy.SETUP, Remedy.FALLBACK):
         detail = "`, `".join(map(scrub.command, real.detail.split("`, `")))
     else:
         detail = scrub.BLANK
-    blamed = real.detail if real.kind in ("program", "fallback") else failed.fingerprint.partition("|")[0]
+    blamed = real.detail if real.kind in (Remedy.PROGRAM, Remedy.FALLBACK) else failed.fingerprint.partition("|")[0]
     return Recovery(real.kind, detail, scrub.command(real.command, blamed))
 
 
@@ -155,29 +168,29 @@ def _draft(item: Document, public: Document) -> Iterator[str]:
     evidence = text.evidence_text(item, lang)
     if earlier.get("sessions"):
         times, sessions = count(lang, earlier["occurrences"], "occurrence"), count(lang, earlier["sessions"], "session")
-        evidence += f" ({pick(lang, PUBLIC, 'earlier', times=times, sessions=sessions)})"
+        evidence += f" ({Public.earlier(lang, times=times, sessions=sessions)})"
     version = item["tool"] == "pixel" and public["pixel_version"]
     fields = {
-        pick(lang, PUBLIC, "kind"): f"{item['kind']} ({item['signal']})",
-        pick(lang, PUBLIC, "version"): version and f"pixel {version}",
-        say(lang, "evidence"): evidence,
-        say(lang, "recovery"): recovery and recovery["how"],
-        say(lang, "route"): item["route"],
-        say(lang, "proposal"): item["proposal"],
+        Public.kind(lang): f"{item['kind']} ({item['signal']})",
+        Public.version(lang): version and f"pixel {version}",
+        Report.evidence(lang): evidence,
+        Report.recovery(lang): recovery and recovery["how"],
+        Report.route(lang): item["route"],
+        Report.proposal(lang): item["proposal"],
     }
     yield from (f"## {item['title']}", "", "```text")
     yield from filter(None, (symptom["command"] and f"$ {symptom['command']}", symptom["error"]))
     if recovery and recovery["command"] not in (symptom["command"], scrub.BLANK):
-        yield from ("", f"# {say(lang, 'recovery')}", f"$ {recovery['command']}")
+        yield from ("", f"# {Report.recovery(lang)}", f"$ {recovery['command']}")
     yield from ("```", "")
-    yield from (pick(lang, PUBLIC, "field", label=label, text=said) for label, said in fields.items() if said)
+    yield from (Public.field(lang, label=label, text=said) for label, said in fields.items() if said)
     yield from ("", _what_was_read(public))
 
 
 def _what_was_read(public: Document) -> str:
     lang, agents = public["lang"], public["coverage"].values()
     sessions, calls = (count(lang, sum(read[f"{noun}s"] for read in agents), noun) for noun in ("session", "call"))
-    return pick(lang, PUBLIC, "read", version=VERSION, sessions=sessions, calls=calls)
+    return Public.read(lang, version=VERSION, sessions=sessions, calls=calls)
 
 
 def _day(time: str | None) -> str | None:

@@ -8,16 +8,17 @@ from collections.abc import Iterator
 from lib import cli, redact
 from lib.window import iso
 from pixel_retro.fixes import instructions
-from pixel_retro.friction import advice, collect
+from pixel_retro.friction import collect, titles
 from pixel_retro.friction.model import Finding, Occurrence, shown
+from pixel_retro.friction.vocabulary import Reason
 from pixel_retro.report import Document
-from pixel_retro.report.phrases import pick
 from pixel_retro.retrospective import document
 from pixel_retro.retrospective.session.reading import Part
 from pixel_retro.retrospective.session.review import Review
-from pixel_retro.retrospective.session.words import SESSION
+from pixel_retro.retrospective.session.words import Session
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scan import Scan, Summary
+from pixel_retro.transcripts.vocabulary import Family, MarkKind
 
 HUMAN_CHARS = 300
 
@@ -61,7 +62,7 @@ def describe(done: Review, report: Document) -> Document:
         },
         "moments": moments,
         "instructions": {"files": files, "skills": [_skill(skill) for skill in told.skills]},
-        "verdict": pick(scope.lang, SESSION, "verdict") if clean else None,
+        "verdict": Session.verdict(scope.lang) if clean else None,
         "skill_folder": os.path.realpath(cli.SKILL_FOLDER),
     }
 
@@ -74,7 +75,9 @@ def _moments(analysis: collect.Analysis, secrets: set[str]) -> list[Document]:
     """Merge the files by time. Within a file, lines decide, since a host's clock can step back."""
     friction: dict[str, list[tuple[Occurrence, Finding]]] = {}
     for finding in analysis.findings:
-        for item in finding.occurrences if finding.reason in ("", "decision", "bare_interrupt") else ():
+        for item in (
+            finding.occurrences if finding.reason in (Reason.NONE, Reason.DECISION, Reason.BARE_INTERRUPT) else ()
+        ):
             friction.setdefault(item.ref.partition(" ")[0], []).append((item, finding))
     parts: list[tuple[Summary, Part]] = analysis.scan.results
     ordered = []
@@ -104,20 +107,22 @@ def _events(
             summary.created,
             {"type": "subagent", "calls": summary.calls},
         )
-    spoken = {item.turn: finding for item, finding in met if item.family in ("correction", "complaint")}
+    spoken = {item.turn: finding for item, finding in met if item.family in (Family.CORRECTION, Family.COMPLAINT)}
     for human, seconds in part.humans:
         facts: Document = {"type": "human", "text": short(human.text, HUMAN_CHARS), "correction": human.correction}
         facts |= {"mid_turn": human.mid_turn, "agent_seconds": round(seconds), **about(spoken.get(human.turn))}
         yield human.turn, human.time, facts
     for mark in part.marks:
-        facts = {"seconds": int(mark.detail)} if mark.kind == "approval" else {"error": short(mark.detail) or None}
+        facts = (
+            {"seconds": int(mark.detail)} if mark.kind == MarkKind.APPROVAL else {"error": short(mark.detail) or None}
+        )
         yield mark.turn, mark.time, {"type": mark.kind, **facts}
     for item, finding in met:
-        if item.family not in ("correction", "complaint"):
+        if item.family not in (Family.CORRECTION, Family.COMPLAINT):
             facts = {
                 "type": "friction",
                 "signal": item.signal,
-                "title": advice.title(Finding(finding.id, [item], finding.kind), lang),
+                "title": titles.title(Finding(finding.id, [item], finding.kind), lang),
                 "command": shown(item.command) or None,
                 "error": short(item.error) or None,
                 "recovery": item.recovery and shown(item.recovery.command),

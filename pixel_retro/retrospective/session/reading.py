@@ -8,11 +8,11 @@ from typing import NamedTuple
 from lib import Refused
 from pixel_retro.friction import collect
 from pixel_retro.friction.failures import is_own_command
-from pixel_retro.report.phrases import pick
-from pixel_retro.retrospective.session.words import SESSION
+from pixel_retro.retrospective.session.words import Session
 from pixel_retro.transcripts import hosts, lookup, repos
 from pixel_retro.transcripts.events import Human, Mark, Transcript
 from pixel_retro.transcripts.scan import Scan, Summary
+from pixel_retro.transcripts.vocabulary import MarkKind, Outcome
 
 LONG_WAIT_SECONDS = 60
 _MARKS = ("compaction", "api_error")
@@ -39,7 +39,7 @@ def read_part(transcript: Transcript, tool: str = "") -> Part:
     calls = transcript.calls
     marks = [mark for mark in transcript.marks if mark.kind in _MARKS]
     marks += [
-        Mark(call.turn, call.time, "approval", f"{call.waited:.0f}")
+        Mark(call.turn, call.time, MarkKind.APPROVAL, f"{call.waited:.0f}")
         for call in calls
         if call.waited >= LONG_WAIT_SECONDS
     ]
@@ -52,7 +52,7 @@ def read_part(transcript: Transcript, tool: str = "") -> Part:
             if not calls[position].background:
                 ended = max(ended, calls[position].ended or calls[position].time)
         humans.append((human, ended - human.time))
-    asking = bool(calls) and calls[-1].outcome == "unanswered" and is_own_command(calls[-1])
+    asking = bool(calls) and calls[-1].outcome == Outcome.UNANSWERED and is_own_command(calls[-1])
     return Part(collect.detect(transcript, tool), humans[::-1], marks, transcript.copied_until, asking)
 
 
@@ -67,7 +67,7 @@ def choose(scanned: Scan[Part], name: str, environ: Mapping[str, str], folder: s
             if any(summary.file.agent == agent and summary.session == wanted for summary in scanned.summaries):
                 running.append(Choice(agent, scanned.top_of(wanted), "environment", variable))
             else:
-                warnings.append(pick(scanned.scope.lang, SESSION, "not_found", variable=variable))
+                warnings.append(Session.not_found(scanned.scope.lang, variable=variable))
     # A host started by another inherits its variable. The inner one runs this command, so it wrote last.
     return max(running, key=lambda choice: _liveliness(scanned, choice)) if running else _newest(scanned, folder)
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from lib import Refused, redact
 from lib.window import Window
-from pixel_retro.friction import advice, collect
+from pixel_retro.friction import collect
 from pixel_retro.friction.model import Finding, Occurrence
-from pixel_retro.report.phrases import count, pick
+from pixel_retro.report.phrases import count
 from pixel_retro.retrospective.session import reading
 from pixel_retro.retrospective.session.reading import Choice
-from pixel_retro.retrospective.session.words import SESSION
+from pixel_retro.retrospective.session.words import Session
 from pixel_retro.transcripts import hosts, lookup, repos
 from pixel_retro.transcripts.scan import Summary, scan
 from pixel_retro.transcripts.scope import Scope
@@ -41,7 +41,7 @@ def review(name: str, scope: Scope, tool: str = "") -> Review:
     members = [summary for summary in scanned.summaries if reading.belongs(scanned, summary, choice)]
     warnings += [line for summary in members for line in summary.warnings]
     if all(summary.subagent for summary in members):
-        warnings.append(pick(scope.lang, SESSION, "subagents_only"))
+        warnings.append(Session.subagents_only(scope.lang))
     active = [summary for summary in members if summary.active]
     if not active:
         why = warnings[-1] if warnings else members[0].file.path
@@ -55,7 +55,7 @@ def review(name: str, scope: Scope, tool: str = "") -> Review:
     ]
     others = scanned.summaries
     if damaged := sum(bool(summary.warnings) for summary in others if summary.file.path not in paths):
-        warnings.append(pick(scope.lang, SESSION, "damaged_others", count=damaged))
+        warnings.append(Session.damaged_others(scope.lang, count=damaged))
     warnings += sorted(set(scanned.warnings).difference(*(summary.warnings for summary in others)))
     own = replace(
         scanned,
@@ -74,12 +74,8 @@ def review(name: str, scope: Scope, tool: str = "") -> Review:
         return session == choice[:2] or (session in compared and item.time <= last and scope.window.holds(item.time))
 
     groups = collect.findings_of(list(filter(counts, found)), scanned, tool)
-    findings = [finding for group in groups if (finding := _own_share(group, choice, scope.lang))]
     secrets = _secrets(members)
-    for item in (item for finding in findings for item in finding.occurrences):
-        item.command, item.error = redact.mask(item.command, secrets), redact.mask(item.error, secrets)
-        if item.recovery:
-            item.recovery = item.recovery._replace(command=redact.mask(item.recovery.command, secrets))
+    findings = [finding for group in groups if (finding := _own_share(group, choice, scope.lang, secrets))]
     findings.sort(key=lambda finding: (finding.extras["confidence"] == "low", -finding.score))
     return Review(collect.Analysis(own, findings, logs), choice, len(compared), groups, secrets)
 
@@ -93,19 +89,26 @@ def _secrets(members: list[Summary]) -> set[str]:
     return found
 
 
+def _masked(item: Occurrence, secrets: set[str]) -> Occurrence:
+    way = item.recovery and item.recovery._replace(command=redact.mask(item.recovery.command, secrets))
+    return replace(
+        item, command=redact.mask(item.command, secrets), error=redact.mask(item.error, secrets), recovery=way
+    )
+
+
 def _is_earlier(summary: Summary, last: float, scope: Scope) -> bool:
     since, until = scope.window
     in_time = summary.created <= min(last, until or last) and (summary.last or 0.0) >= (since or 0.0)
     return in_time and (not scope.repo or repos.is_wanted(scope.repo, summary.repo, summary.remote))
 
 
-def _own_share(group: Finding, choice: Choice, lang: str) -> Finding | None:
+def _own_share(group: Finding, choice: Choice, lang: str, secrets: set[str]) -> Finding | None:
     """Split a cause's occurrences into this session's, which make the finding, and the earlier ones."""
-    own = [item for item in group.occurrences if (item.agent, item.session) == choice[:2]]
+    own = [_masked(item, secrets) for item in group.occurrences if (item.agent, item.session) == choice[:2]]
     if not own:
         return None
     before = Finding(group.id, [item for item in group.occurrences if (item.agent, item.session) != choice[:2]])
-    finding = Finding(group.id, own, group.kind, group.reason)
+    finding = Finding(group.id, own, group.kind, group.reason, whole=group)
     newest = {item.session: item.ref for item in before.occurrences}
     earlier = {
         "occurrences": len(before.occurrences),
@@ -113,14 +116,10 @@ def _own_share(group: Finding, choice: Choice, lang: str) -> Finding | None:
         "refs": list(newest.values())[::-1][:_EARLIER_REFS],
     }
     finding.extras.update(seen_earlier=bool(newest), earlier=earlier, confidence=group.confidence)
-    if finding.example.family == "correction" and not finding.reason:
-        finding.extras["proposal"] = pick(lang, SESSION, "judge_correction")
-    elif newest and not advice.rule(finding, lang):
-        finding.extras.update(proposal=advice.proposal(group, lang), rule=advice.rule(group, lang))
     if newest:
         times, sessions = count(lang, len(before.occurrences), "occurrence"), count(lang, len(newest), "session")
         listed = ", ".join(list(newest.values())[::-1][:3])
-        finding.remarks.append(pick(lang, SESSION, "earlier", times=times, sessions=sessions, refs=listed))
+        finding.remarks.append(Session.earlier(lang, times=times, sessions=sessions, refs=listed))
     else:
-        finding.remarks.append(pick(lang, SESSION, "first_time"))
+        finding.remarks.append(Session.first_time(lang))
     return finding

@@ -2,59 +2,58 @@
 
 from __future__ import annotations
 
-from functools import partial
-
 from pixel_retro.report import Document, coverage
-from pixel_retro.report.phrases import count, pick, say
+from pixel_retro.report.phrases import Report, count
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.retrospective import text
-from pixel_retro.retrospective.session.words import SESSION
+from pixel_retro.retrospective.session.words import Session
 
 _LONG_WORK_SECONDS = 300
 
 
 def draw(out: Terminal, report: Document, everything: bool = False) -> None:
     lang, session = report["lang"], report["session"]
-    phrase = partial(pick, lang, SESSION)
     read = report["coverage"][session["agent"]]
     if report.get("sample"):
-        out.paragraph(say(lang, "sample"), style="alert")
-    out.heading(phrase("heading", ref=session["ref"], window=coverage.window_text(report["window"], lang)))
-    out.paragraph(phrase(session["chosen"], variable=session["variable"], repo=session["repo"]))
+        out.paragraph(Report.sample(lang), style="alert")
+    out.heading(Session.heading(lang, ref=session["ref"], window=coverage.window_text(report["window"], lang)))
+    out.paragraph(Session[session["chosen"]](lang, variable=session["variable"], repo=session["repo"]))
     if report["tool"]:
-        out.paragraph(say(lang, "only_tool", tool=report["tool"]), style="alert")
+        out.paragraph(Report.only_tool(lang, tool=report["tool"]), style="alert")
     coverage.draw_coverage(out, report)
     counts = {"humans": read["human_turns"], "subagents": read["subagents"], "compactions": session["compactions"]}
-    out.paragraph(phrase("read", **counts, earlier=session["earlier_sessions"]), "  ")
+    out.paragraph(Session.read(lang, **counts, earlier=session["earlier_sessions"]), "  ")
     if session["forked_from"]:
-        out.paragraph(phrase("fork", origin=session["forked_from"]), "  ")
+        out.paragraph(Session.fork(lang, origin=session["forked_from"]), "  ")
     elif session["copied_lines"]:
-        out.paragraph(phrase("copied", lines=session["copied_lines"]), "  ")
+        out.paragraph(Session.copied(lang, lines=session["copied_lines"]), "  ")
     if report["moments"]:
-        out.heading(phrase("moments"))
+        out.heading(Session.moments(lang))
         _draw_moments(out, report["moments"], lang)
     if report["findings"]:
-        out.heading(say(lang, "findings"))
+        out.heading(Report.findings(lang))
     for number, item in enumerate(report["findings"], 1):
         out.blank()
         text.draw_finding(out, number, item, lang, everything)
     if report["also_seen"]:
-        out.heading(say(lang, "also_seen"))
+        out.heading(Report.also_seen(lang))
     for item in report["also_seen"]:
         out.paragraph(f"{item['title']} · {item['occurrences']}× · {' '.join(item['remarks'])}", f"  [{item['id']}] ")
     if left := report["omitted"]["also_seen"]:
-        out.paragraph(say(lang, "omitted", count=left), "  ", "dim")
+        out.paragraph(Report.omitted(lang, count=left), "  ", "dim")
     if report["dropped"]:
-        out.heading(say(lang, "dropped"))
+        out.heading(Report.dropped(lang))
     for reason, occurrences in report["dropped_by_reason"].items():
         refs = [ref for item in report["dropped"] if everything and item["reason"] == reason for ref in item["refs"]]
         out.paragraph(" · ".join([reason, *refs]), f"  {occurrences:>4}× ")
     out.blank()
-    out.paragraph(say(lang, "open_ref"))
+    out.paragraph(Report.open_ref(lang))
     out.command(text.show_command(report), "  ")
     ending = "judge" if report["findings"] else "clean" if report["verdict"] else "incomplete"
     out.blank()
-    for sentence in phrase(ending, calls=count(lang, read["calls"], "call"), verdict=report["verdict"]).split(". "):
+    for sentence in Session[ending](lang, calls=count(lang, read["calls"], "call"), verdict=report["verdict"]).split(
+        ". "
+    ):
         out.paragraph(sentence.removesuffix(".") + ".", style="bold")
 
 
@@ -73,20 +72,19 @@ def _draw_moments(out: Terminal, moments: list[Document], lang: str) -> None:
 def moment_label(moment: Document, lang: str) -> str:
     if moment["type"] == "friction":
         return str(moment["signal"])
-    return pick(lang, SESSION, "correction" if moment.get("correction") else moment["type"])
+    return (Session.correction if moment.get("correction") else Session[moment["type"]])(lang)
 
 
 def moment_lines(moment: Document, lang: str) -> list[str]:
-    phrase = partial(pick, lang, SESSION)
-    again = f" {phrase('again')}" if moment.get("seen_earlier") else ""
+    again = f" {Session.again(lang)}" if moment.get("seen_earlier") else ""
     if moment["type"] == "human":
         seconds = moment["agent_seconds"]
-        worked = f" {phrase('worked', minutes=round(seconds / 60))}" if seconds >= _LONG_WORK_SECONDS else ""
+        worked = f" {Session.worked(lang, minutes=round(seconds / 60))}" if seconds >= _LONG_WORK_SECONDS else ""
         return [f"“{moment['text']}”{again}{worked}"]
     if moment["type"] == "friction":
-        calls = {"$": moment["command"], f"{phrase('then')} $": moment["recovery"]}
+        calls = {"$": moment["command"], f"{Session.then(lang)} $": moment["recovery"]}
         return [moment["title"] + again, *(f"{prompt} {command}" for prompt, command in calls.items() if command)]
     if moment["type"] == "api_error":
         return [moment["error"] or ""]
     calls_made = count(lang, moment.get("calls", 0), "call")
-    return [phrase(f"{moment['type']}_text", calls=calls_made, seconds=moment.get("seconds"))]
+    return [Session[f"{moment['type']}_text"](lang, calls=calls_made, seconds=moment.get("seconds"))]

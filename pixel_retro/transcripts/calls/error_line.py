@@ -11,6 +11,7 @@ from typing import NamedTuple
 from lib.redact import strip_escapes
 from pixel_retro.transcripts.calls import error_patterns
 from pixel_retro.transcripts.calls.pixel import NOT_ERRORS
+from pixel_retro.transcripts.vocabulary import Family
 
 MAX_OUTPUT_CHARS = 200_000  # of a longer output, the two ends are searched
 MAX_LINE_CHARS = 600  # patterns see no more than this, which bounds their backtracking
@@ -19,7 +20,7 @@ _MAX_HITS = 30  # lines tried per hint
 
 
 class Cause(NamedTuple):
-    family: str
+    family: Family
     line: str
     subject: str = ""
 
@@ -34,7 +35,7 @@ def tidy(output: str) -> str:
     return strip_escapes(output)
 
 
-def known_causes(output: str, only: tuple[str, ...] = ()) -> list[Cause]:
+def known_causes(output: str, only: tuple[Family, ...] = ()) -> list[Cause]:
     """Return one cause for each family whose own shape is in the output, by precedence.
 
     >>> known_causes("zsh:1: command not found: go")
@@ -43,7 +44,7 @@ def known_causes(output: str, only: tuple[str, ...] = ()) -> list[Cause]:
     return list((_remembered_causes if len(output) < 50_000 else _known_causes)(output, only))
 
 
-def _known_causes(output: str, only: tuple[str, ...]) -> tuple[Cause, ...]:
+def _known_causes(output: str, only: tuple[Family, ...]) -> tuple[Cause, ...]:
     lowered = output.lower()
     if len(lowered) != len(output):  # a few letters grow when lowered, which would shift every position
         lowered = output.encode("ascii", "replace").decode().lower()
@@ -62,13 +63,13 @@ def _known_causes(output: str, only: tuple[str, ...]) -> tuple[Cause, ...]:
 _remembered_causes = lru_cache(maxsize=256)(_known_causes)  # a retry fails with the same output
 
 
-def _cause(family: str, line: str, match: re.Match[str], output: str) -> Cause:
+def _cause(family: Family, line: str, match: re.Match[str], output: str) -> Cause:
     subject = match[match.lastindex] if match.lastindex else ""
-    if family == "missing_program":
+    if family == Family.MISSING_PROGRAM:
         return Cause(family, f"command not found: {subject}", subject)  # the same in every shell
-    if family == "no_glob_match":
+    if family == Family.NO_GLOB_MATCH:
         return Cause(family, "no matches found: " + line[match.end() :])
-    if family == "service_down":
+    if family == Family.SERVICE_DOWN:
         port = _compiled(error_patterns.SERVICE_PORTS).search(line)
         subject = "Docker" if "Docker daemon" in line else port[1] if port else ""
     if line.endswith("not provided:"):  # the names follow on the next line
@@ -89,19 +90,19 @@ def stated_cause(output: str) -> Cause:
     ranked = list(map(_ranked, [line[:MAX_LINE_CHARS] for line in lines if line]))
     rank, line = min(ranked, key=itemgetter(0), default=(error_patterns.NOTHING, ""))
     if rank == error_patterns.NOTHING:
-        return Cause("silent", "")
+        return Cause(Family.SILENT, "")
     tier = error_patterns.TIERS[rank][0]
     # With no error in sight the last line says most; of chained Python exceptions, the last ended the program.
     if tier == "other" or (tier == "exception" and "Traceback (" in output):
         line = next(line for other, line in reversed(ranked) if other == rank)
     if tier in ("wrapper", "vague") and (reason := _gradle_reason(output)):
-        return Cause("test" if "failing tests" in reason else "error", reason)
+        return Cause(Family.TEST if "failing tests" in reason else Family.ERROR, reason)
     if tier == "exception" and line.endswith(":"):  # the message is on the next line
         line += " " + output.partition(line)[2][:MAX_LINE_CHARS].strip().partition("\n")[0]
     missing = tier in ("error", "vague") and "no such file or directory" in line.lower()
     variable = _compiled(r"KeyError: '([A-Z][A-Z\d_]+)'").search(line) if tier == "exception" else None
     return Cause(
-        "missing_file" if missing else error_patterns.FAMILY_OF_TIER.get(tier, tier),
+        Family.MISSING_FILE if missing else Family(error_patterns.FAMILY_OF_TIER.get(tier, tier)),
         _message(line),
         variable[1] if variable else "",
     )
@@ -132,12 +133,12 @@ def tool_cause(output: str) -> Cause:
     for family, pattern in error_patterns.TOOL_SHAPES:
         if _compiled(pattern).search(line):
             line = re.split(r"(?<=\w\.) |(?<=Failed to find context) ", line, maxsplit=1)[0]
-            return Cause(family, " ".join(text.split("\n")[:2]) if family == "usage" else line)
+            return Cause(family, " ".join(text.split("\n")[:2]) if family == Family.USAGE else line)
     if message := _compiled(r'"(?:message|text)": ?"((?:[^"\\]|\\.){1,500})"').search(text):
-        return Cause("error", message[1])
+        return Cause(Family.ERROR, message[1])
     if _ranked(line)[0] in (error_patterns.WRAPPER_RANK, error_patterns.NOTHING):  # a heading; the cause follows
         line = stated_cause(text.partition("\n")[2]).line or line
-    return Cause("error", line) if line else Cause("silent", "")
+    return Cause(Family.ERROR, line) if line else Cause(Family.SILENT, "")
 
 
 def _lines_with(hint: str, lowered: str, output: str) -> Iterator[str]:

@@ -2,43 +2,45 @@
 
 import re
 
+from pixel_retro.transcripts.vocabulary import Family
+
 # How a shell, or a wrapper that stands in for one, starts its own messages.
 SHELL = r"(?:\S*/)?(?:(?:ba|z|da|k|fi)?sh|\(eval\)|env|xargs|timeout|\S+\.sh|\S+(?=: line \d))(?:: ?(?:eval|-c|line \d+|ligne \d+|\d+))*: ?"
 # (family, hints, pattern), in order of precedence. The first group that matches is the subject.
 SHAPES = (
-    ("not_installed", ("no such file",), r"(?:node_modules|venv)/\.?bin/\S+: No such file|no such file or directory: \S*(?:node_modules|venv)/"),
-    ("missing_program", ("not found", "introuvable", "unknown command"),
+    (Family.NOT_INSTALLED, ("no such file",), r"(?:node_modules|venv)/\.?bin/\S+: No such file|no such file or directory: \S*(?:node_modules|venv)/"),
+    (Family.MISSING_PROGRAM, ("not found", "introuvable", "unknown command"),
      "^" + SHELL + r"(?:(?:command not found|Unknown command): (\S+)|(?:exec: )?(\S+?) ?: (?:command not found|not found|commande introuvable))"),
-    ("missing_program", ("not found",), r"""exec: "([^"]+)": executable file not found|^(?:pyenv: |make\S*: )?([\w.+-]+): [Cc]ommand not found$"""),
-    ("missing_program", ("not recognized",), r"'([^']+)' is not recognized as (?:an internal|the name of|a name of)"),
-    ("missing_program", ("no such file",), r"^(?:\S*/)?(?:env|timeout|make(?:\[\d+\])?): (?:failed to run command )?['‘]?([\w+-]+)['’]?: No such file"),
-    ("missing_program", ("failed to spawn",), r"Failed to spawn: `([^`]+)`"),
-    ("no_glob_match", ("no matches found: ",), "^" + SHELL + "no matches found: "),
-    ("shell_syntax", ("unexpected eof", "syntax error near", "parse error near", "unmatched "), "^" + SHELL + "(?:unexpected EOF|syntax error near|parse error near|unmatched )"),
-    ("shell_syntax", ("valid statement separator",), r"The token '\S+' is not a valid statement separator"),
-    ("permission", ("not permitted", "read-only file", "permission denied"), r"(?i)operation not permitted|read-only file system|permission denied(?! \(publickey|, please| for (?:table|schema|relation|database))"),
-    ("network", ("no such host", "resol", "getaddrinfo", "error connecting", "unreachable", "not known"),
+    (Family.MISSING_PROGRAM, ("not found",), r"""exec: "([^"]+)": executable file not found|^(?:pyenv: |make\S*: )?([\w.+-]+): [Cc]ommand not found$"""),
+    (Family.MISSING_PROGRAM, ("not recognized",), r"'([^']+)' is not recognized as (?:an internal|the name of|a name of)"),
+    (Family.MISSING_PROGRAM, ("no such file",), r"^(?:\S*/)?(?:env|timeout|make(?:\[\d+\])?): (?:failed to run command )?['‘]?([\w+-]+)['’]?: No such file"),
+    (Family.MISSING_PROGRAM, ("failed to spawn",), r"Failed to spawn: `([^`]+)`"),
+    (Family.NO_GLOB_MATCH, ("no matches found: ",), "^" + SHELL + "no matches found: "),
+    (Family.SHELL_SYNTAX, ("unexpected eof", "syntax error near", "parse error near", "unmatched "), "^" + SHELL + "(?:unexpected EOF|syntax error near|parse error near|unmatched )"),
+    (Family.SHELL_SYNTAX, ("valid statement separator",), r"The token '\S+' is not a valid statement separator"),
+    (Family.PERMISSION, ("not permitted", "read-only file", "permission denied"), r"(?i)operation not permitted|read-only file system|permission denied(?! \(publickey|, please| for (?:table|schema|relation|database))"),
+    (Family.NETWORK, ("no such host", "resol", "getaddrinfo", "error connecting", "unreachable", "not known"),
      r"(?i)no such host|could(?: not|n't) resolve host|failure in name resolution|getaddrinfo (?:ENOTFOUND|EAI_AGAIN)|error connecting to [\w-]+\.[\w.-]+|network is unreachable|(?:name or service|servname provided, or) not known"),
-    ("not_installed", ("node_modules ", "bundle install"), r"node_modules (?:missing|state file)|Run `bundle install`"),
-    ("service_down", ("refused", "reach database", "docker daemon"), r"(?i)connection refused|ECONNREFUSED|can't reach database server|cannot connect to the docker daemon"),
-    ("error", ("executable doesn't exist",), r"Executable doesn't exist at"),
-    ("missing_module", ("no module named", "cannot find", "cannot load such"),
+    (Family.NOT_INSTALLED, ("node_modules ", "bundle install"), r"node_modules (?:missing|state file)|Run `bundle install`"),
+    (Family.SERVICE_DOWN, ("refused", "reach database", "docker daemon"), r"(?i)connection refused|ECONNREFUSED|can't reach database server|cannot connect to the docker daemon"),
+    (Family.ERROR, ("executable doesn't exist",), r"Executable doesn't exist at"),
+    (Family.MISSING_MODULE, ("no module named", "cannot find", "cannot load such"),
      r"No module named '?([\w.]+)|Error.{0,30}: Cannot find (?:module|package) '([^'./][^':]*)'|cannot load such file -- (\S+)|(?:cannot find|no required) module provid\w+ package ([^\s;]+)"),
-    ("usage", ("unexpected arg", "unrecognized", "unknown ", "invalid ", "illegal option", "no such option", "not defined: -"),
+    (Family.USAGE, ("unexpected arg", "unrecognized", "unknown ", "invalid ", "illegal option", "no such option", "not defined: -"),
      r"""(?i)(?:unexpected argument|unrecognized (?:arguments?|option|flag|subcommand)|unknown (?:option|flag|switch|(?:sub)?command|shorthand flag|json field)|(?:invalid|illegal) (?:option|choice)|no such option|flag provided but not defined|invalid value '[^']*' for):? (?:-- )?['"`‘]?([\w-]+)"""),
-    ("usage", ("required argument", "missing script", "no rule to make"), r"""required arguments were not provided|(?i:missing script): "?([\w:-]+)|No rule to make target ['`]([\w-]+)'"""),
-    ("usage", ('" not found', "no such command"), r"""Command "([\w:-]+)" not found|no such command: `([\w-]+)"""),
-    ("lock", (".lock'", "lock held", "is locked", "get lock", "acquire"), r"(?i)\.lock': File exists|lock held|(?:database|index|repository) is locked|could not get lock|(?:not|to) acquire (?:the |a )?lock"),
-    ("port_in_use", ("already in use", "already allocated"), r"(?i)(?:address|port \d+ is) already in use|port is already allocated"),
-    ("wrong_platform", ("exec format error",), r"(?i)exec format error"),
-    ("auth", ("auth", "credentials", "(publickey"), r"(?i)\b401\b.{0,20}unauthorized|bad credentials|authentication failed|auth login|permission denied \(publickey"),
+    (Family.USAGE, ("required argument", "missing script", "no rule to make"), r"""required arguments were not provided|(?i:missing script): "?([\w:-]+)|No rule to make target ['`]([\w-]+)'"""),
+    (Family.USAGE, ('" not found', "no such command"), r"""Command "([\w:-]+)" not found|no such command: `([\w-]+)"""),
+    (Family.LOCK, (".lock'", "lock held", "is locked", "get lock", "acquire"), r"(?i)\.lock': File exists|lock held|(?:database|index|repository) is locked|could not get lock|(?:not|to) acquire (?:the |a )?lock"),
+    (Family.PORT_IN_USE, ("already in use", "already allocated"), r"(?i)(?:address|port \d+ is) already in use|port is already allocated"),
+    (Family.WRONG_PLATFORM, ("exec format error",), r"(?i)exec format error"),
+    (Family.AUTH, ("auth", "credentials", "(publickey"), r"(?i)\b401\b.{0,20}unauthorized|bad credentials|authentication failed|auth login|permission denied \(publickey"),
 )  # fmt: skip
 TOOL_SHAPES = (
-    ("edit_unread", r"has not been read yet|has been (?:unexpectedly )?modified since"),
-    ("edit_ambiguous", r"Found \d+ (?:matches|occurrences) of the|not_unique"),
-    ("edit_mismatch", r"String to replace not found|Failed to find (?:expected lines|context)|Could not find (?:the exact text|edits)|^no_match"),
-    ("missing_file", r"(?:File|Path|Directory) does not exist|ENOENT|No such file or directory|(?:File|Path) not found|^not_found"),
-    ("usage", r"InputValidationError|No such tool available|failed to parse function arguments|Validation failed for tool|^invalid_args"),
+    (Family.EDIT_UNREAD, r"has not been read yet|has been (?:unexpectedly )?modified since"),
+    (Family.EDIT_AMBIGUOUS, r"Found \d+ (?:matches|occurrences) of the|not_unique"),
+    (Family.EDIT_MISMATCH, r"String to replace not found|Failed to find (?:expected lines|context)|Could not find (?:the exact text|edits)|^no_match"),
+    (Family.MISSING_FILE, r"(?:File|Path|Directory) does not exist|ENOENT|No such file or directory|(?:File|Path) not found|^not_found"),
+    (Family.USAGE, r"InputValidationError|No such tool available|failed to parse function arguments|Validation failed for tool|^invalid_args"),
 )  # fmt: skip
 # Tried on each line; the earliest tier with a match gives the cause.
 TIERS = (

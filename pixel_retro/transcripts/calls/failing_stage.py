@@ -7,6 +7,7 @@ import re
 from lib.shell import Stage, base_name
 from pixel_retro.transcripts.calls import commands, pixel
 from pixel_retro.transcripts.calls.error_line import Cause
+from pixel_retro.transcripts.vocabulary import Family
 
 _MAX_STAGES = 200
 # Words by which an error gives away the program or the subcommand that it comes from.
@@ -24,7 +25,7 @@ def failed_stage(stages: tuple[Stage, ...], cause: Cause, output: str) -> int:
     """Return the index of the stage that the error points at, else of the main one."""
     if len(stages) < 2:
         return len(stages) - 1
-    speaker = base_name(cause.subject if cause.family == "missing_program" else cause.line.partition(":")[0])
+    speaker = base_name(cause.subject if cause.family == Family.MISSING_PROGRAM else cause.line.partition(":")[0])
     said = {*re.findall(r"[\w./-]+", cause.line), *re.findall(r"\w+", cause.line)}
     main = commands.main_stage(stages)
 
@@ -32,7 +33,7 @@ def failed_stage(stages: tuple[Stage, ...], cause: Cause, output: str) -> int:
         stage = stages[index]
         name = commands.name(stage)
         points = 4 * (stage.program == speaker or (stage.program == "cd" and "cd:" in cause.line))
-        points += 3 * (cause.family in ("test", "diagnostic") and commands.is_check(stage))
+        points += 3 * (cause.family in (Family.TEST, Family.DIAGNOSTIC) and commands.is_check(stage))
         points += stage.program in pixel.PROGRAMS
         for key in {stage.program, name}:
             points += 2 * any(sign in cause.line for sign in _SIGNS.get(key, ()))

@@ -10,14 +10,15 @@ from lib.shell import Stage, base_name
 from pixel_retro.transcripts.calls import commands, error_line, failing_stage, piped_failure, pixel
 from pixel_retro.transcripts.calls.error_line import Cause
 from pixel_retro.transcripts.events import Call, Fault
+from pixel_retro.transcripts.vocabulary import Action, Family, Outcome
 
 TIMEOUT_EXIT = 124
 _BROKEN_PIPE_EXIT = 141
 _NOT_EXECUTABLE_EXIT = 126
 _OTHER_ANSWERS = {"terraform plan": (2,), "systemctl is-active": (3,), "systemctl status": (3,)}
 _PULL_URL = r"https://[\w.-]{1,100}(?::\d+)?/[\w.-]{1,100}/[\w.-]{1,100}/pull/\d{1,9}"
-_ENVIRONMENT = frozenset({"permission", "network"})
-_SHELL_OWN = frozenset({"missing_program", "no_glob_match", "shell_syntax"})
+_ENVIRONMENT = frozenset({Family.PERMISSION, Family.NETWORK})
+_SHELL_OWN = frozenset({Family.MISSING_PROGRAM, Family.NO_GLOB_MATCH, Family.SHELL_SYNTAX})
 
 
 def tool_name(call: Call) -> str:
@@ -30,8 +31,8 @@ def tool_name(call: Call) -> str:
 def settle(call: Call, output: str, failed: bool | None, code: int | None = None, sandboxed: bool = False) -> None:
     """Set the outcome of a call that ran. `failed` is None where the host did not say."""
     call.exit_code = code
-    call.outcome = "unknown" if failed is None else "failed" if failed else "ok"
-    if call.action != "shell":
+    call.outcome = Outcome.UNKNOWN if failed is None else Outcome.FAILED if failed else Outcome.OK
+    if call.action != Action.SHELL:
         if failed:
             reject(call, output)
         elif call.tool.startswith(pixel.MCP_PREFIX):
@@ -61,28 +62,24 @@ def _loses_exit_codes(command: str) -> bool:
 
 def reject(call: Call, output: str) -> None:
     """Set the outcome of a call that the host's own tool answered with an error."""
-    call.outcome = "failed"
+    call.outcome = Outcome.FAILED
     call.faults = (_fault(call, error_line.tool_cause(redact.strip_escapes(output[:4000]))),)
 
 
-def stop(call: Call, outcome: str, family: str, line: str) -> None:
-    """Set the outcome of a call that was refused, timed out or cut short.
-
-    Families: refused_by_user, refused_by_rule, refused_by_hook, needs_approval, timeout, interrupted, killed,
-    stopped (by the agent), sibling (cancelled with another call).
-    """
+def stop(call: Call, outcome: Outcome, family: Family, line: str) -> None:
+    """Set the outcome of a call that was refused, timed out or cut short."""
     call.outcome = outcome
     call.faults = (_fault(call, Cause(family, line), commands.main_stage(call.stages)),)
 
 
 def add_fault(call: Call, output: str) -> None:
     """Note a host error met while handling a call, which leaves the call's own outcome alone."""
-    call.faults += (Fault(call.tool, redact.one_line(redact.mask(error_line.tool_cause(output).line)), "error"),)
+    call.faults += (Fault(call.tool, redact.one_line(redact.mask(error_line.tool_cause(output).line)), Family.ERROR),)
 
 
 def _read_pixel_notes(call: Call, output: str) -> None:
     notes, call.tags = pixel.read_notes(error_line.tidy(output))
-    call.notes = tuple((kind, redact.mask(line)) for kind, line in notes)
+    call.notes = tuple((Family(kind), redact.mask(line)) for kind, line in notes)
 
 
 def _created_pulls(output: str) -> tuple[str, ...]:
@@ -94,38 +91,42 @@ def _created_pulls(output: str) -> tuple[str, ...]:
 
 def _explain_failure(call: Call, output: str, sandboxed: bool) -> None:
     if call.exit_code == TIMEOUT_EXIT:
-        stop(call, "timeout", "timeout", "timed out")
+        stop(call, Outcome.TIMEOUT, Family.TIMEOUT, "timed out")
         return
     stated = error_line.stated_cause(output)
-    known = error_line.known_causes(output) if stated.family != "silent" else []
+    known = error_line.known_causes(output) if stated.family != Family.SILENT else []
     if not (known and known[0].family in _SHELL_OWN) and _is_an_answer(call.stages, call.exit_code, output, stated):
-        call.outcome = "benign"
+        call.outcome = Outcome.BENIGN
         if output and len(call.stages) > 1:
             _look_for_hidden_failure(call, output, sandboxed)
         return
-    if stated.family in ("test", "diagnostic"):
+    if stated.family in (Family.TEST, Family.DIAGNOSTIC):
         # Tests print all manner of errors on purpose; only what stops them from running outranks them.
-        incidental = ("usage", "auth", "lock") if sandboxed else ("usage", "auth", "lock", "permission")
+        incidental = (
+            (Family.USAGE, Family.AUTH, Family.LOCK)
+            if sandboxed
+            else (Family.USAGE, Family.AUTH, Family.LOCK, Family.PERMISSION)
+        )
         known = [cause for cause in known if cause.family not in incidental]
-    if stated.family == "silent":
-        stated = Cause("silent", "no error message")
+    if stated.family == Family.SILENT:
+        stated = Cause(Family.SILENT, "no error message")
     _record(call, known[:1] + [cause for cause in known[1:] if cause.family in _ENVIRONMENT], stated, output, sandboxed)
 
 
 def _record(call: Call, known: list[Cause], stated: Cause, output: str, sandboxed: bool) -> None:
     if sandboxed and not call.escalated and call.exit_code != _NOT_EXECUTABLE_EXIT:
-        renamed = {"permission": "sandbox", "network": "sandbox_network"}
+        renamed = {Family.PERMISSION: Family.SANDBOX, Family.NETWORK: Family.SANDBOX_NETWORK}
         known = [cause._replace(family=renamed.get(cause.family, cause.family)) for cause in known]
     # Beside a known cause, another error line may be its echo or a second fault; the detectors decide.
-    second = known and stated.family == "error" and known[0].family not in _SHELL_OWN
-    causes = [*known, stated._replace(family="aside")] if second else known or [stated]
+    second = known and stated.family == Family.ERROR and known[0].family not in _SHELL_OWN
+    causes = [*known, stated._replace(family=Family.ASIDE)] if second else known or [stated]
     distinct = {cause.line: cause for cause in reversed(causes)}
     call.faults = tuple(
         _fault(call, cause, failing_stage.failed_stage(call.stages, cause, output))
         for cause in causes
         if distinct[cause.line] is cause
     )
-    call.outcome = "denied" if causes[0].family == "sandbox" and not call.masked else "failed"
+    call.outcome = Outcome.DENIED if causes[0].family == Family.SANDBOX and not call.masked else Outcome.FAILED
 
 
 def _is_an_answer(stages: tuple[Stage, ...], code: int | None, output: str, stated: Cause) -> bool:
@@ -138,7 +139,7 @@ def _is_an_answer(stages: tuple[Stage, ...], code: int | None, output: str, stat
         return True
     workers = [stage for stage in real if not commands.shows_data(stage) and not commands.answers_by_exit(stage)]
     always_ran = len(real) > 1 and commands.answers_by_exit(last) and real[-2].then in (";", "|")
-    if workers and not always_ran and stated.family not in ("silent", "other"):
+    if workers and not always_ran and stated.family not in (Family.SILENT, Family.OTHER):
         return False
     complaint = re.search(rf"(?m)^(?:{'|'.join(re.escape(s.program) for s in real[:20])}|fatal|error): .*", output)
     if complaint:
@@ -155,22 +156,26 @@ def _is_an_answer(stages: tuple[Stage, ...], code: int | None, output: str, stat
     if commands.answers_by_exit(last):
         return True
     asked = any(commands.answers_by_exit(stage) and stage.then == "&&" for stage in real)
-    return asked and (not workers or stated.family == "silent")
+    return asked and (not workers or stated.family == Family.SILENT)
 
 
 def _look_for_hidden_failure(call: Call, output: str, sandboxed: bool) -> None:
-    unknown = call.outcome == "unknown"
+    unknown = call.outcome == Outcome.UNKNOWN
     if cause := piped_failure.hidden_cause(call.command, output, every_stage=unknown):
-        call.masked = call.outcome == "ok"
+        call.masked = call.outcome == Outcome.OK
         _record(call, [cause], cause, output, sandboxed)
 
 
 def _fault(call: Call, cause: Cause, index: int = -1) -> Fault:
     stage = call.stages[index] if index >= 0 else None
     name = commands.name(stage) if stage else pixel.mcp_subcommand(call.tool) or call.tool
-    if stage and cause.family == "missing_program" and base_name(cause.subject) == stage.program:
+    if stage and cause.family == Family.MISSING_PROGRAM and base_name(cause.subject) == stage.program:
         name = stage.program
     line = redact.one_line(redact.mask(cause.line, redact.secrets_in(call.command[:20_000])), 300)
     subject = cause.subject if cause.subject in line else ""
-    values = user_values(stage.argv[1:], name, line) if stage and cause.family not in ("test", "diagnostic") else ()
+    values = (
+        user_values(stage.argv[1:], name, line)
+        if stage and cause.family not in (Family.TEST, Family.DIAGNOSTIC)
+        else ()
+    )
     return Fault(redact.one_line(redact.mask(name), 80), line, cause.family, subject, index, values)

@@ -7,6 +7,7 @@ import re
 from lib.shell import Stage, base_name, parse
 from pixel_retro.transcripts.calls import commands, error_line, pixel
 from pixel_retro.transcripts.calls.error_line import Cause
+from pixel_retro.transcripts.vocabulary import Family
 
 _SHELL_SAYS = ("mand not found", ": not found", "matches found: ", "o such file")
 _TOOL_SAYS = ("rror", "FAIL", " fail", "fatal: ", "not ok ", "ERR_", "Cannot connect", "Unknown JSON")
@@ -57,16 +58,18 @@ def hidden_cause(command: str, output: str, every_stage: bool) -> Cause | None:
 
 def _said_by_shell(stages: tuple[Stage, ...], hidden: list[Stage], trusted: bool, output: str) -> Cause | None:
     programs = {stage.program for stage in stages if stage.piped} | {stage.program for stage in hidden}
-    for cause in error_line.known_causes(output, only=("missing_program", "no_glob_match")):
-        if cause.family == "missing_program" and (trusted or base_name(cause.subject) in programs):
+    for cause in error_line.known_causes(output, only=(Family.MISSING_PROGRAM, Family.NO_GLOB_MATCH)):
+        if cause.family == Family.MISSING_PROGRAM and (trusted or base_name(cause.subject) in programs):
             return cause
-        if cause.family == "no_glob_match" and any(cause.line.partition(": ")[2] in stage.argv for stage in stages):
+        if cause.family == Family.NO_GLOB_MATCH and any(
+            cause.line.partition(": ")[2] in stage.argv for stage in stages
+        ):
             return cause
     for stage in hidden[:20] if "o such file" in output else ():
         for word in commands.operands(stage)[:20] if stage.program != "ls" else ():
             line = f"{stage.program}: {word}: No such file or directory"
             if output.startswith(line) or f"\n{line}" in output:
-                return Cause("missing_file", line)
+                return Cause(Family.MISSING_FILE, line)
     return None
 
 
@@ -94,10 +97,10 @@ def _said_by_tool(workers: list[Stage], output: str) -> Cause | None:
     if not pixel.PROGRAMS.isdisjoint(programs) or not (checking or crashed or announced):
         return None
     stated = error_line.stated_cause(output)
-    if stated.family in ("test", "diagnostic"):
-        red = re.search(_RED, output) or (stated.family == "diagnostic" and "error" in stated.line)
+    if stated.family in (Family.TEST, Family.DIAGNOSTIC):
+        red = re.search(_RED, output) or (stated.family == Family.DIAGNOSTIC and "error" in stated.line)
         return stated if checking and red else None
     # Passing tests log errors on purpose, and say that they passed.
     if (crashed or announced) and not re.search(r"\b[1-9]\d* (?:passed|passing)\b", output):
-        return next(iter(error_line.known_causes(stated.line)), stated) if stated.family != "silent" else None
+        return next(iter(error_line.known_causes(stated.line)), stated) if stated.family != Family.SILENT else None
     return None

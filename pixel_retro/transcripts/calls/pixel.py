@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
+from pixel_retro.transcripts.vocabulary import Family
+
 PROGRAMS = frozenset({"pixel", "pixel-dev"})
 MCP_PREFIX = "mcp__pixel__"
 MCP_TOOLS = {
@@ -60,7 +62,7 @@ _SLOW_CAUSES = (
 )  # fmt: skip
 REFUSALS_BY_DESIGN = ("NON_FAST_FORWARD", "STALE_STATE", "UNSUPPORTED_STATE", "NOTHING_TO_COMMIT", "repository is busy")
 NOT_ERRORS = ("pixel: built graph.db", "pixel: updated graph.db", "pixel: rebuilt graph.db")
-WEAK_NOTES = ("capped", "unresolved", "empty")
+WEAK_NOTES = (Family.CAPPED, Family.UNRESOLVED, Family.EMPTY)
 # Anchored, so that the same words inside a search hit or a file are not a note.
 _NOTES = (
     r"(?m)^(?:(?P<capped>⚠ results truncated|note: bounded result| {0,2}\"truncated\": ?true)"

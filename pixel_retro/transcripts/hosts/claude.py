@@ -13,12 +13,15 @@ from pixel_retro.transcripts.events import Call, LogFile, TextSink
 from pixel_retro.transcripts.hosts import claude_skim
 from pixel_retro.transcripts.hosts.claude_stops import FEEDBACK, HOOK_REFUSAL, STOPS
 from pixel_retro.transcripts.hosts.reader import Reader, content_text, first_text, text, unwrap_prompt, whole
+from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
 ACTIONS = {
-    "Bash": "shell", "PowerShell": "shell", "Read": "read", "Grep": "search", "Glob": "search",
-    "Edit": "edit", "MultiEdit": "edit", "Write": "edit", "NotebookEdit": "edit", "Agent": "agent", "Task": "agent",
-    "AskUserQuestion": "wait", "ExitPlanMode": "wait", "TaskOutput": "wait",
+    "Bash": Action.SHELL, "PowerShell": Action.SHELL, "Read": Action.READ, "Grep": Action.SEARCH,
+    "Glob": Action.SEARCH, "Edit": Action.EDIT, "MultiEdit": Action.EDIT, "Write": Action.EDIT,
+    "NotebookEdit": Action.EDIT, "Agent": Action.AGENT, "Task": Action.AGENT, "AskUserQuestion": Action.WAIT,
+    "ExitPlanMode": Action.WAIT, "TaskOutput": Action.WAIT,
 }  # fmt: skip
+_SYSTEM_MARKS = {"compact_boundary": MarkKind.COMPACTION, "turn_duration": MarkKind.TURN_END}
 _COMMANDS = ("<command-name>", "<command-message>", "<bash-input>")
 _INJECTED = (
     "<local-command-", "<bash-std", "<user-prompt-submit-hook>", "<teammate-message", "<user-memory-input>",
@@ -58,13 +61,18 @@ class ClaudeReader(Reader):
         if head is None:
             return claude_skim.holds_no_event(line)
         call = self.calls.get(head[1].decode())
-        if call is None or call.outcome != "unanswered" or call.action in ("shell", "agent") or "pixel" in call.tool:
+        if (
+            call is None
+            or call.outcome != Outcome.UNANSWERED
+            or call.action in (Action.SHELL, Action.AGENT)
+            or "pixel" in call.tool
+        ):
             return False
         success = claude_skim.plain_success(line, head.end())
         if success is None or not self.try_stamp(success[0]):
             return False
         self._time(call, success[1])
-        call.outcome = "ok"
+        call.outcome = Outcome.OK
         return True
 
     def handle(self, record: Record) -> None:
@@ -86,10 +94,10 @@ class ClaudeReader(Reader):
                 self._call(record["toolUseId"], record["name"], record.get("input"), said=False)
                 self.unconfirmed.add(record["toolUseId"])
         elif kind == "system":
-            if name := {"compact_boundary": "compaction", "turn_duration": "turn_end"}.get(record.get("subtype", "")):
+            if name := _SYSTEM_MARKS.get(record.get("subtype", "")):
                 self.mark(name)
         elif kind == "pr-link":
-            self.mark("pull_request", record["prUrl"])
+            self.mark(MarkKind.PULL_REQUEST, record["prUrl"])
         elif kind == "queue-operation":
             if record.get("operation") == "enqueue" and first_text(record, "content").startswith("<task-notif"):
                 self._background_result(record["content"])
@@ -117,7 +125,7 @@ class ClaudeReader(Reader):
         message = record["message"]
         content = message["content"]
         if record.get("isApiErrorMessage"):
-            self.mark("api_error", content_text(content))
+            self.mark(MarkKind.API_ERROR, content_text(content))
         for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
             if block["type"] == "tool_use":
                 if "requestSessionId" in record or "forkedFrom" in record:
@@ -132,7 +140,7 @@ class ClaudeReader(Reader):
             elif block["type"] == "text" and self.sink:
                 self.say("assistant", text(block["text"]))
         if self.thorough and message.get("model") != "<synthetic>":
-            self.mark("turn_end" if message.get("stop_reason") == "end_turn" else "reply")
+            self.mark(MarkKind.TURN_END if message.get("stop_reason") == "end_turn" else MarkKind.REPLY)
 
     def _note_copy(self, record: Record) -> None:
         transcript = self.transcript
@@ -141,10 +149,10 @@ class ClaudeReader(Reader):
             transcript.forked_from, transcript.copied_until = origin, self.turn + 1
 
     def _call(self, call_id: str, tool: str, arguments: Any, said: bool = True) -> None:
-        action = ACTIONS.get(tool, "other")
+        action = ACTIONS.get(tool, Action.OTHER)
         if not isinstance(arguments, dict):
             arguments = {}
-        if action == "shell":
+        if action == Action.SHELL:
             call = self.add_call(call_id, tool, action, first_text(arguments, "command"), said=said)
             call.escalated = bool(arguments.get("dangerouslyDisableSandbox"))
             call.background = bool(arguments.get("run_in_background"))
@@ -152,7 +160,7 @@ class ClaudeReader(Reader):
             return
         target = first_text(arguments, "pattern", "file_path", "notebook_path", "url", "query", "symbol")
         call = self.add_call(call_id, tool, action, target=target, said=said)
-        if action == "read":
+        if action == Action.READ:
             call.width = whole(arguments.get("limit"))
         elif tool == "Edit":
             call.change = hash(first_text(arguments, "old_string")), hash(first_text(arguments, "new_string"))
@@ -169,11 +177,11 @@ class ClaudeReader(Reader):
         typed = unwrap_prompt(said)
         origin = first_text(record.get("origin"), "kind")
         if typed.startswith("<task-notification>"):
-            self.mark("notification", self._background_result(typed))
+            self.mark(MarkKind.NOTIFICATION, self._background_result(typed))
         elif typed.startswith("[Request interrupted by user"):
-            self.mark("interrupt")
+            self.mark(MarkKind.INTERRUPT)
         elif typed.startswith(_COMMANDS):
-            self.mark("command")
+            self.mark(MarkKind.COMMAND)
         elif self.transcript.subagent or record.get("isSidechain"):
             self.warmup = self.warmup or (typed == "Warmup" and self.transcript.subagent)
         elif not (record.get("isMeta") or record.get("isCompactSummary") or _is_injected(typed)):
@@ -194,19 +202,19 @@ class ClaudeReader(Reader):
         if self.sink:
             self.say("tool", output)
         call = self.answered_call(block["tool_use_id"])
-        if call is None or call.outcome != "unanswered":
+        if call is None or call.outcome != Outcome.UNANSWERED:
             return
         if record.get("toolCallEnded") == "end_unknown":  # written at resume time for a call that never returned
-            self.mark("closure", call.id)
+            self.mark(MarkKind.CLOSURE, call.id)
             return
         self._time(call, first_text(record.get("permissionDecision"), "source"))
         details = record.get("toolUseResult")
         details = details if isinstance(details, dict) else {}
         if block.get("is_error"):
             self._error(call, record, output)
-        elif call.action != "shell":
+        elif call.action != Action.SHELL:
             outcome.settle(call, output, False)
-            if call.action == "agent":
+            if call.action == Action.AGENT:
                 call.child = "agent-" + details["agentId"] if details.get("agentId") else ""
                 call.background = details.get("status") == "async_launched"
         elif details.get("timedOutAfterMs"):
@@ -214,18 +222,18 @@ class ClaudeReader(Reader):
         elif details.get("interrupted"):
             self.interrupt(call)
         elif call.background or details.get("backgroundTaskId"):
-            call.background, call.outcome = True, "unknown"  # until its notification
+            call.background, call.outcome = True, Outcome.UNKNOWN  # until its notification
         else:
             outcome.settle(call, output, False, 0, record.get("sandboxed") is True)
-            if call.outcome == "ok" and (details.get("exitMeaning") or details.get("returnCodeInterpretation")):
-                call.outcome, call.exit_code = "benign", 1
+            if not call.faults and (details.get("exitMeaning") or details.get("returnCodeInterpretation")):
+                call.outcome, call.exit_code = Outcome.BENIGN, 1
 
     def _time(self, call: Call, decided_by: str) -> None:
         """Split the time since the call was issued into running and waiting for approval."""
         self.end_call(call)
         elapsed = call.seconds or 0.0
         limit = self.time_limits.pop(call.id, 0.0)
-        if call.action in ("read", "edit") and elapsed > _INSTANT_SECONDS:
+        if call.action in (Action.READ, Action.EDIT) and elapsed > _INSTANT_SECONDS:
             call.seconds, call.waited = 0.0, elapsed
         elif call.id in self.started:
             call.waited = min(max(self.started[call.id] - call.time, 0.0), elapsed)
@@ -241,21 +249,23 @@ class ClaudeReader(Reader):
             self.interrupt(call)
             return
         if hook := re.match(HOOK_REFUSAL, head):
-            outcome.stop(call, "denied", "refused_by_hook", "blocked by a hook: " + hook[1].strip().partition("\n")[0])
+            outcome.stop(
+                call, Outcome.DENIED, Family.REFUSED_BY_HOOK, "blocked by a hook: " + hook[1].strip().partition("\n")[0]
+            )
             return
         for pattern, result, family, line in STOPS:
             if re.match(pattern, head):
                 outcome.stop(call, result, family, line)
                 if result == "denied":
                     call.seconds, call.waited = 0.0, (call.ended or call.time) - call.time
-                if family == "refused_by_user" and (feedback := re.search(FEEDBACK, output)):
+                if family == Family.REFUSED_BY_USER and (feedback := re.search(FEEDBACK, output)):
                     self.add_human(unwrap_prompt(feedback[1]), self._key(record)).correction = True
                 return
         if record.get("toolDenialKind"):
-            outcome.stop(call, "denied", "refused_by_rule", head.partition("\n")[0])
+            outcome.stop(call, Outcome.DENIED, Family.REFUSED_BY_RULE, head.partition("\n")[0])
         elif call.tool in ("KillShell", "KillBash", "TaskStop") and "not running" in head:
-            call.outcome = "benign"
-        elif head.startswith("<tool_use_error>") or (call.action != "shell" and "<tool_use_error>" in head):
+            call.outcome = Outcome.BENIGN
+        elif head.startswith("<tool_use_error>") or (call.action != Action.SHELL and "<tool_use_error>" in head):
             outcome.reject(call, re.sub("</?tool_use_error>", "", output[:4000]))
         else:
             code = re.match(r"(?:Error: )?Exit code (\d{1,4})\n?", head)
@@ -266,13 +276,13 @@ class ClaudeReader(Reader):
         """Apply a task notification to the call that it reports on, and return that call's id."""
         fields: dict[str, str] = dict(re.findall(r"<(tool-use-id|status|summary)>([^<]*)", notice[:4000]))
         call = self.calls.get(fields.get("tool-use-id", ""))
-        if call and call.background and call.outcome == "unknown":
+        if call and call.background and call.outcome == Outcome.UNKNOWN:
             self.end_call(call)
             code = re.search(r"exit code (\d{1,4})", fields.get("summary", ""))
             if fields.get("status") in ("completed", "failed"):
                 outcome.settle(call, "", fields["status"] == "failed", int(code[1]) if code else None)
             else:
-                outcome.stop(call, "interrupted", "stopped", "stopped by the agent")
+                outcome.stop(call, Outcome.INTERRUPTED, Family.STOPPED, "stopped by the agent")
         return fields.get("tool-use-id", "")
 
 

@@ -14,6 +14,7 @@ from pixel_retro.transcripts.hosts import codex_skim
 from pixel_retro.transcripts.hosts.codex_calls import CallTracker
 from pixel_retro.transcripts.hosts.codex_output import load
 from pixel_retro.transcripts.hosts.reader import Reader, content_text, first_text, text, unwrap_prompt
+from pixel_retro.transcripts.vocabulary import Action, MarkKind, Outcome
 
 BOOKKEEPING = frozenset({"world_state", "token_usage_record", "inter_agent_communication_metadata"})
 _QUIET_ITEMS = frozenset({"reasoning", "additional_tools", "agent_message", "web_search_call", "ghost_snapshot"})
@@ -67,9 +68,9 @@ class CodexReader(Reader):
         if kind == "time":
             return looks_whole(line)
         call = self.calls.get(head[kind].decode())
-        if call is None or call.action != "shell" or call.id in self.tracker.scripts:
+        if call is None or call.action != Action.SHELL or call.id in self.tracker.scripts:
             return False
-        if call.outcome != "unanswered":  # its command event came first, or it is being polled
+        if call.outcome != Outcome.UNANSWERED:  # its command event came first, or it is being polled
             return kind == "answered" and codex_skim.is_whole_output(line, head.end())
         success = (codex_skim.answered_success if kind == "answered" else codex_skim.ended_success)(line, head.end())
         if success is None or outcome.may_say_more(call.command, line, success[1]):
@@ -98,7 +99,7 @@ class CodexReader(Reader):
         elif kind == "session_meta":
             self._header(record["payload"])
         elif kind == "compacted":
-            self._own_mark("compaction")
+            self._own_mark(MarkKind.COMPACTION)
         else:
             self.transcript.unknown_records += 1
 
@@ -171,7 +172,7 @@ class CodexReader(Reader):
         elif kind == "message":
             if item.get("role") == "assistant" and self.thorough:
                 self.say("assistant", content_text(item["content"]))
-                self._own_mark("reply")
+                self._own_mark(MarkKind.REPLY)
         elif kind not in _QUIET_ITEMS:
             self.transcript.unknown_records += 1
 
@@ -182,7 +183,7 @@ class CodexReader(Reader):
             kind = event["type"]
         if kind in ("CommandExecution", "exec_command_end"):
             if event.get("source") == "user_shell":
-                self._own_mark("command")
+                self._own_mark(MarkKind.COMMAND)
             else:
                 self.tracker.command_ended(event)
         elif kind in ("FileChange", "patch_apply_end"):
@@ -191,11 +192,11 @@ class CodexReader(Reader):
             self._prompt(text(event["message"]) if kind == "user_message" else content_text(event["content"]))
         elif kind == "turn_aborted":
             if event.get("reason", "interrupted") == "interrupted":
-                self._own_mark("interrupt")
+                self._own_mark(MarkKind.INTERRUPT)
         elif kind in ("task_started", "task_complete"):
-            self._own_mark("turn_start" if kind == "task_started" else "turn_end")
+            self._own_mark(MarkKind.TURN_START if kind == "task_started" else MarkKind.TURN_END)
         elif kind == "error":
-            self._own_mark("api_error", first_text(event, "message"))
+            self._own_mark(MarkKind.API_ERROR, first_text(event, "message"))
         elif kind in ("sub_agent_activity", "SubAgentActivity"):
             if call := self.calls.get(first_text(event, "event_id", "id")):
                 call.child = first_text(event, "agent_thread_id")
@@ -207,6 +208,6 @@ class CodexReader(Reader):
         else:
             self.add_human(typed or "[image]")
 
-    def _own_mark(self, kind: str, detail: str = "") -> None:
+    def _own_mark(self, kind: MarkKind, detail: str = "") -> None:
         if not self.replaying:
             self.mark(kind, detail)

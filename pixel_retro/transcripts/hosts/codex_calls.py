@@ -14,11 +14,12 @@ from pixel_retro.transcripts.events import Call
 from pixel_retro.transcripts.hosts import codex_script
 from pixel_retro.transcripts.hosts.codex_output import Result, is_tool_error, parse_result
 from pixel_retro.transcripts.hosts.reader import Reader, first_text, text, whole
+from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
 SHELL_TOOLS = frozenset({"exec_command", "shell_command", "shell", "container.exec", "local_shell"})
 ACTIONS = {
-    "apply_patch": "edit", "read_file": "read", "grep_files": "search", "spawn_agent": "agent",
-    "wait_agent": "wait", "wait": "wait", "request_user_input": "wait",
+    "apply_patch": Action.EDIT, "read_file": Action.READ, "grep_files": Action.SEARCH, "spawn_agent": Action.AGENT,
+    "wait_agent": Action.WAIT, "wait": Action.WAIT, "request_user_input": Action.WAIT,
 }  # fmt: skip
 _KEPT_CHARS = 400_000  # of a polled command's output
 _APPROVAL_SECONDS = 2.0  # a longer gap between issuing and running is a person deciding
@@ -84,13 +85,15 @@ class CallTracker:
         if tool not in SHELL_TOOLS:
             target = first_text(arguments, "pattern", "file_path", "path", "query")
             patch = first_text(arguments, "input", "patch") if tool == "apply_patch" else ""
-            call = self.reader.add_call(call_id, tool, ACTIONS.get(tool, "other"), "", _patched_file(patch) or target)
+            call = self.reader.add_call(
+                call_id, tool, ACTIONS.get(tool, Action.OTHER), "", _patched_file(patch) or target
+            )
             call.change, call.width = _patch_change(patch), whole(arguments.get("limit"))
             return call
         command = command_line(arguments.get("cmd") or arguments.get("command"))
-        call = self.reader.add_call(call_id, tool, "shell", command)
+        call = self.reader.add_call(call_id, tool, Action.SHELL, command)
         if command.startswith(("apply_patch", "applypatch")):
-            call.action, call.target = "edit", _patched_file(command)
+            call.action, call.target = Action.EDIT, _patched_file(command)
         workdir = arguments.get("workdir")
         if workdir and workdir != call.cwd and call.cwd == self.reader.cwd and isinstance(workdir, str):
             call.cwd = workdir if workdir[0] == "/" or ":" in workdir[:3] else f"{call.cwd}/{workdir}"
@@ -101,7 +104,7 @@ class CallTracker:
 
     def _issue_script(self, call_id: str, source: str) -> None:
         reader = self.reader
-        script = _Script(source, Call(reader.turn, reader.time, call_id, "exec_command", "shell", reader.cwd))
+        script = _Script(source, Call(reader.turn, reader.time, call_id, "exec_command", Action.SHELL, reader.cwd))
         for step in codex_script.steps(source):
             if step.tool == "write_stdin":
                 script.slots.append(self._polled(step.arguments))
@@ -124,9 +127,9 @@ class CallTracker:
                 self.reader.note_answer(process.call)
                 self._advance(process, parse_result("\n".join(parts)))
         elif call := self.reader.answered_call(call_id):
-            if call.outcome == "unanswered":
+            if call.outcome == Outcome.UNANSWERED:
                 self._apply(call, parse_result("\n".join(parts)))
-            if call.action == "agent" and parts and (child := re.search(r'"agent_id": ?"([\w-]+)"', parts[0])):
+            if call.action == Action.AGENT and parts and (child := re.search(r'"agent_id": ?"([\w-]+)"', parts[0])):
                 call.child = child[1]
 
     def _answer_script(self, script: _Script, parts: list[str]) -> None:
@@ -140,10 +143,10 @@ class CallTracker:
             if aborted or header.startswith("Script failed"):
                 self._fail_script(script, "aborted" if aborted else "".join(script.printed[-1:]))
         for call in script.calls:
-            if call.outcome in ("unanswered", "unknown"):
+            if call.outcome in (Outcome.UNANSWERED, Outcome.UNKNOWN):
                 # A patch that does not apply throws, so a script that completed applied its patches.
-                patched = call.action == "edit" and header.startswith("Script completed")
-                call.outcome = "ok" if patched else "unknown"
+                patched = call.action == Action.EDIT and header.startswith("Script completed")
+                call.outcome = Outcome.OK if patched else Outcome.UNKNOWN
                 if call.ended is None and not cell:
                     self.reader.end_call(call)
                     call.exact = False
@@ -165,7 +168,7 @@ class CallTracker:
             for slot, result in zip(slots, results):
                 if isinstance(slot, _Process):
                     self._advance(slot, result)
-                elif slot and slot.outcome in ("unanswered", "unknown") and id(slot) not in self.never_ran:
+                elif slot and slot.outcome in (Outcome.UNANSWERED, Outcome.UNKNOWN) and id(slot) not in self.never_ran:
                     self._apply(slot, result)
         else:
             self._assign_missing_programs(script)
@@ -175,9 +178,9 @@ class CallTracker:
         printed = "\n".join(script.printed).replace("\\n", "\n")
         if "not found" not in printed:
             return
-        for cause in error_line.known_causes(printed.replace('"', "\n"), only=("missing_program",)):
+        for cause in error_line.known_causes(printed.replace('"', "\n"), only=(Family.MISSING_PROGRAM,)):
             named = [call for call in script.calls if any(stage.argv[0] == cause.subject for stage in call.stages)]
-            if len(named) == 1 and named[0].outcome in ("unanswered", "unknown"):
+            if len(named) == 1 and named[0].outcome in (Outcome.UNANSWERED, Outcome.UNKNOWN):
                 self._apply(named[0], Result("unknown", f"sh: {cause.subject}: command not found"))
 
     def _fail_script(self, script: _Script, message: str) -> None:
@@ -185,7 +188,7 @@ class CallTracker:
         result = parse_result(message.removeprefix("Script error:").strip().removeprefix("Error: "))
         unsettled = [call for call in script.calls if call.ended is None and id(call) not in self.never_ran]
         if result.state == "unknown":
-            self.reader.mark("script_error", result.output.partition("\n")[0])
+            self.reader.mark(MarkKind.SCRIPT_ERROR, result.output.partition("\n")[0])
             if result.output.startswith("SyntaxError"):
                 self.never_ran.update(map(id, unsettled))
             return
@@ -197,7 +200,7 @@ class CallTracker:
             self.never_ran.update(map(id, unsettled[index + 1 :]))
 
     def _extra_call(self, script: _Script, command: str) -> Call:
-        call = self.reader.add_call(script.template.id, "exec_command", "shell", command)
+        call = self.reader.add_call(script.template.id, "exec_command", Action.SHELL, command)
         call.turn, call.time = script.template.turn, script.template.time
         script.calls.append(call)
         return call
@@ -205,7 +208,7 @@ class CallTracker:
     def command_ended(self, event: Record) -> None:
         """Take a command event, which knows the exit code even where the output does not."""
         call = self._call_of(event)
-        if call is None or call.outcome not in ("unanswered", "unknown"):
+        if call is None or call.outcome not in (Outcome.UNANSWERED, Outcome.UNKNOWN):
             return
         duration = event.get("duration")
         seconds = None
@@ -241,13 +244,13 @@ class CallTracker:
         script = self.last_script
         if script and first_text(event, "call_id", "id").startswith("exec-"):
             applied = event.get("success", event.get("status") == "completed")
-            for call in [call for call in script.calls if call.action == "edit" and call.ended is None][:1]:
+            for call in [call for call in script.calls if call.action == Action.EDIT and call.ended is None][:1]:
                 self._apply(call, Result("exited", first_text(event, "stderr"), 0 if applied else 1))
 
     def _apply(self, call: Call, result: Result) -> None:
         reader = self.reader
         if result.state == "running":
-            call.outcome = "unknown"  # until a poll or an event gives its exit code
+            call.outcome = Outcome.UNKNOWN  # until a poll or an event gives its exit code
             reader.end_call(call, result.seconds)
             blocked = result.seconds or 0.0
             self.processes[result.process] = _Process(call, result.output, reader.time - blocked, reader.time, blocked)
@@ -257,10 +260,10 @@ class CallTracker:
     def _advance(self, process: _Process, result: Result) -> None:
         call, now = process.call, self.reader.time
         if result.state == "tool_error":
-            if "Unknown process" not in result.output and call.outcome == "unknown":
+            if "Unknown process" not in result.output and call.outcome == Outcome.UNKNOWN:
                 outcome.add_fault(call, result.output)
             return
-        if call.outcome != "unknown":
+        if call.outcome != Outcome.UNKNOWN:
             return
         process.output = (process.output + result.output)[-_KEPT_CHARS:]
         process.blocked += result.seconds or 0.0
@@ -276,7 +279,7 @@ class CallTracker:
     def succeeded(self, call: Call, seconds: float) -> None:
         """Take an exit code 0 whose output has nothing more to say."""
         self._time(call, seconds, None)
-        call.outcome, call.exit_code = "ok", 0
+        call.outcome, call.exit_code = Outcome.OK, 0
 
     def _time(self, call: Call, reported: float | None, process: _Process | None) -> None:
         self.reader.end_call(call, reported)
@@ -295,21 +298,24 @@ class CallTracker:
         if result.state == "aborted":
             reader.interrupt(call)
         elif process and process.stopped and result.code:
-            outcome.stop(call, "interrupted", "stopped", "stopped by the agent")
+            outcome.stop(call, Outcome.INTERRUPTED, Family.STOPPED, "stopped by the agent")
         elif result.state.startswith("refused"):
             by_user = result.state == "refused_by_user"
             outcome.stop(
-                call, "denied", result.state, "refused by the user" if by_user else "refused by a permission rule"
+                call,
+                Outcome.DENIED,
+                Family(result.state),
+                "refused by the user" if by_user else "refused by a permission rule",
             )
             call.seconds, call.waited = 0.0, max(reader.time - call.time, 0.0) if by_user else 0.0
-        elif result.state == "tool_error" or (call.action != "shell" and is_tool_error(result.output)):
+        elif result.state == "tool_error" or (call.action != Action.SHELL and is_tool_error(result.output)):
             outcome.reject(call, result.output)
         elif result.state == "sandbox":
             outcome.settle(call, result.output, True, None, sandboxed=True)
-            if call.outcome == "failed" and call.faults[0].family in ("error", "other", "silent"):
-                outcome.stop(call, "denied", "sandbox", call.faults[0].line)
+            if call.outcome == Outcome.FAILED and call.faults[0].family in (Family.ERROR, Family.OTHER, Family.SILENT):
+                outcome.stop(call, Outcome.DENIED, Family.SANDBOX, call.faults[0].line)
         else:
-            failed = bool(result.code) if result.state == "exited" else None if call.action == "shell" else False
+            failed = bool(result.code) if result.state == "exited" else None if call.action == Action.SHELL else False
             outcome.settle(call, result.output, failed, result.code, self.sandboxed)
         if earlier and call.faults is not earlier:
             call.faults += earlier

@@ -11,8 +11,16 @@ from lib.jsonl import Record
 from lib.shell import base_name
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.hosts.reader import Reader, content_text, first_text, text, whole
+from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
-ACTIONS = {"bash": "shell", "read": "read", "edit": "edit", "write": "edit", "grep": "search", "find": "search"}
+ACTIONS = {
+    "bash": Action.SHELL,
+    "read": Action.READ,
+    "edit": Action.EDIT,
+    "write": Action.EDIT,
+    "grep": Action.SEARCH,
+    "find": Action.SEARCH,
+}
 BOOKKEEPING = frozenset(
     {"model_change", "thinking_level_change", "branch_summary", "custom", "custom_message", "label", "session_info"}
 )
@@ -47,7 +55,7 @@ class PiReader(Reader):
         if outcome.may_say_more(call.command, line, head.end()) or not self.try_stamp(head[1].decode()):
             return False
         self.end_call(call)
-        call.outcome = "ok"
+        call.outcome = Outcome.OK
         return True
 
     def handle(self, record: Record) -> None:
@@ -66,7 +74,7 @@ class PiReader(Reader):
             transcript.forked_from = self.file_id(base_name(first_text(record, "parentSession", "branchedFrom")))
             transcript.created = self.time
         elif kind == "compaction":
-            self.mark("compaction")
+            self.mark(MarkKind.COMPACTION)
         else:
             transcript.unknown_records += 1
 
@@ -82,7 +90,7 @@ class PiReader(Reader):
                 typed = f"/skill:{skill[1]} {typed.rpartition('</skill>')[2].strip()}".strip()
             self.add_human(typed or "[image]", f"{self.time}:{typed[:80]}")
         elif role == "bashExecution":
-            self.mark("command")
+            self.mark(MarkKind.COMMAND)
         else:
             self.transcript.unknown_records += 1
 
@@ -95,18 +103,18 @@ class PiReader(Reader):
             self._call(block["id"], block["name"], block.get("arguments"), alone=len(blocks) == 1)
         ending = message.get("stopReason")
         if ending == "aborted":
-            self.mark("interrupt")
+            self.mark(MarkKind.INTERRUPT)
         elif ending == "error":
-            self.mark("api_error", first_text(message, "errorMessage"))
+            self.mark(MarkKind.API_ERROR, first_text(message, "errorMessage"))
         if self.thorough:
-            self.mark("reply" if ending == "toolUse" else "turn_end")
+            self.mark(MarkKind.REPLY if ending == "toolUse" else MarkKind.TURN_END)
 
     def _call(self, call_id: str, tool: str, arguments: Any, alone: bool) -> None:
-        action = ACTIONS.get(tool, "other")
-        command = first_text(arguments, "command") if action == "shell" else ""
+        action = ACTIONS.get(tool, Action.OTHER)
+        command = first_text(arguments, "command") if action == Action.SHELL else ""
         call = self.add_call(call_id, tool, action, command, first_text(arguments, "pattern", "path"))
         call.exact = alone  # parallel calls are all answered when the slowest ends
-        if action == "read" and isinstance(arguments, dict):
+        if action == Action.READ and isinstance(arguments, dict):
             call.width = whole(arguments.get("limit"))
         elif tool == "edit" and isinstance(arguments, dict):
             edits = arguments.get("edits")
@@ -130,6 +138,6 @@ class PiReader(Reader):
         elif ending in ("Command aborted", "Operation aborted"):
             self.interrupt(call)
         elif ending.startswith("Skipped due to queued user message"):
-            outcome.stop(call, "interrupted", "sibling", "cancelled with another call")
+            outcome.stop(call, Outcome.INTERRUPTED, Family.SIBLING, "cancelled with another call")
         else:
             outcome.settle(call, output, bool(message.get("isError")))

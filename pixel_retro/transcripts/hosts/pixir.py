@@ -7,10 +7,11 @@ from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Call, LogFile, TextSink
 from pixel_retro.transcripts.hosts import pixir_files
 from pixel_retro.transcripts.hosts.reader import Reader, first_text, text, whole
+from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
 ACTIONS = {
-    "bash": "shell", "read": "read", "edit": "edit", "write": "edit", "grep": "search", "glob": "search",
-    "spawn_agent": "agent", "wait_agent": "wait",
+    "bash": Action.SHELL, "read": Action.READ, "edit": Action.EDIT, "write": Action.EDIT, "grep": Action.SEARCH,
+    "glob": Action.SEARCH, "spawn_agent": Action.AGENT, "wait_agent": Action.WAIT,
 }  # fmt: skip
 TYPES = frozenset(
     """user_message assistant_message reasoning skill_activation tool_call tool_result permission_decision
@@ -62,15 +63,15 @@ class PixirReader(Reader):
             self._prompt(text(data.get("text") or ""))
         elif kind == "assistant_message":
             self.say("assistant", text(data.get("text") or ""))
-            self.mark("reply" if is_partial(data) else "turn_end")
+            self.mark(MarkKind.REPLY if is_partial(data) else MarkKind.TURN_END)
         elif kind == "turn_failed":
             if data.get("terminal_status") == "provider_error":
-                self.mark("api_error", first_text(data, "error_message", "error_kind"))
-            self.mark("turn_end")
+                self.mark(MarkKind.API_ERROR, first_text(data, "error_message", "error_kind"))
+            self.mark(MarkKind.TURN_END)
         elif kind == "permission_decision":
             self._decision(first_text(data, "call_id"))
         elif kind == "history_compaction":
-            self.mark("compaction")
+            self.mark(MarkKind.COMPACTION)
         elif kind == "session_fork":
             self._fork(data)
         elif kind == "subagent_event" and data.get("event") == POSTURE and not self.transcript.forked_from:
@@ -107,10 +108,10 @@ class PixirReader(Reader):
 
     def _call(self, data: Record) -> None:
         tool, arguments = data["name"], data.get("args")
-        action = ACTIONS.get(tool, "other")
-        command = first_text(arguments, "command") if action == "shell" else ""
+        action = ACTIONS.get(tool, Action.OTHER)
+        command = first_text(arguments, "command") if action == Action.SHELL else ""
         call = self.add_call(data["call_id"], tool, action, command, first_text(arguments, "pattern", "path"))
-        if action == "read" and isinstance(arguments, dict):
+        if action == Action.READ and isinstance(arguments, dict):
             call.width = whole(arguments.get("limit"))
         elif tool == "edit" and (old := first_text(arguments, "old_string", "old_text")):
             call.change = hash(old), hash(first_text(arguments, "new_string", "new_text"))
@@ -125,15 +126,15 @@ class PixirReader(Reader):
         output = first_text(data, "output")
         self.say("tool", output or message)
         call = self.answered_call(data["call_id"])
-        if call is None or call.outcome != "unanswered":
+        if call is None or call.outcome != Outcome.UNANSWERED:
             return
         if kind == CLOSURE:
             self._closure(call, closure_reason(data))
             return
         self.end_call(call, self.time - call.time - call.waited)
         if kind in DENIALS:
-            family = "refused_by_user" if message == "denied by user" else "refused_by_rule"
-            outcome.stop(call, "denied", family, message.partition("\n")[0] or kind)
+            family = Family.REFUSED_BY_USER if message == "denied by user" else Family.REFUSED_BY_RULE
+            outcome.stop(call, Outcome.DENIED, family, message.partition("\n")[0] or kind)
             call.seconds = 0.0
         elif kind == "timeout":
             self.time_out(call)
@@ -142,15 +143,15 @@ class PixirReader(Reader):
         else:
             failed = not data["ok"] if isinstance(data.get("ok"), bool) else None
             outcome.settle(call, output, failed, whole(data.get("exit_code")))
-            call.child = first_text(data.get("subagent"), "child_session_id") if call.action == "agent" else ""
+            call.child = first_text(data.get("subagent"), "child_session_id") if call.action == Action.AGENT else ""
 
     def _closure(self, call: Call, reason: str) -> None:
-        self.mark("closure", call.id)
+        self.mark(MarkKind.CLOSURE, call.id)
         if reason == "interrupt":
             self.end_call(call)
             self.interrupt(call)
             if not self.transcript.subagent:  # a child is interrupted by its parent, not by a person
-                self.mark("interrupt")
+                self.mark(MarkKind.INTERRUPT)
 
 
 def is_partial(message: Record) -> bool:

@@ -14,6 +14,7 @@ from pixel_retro.transcripts.events import Call, LogFile, TextSink, Transcript
 from pixel_retro.transcripts.hosts import pixir_files
 from pixel_retro.transcripts.hosts.pixir import POSTURE, TYPES, PixirReader, closure_reason, is_partial
 from pixel_retro.transcripts.hosts.reader import first_text, text, whole
+from pixel_retro.transcripts.vocabulary import Action
 
 CONNECTION_TROUBLE = frozenset(
     """socket_closed websocket_failed websocket_reconnected caller_timeout stream_callback_failed endpoint_changed
@@ -129,7 +130,7 @@ class PixirAudit(PixirReader):
         elif stretch != self.stretch:
             self.misplaced.append(self.turn)
         waited = result.get("outcome")
-        if call.action == "wait" and first_text(waited, "status") == "completed" and isinstance(waited, dict):
+        if call.action == Action.WAIT and first_text(waited, "status") == "completed" and isinstance(waited, dict):
             counts = waited.get("counts")
             if isinstance(counts, dict) and any(whole(counts[status]) for status in counts if status != "completed"):
                 self.false_waits.append(self.turn)

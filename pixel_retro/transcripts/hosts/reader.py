@@ -13,6 +13,7 @@ from lib.window import parse_stamp
 from pixel_retro.transcripts import cues, repos
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Call, Human, LogFile, Mark, TextSink, Transcript
+from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
 MAX_HUMAN_CHARS = 4000
 _MISSHAPEN = (TypeError, AttributeError, LookupError, ValueError, OverflowError, RecursionError)
@@ -98,7 +99,7 @@ class Reader:
         return True
 
     def add_call(
-        self, call_id: str, tool: str, action: str, command: str = "", target: str = "", said: bool = True
+        self, call_id: str, tool: str, action: Action, command: str = "", target: str = "", said: bool = True
     ) -> Call:
         if type(call_id) is not str or type(tool) is not str:
             raise TypeError("text expected")
@@ -129,7 +130,7 @@ class Reader:
         """Return the call that a result answers, marking a result that has none."""
         call = self.calls.get(call_id)
         if call is None:
-            self.mark("orphan_result", text(call_id))
+            self.mark(MarkKind.ORPHAN_RESULT, text(call_id))
         elif self.sink:
             self.note_answer(call)
         return call
@@ -139,10 +140,10 @@ class Reader:
             self.transcript.answers.append((self.turn, call.turn))
 
     def interrupt(self, call: Call) -> None:
-        outcome.stop(call, "interrupted", "interrupted", "interrupted by the user")
+        outcome.stop(call, Outcome.INTERRUPTED, Family.INTERRUPTED, "interrupted by the user")
 
     def time_out(self, call: Call) -> None:
-        outcome.stop(call, "timeout", "timeout", "timed out")
+        outcome.stop(call, Outcome.TIMEOUT, Family.TIMEOUT, "timed out")
 
     def add_human(self, typed: str, key: str = "", mid_turn: bool = False) -> Human:
         self.say("user", typed)
@@ -153,8 +154,8 @@ class Reader:
         self.transcript.humans.append(human)
         return human
 
-    def mark(self, kind: str, detail: str = "") -> None:
-        if self.thorough or kind not in ("reply", "turn_start", "turn_end"):
+    def mark(self, kind: MarkKind, detail: str = "") -> None:
+        if self.thorough or kind not in (MarkKind.REPLY, MarkKind.TURN_START, MarkKind.TURN_END):
             self.transcript.marks.append(Mark(self.turn, self.time, kind, text(detail)[:300]))
 
     def say(self, role: str, said: str) -> None:
