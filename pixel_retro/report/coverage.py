@@ -2,20 +2,33 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypedDict
 
 from lib.window import iso, local_time, parse_iso
-from pixel_retro.report import Document
+from pixel_retro.report import AnyReport
 from pixel_retro.report.phrases import Report, count
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts.hosts import READERS
 from pixel_retro.transcripts.scan import Scan
 
 
-def coverage(scanned: Scan[Any]) -> dict[str, dict[str, Any]]:
+class Coverage(TypedDict):
+    state: str
+    sessions: int
+    calls: int
+    skipped_lines: int
+    last_activity: str | None
+    subagents: int
+    human_turns: int
+    files: int
+    unreadable_files: int
+    folders: list[str]
+
+
+def coverage(scanned: Scan[Any]) -> dict[str, Coverage]:
     """Return, for each agent, its state (fresh, stale or absent) and what was read of it."""
     scope = scanned.scope
-    report = {}
+    report: dict[str, Coverage] = {}
     for agent in scope.agents:
         read = [summary for summary in scanned.summaries if summary.file.agent == agent]
         if not read and READERS[agent].workspace_folders(scope.cwd):
@@ -51,13 +64,13 @@ def warnings(scanned: Scan[Any]) -> list[str]:
     return found + scanned.warnings
 
 
-def window_text(window: Document, lang: str) -> str:
+def window_text(window: AnyReport, lang: str) -> str:
     if not window["since"] and not window["until"]:
         return Report.all_time(lang)
     return " → ".join(local_time(parse_iso(edge)) if edge else "…" for edge in (window["since"], window["until"]))
 
 
-def draw_coverage(out: Terminal, report: Document) -> None:
+def draw_coverage(out: Terminal, report: AnyReport) -> None:
     lang = report["lang"]
     out.heading(Report.coverage(lang))
     for agent, read in report["coverage"].items():
@@ -70,7 +83,7 @@ def draw_coverage(out: Terminal, report: Document) -> None:
         out.paragraph(line, f"  {'pixel':<8}")
 
 
-def coverage_text(read: Document, lang: str) -> str:
+def coverage_text(read: AnyReport, lang: str) -> str:
     last = local_time(parse_iso(read["last_activity"])) if read["last_activity"] else Report.never(lang)
     sessions, calls = count(lang, read["sessions"], "session"), count(lang, read["calls"], "call")
     parts = [Report[read["state"]](lang, sessions=sessions, calls=calls, last=last)]

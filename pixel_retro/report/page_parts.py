@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from pixel_retro.report import Document, html
+from pixel_retro.report import AnyReport, html
 from pixel_retro.report.coverage import coverage_text
 from pixel_retro.report.html import Content, Markup, folded, section, tag
 from pixel_retro.report.page_words import Page
 from pixel_retro.report.phrases import Report
 
 
-def coverage(report: Document) -> Markup:
+def coverage(report: AnyReport) -> Markup:
     lang = report["lang"]
     tiles = (
         tag("div.card", tag("h3", agent), tag("p.soft", coverage_text(read, lang)))
@@ -18,7 +18,7 @@ def coverage(report: Document) -> Markup:
     return section(Report.coverage(lang), tag("div.tiles", tiles), warnings(report))
 
 
-def warnings(report: Document) -> Content:
+def warnings(report: AnyReport) -> Content:
     lines = report["warnings"]
     summary = tag("span.alert", Page.warnings(report["lang"], count=len(lines)))
     return folded(summary, html.bullets(lines)) if lines else None

@@ -6,10 +6,12 @@ import os
 import sys
 import textwrap
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TypeVar
 
 from lib import cli, redact
+from pixel_retro.report import AnyReport
 
+_Report = TypeVar("_Report", bound=AnyReport)
 DEFAULT_WIDTH = 100
 _WIDEST = 140
 _STYLES = {"bold": "1", "dim": "2", "accent": "36", "alert": "33"}
@@ -92,7 +94,7 @@ class Terminal:
         return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if self.colour and style and text.strip() else text
 
 
-def print_report(report: dict[str, Any], draw: Callable[[Terminal, dict[str, Any]], None], as_json: bool) -> None:
+def print_report(report: _Report, draw: Callable[[Terminal, _Report], None], as_json: bool) -> None:
     """Print a document as JSON, or as text with its warnings on stderr."""
     if as_json:
         cli.print_json(report)
