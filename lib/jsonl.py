@@ -18,9 +18,10 @@ MAX_LINE_BYTES = 64 << 20  # a line of pasted images reaches about 30 MB
 MAX_DEPTH = 200
 MAX_PLACES = 20
 _BUFFER_BYTES = 1 << 18
-_WHOLE_FILE_BYTES = 4 << 20  # up to this, one read and a split in memory is a third faster
-_scan = json.JSONDecoder().scan_once  # type: ignore[attr-defined]  # json.loads, less its per-call overhead
-_lenient = json.JSONDecoder(strict=False).decode
+_BOM_BYTES = 3
+_BLANK = "\ufeff \t\r\n"
+_TOO_LONG = b"(line too long)"
+_decode = json.JSONDecoder(strict=False).raw_decode
 
 
 class Damage:
@@ -55,17 +56,20 @@ def records(path: str, damage: Damage, skim: Skim | None = None) -> Iterator[tup
             for number, line in enumerate(lines, 1):
                 if skim is not None and skim(line):
                     continue
+                text = line.decode(errors="replace").lstrip(_BLANK)
                 try:
-                    text = line.decode()
-                    record, end = _scan(text, 0)
-                    usual = type(record) is dict and text[end:] in ("\n", "", "\r\n")
-                except (ValueError, StopIteration, RecursionError):
-                    usual = False
-                if not usual:
-                    record = _decode_unusual(line, number, damage)
-                    if record is None:
-                        continue
-                yield number, record
+                    record, end = _decode(text)
+                    if type(record) is not dict:
+                        damage.skip(number, "not a JSON object")
+                    elif text[end:].strip(_BLANK):
+                        damage.skip(number, _why_not_json(line))
+                    else:
+                        yield number, record
+                except RecursionError:
+                    damage.skip(number, f"nested deeper than the limit of {MAX_DEPTH} levels")
+                except ValueError:
+                    if text:
+                        damage.skip(number, _why_not_json(line))
     except (OSError, EOFError) as error:
         where = f"not read past line {number}" if number else "not read"
         damage.unreadable = f"{where}: {getattr(error, 'strerror', None) or error}"
@@ -78,30 +82,12 @@ def looks_whole(line: bytes) -> bool:
     return line[-2:] == b"}\n" and len(line.replace(b"{", b"")) == len(line.replace(b"}", b""))
 
 
-def _decode_unusual(line: bytes, number: int, damage: Damage) -> Record | None:
+def _why_not_json(line: bytes) -> str:
     if line is _TOO_LONG:
-        damage.skip(number, f"longer than the limit of {MAX_LINE_BYTES >> 20} MiB")
-        return None
-    text = line.decode(errors="replace").strip("\ufeff \t\r\n")
-    if not text:
-        return None
-    try:
-        record = _lenient(text)
-    except RecursionError:
-        damage.skip(number, f"nested deeper than the limit of {MAX_DEPTH} levels")
-    except ValueError:
-        if "}\r{" in text:
-            damage.skip(number, "records end in a bare CR; save the file with LF or CRLF line ends")
-        else:
-            damage.skip(number, "not JSON (cut short?)" if text[0] == "{" else "not JSON")
-    else:
-        if isinstance(record, dict):
-            return record
-        damage.skip(number, "not a JSON object")
-    return None
-
-
-_TOO_LONG = b"(line too long)"
+        return f"longer than the limit of {MAX_LINE_BYTES >> 20} MiB"
+    if b"}\r{" in line:
+        return "records end in a bare CR; save the file with LF or CRLF line ends"
+    return "not JSON (cut short?)" if line.lstrip(_BLANK.encode()).startswith(b"{") else "not JSON"
 
 
 @contextmanager
@@ -110,19 +96,13 @@ def _lines(path: str) -> Iterator[Iterable[bytes]]:
         with _open_zstd(path) as stream:
             yield _bounded(stream)
         return
-    with io.FileIO(path) as file:
-        size = os.fstat(file.fileno()).st_size
-        if 0 < size <= min(_WHOLE_FILE_BYTES, MAX_LINE_BYTES):
-            opening = file.readall()
-            stream = io.BytesIO(opening)
+    with open(path, "rb", buffering=_BUFFER_BYTES) as file:
+        encoding = json.detect_encoding(file.peek()[:_BOM_BYTES])  # what the file's BOM declares; else UTF-8
+        if encoding == "utf-16":  # PowerShell's `>` writes it; lines are split and skimmed as UTF-8
+            wide = io.TextIOWrapper(file, encoding, "replace", "\n")
+            yield map(str.encode, iter(partial(wide.readline, MAX_LINE_BYTES), ""))
         else:
-            stream = io.BufferedReader(file, _BUFFER_BYTES)
-            opening = stream.peek(2)
-        if opening[:2] in (b"\xff\xfe", b"\xfe\xff"):  # what PowerShell's `>` writes
-            with open(path, encoding="utf-16", errors="replace", newline="\n") as wide:
-                yield (line.encode() for line in iter(partial(wide.readline, MAX_LINE_BYTES), ""))
-        else:
-            yield stream if size <= MAX_LINE_BYTES else _bounded(stream)
+            yield file if os.fstat(file.fileno()).st_size <= MAX_LINE_BYTES else _bounded(file)
 
 
 def _bounded(stream: IO[bytes]) -> Iterator[bytes]:

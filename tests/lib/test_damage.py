@@ -43,6 +43,7 @@ ORDINARY = {
     "spaced": lambda data: respelt(data, separators=(" , ", " : ")),
     "sorted keys": lambda data: respelt(data, sort_keys=True),
     "utf-16": lambda data: data.decode().encode("utf-16"),
+    "utf-16, big-endian": lambda data: ("\ufeff" + data.decode().replace("fine", "\u4e0a")).encode("utf-16-be"),
     "line separator": lambda data: data.replace(b"fine", "fi\u2028ne".encode()),
     "lone surrogate": lambda data: data.replace(b"x.py", b"x\\ud83d.py"),
     "invalid utf-8": lambda data: data.replace(b"x.py", b"x\xff\xc3.py"),
@@ -70,15 +71,6 @@ def test_an_ordinary_variant_gives_the_clean_result(tmp_path, damage):
         path.write_bytes(ORDINARY[damage](path.read_bytes()))
     assert summary(tmp_path) == (dict.fromkeys(AGENTS, (4, 1, 0)), [("python|command not found: python", 3, 1, 3)], [])
     assert "python3" in run("retro.py", "all", "--home", tmp_path, env={"PYTHONIOENCODING": "cp1252"}).stdout
-
-
-@pytest.mark.parametrize("damage", ORDINARY)
-def test_a_streamed_file_reads_like_one_taken_whole(tmp_path, monkeypatch, damage):
-    path = write(tmp_path, "claude", *STEPS)
-    path.write_bytes(ORDINARY[damage](path.read_bytes()))
-    whole = list(jsonl.records(str(path), jsonl.Damage(str(path))))
-    monkeypatch.setattr(jsonl, "_WHOLE_FILE_BYTES", 0)
-    assert list(jsonl.records(str(path), jsonl.Damage(str(path)))) == whole != []
 
 
 @pytest.mark.parametrize(
