@@ -7,6 +7,7 @@ import shlex
 from collections import Counter
 from collections.abc import Sequence
 from itertools import zip_longest
+from typing import cast
 
 from lib import cli, redact
 from lib.window import day_of, iso
@@ -17,6 +18,7 @@ from pixel_retro.friction.rank import EFFORT
 from pixel_retro.friction.vocabulary import Reason
 from pixel_retro.friction.words import Reasons
 from pixel_retro.report import Document, coverage
+from pixel_retro.retrospective.schema import Item, Retro
 from pixel_retro.transcripts.hosts import READERS
 from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.vocabulary import Family
@@ -25,7 +27,7 @@ MAX_REFS = 10
 MAX_LISTED = 50
 
 
-def build(analysis: Analysis, top: int = 5, tool: str = "", everything: bool = False) -> Document:
+def build(analysis: Analysis, top: int = 5, tool: str = "", everything: bool = False) -> Retro:
     """With `everything`, no list is capped."""
     scope = analysis.scan.scope
     kept = [finding for finding in analysis.findings if not finding.reason]
@@ -35,7 +37,11 @@ def build(analysis: Analysis, top: int = 5, tool: str = "", everything: bool = F
     others = [finding for finding in kept if not any(finding is leader for leader in leading)]
     limit = None if everything else MAX_LISTED
     recount = command_line(scope, "recall.py", "events", scope.window.pinned(), *(["--tool", tool] if tool else []))
-    lists = {"findings": leading, "also_seen": _capped(others, limit), "dropped": dropped[:limit]}
+    listed = _capped(others, limit)
+
+    def items(found: list[Finding]) -> list[Item]:
+        return [item(finding, scope.lang, recount, everything) for finding in found]
+
     by_reason: Counter[str] = Counter()
     for finding in dropped:
         by_reason[Reasons[finding.reason](scope.lang)] += len(finding.occurrences)
@@ -43,13 +49,10 @@ def build(analysis: Analysis, top: int = 5, tool: str = "", everything: bool = F
         "window": {"since": iso(scope.window.since), "until": iso(scope.window.until)},
         "coverage": coverage.coverage(analysis.scan),
         "warnings": coverage.warnings(analysis.scan),
-        **{
-            name: [item(finding, scope.lang, recount, everything) for finding in found] for name, found in lists.items()
-        },
-        "omitted": {
-            "also_seen": len(others) - len(lists["also_seen"]),
-            "dropped": len(dropped) - len(lists["dropped"]),
-        },
+        "findings": items(leading),
+        "also_seen": items(listed),
+        "dropped": items(dropped[:limit]),
+        "omitted": {"also_seen": len(others) - len(listed), "dropped": len(dropped) - len(dropped[:limit])},
         "dropped_by_reason": dict(by_reason.most_common()),
         "by_day": _by_day(kept),
         "action_logs": analysis.logs,
@@ -60,14 +63,14 @@ def build(analysis: Analysis, top: int = 5, tool: str = "", everything: bool = F
     }
 
 
-def item(finding: Finding, lang: str, recount: str, everything: bool = False) -> Document:
+def item(finding: Finding, lang: str, recount: str, everything: bool = False) -> Item:
     """Describe one finding; every text in it is masked."""
     example, advised = finding.example, advice.advise(finding, lang)
     total = len(finding.occurrences)
     limit = None if everything else MAX_REFS
     refs = [one.ref for one in finding.occurrences if one.ref] if everything else _spread_refs(finding)
     invocation_ids = [redact.one_line(one.invocation_id) for one in finding.occurrences if one.invocation_id][:limit]
-    described: Document = {
+    described: Item = {
         "id": finding.id,
         "fingerprint": finding.fingerprints[0],
         "fingerprints": finding.fingerprints,
@@ -112,8 +115,8 @@ def item(finding: Finding, lang: str, recount: str, everything: bool = False) ->
             "count": total,
             "last_seen": iso(finding.last_seen),
         },
-        **finding.extras,
     }
+    described.update(cast(Item, finding.extras))
     if finding.reason:
         described["reason"] = Reasons[finding.reason](lang)
     return described

@@ -13,6 +13,7 @@ from pixel_retro.friction.model import Finding, Occurrence, shown
 from pixel_retro.friction.vocabulary import Reason
 from pixel_retro.report import Document
 from pixel_retro.retrospective import document
+from pixel_retro.retrospective.schema import Retro
 from pixel_retro.retrospective.session.reading import Part
 from pixel_retro.retrospective.session.review import Review
 from pixel_retro.retrospective.session.words import Session
@@ -23,7 +24,7 @@ from pixel_retro.transcripts.vocabulary import Family, MarkKind
 HUMAN_CHARS = 300
 
 
-def describe(done: Review, report: Document) -> Document:
+def describe(done: Review, report: Retro) -> Document:
     """Return the window retro's document for this session, with the keys that only a session has."""
     scanned: Scan[Part] = done.analysis.scan
     scope, choice = scanned.scope, done.choice

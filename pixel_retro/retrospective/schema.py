@@ -1,0 +1,65 @@
+"""The retro's JSON. docs/commands.md explains the keys."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+from pixel_retro.friction.vocabulary import Kind, Signal
+from pixel_retro.report import Document
+from pixel_retro.report.coverage import Coverage
+
+
+class Cost(TypedDict):
+    per_occurrence: float
+    turns: int
+    seconds: float
+
+
+class Item(TypedDict, total=False):
+    """A finding. Later stages add keys of their own, through `Finding.extras`."""
+
+    id: str
+    fingerprint: str
+    fingerprints: list[str]
+    signal: Signal
+    kind: Kind
+    tool: str | None
+    title: str
+    symptom: dict[str, str]
+    occurrences: int
+    sessions: int
+    repos: int
+    agents: list[str]
+    cost: Cost
+    score: float
+    confidence: str
+    recovery: Document | None
+    proposal: str | None
+    rule: str | None
+    effort: str
+    route: str | None
+    regression: bool
+    refs: list[str]
+    invocation_ids: list[str]
+    last_seen: str | None
+    recount: str
+    remarks: list[str]
+    ledger_item: Document
+    reason: str
+
+
+class Retro(TypedDict):
+    window: dict[str, str | None]
+    coverage: dict[str, Coverage]
+    warnings: list[str]
+    findings: list[Item]
+    also_seen: list[Item]
+    dropped: list[Item]
+    omitted: dict[str, int]
+    dropped_by_reason: dict[str, int]
+    by_day: dict[str, int]
+    action_logs: list[str]
+    tool: str | None
+    repo: str | None
+    lang: str
+    commands: dict[str, str]
