@@ -96,7 +96,7 @@ def _lines(path: str) -> Iterator[Iterable[bytes]]:
         with _open_zstd(path) as stream:
             yield _bounded(stream)
         return
-    with open(path, "rb", buffering=_BUFFER_BYTES) as file:
+    with io.BufferedReader(io.FileIO(path), _BUFFER_BYTES) as file:
         encoding = json.detect_encoding(file.peek()[:_BOM_BYTES])  # what the file's BOM declares; else UTF-8
         if encoding == "utf-16":  # PowerShell's `>` writes it; lines are split and skimmed as UTF-8
             wide = io.TextIOWrapper(file, encoding, "replace", "\n")
