@@ -22,6 +22,7 @@ from pixel_retro.fixes import instructions, text
 from pixel_retro.fixes.hook import backtest, guard
 from pixel_retro.fixes.proposal import changes, draft, evidence, proposal, rules
 from pixel_retro.fixes.replay import replay
+from pixel_retro.fixes.reports import HookReport, ProposalReport, Sample
 from pixel_retro.followup import ledger
 from pixel_retro.friction import collect
 from pixel_retro.friction.collect import Analysis
@@ -30,8 +31,6 @@ from pixel_retro.friction.pixel import pixel_cli
 from pixel_retro.report.terminal import print_report
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scope import Scope, add_common, scope_from, subcommand
-
-Result = dict[str, Any]
 
 GUARD_SECONDS = 10
 MAX_BACKTEST_CALLS = 5000
@@ -57,8 +56,7 @@ def run_replay(args: argparse.Namespace) -> int:
     windows = ["24h", "all"] if args.since is None else [args.since]
     finding, fingerprint, analysis = find_finding(args.finding, args, windows)
     options = replay.Options(args.timeout, args.try_install, source, args.fix)
-    result = replay.replay(finding, fingerprint, analysis, options)
-    print_report({**result, "warnings": analysis.scan.warnings}, text.replay, args.json)
+    print_report(replay.replay(finding, fingerprint, analysis, options), text.replay, args.json)
     return 0
 
 
@@ -103,13 +101,13 @@ def run_proposal(args: argparse.Namespace) -> int:
         file = args.file if args.file == "-" else os.path.abspath(args.file)
         program = cli.launcher_words("verify.py") or ["python3", os.path.abspath(__file__)]
         undo = [*program, "proposal", file, "--undo", "--repo", root]
-        result |= {"applied": True, "undo": shlex.join(undo)}
+        result["applied"], result["undo"] = True, shlex.join(undo)
         result["notes"] += ["the undo reads the proposal again, so keep it as it is"]
     print_report(result, text.proposal, args.json)
     return 0 if result["ok"] else 1
 
 
-def say(args: argparse.Namespace, result: Result, message: str) -> int:
+def say(args: argparse.Namespace, result: dict[str, Any], message: str) -> int:
     if args.json:
         cli.print_json(result)
     else:
@@ -119,7 +117,7 @@ def say(args: argparse.Namespace, result: Result, message: str) -> int:
 
 def check_proposal(
     offered: proposal.Proposal, args: argparse.Namespace, scope: Scope, root: str
-) -> tuple[Result, list[changes.Change]]:
+) -> tuple[ProposalReport, list[changes.Change]]:
     cited = evidence.gather(offered.prose, scope, root)
     planned, unplanned = changes.plan(offered.patches, root)
     inventory = instructions.find(scope, root, [os.path.dirname(change.path) for change in planned])
@@ -140,7 +138,7 @@ def check_proposal(
     def masked(message: str) -> str:
         return redact.one_line(redact.mask(message.replace(root + os.sep, "")), 600)
 
-    result = {
+    result: ProposalReport = {
         "ok": not broken,
         "broken": [{"rule": rule, "message": masked(why)} for rule, why in dict.fromkeys(broken)],
         "refs": cited.refs,
@@ -163,12 +161,12 @@ def run_hook(args: argparse.Namespace) -> int:
         raise UsageError("--finding goes with --backtest WINDOW")
     tried = guard.Guard(guard.command_from(args.guard), scope.cwd, args.timeout)
     fires, passes = ([guard.read_sample(one, scope.cwd) for one in given] for given in (args.fires, args.passes))
-    samples = []
+    samples: list[Sample] = []
     for expected, calls in ((guard.STOPPED, fires), (guard.PASSED, passes)):
         for call in calls:
-            answer = tried.ask(call)
-            seen = {"command": shown(guard.text_of(call)), "expected": expected, **answer._asdict()}
-            samples.append({**seen, "ok": answer.verdict == expected})
+            command, (verdict, message) = shown(guard.text_of(call)), tried.ask(call)
+            right = verdict == expected
+            samples.append(Sample(command=command, expected=expected, verdict=verdict, message=message, ok=right))
     sound = all(sample["ok"] for sample in samples)
     notes = []
     if any(sample["verdict"] == guard.STOPPED and not sample["message"] for sample in samples):
@@ -180,8 +178,8 @@ def run_hook(args: argparse.Namespace) -> int:
     elif args.backtest is not None:
         notes.append("the back-test was not run; mend the guard first")
     ok = sound and not (past and past["crashed"])
-    warnings = past.pop("warnings") if past else []
-    result = {"ok": ok, "samples_ok": sound, "samples": samples, "backtest": past, "notes": notes, "warnings": warnings}
+    warnings = past["warnings"] if past else []
+    result = HookReport(ok=ok, samples_ok=sound, samples=samples, backtest=past, notes=notes, warnings=warnings)
     print_report(result, text.hook, args.json)
     return 0 if ok else 1
 

@@ -2,26 +2,27 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from pixel_retro.fixes.reports import Clue, HookReport, ProposalReport, RanIn, ReplayReport, Status
 from pixel_retro.report.terminal import Terminal
 
-Result = dict[str, Any]
-
 _STATUS = {
-    "still_happens": "still happens",
-    "fixed": "fixed",
-    "fixed_on_main": "fixed on main, not released",
-    "fixed_in_release": "fixed in a release that is not the one installed; upgrade pixel",
-    "reinstall": "the installer is sound; run `pixel install`",
-    "unknown": "not settled; judge it from its refs",
+    Status.STILL_HAPPENS: "still happens",
+    Status.FIXED: "fixed",
+    Status.FIXED_ON_MAIN: "fixed on main, not released",
+    Status.FIXED_IN_RELEASE: "fixed in a release that is not the one installed; upgrade pixel",
+    Status.REINSTALL: "the installer is sound; run `pixel install`",
+    Status.UNKNOWN: "not settled; judge it from its refs",
 }
-_PLACES = {"repository": "its repository", "fixture": "a throwaway repository", "scratch_home": "a scratch home"}
+_PLACES = {
+    RanIn.REPOSITORY: "its repository",
+    RanIn.FIXTURE: "a throwaway repository",
+    RanIn.SCRATCH_HOME: "a scratch home",
+}
 _MATCHES = {
-    "named": "named with --fix",
-    "removes_error": "removes the error's text",
-    "quotes_error": "its message quotes the error",
-    "names_command": "a fix that names the command; confirm it with --fix",
+    Clue.NAMED: "named with --fix",
+    Clue.REMOVES_ERROR: "removes the error's text",
+    Clue.QUOTES_ERROR: "its message quotes the error",
+    Clue.NAMES_COMMAND: "a fix that names the command; confirm it with --fix",
 }
 
 
@@ -29,7 +30,7 @@ def _row(out: Terminal, label: str, text: str, style: str = "") -> None:
     out.paragraph(text, f"  {label:<11}", style)
 
 
-def replay(out: Terminal, result: Result) -> None:
+def replay(out: Terminal, result: ReplayReport) -> None:
     out.heading(result["fingerprint"])
     version = f" on pixel {result['version']}" if result["version"] and result["replays"] else ""
     _row(out, "Result", f"{result['result'].replace('_', ' ')}{version}: {result['why']}")
@@ -52,7 +53,7 @@ def replay(out: Terminal, result: Result) -> None:
     _row(out, "Status", _STATUS[result["status"]])
 
 
-def proposal(out: Terminal, result: Result) -> None:
+def proposal(out: Terminal, result: ProposalReport) -> None:
     if result["broken"]:
         out.heading("Refused; nothing was changed")
     else:
@@ -72,7 +73,7 @@ def proposal(out: Terminal, result: Result) -> None:
         _row(out, "Next", "show it to the user; once they approve, add --apply")
 
 
-def hook(out: Terminal, result: Result) -> None:
+def hook(out: Terminal, result: HookReport) -> None:
     out.heading("The guard works on its samples" if result["samples_ok"] else "The guard fails its samples")
     for sample in result["samples"]:
         wrong = "" if sample["ok"] else f", but should have {sample['expected']}"
@@ -87,24 +88,21 @@ def hook(out: Terminal, result: Result) -> None:
     out.heading(f"Back-test: {past['summary']}")
     for fingerprint in past["fingerprints"][:5]:
         _row(out, "Failures", fingerprint)
-    _row(
-        out,
-        "Others",
-        "it stops {stopped} of {total} calls that failed for other reasons".format(**past["other_failures"]),
-    )
-    for label, key in (("Missed", "missed"), ("Good call", "wrongly_stopped"), ("Crashed", "crashes")):
-        for call in past[key]:
-            why = f": {call['message']}" if key == "crashes" else ""
-            _row(out, label, f"{call['ref']} `{call['command']}`{why}")
-    remarks = {
-        "crashed": "the guard crashed or hung on past calls: {}",
-        "asked_user": "calls on which it would have asked the user: {}",
-        "without_outcome": "calls left out because their outcome is not known: {}",
-        "over_limit": "older calls left out: {}; raise --max-calls",
-    }
-    for key, remark in remarks.items():
-        if past[key]:
-            _row(out, "Note", remark.format(past[key]))
+    others = "it stops {stopped} of {total} calls that failed for other reasons"
+    _row(out, "Others", others.format(**past["other_failures"]))
+    for label, calls in (("Missed", past["missed"]), ("Good call", past["wrongly_stopped"])):
+        for call in calls:
+            _row(out, label, "{ref} `{command}`".format(**call))
+    for call in past["crashes"]:
+        _row(out, "Crashed", "{ref} `{command}`: {message}".format(**call))
+    for number, remark in (
+        (past["crashed"], "the guard crashed or hung on past calls: {}"),
+        (past["asked_user"], "calls on which it would have asked the user: {}"),
+        (past["without_outcome"], "calls left out because their outcome is not known: {}"),
+        (past["over_limit"], "older calls left out: {}; raise --max-calls"),
+    ):
+        if number:
+            _row(out, "Note", remark.format(number))
     if past["good_calls"]["stopped"]:
         _row(out, "Next", "it would fire on calls that worked; narrow it unless they should be stopped too", "alert")
     elif not past["failures"]["total"]:

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from lib import Refused, shell
 from pixel_retro.fixes.hook import guard
 from pixel_retro.fixes.hook.guard import Answer, Guard, HookInput
+from pixel_retro.fixes.reports import Backtest, Stopped
 from pixel_retro.friction.model import Finding, describe, shown
 from pixel_retro.report import coverage
 from pixel_retro.transcripts import workers
@@ -17,12 +18,13 @@ from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.events import Transcript
 from pixel_retro.transcripts.scan import scan
 from pixel_retro.transcripts.scope import Scope
-from pixel_retro.transcripts.vocabulary import Action, Family
+from pixel_retro.transcripts.vocabulary import Action, Family, Outcome
 
 MAX_EXAMPLES = 5
 MAX_TIMEOUTS = 3
 _BATCH = 32
-_FAILED, _GOOD = ("failed", "denied", "timeout"), ("ok", "benign")
+_FAILED, _GOOD = (Outcome.FAILED, Outcome.DENIED, Outcome.TIMEOUT), (Outcome.OK, Outcome.BENIGN)
+Question = tuple[str, str, str, str]  # tool, field, text, cwd
 
 
 class PastCall(NamedTuple):
@@ -32,12 +34,12 @@ class PastCall(NamedTuple):
     text: str  # the command line, or the path or pattern
     field: str  # the key of `tool_input` that holds it
     cwd: str
-    outcome: str
+    outcome: Outcome
     fingerprints: tuple[str, ...]
     description: str
 
     @property
-    def question(self) -> tuple[str, str, str, str]:
+    def question(self) -> Question:
         """What the guard gets to see; equal calls are asked about once."""
         return self.tool, self.field, self.text, self.cwd
 
@@ -47,16 +49,14 @@ def past_calls(tools: frozenset[str], transcript: Transcript) -> list[PastCall]:
     for call in transcript.calls:
         tool = guard.SHELL_TOOL if call.action == Action.SHELL else call.tool
         if tool in tools:
-            field = {"shell": "command", "search": "pattern"}.get(call.action, "file_path")
+            field = {Action.SHELL: "command", Action.SEARCH: "pattern"}.get(call.action, "file_path")
             seen = (call.time, transcript.file.ref(call.turn), tool, call.command or call.target, field, call.cwd)
             faults = tuple(fault.fingerprint for fault in call.faults if fault.family != Family.ASIDE)
             found.append(PastCall(*seen, call.outcome, faults, describe(call)))
     return found
 
 
-def backtest(
-    tried: Guard, fires: Sequence[HookInput], scope: Scope, finding: Finding | None, limit: int
-) -> dict[str, Any]:
+def backtest(tried: Guard, fires: Sequence[HookInput], scope: Scope, finding: Finding | None, limit: int) -> Backtest:
     """Count the guard's answers over the calls of the tools that the `fires` samples use."""
     scanned = scan(scope, partial(past_calls, frozenset(str(sample["tool_name"]) for sample in fires)))
     calls = sorted((call for _, found in scanned.results for call in found), reverse=True)
@@ -74,14 +74,11 @@ def backtest(
         failed = [call for call in asked if call.outcome in _FAILED]
         fingerprints = _aim(fires, failed, stopped)
         aimed_at = {call for call in failed if not set(fingerprints).isdisjoint(call.fingerprints)}
-    groups = {
-        "failures": [call for call in asked if call in aimed_at],
-        "good_calls": [call for call in asked if call not in aimed_at and call.outcome in _GOOD],
-        "other_failures": [call for call in asked if call not in aimed_at and call.outcome in _FAILED],
-    }
-    counts = {
-        name: {"stopped": sum(c in stopped for c in group), "total": len(group)} for name, group in groups.items()
-    }
+    failures = [call for call in asked if call in aimed_at]
+    good = [call for call in asked if call not in aimed_at and call.outcome in _GOOD]
+
+    def count(group: list[PastCall]) -> Stopped:
+        return {"stopped": sum(call in stopped for call in group), "total": len(group)}
 
     def examples(found: list[PastCall]) -> list[dict[str, str]]:
         return [
@@ -90,16 +87,18 @@ def backtest(
         ]
 
     return {
-        "summary": "would have stopped {stopped} of {total} failures".format(**counts["failures"])
-        + " and {stopped} of {total} good calls".format(**counts["good_calls"]),
-        **counts,
+        "summary": "would have stopped {stopped} of {total} failures".format(**count(failures))
+        + " and {stopped} of {total} good calls".format(**count(good)),
+        "failures": count(failures),
+        "good_calls": count(good),
+        "other_failures": count([call for call in asked if call not in aimed_at and call.outcome in _FAILED]),
         "fingerprints": fingerprints,
         "crashed": len(crashed),
         "asked_user": sum(answers[call.question].verdict == guard.ASKED for call in asked),
         "without_outcome": len(calls) - len(settled),
         "over_limit": len(settled) - len(asked),
-        "missed": examples([call for call in groups["failures"] if call not in stopped]),
-        "wrongly_stopped": examples([call for call in groups["good_calls"] if call in stopped]),
+        "missed": examples([call for call in failures if call not in stopped]),
+        "wrongly_stopped": examples([call for call in good if call in stopped]),
         "crashes": examples(crashed),
         "warnings": coverage.warnings(scanned),
     }
@@ -113,10 +112,8 @@ def _aim(fires: Sequence[HookInput], failed: list[PastCall], stopped: set[PastCa
     return sorted(named & caught or named or caught)
 
 
-def _ask_all(
-    tried: Guard, questions: list[tuple[str, str, str, str]], jobs: int
-) -> dict[tuple[str, str, str, str], Answer]:
-    answers: dict[tuple[str, str, str, str], Answer] = {}
+def _ask_all(tried: Guard, questions: list[Question], jobs: int) -> dict[Question, Answer]:
+    answers: dict[Question, Answer] = {}
     timeouts = 0
     with ThreadPoolExecutor(jobs or workers.core_count()) as pool:
         for start in range(0, len(questions), _BATCH):

@@ -11,11 +11,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from lib import UsageError, process, redact, shell, store
+from pixel_retro.fixes.reports import Verdict
 from pixel_retro.friction.model import shown
 from pixel_retro.transcripts import repos
 
 SHELL_TOOL = "Bash"
-STOPPED, PASSED, ASKED, CRASHED, TIMED_OUT = "stopped", "passed", "asked", "crashed", "timed_out"
+STOPPED, PASSED, ASKED, CRASHED, TIMED_OUT = Verdict
 _BLOCKING_EXIT = 2
 # Interpreters exit 2 for faults of their own, which would pass for a block.
 _OWN_FAULT = re.compile(
@@ -28,7 +29,7 @@ HookInput = dict[str, Any]
 
 
 class Answer(NamedTuple):
-    verdict: str
+    verdict: Verdict
     message: str = ""  # masked
 
 
@@ -105,7 +106,7 @@ def text_of(call: HookInput) -> str:
     return str(arguments.get("command") or f"{call['tool_name']} {target}".strip())
 
 
-def _read_answer(done: process.Finished) -> tuple[str, str]:
+def _read_answer(done: process.Finished) -> tuple[Verdict, str]:
     if done.code is None:
         return TIMED_OUT if done.stderr.startswith("no answer") else CRASHED, done.stderr
     last_line = done.stderr.strip().rpartition("\n")[2]
@@ -123,7 +124,7 @@ def _read_answer(done: process.Finished) -> tuple[str, str]:
         return CRASHED, "its output starts like JSON but is not one valid decision"
 
 
-def _read_decision(said: dict[str, Any]) -> tuple[str, str]:
+def _read_decision(said: dict[str, Any]) -> tuple[Verdict, str]:
     specific = said.get("hookSpecificOutput") or {}
     if specific and specific.get("hookEventName") != "PreToolUse":
         return CRASHED, 'Claude Code ignores a hookSpecificOutput without "hookEventName": "PreToolUse"'

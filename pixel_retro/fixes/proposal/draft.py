@@ -21,50 +21,43 @@ _ENTRY_FILES = {"claude": "CLAUDE.md"}  # every other agent reads AGENTS.md
 
 
 def draft(finding: Finding, analysis: Analysis, root: str) -> str:
-    scope = analysis.scan.scope
+    scope, lang = analysis.scan.scope, analysis.scan.scope.lang
     inventory = instructions.find(scope, root)
+    files = [file.path.removeprefix(root + os.sep) for file in inventory.files]
     newest = {(item.agent, item.session): item.ref for item in finding.occurrences if item.ref}
-    rule = advice.rule(finding, scope.lang)
-    recovery = titles.recovery(finding, scope.lang)
-    title = titles.title(finding, scope.lang)
+    rule = advice.rule(finding, lang)
+    recovery = titles.recovery(finding, lang)
+    title = titles.title(finding, lang)
 
     def listed(names: list[str]) -> str:
         more = f" (+{len(names) - MAX_LISTED})" if len(names) > MAX_LISTED else ""
-        return redact.one_line(", ".join(names[:MAX_LISTED]), 1000) + more or Drafting.none(scope.lang)
+        return redact.one_line(", ".join(names[:MAX_LISTED]), 1000) + more or Drafting.none(lang)
 
+    evidence = [
+        Drafting.scope(lang, window=scope.window.pinned(), repos=listed(list(map(repos.name_of, finding.repos)))),
+        Drafting.sources(lang, count=len(analysis.scan.results), files=listed(files)),
+        Drafting.skills(lang, skills=listed([skill.name for skill in inventory.skills])),
+        Drafting.refs(lang, refs=listed(list(newest.values()))),
+    ]
     parts = [
         f"# {title}",
-        Drafting.evidence(scope.lang),
-        "\n".join(
-            [
-                Drafting.scope(
-                    scope.lang, window=scope.window.pinned(), repos=listed(list(map(repos.name_of, finding.repos)))
-                ),
-                Drafting.sources(
-                    scope.lang, count=len(analysis.scan.results), files=listed(_file_names(inventory, root))
-                ),
-                Drafting.skills(scope.lang, skills=listed([skill.name for skill in inventory.skills])),
-                Drafting.refs(scope.lang, refs=listed(list(newest.values()))),
-            ]
-        ),
-        Drafting.summary(scope.lang),
-        Drafting.counts(scope.lang, title=title, occurrences=len(finding.occurrences), sessions=len(finding.sessions)),
-        Drafting.worked(scope.lang, recovery=recovery) if recovery else Drafting.nothing_worked(scope.lang),
+        Drafting.evidence(lang),
+        "\n".join(evidence),
+        Drafting.summary(lang),
+        Drafting.counts(lang, title=title, occurrences=len(finding.occurrences), sessions=len(finding.sessions)),
+        Drafting.worked(lang, recovery=recovery) if recovery else Drafting.nothing_worked(lang),
     ]
     if len(finding.sessions) < 2 or not rule:
-        parts.append((Drafting.weak if rule else Drafting.no_rule)(scope.lang))
+        parts.append((Drafting.weak if rule else Drafting.no_rule)(lang))
     elif place := _stated_at(finding, inventory) or rules.place_of(rule, inventory):
-        parts.append(Drafting.written(scope.lang, place=place.removeprefix(root + os.sep)))
+        parts.append(Drafting.written(lang, place=place.removeprefix(root + os.sep)))
     else:
         telling = [word for word in re.findall(r"[a-z0-9]+", rule.lower()) if word not in cue_words.FILLERS]
         slug = "-".join(telling[:4])
-        line = f"- {rule} {Drafting.tag(scope.lang, slug=slug)}"
-        parts += [
-            Drafting.changes(scope.lang),
-            *(_diff(root, name, line) for name in _targets(finding, inventory, root)),
-        ]
-        parts += [Drafting.rationale(scope.lang), Drafting.cost(scope.lang, turns=finding.turns)]
-        parts += [Drafting.plan(scope.lang), Drafting.steps(scope.lang, slug=slug, fingerprint=finding.fingerprints[0])]
+        line = f"- {rule} {Drafting.tag(lang, slug=slug)}"
+        parts += [Drafting.changes(lang), *(_diff(root, name, line) for name in _targets(finding, inventory, root))]
+        parts += [Drafting.rationale(lang), Drafting.cost(lang, turns=finding.turns)]
+        parts += [Drafting.plan(lang), Drafting.steps(lang, slug=slug, fingerprint=finding.fingerprints[0])]
     analysis.scan.warnings += inventory.warnings
     return redact.printable("\n\n".join(parts))
 
@@ -79,10 +72,6 @@ def _stated_at(finding: Finding, inventory: Inventory) -> str:
             ):
                 return f"{file.path}:{line}"
     return ""
-
-
-def _file_names(inventory: Inventory, root: str) -> list[str]:
-    return [file.path.removeprefix(root + os.sep) for file in inventory.files]
 
 
 def _targets(finding: Finding, inventory: Inventory, root: str) -> list[str]:

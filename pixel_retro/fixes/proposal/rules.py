@@ -120,7 +120,7 @@ def of_skills(planned: Sequence[Change]) -> Iterator[Broken]:
         if description and not wording.has(cue_words.TRIGGER, description):
             yield Broken("skill-trigger", f"{skill.name}: the description does not say when to use it (“Use when …”)")
         steps = [line for line in lines if re.match(r"(?i)[\s#*]*(?:step |étape )?\d+[.):]|\s*[-*] .*`", line)]
-        if len(steps) < 2 or all(wording.is_vague(_unnumbered(step)) for step in steps):
+        if len(steps) < 2 or all(wording.is_vague(re.sub(r"^\W*\d+", "", step)) for step in steps):
             yield Broken("skill-procedure", f"{skill.name}: a reminder, not a procedure; give it numbered steps")
 
 
@@ -182,10 +182,6 @@ def _place_of(rule: str, written: list[tuple[str, Statement]]) -> str:
         if any(wording.repeats(rule, " ".join(said[index : index + 2])) for index in range(len(said))):
             return f"{path}:{statement.line}"
     return ""
-
-
-def _unnumbered(step: str) -> str:
-    return re.sub(r"^\W*\d+", "", step)
 
 
 def _lines(content: bytes | None) -> list[str]:

@@ -5,10 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from lib import Word
 from pixel_retro.transcripts.calls import pixel
 from pixel_retro.transcripts.calls.commands import words
 
-READ, MUTATION, NEVER = "read", "mutation", "never"
+
+class Reach(Word):
+    READ = "read"
+    MUTATION = "mutation"
+    NEVER = "never"
+
+
+READ, MUTATION, NEVER = Reach
 
 _READS = words(
     "search-content find-code find-symbol list-signatures repo-map pack-context impact who-calls call-path evaluate "
@@ -52,7 +60,7 @@ _NEUTRAL_FLAGS = words("--json --no-daemon --metrics=on --metrics=off")
 
 
 class Effect(NamedTuple):
-    kind: str
+    kind: Reach
     args: tuple[str, ...]  # what to run
     why: str = ""  # for NEVER, the reason; for a READ, how `args` differ from what was recorded
 
@@ -77,7 +85,7 @@ def name_length(args: Sequence[str]) -> int:
     return 2 if pixel.subcommand(args) in _VERBS else 1
 
 
-def _classify(op: str, rest: list[str]) -> tuple[str, str]:
+def _classify(op: str, rest: list[str]) -> tuple[Reach, str]:
     if " ".join([op, *rest]) in _EXACT_READS:
         return READ, ""
     if op in _HOST_WIDE:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from lib import Refused, process, redact
 from lib.window import iso
+from pixel_retro.fixes.reports import Clue
 from pixel_retro.transcripts import repos
 
 MAX_COMMITS = 5
@@ -19,7 +20,7 @@ _MAIN_BRANCHES = ("origin/main", "main", "origin/master", "master", "HEAD")
 class Commit(NamedTuple):
     id: str
     subject: str
-    match: str  # named, removes_error, quotes_error, or the weak names_command
+    match: Clue
     release: str | None  # the first tag that has it
     in_binary: bool | None  # None: the binary's own commit is not in this checkout
 
@@ -53,26 +54,26 @@ class History:
     def named(self, revision: str) -> Commit:
         if not (commit := self._resolve(revision)):
             raise Refused(f"--fix {revision[:80]}: no such commit in {self.source}")
-        return self._describe(commit, "named")
+        return self._describe(commit, Clue.NAMED)
 
     def search(self, fingerprint: str, first_seen: float) -> list[Commit]:
         """Return the commits on main that may be the fix, best first: since the friction began, or not yet built."""
         command, _, error = fingerprint.partition("|")
         phrase = max((part.strip(" :.,'\"()") for part in re.split(r"(?<!\w)_(?!\w)", error)), key=len)
-        searches = {"removes_error": [f"-S{phrase}"], "quotes_error": [f"--grep={phrase}"]}
+        searches = {Clue.REMOVES_ERROR: [f"-S{phrase}"], Clue.QUOTES_ERROR: [f"--grep={phrase}"]}
         searches = searches if len(phrase) >= _MIN_PHRASE_CHARS else {}
-        searches["names_command"] = ["--all-match", "--grep=fix", f"--grep={command}"]
+        searches[Clue.NAMES_COMMAND] = ["--all-match", "--grep=fix", f"--grep={command}"]
         spans = [f"--since={iso(int(first_seen))}", *([f"^{self.built_from}"] if self.built_from else [])]
-        found: dict[str, str] = {}
+        found: dict[str, Clue] = {}
         for match, terms in searches.items():
             for span in spans:
                 options = ("--format=%H", "--no-textconv", "--fixed-strings", "-i", f"--max-count={MAX_COMMITS}")
                 for commit in self._git("log", *options, *terms, span, *self.mains, "--").stdout.split():
-                    if match != "removes_error" or self._git("grep", "-qiF", "-e", phrase, commit).code == 1:
+                    if match != Clue.REMOVES_ERROR or self._git("grep", "-qiF", "-e", phrase, commit).code == 1:
                         found.setdefault(commit, match)
         return [self._describe(commit, match) for commit, match in list(found.items())[:MAX_COMMITS]]
 
-    def _describe(self, commit: str, match: str) -> Commit:
+    def _describe(self, commit: str, match: Clue) -> Commit:
         subject = redact.one_line(redact.mask(self._git("log", "-1", "--format=%s", commit, "--").stdout))
         tags = self._git("tag", "--contains", commit, "--sort=version:refname").stdout.split()
         release = next((tag for tag in tags if re.search(r"\d\.\d", tag)), None)

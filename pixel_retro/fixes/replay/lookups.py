@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import shutil
 from functools import partial
-from typing import Any
 
 from lib import redact
 from lib.window import Window, iso
 from pixel_retro.fixes.replay import recorded
+from pixel_retro.fixes.reports import Lookups
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding, Occurrence, describe
 from pixel_retro.friction.vocabulary import Signal
@@ -18,7 +18,7 @@ from pixel_retro.transcripts.scan import scan
 from pixel_retro.transcripts.vocabulary import Family, Outcome
 
 
-def look_up(finding: Finding, analysis: Analysis) -> dict[str, Any]:
+def look_up(finding: Finding, analysis: Analysis) -> Lookups:
     """Return whether the program is on PATH now, and whether a call that failed has succeeded since."""
     program = _program(finding.example, analysis)
     failures = [item.command for item in finding.occurrences if item.signal in (Signal.FAILURE, Signal.DENIAL)]
@@ -45,7 +45,7 @@ def _program(item: Occurrence, analysis: Analysis) -> str:
     return item.tool if item.tool in started - commands.SCAFFOLDING else ""
 
 
-def _last_success(failed: frozenset[str], finding: Finding, analysis: Analysis) -> dict[str, Any] | None:
+def _last_success(failed: frozenset[str], finding: Finding, analysis: Analysis) -> dict[str, str | None] | None:
     scanned = scan(analysis.scan.scope._replace(window=Window(finding.last_seen)), partial(_successes, failed))
     later = [
         (time, ref)

@@ -8,6 +8,7 @@ import re
 import shlex
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from lib import Refused, process, redact
@@ -15,6 +16,7 @@ from lib.fingerprint import normalise
 from pixel_retro.fixes.replay import effects, fixes, fixture, lookups, recorded
 from pixel_retro.fixes.replay.fixes import Binary, Commit
 from pixel_retro.fixes.replay.recorded import NotReplayable, Recorded
+from pixel_retro.fixes.reports import Clue, RanIn, Replayed, ReplayReport, Status
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding, Occurrence, shown
 from pixel_retro.friction.pixel import pixel_cli
@@ -24,8 +26,8 @@ from pixel_retro.transcripts.vocabulary import Family
 
 MAX_REPLAYS = 3  # distinct calls; one that passes says little about the others
 MAX_CONSIDERED = 50
-_REPLAYED_SIGNALS = ("failure", "weak_answer", "slow", "drift")
-_SAME_ANYWHERE = ("usage", "old_name")  # families that depend on the arguments alone
+_REPLAYED_SIGNALS = (Signal.FAILURE, Signal.WEAK_ANSWER, Signal.SLOW, Signal.DRIFT)
+_SAME_ANYWHERE = (Family.USAGE, Family.OLD_NAME)  # families that depend on the arguments alone
 
 
 class Options(NamedTuple):
@@ -36,17 +38,21 @@ class Options(NamedTuple):
 
 
 class Attempt(NamedTuple):
-    result: str  # reproduced, not_reproduced or not_replayed
+    result: Replayed
     why: str
-    status: str = "unknown"
+    status: Status = Status.UNKNOWN
     command: str | None = None
-    ran_in: str | None = None  # repository, fixture or scratch_home
+    ran_in: RanIn | None = None
     ref: str | None = None
     exit_code: int | None = None
     seconds: float | None = None
 
 
-def replay(finding: Finding, fingerprint: str, analysis: Analysis, options: Options) -> dict[str, Any]:
+_skipped = partial(Attempt, Replayed.NOT_REPLAYED)
+_reproduced = partial(Attempt, Replayed.REPRODUCED, status=Status.STILL_HAPPENS)
+
+
+def replay(finding: Finding, fingerprint: str, analysis: Analysis, options: Options) -> ReplayReport:
     """Return the verdict on one of a finding's fingerprints, with the look-ups and any fixing commit."""
     items = [item for item in reversed(finding.occurrences) if item.fingerprint == fingerprint]
     about_pixel = items[0].tool == "pixel"
@@ -54,9 +60,7 @@ def replay(finding: Finding, fingerprint: str, analysis: Analysis, options: Opti
         raise Refused(f"--try-install is for pixel's install drift, and this finding is of the kind {finding.kind}")
     binary = _todays_binary() if about_pixel else None
     attempts = run_again(items, analysis, binary, options)
-    verdict = min(
-        attempts, key=lambda attempt: ("still_happens", "unknown", "fixed", "reinstall").index(attempt.status)
-    )
+    verdict = min(attempts, key=lambda attempt: list(Status).index(attempt.status))
     source = (options.source or fixes.find_source([analysis.scan.scope.cwd, *finding.repos])) if about_pixel else ""
     commits: list[Commit] = []
     if source:
@@ -77,6 +81,7 @@ def replay(finding: Finding, fingerprint: str, analysis: Analysis, options: Opti
         "source": source or None,
         "commit": commit._asdict() if commit else None,
         "candidates": [other._asdict() for other in commits if other != commit],
+        "warnings": analysis.scan.warnings,
     }
 
 
@@ -84,16 +89,16 @@ def _as_json(attempt: Attempt) -> dict[str, Any]:
     return {key: value for key, value in attempt._asdict().items() if key not in ("why", "status")}
 
 
-def _settle(verdict: Attempt, commits: list[Commit]) -> tuple[str, Commit | None]:
+def _settle(verdict: Attempt, commits: list[Commit]) -> tuple[Status, Commit | None]:
     """Weigh the replay against the history. A commit that the failing binary already has was not the fix."""
-    passes = verdict.status == "fixed"
+    passes = verdict.status == Status.FIXED
     for commit in commits:
-        ruled_out = commit.in_binary is False if passes else commit.in_binary and verdict.result == "reproduced"
-        if commit.match == "names_command" or ruled_out:
+        ruled_out = commit.in_binary is False if passes else commit.in_binary and verdict.result == Replayed.REPRODUCED
+        if commit.match == Clue.NAMES_COMMAND or ruled_out:
             continue
         if commit.release is None:
-            return "fixed_on_main", commit
-        return "fixed_in_release" if commit.in_binary is False else verdict.status, commit
+            return Status.FIXED_ON_MAIN, commit
+        return Status.FIXED_IN_RELEASE if commit.in_binary is False else verdict.status, commit
     return verdict.status, None
 
 
@@ -111,13 +116,13 @@ def _todays_binary() -> Binary | None:
 def run_again(items: list[Occurrence], analysis: Analysis, binary: Binary | None, options: Options) -> list[Attempt]:
     """Replay the newest distinct calls until one reproduces. With none run, give the newest one's reason."""
     if items[0].tool != "pixel":
-        return [Attempt("not_replayed", "only pixel's commands are replayed, and this is not one")]
+        return [_skipped("only pixel's commands are replayed, and this is not one")]
     if items[0].signal not in _REPLAYED_SIGNALS:
-        return [Attempt("not_replayed", f"a {items[0].signal} is what the agent or the user did; read its refs")]
+        return [_skipped(f"a {items[0].signal} is what the agent or the user did; read its refs")]
     if items[0].family == Family.TEST_SUITE:
-        return [Attempt("not_replayed", "these calls came from pixel's own tests")]
+        return [_skipped("these calls came from pixel's own tests")]
     if not binary:
-        return [Attempt("not_replayed", "pixel is not on PATH")]
+        return [_skipped("pixel is not on PATH")]
     ran: dict[Recorded, Attempt] = {}
     reasons = []
     for item in items[:MAX_CONSIDERED]:
@@ -128,7 +133,7 @@ def run_again(items: list[Occurrence], analysis: Analysis, binary: Binary | None
             if call not in ran:
                 ran[call] = _replay_one(item, call, binary, options.seconds)
         except NotReplayable as why:
-            reasons.append(Attempt("not_replayed", str(why)))
+            reasons.append(_skipped(str(why)))
             continue
         if len(ran) == MAX_REPLAYS or ran[call].result != "not_reproduced":
             break
@@ -145,14 +150,14 @@ def _replay_one(item: Occurrence, call: Recorded, binary: Binary, seconds: float
             if os.path.isabs(folder) and os.path.isdir(folder):
                 caveats += ["its own folder is gone, so it ran in the main repository"] * (folder != call.folder)
                 env = {**os.environ, **fixture.QUIET}
-                return _run(item, binary, effect.args, folder, env, seconds, caveats)._replace(ran_in="repository")
+                return _run(item, binary, effect.args, folder, env, seconds, caveats)._replace(ran_in=RanIn.REPOSITORY)
         if item.family not in _SAME_ANYWHERE:
             raise NotReplayable("the repository it ran in is not on this machine")
     args = fixture.confined(effect.args, call.folder)
     if item.family not in _SAME_ANYWHERE:
         caveats.append("it ran in a throwaway repository, without the original's files, hooks or remote")
     with fixture.throwaway() as place:
-        return _run(item, binary, args, place.folder, place.env, seconds, caveats)._replace(ran_in="fixture")
+        return _run(item, binary, args, place.folder, place.env, seconds, caveats)._replace(ran_in=RanIn.FIXTURE)
 
 
 def _run(
@@ -180,24 +185,24 @@ def _run(
 def _judge(item: Occurrence, done: process.Finished, took: float, caveats: list[str]) -> Attempt:
     output = f"{done.stdout}\n{done.stderr}"
     if item.signal == Signal.SLOW and took > pixel.SLOW_SECONDS:
-        return Attempt("reproduced", done.stderr if done.code is None else f"it took {took:.1f} s", "still_happens")
+        return _reproduced(done.stderr if done.code is None else f"it took {took:.1f} s")
     if done.code is None:
-        return Attempt("not_replayed", f"the replay did not finish: {done.stderr}")
+        return _skipped(f"the replay did not finish: {done.stderr}")
     if item.signal == Signal.FAILURE and done.code != 0:
         wanted = item.fingerprint.partition("|")[2]
         for line in _error_lines(item, output, done.code):
             if normalise(line, item.subject) == wanted:
-                return Attempt("reproduced", f"the same error: {line}", "still_happens")
+                return _reproduced(f"the same error: {line}")
     if note := dict(pixel.read_notes(output)[0]).get(item.family):
-        return Attempt("reproduced", f"the same note: {note}", "still_happens")
+        return _reproduced(f"the same note: {note}")
     if done.code != 0:
         other = error_line.stated_cause(output).line or f"exit {done.code}"
-        return Attempt("not_reproduced", "; ".join([f"it now fails another way: {other}", *caveats]))
+        return Attempt(Replayed.NOT_REPRODUCED, "; ".join([f"it now fails another way: {other}", *caveats]))
     if item.signal == Signal.SLOW:
-        return Attempt("not_reproduced", f"it took {took:.1f} s, but a warm replay does not clear a slow call")
+        return Attempt(Replayed.NOT_REPRODUCED, f"it took {took:.1f} s, but a warm replay does not clear a slow call")
     if caveats:
-        return Attempt("not_reproduced", f"it succeeds, which does not prove a fix: {'; '.join(caveats)}")
-    return Attempt("not_reproduced", "the same call now succeeds, without that error or note", "fixed")
+        return Attempt(Replayed.NOT_REPRODUCED, f"it succeeds, which does not prove a fix: {'; '.join(caveats)}")
+    return Attempt(Replayed.NOT_REPRODUCED, "the same call now succeeds, without that error or note", Status.FIXED)
 
 
 def _error_lines(item: Occurrence, output: str, code: int) -> Iterator[str]:
@@ -213,15 +218,18 @@ def _try_install(binary: Binary, seconds: float) -> Attempt:
     with fixture.throwaway() as place:
         installed = process.run([binary.path, "install"], seconds, place.folder, place.env)
         checked = process.run([binary.path, "doctor", "--json"], seconds, place.folder, place.env)
-    ran = Attempt("reproduced", "", "still_happens", "pixel install", "scratch_home", exit_code=installed.code)
+    ran = _reproduced("", command="pixel install", ran_in=RanIn.SCRATCH_HOME, exit_code=installed.code)
+    unsettled = ran._replace(result=Replayed.NOT_REPLAYED, status=Status.UNKNOWN)
     if installed.code is None:
-        return ran._replace(result="not_replayed", status="unknown", why=f"`pixel install`: {installed.stderr}")
+        return unsettled._replace(why=f"`pixel install`: {installed.stderr}")
     if installed.code != 0:
         return ran._replace(why=f"a fresh install fails: {error_line.stated_cause(installed.stderr).line}")
     try:
         checks = {str(check["id"]): check["status"] for check in json.loads(checked.stdout)["checks"]}
     except (ValueError, KeyError, TypeError):
-        return ran._replace(result="not_replayed", status="unknown", why="`pixel doctor --json` gave no checks")
+        return unsettled._replace(why="`pixel doctor --json` gave no checks")
     if broken := [name for name, state in checks.items() if name.startswith("install.") and state == "red"]:
         return ran._replace(why=f"a fresh install leaves {', '.join(broken)} red: the installer is at fault")
-    return ran._replace(result="not_reproduced", status="reinstall", why="a fresh install has no red install check")
+    return ran._replace(
+        result=Replayed.NOT_REPRODUCED, status=Status.REINSTALL, why="a fresh install has no red install check"
+    )
