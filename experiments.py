@@ -19,9 +19,9 @@ from lib import Refused, UsageError, cli, store
 from lib.window import parse_instant
 from pixel_retro.followup import ledger, notes, snapshot
 from pixel_retro.followup.experiments import files, jobs, observe, page, plan, scaffold, status
-from pixel_retro.followup.experiments.model import FORMS, VERDICTS, Experiment, Watch
-from pixel_retro.followup.experiments.status import Document
+from pixel_retro.followup.experiments.model import FORMS, VERDICTS, Experiment, Form, Watch
 from pixel_retro.followup.experiments.words import Sentences
+from pixel_retro.followup.reports import Report
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts.scope import Scope, add_common, scope_from, subcommand
 
@@ -96,7 +96,7 @@ def text(typed: str) -> str:
     return ledger.clean(typed)
 
 
-def run_plan(args: argparse.Namespace, scope: Scope) -> Document:
+def run_plan(args: argparse.Namespace, scope: Scope) -> Report:
     if not args.approved:
         raise Refused("nothing was planned: ask the user whether to track this very fix, and on a yes add --approved")
     start = round(scope.now, 3) if args.start is None else parse_instant(args.start, scope.now)
@@ -105,7 +105,7 @@ def run_plan(args: argparse.Namespace, scope: Scope) -> Document:
     typed_jobs = [jobs.plain(job) for job in args.job or ()]
     experiment = Experiment(
         slug=args.slug,
-        form=args.form,
+        form=Form(args.form),
         title=args.title,
         hypothesis=args.hypothesis,
         confidence=args.confidence,
@@ -122,11 +122,11 @@ def run_plan(args: argparse.Namespace, scope: Scope) -> Document:
     return {"message": message, "experiment_status": [status.entry(experiment, scope)], "warnings": warnings}
 
 
-def run_list(args: argparse.Namespace, scope: Scope) -> Document:
+def run_list(args: argparse.Namespace, scope: Scope) -> Report:
     return status.document(scope)
 
 
-def run_tally(args: argparse.Namespace, scope: Scope) -> Document:
+def run_tally(args: argparse.Namespace, scope: Scope) -> Report:
     experiments, damaged = files.read_all(scope.state)
     tallied = []
     seen = observe.observe_pending(experiments, scope)  # the slow part, so it is done before the lock is taken
@@ -148,7 +148,7 @@ def run_tally(args: argparse.Namespace, scope: Scope) -> Document:
     }
 
 
-def run_verdict(args: argparse.Namespace, scope: Scope) -> Document:
+def run_verdict(args: argparse.Namespace, scope: Scope) -> Report:
     seen = observe.observe_pending([find(args.name, scope)], scope)
     with files.locked(scope.state):
         experiment = find(args.name, scope)
@@ -164,7 +164,7 @@ def run_verdict(args: argparse.Namespace, scope: Scope) -> Document:
     return {"experiment_status": [item], "warnings": warnings}
 
 
-def run_note(args: argparse.Namespace, scope: Scope) -> Document:
+def run_note(args: argparse.Namespace, scope: Scope) -> Report:
     note = notes.from_input(store.read_json(args.file), args.file, scope)
     recent = notes.recent(notes.append(scope.state, note), scope.now)
     return {
@@ -174,11 +174,11 @@ def run_note(args: argparse.Namespace, scope: Scope) -> Document:
     }
 
 
-def run_snapshot(args: argparse.Namespace, scope: Scope) -> Document:
+def run_snapshot(args: argparse.Namespace, scope: Scope) -> Report:
     return snapshot.document(scope)
 
 
-def run_scaffold(args: argparse.Namespace, scope: Scope) -> Document:
+def run_scaffold(args: argparse.Namespace, scope: Scope) -> Report:
     paths = scaffold.write(find(args.name, scope), scope)
     return {"message": Sentences.scaffolded(scope.lang, path=", ".join(paths)), "paths": paths, "warnings": []}
 
@@ -193,7 +193,7 @@ def find(name: str, scope: Scope) -> Experiment:
     raise Refused(f"no usable experiment {name[:80]!r} in {files.folder_in(scope.state)}; {[*damaged, known][0]}")
 
 
-def show(result: Document, scope: Scope) -> None:
+def show(result: Report, scope: Scope) -> None:
     out = Terminal.for_stdout()
     if "message" in result:
         out.paragraph(result["message"])

@@ -18,6 +18,7 @@ from collections.abc import Sequence
 
 from lib import cli, redact, store
 from pixel_retro.followup import ledger
+from pixel_retro.followup.reports import LedgerReport
 from pixel_retro.transcripts.scope import add_common, scope_from
 
 
@@ -43,10 +44,8 @@ def run(argv: Sequence[str]) -> int:
     if writing and rows:
         ledger.append(path, rows)
     if args.json:
-        written = len(rows) if writing else 0
-        cli.print_json(
-            {"ledger": path, "rows": [row.as_json() for row in rows], "written": written, "warnings": warnings}
-        )
+        listed = [row.as_json() for row in rows]
+        cli.print_json(LedgerReport(ledger=path, rows=listed, written=len(rows) * writing, warnings=warnings))
     else:
         for row in rows:
             print(row.as_line())

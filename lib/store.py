@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import codecs
+import io
 import json
 import os
 import sys
@@ -15,6 +17,8 @@ from lib import Refused
 MAX_FILE_BYTES = 64 << 20
 LOCK_WAIT_SECONDS = 60
 WAY_OUT = "run it again outside the sandbox (ask for approval), or pass --state with a writable folder"
+# A byte that is not UTF-8 stands for its Windows-1252 character, which is what Excel meant by it.
+codecs.register_error("windows-bytes", lambda e: (e.object[e.start : e.end].decode("cp1252", "replace"), e.end))  # type: ignore[union-attr]
 
 
 def read_bytes(path: str) -> bytes:
@@ -33,20 +37,12 @@ def read_bytes(path: str) -> bytes:
 
 
 def decode(data: bytes) -> str:
-    r"""Decode text as an editor or a spreadsheet may have saved it; line ends become \n.
+    r"""Decode UTF-8 or UTF-16, with or without a byte order mark; line ends become \n.
 
     >>> decode(b"\xef\xbb\xbfa\r\n"), decode(b"caf\xe9")
     ('a\n', 'café')
     """
-    if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
-        text = data.decode("utf-16", "replace")
-    elif b"\0" in data[:2] and data.count(b"\0") * 3 > len(data):
-        text = data.decode("utf-16-le" if data[0] else "utf-16-be", "replace")
-    else:
-        text = data.decode("utf-8-sig", "replace")
-        if "\ufffd" in text and text.replace("\ufffd", "").isascii() and b"\xef\xbf\xbd" not in data:
-            text = data.removeprefix(b"\xef\xbb\xbf").decode("cp1252", "replace")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), "windows-bytes").read()
 
 
 def read_text(path: str) -> str:

@@ -8,10 +8,20 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-from lib import Refused, redact, store
+from lib import Refused, Word, redact, store
 from lib.window import DAY, day_of, iso, parse_iso
+from pixel_retro.followup.reports import LedgerRow
 
-VERDICTS = ("suggested", "picked", "fixed", "wontfix", "not-pixel")
+
+class Verdict(Word):
+    SUGGESTED = "suggested"
+    PICKED = "picked"
+    FIXED = "fixed"
+    WONTFIX = "wontfix"
+    NOT_PIXEL = "not-pixel"
+
+
+VERDICTS = tuple(Verdict)
 QUIET_DAYS = 7
 MAX_FIELD_CHARS = 2000
 _REF = r"[a-z]+:[\w.-]+ #\d+|https://github\.com/\S+|action:\S+"
@@ -22,12 +32,12 @@ _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 class Row(NamedTuple):
     date: float
     fingerprint: str
-    verdict: str
+    verdict: Verdict
     ref: str
     count_seen: int | None = None
     last_seen: float | None = None
 
-    def as_json(self) -> dict[str, object]:
+    def as_json(self) -> LedgerRow:
         return {
             "date": day_of(self.date),
             "fingerprint": self.fingerprint,
@@ -140,10 +150,10 @@ def _with_counts(row: Row, cells: list[str], place: str, warnings: list[str]) ->
         return row
 
 
-def _verdict(text: str) -> str:
+def _verdict(text: str) -> Verdict:
     if text.strip().lower() not in VERDICTS:
         raise ValueError(f"verdict {clean(text)[:40]!r} is not one of {', '.join(VERDICTS)}")
-    return text.strip().lower()
+    return Verdict(text.strip().lower())
 
 
 def _count(text: str) -> int | None:
@@ -188,7 +198,7 @@ def standing(row: Row, count: int, last_seen: float, now: float) -> str:
     """Say what a row means for its finding today: hidden, regression or shown."""
     day_end = row.date + DAY if row.date % DAY == 0 else row.date
     newer = last_seen >= day_end if row.last_seen is None else round(last_seen, 3) > round(row.last_seen, 3)
-    if row.verdict == "fixed" and newer and last_seen >= row.date:
+    if row.verdict == Verdict.FIXED and newer and last_seen >= row.date:
         return "regression"
     grew = newer and count > (row.count_seen or 0)
     return "hidden" if now - row.date < QUIET_DAYS * DAY and not grew else "shown"

@@ -10,8 +10,10 @@ from itertools import islice
 from lib import redact
 from lib.window import parse_iso
 from pixel_retro.followup.experiments import status
-from pixel_retro.followup.experiments.status import Document
+from pixel_retro.followup.experiments.stats import Verdict
 from pixel_retro.followup.experiments.words import Questions
+from pixel_retro.followup.reports import Snapshot
+from pixel_retro.report import Document
 from pixel_retro.report.phrases import count
 from pixel_retro.transcripts import cues
 
@@ -22,7 +24,7 @@ _NO_THEME = frozenset("fail failed failing failure error nothing none session ag
 Question = tuple[str, dict[str, object]]  # a key of Questions, and its values
 
 
-def ask(snapshot: Document, lang: str) -> list[str]:
+def ask(snapshot: Snapshot, lang: str) -> list[str]:
     """Return the questions in the order to take them: open experiments first, all of them."""
     asked = list(_about_experiments(snapshot))
     for about in (_about_findings, _about_proposals, _about_corrections, _about_single_sessions, _about_notes):
@@ -30,17 +32,21 @@ def ask(snapshot: Document, lang: str) -> list[str]:
     return [Questions[key](lang, **values) for key, values in asked]
 
 
-def _about_experiments(snapshot: Document) -> Iterator[Question]:
+def _about_experiments(snapshot: Snapshot) -> Iterator[Question]:
     for item in snapshot["experiment_status"]:
-        values = {"line": item["line"], "start": item["start"][:10], "jobs": status.quoted(item["jobs"])}
-        if item["locked_verdict"] == "adopted":
+        values: dict[str, object] = {
+            "line": item["line"],
+            "start": item["start"][:10],
+            "jobs": status.quoted(item["jobs"]),
+        }
+        if item["locked_verdict"] == Verdict.ADOPTED:
             for finding in snapshot["patterns"]["findings"]:
                 if finding["experiment"] == item["slug"]:
                     if parse_iso(finding["last_seen"]) > parse_iso(item["locked_at"] or item["start"]):
                         yield "came_back", {**finding, "slug": item["slug"]}
         if item["locked_verdict"] or not item["latest_checkpoint"]:
             continue
-        if status.suggestion(item) in ("ignored", "regressed"):
+        if status.suggestion(item) in (Verdict.IGNORED, Verdict.REGRESSED):
             yield "look_into", values
         elif not item["opportunities_count"]:
             yield "unexercised", values
@@ -48,9 +54,11 @@ def _about_experiments(snapshot: Document) -> Iterator[Question]:
             yield "lock", values
 
 
-def _uncovered(snapshot: Document) -> list[Document]:
+def _uncovered(snapshot: Snapshot) -> list[Document]:
     """Return the findings that no experiment holds, and that the user has not answered or has seen come back."""
-    failed = {item["slug"] for item in snapshot["experiment_status"] if item["locked_verdict"] not in (None, "adopted")}
+    failed = {
+        item["slug"] for item in snapshot["experiment_status"] if item["locked_verdict"] not in (None, Verdict.ADOPTED)
+    }
     return [
         finding
         for finding in snapshot["patterns"]["findings"]
@@ -58,7 +66,7 @@ def _uncovered(snapshot: Document) -> list[Document]:
     ]
 
 
-def _about_findings(snapshot: Document, lang: str) -> Iterator[Question]:
+def _about_findings(snapshot: Snapshot, lang: str) -> Iterator[Question]:
     for finding in _uncovered(snapshot):
         if finding["sessions"] > 1:
             values = {**finding, "sessions": count(lang, finding["sessions"], "session")}
@@ -73,26 +81,26 @@ def _skill_about(tool: str | None, skills: list[Document]) -> str | None:
     return next((skill["name"] for skill in skills if mention.search(f"{skill['name']} {skill['description']}")), None)
 
 
-def _about_proposals(snapshot: Document, lang: str) -> Iterator[Question]:
+def _about_proposals(snapshot: Snapshot, lang: str) -> Iterator[Question]:
     for proposal in snapshot["current_state"]["open_proposals"]:
         if not proposal["tracked"]:
             yield "proposal", {**proposal, "sessions": count(lang, proposal["sessions"], "session")}
 
 
-def _about_corrections(snapshot: Document, lang: str) -> Iterator[Question]:
+def _about_corrections(snapshot: Snapshot, lang: str) -> Iterator[Question]:
     found = snapshot["patterns"]["corrections"]
     if found["total"]:
         sessions = count(lang, found["session_count"], "session")
         yield "corrections", {"total": found["total"], "sessions": sessions, "refs": ", ".join(found["refs"][:3])}
 
 
-def _about_single_sessions(snapshot: Document, lang: str) -> Iterator[Question]:
+def _about_single_sessions(snapshot: Snapshot, lang: str) -> Iterator[Question]:
     for finding in _uncovered(snapshot):
         if finding["sessions"] == 1 and finding["turns"] >= _COSTLY_TURNS:
             yield "once", {**finding, "turns": count(lang, finding["turns"], "turn")}
 
 
-def _about_notes(snapshot: Document, lang: str) -> Iterator[Question]:
+def _about_notes(snapshot: Snapshot, lang: str) -> Iterator[Question]:
     failures = [(note, cues.topic_words(note["failed"] or "") - _NO_THEME) for note in snapshot["retros"]]
     counts = Counter(word for _, words in failures for word in words)
     for word in sorted(counts, key=lambda word: (-counts[word], -len(word), word))[:1]:

@@ -10,12 +10,12 @@ from lib.window import iso
 from pixel_retro.fixes import instructions
 from pixel_retro.followup import ledger, notes, questions
 from pixel_retro.followup.experiments import files, observe, status
-from pixel_retro.followup.experiments.status import Document
 from pixel_retro.followup.experiments.words import Sentences
+from pixel_retro.followup.reports import Snapshot
 from pixel_retro.friction import collect, titles
 from pixel_retro.friction.model import Finding, Occurrence
 from pixel_retro.friction.vocabulary import Signal
-from pixel_retro.report import coverage
+from pixel_retro.report import Document, coverage
 from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.vocabulary import Family
 
@@ -24,7 +24,7 @@ MAX_LISTED = 50
 _SPOKEN = (Family.CORRECTION, Family.COMPLAINT)
 
 
-def document(scope: Scope) -> Document:
+def document(scope: Scope) -> Snapshot:
     listed = status.document(scope)
     analysis = collect.analyse(scope)
     findings = [finding for finding in analysis.findings if not finding.reason]
@@ -35,7 +35,7 @@ def document(scope: Scope) -> Document:
     recent = notes.recent(all_notes, scope.now)
     retros = [note for note in reversed(all_notes) if scope.window.holds(notes.time_of(note))]
     described = _described(findings, answers, scope)
-    snapshot: Document = {
+    snapshot: Snapshot = {
         "generated_at": listed["generated_at"],
         "window": {"since": iso(scope.window.since), "until": iso(scope.window.until)},
         "deep_retro": {
@@ -73,7 +73,8 @@ def document(scope: Scope) -> Document:
             "instruction_files": [file._asdict() for file in inventory.files],
         },
     }
-    return {**snapshot, "investigation_prompts": questions.ask(snapshot, scope.lang)}
+    snapshot["investigation_prompts"] = questions.ask(snapshot, scope.lang)
+    return snapshot
 
 
 def _shown(text: str) -> str:
@@ -129,7 +130,7 @@ def _open_proposals(
     proposals = []
     for _, row in sorted(answers.values()):
         finding = finding_of.get(row.fingerprint)
-        if row.verdict == "suggested" and (finding is None or _answer_to(finding, answers) == row):
+        if row.verdict == ledger.Verdict.SUGGESTED and (finding is None or _answer_to(finding, answers) == row):
             tracked = any(row.fingerprint in watch.fingerprints for watch in pending)
             proposals.append({**row.as_json(), "sessions": len(finding.sessions) if finding else 0, "tracked": tracked})
     return sorted(proposals, key=lambda proposal: -int(str(proposal["sessions"])))

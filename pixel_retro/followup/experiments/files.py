@@ -10,7 +10,7 @@ from typing import Any
 
 from lib import Refused, store
 from lib.window import iso, parse_iso
-from pixel_retro.followup.experiments.model import FORMS, STATES, VERDICTS, Experiment, Session, Watch
+from pixel_retro.followup.experiments.model import FORMS, STATES, VERDICTS, Experiment, Form, Session, State, Watch
 
 FORMAT = "pixel-retro experiment"
 VERSION = 1
@@ -96,6 +96,7 @@ def _experiment(record: dict[str, Any]) -> Experiment:
         values[side] = {key: _session(key, text) for key, text in _field(record, side, dict).items()}
     if values["form"] not in FORMS or values["locked_verdict"] not in ("", *VERDICTS):
         raise ValueError("form or locked_verdict has an unknown value")
+    values["form"] = Form(values["form"])
     return Experiment(**values, evidence=_texts(record, "evidence"), watch=Watch(**watch))
 
 
@@ -124,4 +125,4 @@ def _session(key: str, text: object) -> Session:
     words = text.split() if isinstance(text, str) else []
     if len(words) != 3 or words[0] not in STATES:
         raise ValueError(f"{name} is not `STATE FIRST LAST`")
-    return Session(words[0], _time(words[1], name), _time(words[2], name))
+    return Session(State(words[0]), _time(words[1], name), _time(words[2], name))

@@ -7,17 +7,32 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import NamedTuple
 
+from lib import Word
 from lib.window import DAY
 from pixel_retro.followup.experiments import stats
+from pixel_retro.followup.experiments.stats import Verdict
 
-FORMS = ("skill", "hook", "guidance", "automation")
-VERDICTS = ("adopted", "partial", "ignored", "regressed", "no_longer_needed")
-STATES = ("unrelated", "addressed", "friction")  # a session only ever moves to the right
+
+class Form(Word):
+    SKILL = "skill"
+    HOOK = "hook"
+    GUIDANCE = "guidance"
+    AUTOMATION = "automation"
+
+
+class State(Word):
+    UNRELATED = "unrelated"
+    ADDRESSED = "addressed"
+    FRICTION = "friction"
+
+
+FORMS, VERDICTS = tuple(Form), tuple(Verdict)
+STATES = tuple(State)  # a session only ever moves down the list
 BASELINE_DAYS = 30
 
 
 class Session(NamedTuple):
-    state: str
+    state: State
     first: float  # its own first and last events that were counted
     last: float
 
@@ -39,7 +54,7 @@ class Watch:
 @dataclass
 class Experiment:
     slug: str
-    form: str
+    form: Form
     title: str
     hypothesis: str
     confidence: str
@@ -70,9 +85,9 @@ class Experiment:
     def is_lockable(self, now: float) -> bool:
         """Whether waiting longer is no use."""
         verdict, days = self.judgement(now).verdict, self.days(now)
-        if verdict == "adopted":
+        if verdict == Verdict.ADOPTED:
             return days >= stats.SETTLE_DAYS
-        return verdict not in (None, "partial") or days >= stats.CHECKPOINT_DAYS[-1]
+        return verdict not in (None, Verdict.PARTIAL) or days >= stats.CHECKPOINT_DAYS[-1]
 
     def is_due(self, now: float) -> bool:
         """Whether it passed a checkpoint since its last tally, or is ready to be locked."""
@@ -85,4 +100,4 @@ class Experiment:
 
 def count(sessions: Iterable[Session]) -> stats.Count:
     states = [session.state for session in sessions]
-    return stats.Count(states.count("friction"), len(states) - states.count("unrelated"), len(states))
+    return stats.Count(states.count(State.FRICTION), len(states) - states.count(State.UNRELATED), len(states))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from lib.window import DAY, Window
 from pixel_retro.followup import ledger
 from pixel_retro.followup.experiments import jobs
-from pixel_retro.followup.experiments.model import STATES, Experiment, Session, Watch
+from pixel_retro.followup.experiments.model import STATES, Experiment, Session, State, Watch
 from pixel_retro.friction import collect, corrections
 from pixel_retro.friction.model import Finding, Occurrence
 from pixel_retro.report import coverage
@@ -134,7 +134,8 @@ def classify(activity: Activity, watch: Watch, places: set[str], window: Window)
     if not times:
         return None
     attempted = any(job in watch.jobs for job, _ in spans)
-    return Session("friction" if hits else "addressed" if attempted else "unrelated", min(times), max(times))
+    state = State.FRICTION if hits else State.ADDRESSED if attempted else State.UNRELATED
+    return Session(state, min(times), max(times))
 
 
 def freeze_baseline(experiment: Experiment, seen: Observation) -> None:

@@ -5,28 +5,28 @@ from __future__ import annotations
 from lib.window import local_time
 from pixel_retro.followup.experiments import status
 from pixel_retro.followup.experiments.words import Sentences
-from pixel_retro.report import Document, charts, html
+from pixel_retro.followup.reports import Report, Side, Status
+from pixel_retro.report import charts, html
 from pixel_retro.report.html import Markup, fields, prose, tag
 from pixel_retro.report.page_parts import warnings
 from pixel_retro.report.page_words import Page
 from pixel_retro.report.phrases import count
 
 
-def write(path: str, result: Document, lang: str, now: float) -> None:
+def write(path: str, result: Report, lang: str, now: float) -> None:
     cards = [_experiment(item, lang) for item in result["experiment_status"]]
     nothing = tag("p.card", prose(Sentences.none(lang, folder=result["folder"])))
-    html.write(path, lang, Page.experiments(lang), local_time(now), warnings(result), cards or nothing)
+    html.write(path, lang, Page.experiments(lang), local_time(now), warnings({**result}), cards or nothing)
 
 
-def _experiment(item: Document, lang: str) -> Markup:
-    def side(when: str) -> tuple[float, str]:
-        counted = item[when]
+def _experiment(item: Status, lang: str) -> Markup:
+    def side(when: str, counted: Side) -> tuple[float, str]:
         value = "-" if counted["rate"] is None else f"{counted['rate']:.0%}"
         return counted["rate"] or 0, Page[when](
             lang, value=value, sessions=count(lang, counted["opportunities"], "session")
         )
 
-    before, after, facts = side("before"), side("after"), status.facts(item, lang)
+    before, after, facts = side("before", item["before"]), side("after", item["after"]), status.facts(item, lang)
     change = None
     if facts[0][0] == "change":
         (_, label), (low, high) = facts.pop(0), item["interval"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from lib.window import iso
 from pixel_retro.friction.model import Finding, Trial
@@ -12,9 +12,10 @@ from pixel_retro.transcripts.scope import Scope
 
 if TYPE_CHECKING:
     from pixel_retro.followup.experiments.model import Experiment
+    from pixel_retro.followup.reports import Status
 
 
-def annotate(findings: Sequence[Finding], scope: Scope, warnings: list[str]) -> list[dict[str, Any]]:
+def annotate(findings: Sequence[Finding], scope: Scope, warnings: list[str]) -> list[Status]:
     """Mark the covered findings, and return the experiments that are due, each with a `line`. Nothing is written."""
     if not os.path.exists(os.path.join(scope.state, "experiments")):
         return []

@@ -8,7 +8,7 @@ import os
 from lib import Refused
 from lib.window import day_of
 from pixel_retro.followup.experiments import status
-from pixel_retro.followup.experiments.model import Experiment, count
+from pixel_retro.followup.experiments.model import Experiment, Form, count
 from pixel_retro.followup.experiments.words import Scaffolds
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scope import Scope
@@ -23,7 +23,7 @@ def write(experiment: Experiment, scope: Scope) -> list[str]:
     if not root:
         raise Refused(f"{scope.cwd} is not in a git repository; run scaffold from the one that the change is for")
     drafts = {experiment.plan_path or f"docs/experiments/{experiment.slug}.md": _plan(experiment, scope.lang)}
-    if experiment.form == "skill":
+    if experiment.form == Form.SKILL:
         place = experiment.artifact_path or f".agents/skills/{experiment.slug}"
         place = place if place.endswith(".md") else os.path.join(place, "SKILL.md")
         drafts[place] = _skill(experiment, os.path.basename(os.path.dirname(place)) or experiment.slug)

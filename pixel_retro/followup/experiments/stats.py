@@ -6,11 +6,22 @@ from math import exp, hypot, lgamma, sqrt
 from statistics import NormalDist
 from typing import NamedTuple
 
+from lib import Word
+
+
+class Verdict(Word):
+    ADOPTED = "adopted"
+    PARTIAL = "partial"
+    IGNORED = "ignored"
+    REGRESSED = "regressed"
+    NO_LONGER_NEEDED = "no_longer_needed"
+
+
 CHECKPOINT_DAYS = (7, 30, 90)
 SETTLE_DAYS = 30  # before this, the absence of an effect is not judged, and `adopted` is not locked
 MIN_SESSIONS = 5  # a side, for any comparison
 MIN_FOR_IGNORED = 10
-CLAIMS = ("adopted", "partial", "regressed")
+CLAIMS = (Verdict.ADOPTED, Verdict.PARTIAL, Verdict.REGRESSED)
 _MAX_RATE_IF_ADOPTED = 0.4
 _IGNORED_RATIO = 0.1
 # The one-sided level up to 60 sessions in all. It then shrinks, to pay for the looks that more sessions allow.
@@ -31,7 +42,7 @@ class Count(NamedTuple):
 
 
 class Judgement(NamedTuple):
-    verdict: str | None
+    verdict: Verdict | None
     why: str  # a key of followup.experiments.words.Why
 
 
@@ -55,22 +66,22 @@ def judge(before: Count, after: Count, days: float) -> Judgement:
     if not after.opportunities:
         job_before, job_after = Count(before.opportunities, before.sessions), Count(0, after.sessions)
         gone = days >= SETTLE_DAYS and _differ(job_before, job_after)
-        return Judgement("no_longer_needed", "job_gone") if gone else Judgement(None, "no_opportunities")
+        return Judgement(Verdict.NO_LONGER_NEEDED, "job_gone") if gone else Judgement(None, "no_opportunities")
     if before.opportunities < MIN_SESSIONS:
         return Judgement(None, "thin_baseline")
     if after.opportunities < MIN_SESSIONS:
         return Judgement(None, "thin")
     if _differ(before, after):
         if after.rate > before.rate:
-            return Judgement("regressed", "rose")
+            return Judgement(Verdict.REGRESSED, "rose")
         mended = after.rate <= before.rate / 2 and after.rate < _MAX_RATE_IF_ADOPTED
-        return Judgement("adopted", "fell") if mended else Judgement("partial", "fell_somewhat")
+        return Judgement(Verdict.ADOPTED, "fell") if mended else Judgement(Verdict.PARTIAL, "fell_somewhat")
     if days >= SETTLE_DAYS and after.opportunities >= MIN_FOR_IGNORED and before.friction:
         if after.opportunities - after.friction < _IGNORED_RATIO * after.opportunities:
-            return Judgement("ignored", "nearly_always")
+            return Judgement(Verdict.IGNORED, "nearly_always")
         doubled = after.rate >= 2 * before.rate  # not yet proven, but no sign of "no effect" either
         if not doubled and interval(before, after)[0] > -before.rate / 2:
-            return Judgement("ignored", "not_halved")
+            return Judgement(Verdict.IGNORED, "not_halved")
     return Judgement(None, "chance")
 
 

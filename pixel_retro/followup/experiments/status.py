@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from lib import redact
 from lib.window import DAY, iso
 from pixel_retro.followup.experiments import files, observe, stats
 from pixel_retro.followup.experiments.model import BASELINE_DAYS, Experiment, count
 from pixel_retro.followup.experiments.words import Sentences, Why
+from pixel_retro.followup.reports import Checkpoint, Report, Side, Status
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scope import Scope
 
-Document = dict[str, Any]
 _LABELS = ("change", "why", "counted", "caveat", "next")
 _NAMES_SHOWN = 8
 
 
-def document(scope: Scope) -> Document:
+def document(scope: Scope) -> Report:
     """Return what `list` shows: the saved counts, plus the transcripts on disk. Nothing is written."""
     experiments, damaged = files.read_all(scope.state)
     experiments = [experiment for experiment in experiments if is_wanted(experiment, scope)]
@@ -44,7 +42,7 @@ def is_wanted(experiment: Experiment, scope: Scope) -> bool:
     return not (scope.repo and places) or any(repos.is_wanted(scope.repo, *place) for place in places)
 
 
-def entry(experiment: Experiment, scope: Scope) -> Document:
+def entry(experiment: Experiment, scope: Scope) -> Status:
     """Describe one experiment. Its texts were masked when they were stored."""
     before, after = count(experiment.before.values()), count(experiment.after.values())
     days, lang, watch = experiment.days(scope.now), scope.lang, experiment.watch
@@ -53,6 +51,7 @@ def entry(experiment: Experiment, scope: Scope) -> Document:
     coming = next((day for day in stats.CHECKPOINT_DAYS if day > days and not experiment.locked_verdict), None)
     locked = experiment.locked_verdict and Sentences.locked(lang, verdict=experiment.locked_verdict)
     verdict = locked or suggested or Sentences.no_verdict(lang)
+    seen = iso(int(experiment.locked_at or scope.now))
     return {
         "experiment_id": experiment.slug,
         "slug": experiment.slug,
@@ -68,22 +67,19 @@ def entry(experiment: Experiment, scope: Scope) -> Document:
         "jobs": watch.jobs,
         "repos": watch.repos or list(filter(None, [watch.repo_filter])),
         "agents": watch.agents,
-        "start": iso(experiment.start),
+        "start": str(iso(experiment.start)),
         "days_since_accepted": int(max(scope.now - experiment.start, 0) // DAY),
         "opportunities_count": after.opportunities,
         "addressed_count": after.opportunities - after.friction,
         "address_ratio": round(1 - after.rate, 4) if after.opportunities else None,
-        "before": {**_side(before), "since": iso(experiment.start - BASELINE_DAYS * DAY)},
-        "after": {**_side(after), "since": iso(experiment.start)},
+        "before": _side(before, experiment.start - BASELINE_DAYS * DAY),
+        "after": _side(after, experiment.start),
         "interval": [round(edge, 4) for edge in stats.interval(before, after)],
         "interval_level": round(1 - 2 * stats.level(before, after), 5),
-        "latest_checkpoint": reached
-        and {
-            "kind": f"t+{reached}",
-            "suggested": suggested,
-            "observed_at": iso(int(experiment.locked_at or scope.now)),
-        },
-        "next_checkpoint": coming and iso(experiment.start + coming * DAY),
+        "latest_checkpoint": Checkpoint(kind=f"t+{reached}", suggested=suggested, observed_at=seen)
+        if reached
+        else None,
+        "next_checkpoint": iso(coming and experiment.start + coming * DAY),
         "why": Why[why](lang),
         "caveats": _caveats(experiment, lang),
         "due": experiment.is_due(scope.now),
@@ -97,9 +93,11 @@ def entry(experiment: Experiment, scope: Scope) -> Document:
     }
 
 
-def _side(side: stats.Count) -> Document:
+def _side(side: stats.Count, since: float) -> Side:
     rate = round(side.rate, 4) if side.opportunities else None
-    return {"opportunities": side.opportunities, "friction": side.friction, "rate": rate, "sessions": side.sessions}
+    return Side(
+        opportunities=side.opportunities, friction=side.friction, rate=rate, sessions=side.sessions, since=iso(since)
+    )
 
 
 def _caveats(experiment: Experiment, lang: str) -> list[str]:
@@ -114,7 +112,7 @@ def _caveats(experiment: Experiment, lang: str) -> list[str]:
     return [Sentences.spike(lang, week=week, earlier=earlier)] if stats.is_spike(earlier, week) else []
 
 
-def suggestion(item: Document) -> str | None:
+def suggestion(item: Status) -> str | None:
     """Return the verdict that an entry suggests."""
     return item["latest_checkpoint"]["suggested"] if item["latest_checkpoint"] else None
 
@@ -124,7 +122,7 @@ def quoted(names: list[str]) -> str:
     return ", ".join(f"`{name}`" for name in names[:_NAMES_SHOWN]) + more
 
 
-def facts(item: Document, lang: str) -> list[tuple[str, str]]:
+def facts(item: Status, lang: str) -> list[tuple[str, str]]:
     """Return what there is to say of an entry, as (label, sentence)."""
     said = []
     before, after = item["before"]["rate"], item["after"]["rate"]
@@ -144,7 +142,7 @@ def facts(item: Document, lang: str) -> list[tuple[str, str]]:
     return said
 
 
-def draw(out: Terminal, item: Document, lang: str) -> None:
+def draw(out: Terminal, item: Status, lang: str) -> None:
     width = max(len(Sentences[f"label_{label}"](lang)) for label in _LABELS) + 2
     out.heading(item["line"])
     out.paragraph(f"{item['proposal_title']} · {item['proposal_form']} · {item['start'][:10]}", "  ", "dim")
