@@ -16,7 +16,7 @@ from pixel_retro.report.phrases import count
 def write(path: str, result: Report, lang: str, now: float) -> None:
     cards = [_experiment(item, lang) for item in result["experiment_status"]]
     nothing = tag("p.card", prose(Sentences.none(lang, folder=result["folder"])))
-    html.write(path, lang, Page.experiments(lang), local_time(now), warnings({**result}), cards or nothing)
+    html.write(path, lang, Page.experiments(lang), local_time(now), warnings(result), cards or nothing)
 
 
 def _experiment(item: Status, lang: str) -> Markup:
