@@ -22,7 +22,7 @@ from functools import partial
 from lib import Refused, UsageError, cli, redact
 from pixel_retro.incident import binary, bundle, facts, family, pixir_facts, report, t3, words
 from pixel_retro.incident.locate import Located, NotFound, locate
-from pixel_retro.incident.model import Log, check
+from pixel_retro.incident.model import FAILED, SKIPPED, WARNING, Log, check
 from pixel_retro.incident.report import Diagnosis
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts import lookup
@@ -49,7 +49,7 @@ def diagnose(args: argparse.Namespace, scope: Scope) -> Diagnosis:
         add_pixir(diagnosis, log, found, args, thread, environ)
     if thread:
         layer, checks = t3.compare(thread, log, bool(args.symptom)) if is_pixir else (None, [])
-        diagnosis.checks += checks or [check("t3_thread", "skipped", "t3_pixir_only")]
+        diagnosis.checks += checks or [check("t3_thread", SKIPPED, "t3_pixir_only")]
         diagnosis.thread = {"thread": thread.id, "folder": thread.folder, "first_layer_without_answer": layer}
         diagnosis.evidence += filter(os.path.isfile, (thread.log_path, thread.database))
     return diagnosis
@@ -76,7 +76,7 @@ def session_of(thread: t3.Thread | None) -> str:
 def without_log(thread: t3.Thread, searched: str) -> Diagnosis:
     """T3 proves that the session ran, so the absence of its log is itself the finding."""
     cause = "log_missing" if os.path.isdir(thread.cwd) else "workspace_gone"
-    finding = check("lines", "failed", cause, cause, workspace=thread.cwd, searched=searched)
+    finding = check("lines", FAILED, cause, cause, workspace=thread.cwd, searched=searched)
     diagnosis = Diagnosis(thread.sessions[0], pixir_files.AGENT, [finding], evidence=[thread.log_path])
     diagnosis.checks += binary.skipped("no_log_to_ask").checks
     diagnosis.thread = {"thread": thread.id, "folder": thread.folder, "first_layer_without_answer": "log"}
@@ -115,7 +115,7 @@ def add_pixir(
     places = [pixir_files.project_of(log.file.path), pixir_files.workspace_of(log.file.path)]
     if args.workspace and places[0] and os.path.realpath(args.workspace) not in map(os.path.realpath, places):
         told = {"given": args.workspace, "there": places[0]}
-        diagnosis.checks.append(check("workspace", "warning", "wrong_workspace", "workspace", **told))
+        diagnosis.checks.append(check("workspace", WARNING, "wrong_workspace", "workspace", **told))
     if args.no_pixir:
         diagnosis.consulted = binary.skipped("no_pixir")
     else:

@@ -18,9 +18,9 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypedDict
 
-from lib import VERSION, Refused, cli, redact
+from lib import VERSION, Refused, Word, cli, redact
 from pixel_retro.installer import owned_files, payload
 
 SOURCE = Path(cli.SKILL_FOLDER)
@@ -32,6 +32,26 @@ NEXT_STEPS = """Start a new session, then type:
   Claude Code   /pixel-retro 7d         /retro for the session you are in
   Codex         $pixel-retro 7d         $retro
   pi            /skill:pixel-retro 7d"""
+
+
+class Action(Word):
+    WRITE = "write"
+    LINK = "link"
+    REMOVE = "remove"
+
+
+class Change(TypedDict):
+    action: Action
+    path: str
+
+
+class Report(TypedDict):
+    version: str
+    folder: str
+    dry_run: bool
+    complete: bool
+    changes: list[Change]
+    warnings: list[str]
 
 
 class Entry(NamedTuple):
@@ -62,18 +82,18 @@ class Outcome:
     """Makes the changes, unless this is a dry run, and lists them."""
 
     dry_run: bool
-    changes: list[tuple[str, Path]] = field(default_factory=list)  # write, link or remove
+    changes: list[tuple[Action, Path]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     complete: bool = True
 
     def carry_out(self, plan: owned_files.Plan) -> None:
-        self.changes += [("remove", plan.folder / name) for name in plan.remove]
-        self.changes += [("write", plan.folder / name) for name in plan.write]
+        self.changes += [(Action.REMOVE, plan.folder / name) for name in plan.remove]
+        self.changes += [(Action.WRITE, plan.folder / name) for name in plan.write]
         if not self.dry_run:
             owned_files.apply(plan)
 
     def unlink(self, link: Path) -> None:
-        self.changes.append(("remove", link))
+        self.changes.append((Action.REMOVE, link))
         if not self.dry_run:
             link.unlink()
 
@@ -131,7 +151,7 @@ def show_to_claude(entry: Entry, files: owned_files.Files, copy: bool, outcome: 
     elif entry.leads_there():
         return
     elif not copy and not entry.path.exists() and (outcome.dry_run or make_link(entry)):
-        outcome.changes.append(("link", entry.path))
+        outcome.changes.append((Action.LINK, entry.path))
     else:
         outcome.carry_out(owned_files.plan(entry.path, files))
 
@@ -214,16 +234,16 @@ def run(argv: Sequence[str]) -> int:
     if elsewhere and not args.uninstall and os.path.exists(for_user.skill / "SKILL.md"):
         outcome.warnings.append(f"also installed in {for_user.skill}; Codex ignores a $name that two skills share")
     if args.json:
-        cli.print_json(
-            {
-                "version": VERSION,
-                "folder": str(places.skill),
-                "dry_run": args.dry_run,
-                "complete": outcome.complete,
-                "changes": [{"action": action, "path": str(path)} for action, path in outcome.changes],
-                "warnings": outcome.warnings,
-            }
+        changes = [Change(action=action, path=str(path)) for action, path in outcome.changes]
+        report = Report(
+            version=VERSION,
+            folder=str(places.skill),
+            dry_run=args.dry_run,
+            complete=outcome.complete,
+            changes=changes,
+            warnings=outcome.warnings,
         )
+        cli.print_json(report)
     else:
         print("\n".join(map(redact.printable, summary(args, places, outcome))))
     cli.warn(outcome.warnings, None)

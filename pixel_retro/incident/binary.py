@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from lib import process
 from pixel_retro.incident.log_checks import listed
-from pixel_retro.incident.model import Check, Log, check
+from pixel_retro.incident.model import FAILED, NOTE, PASSED, SKIPPED, WARNING, Check, Log, check
 from pixel_retro.transcripts.hosts import pixir_files
 from pixel_retro.transcripts.hosts.reader import first_text
 
@@ -55,7 +55,7 @@ def command_check(command: str) -> str:
 
 def skipped(phrase: str, found: Consulted | None = None) -> Consulted:
     found = found or Consulted()
-    found.checks += [check(command_check(command), "skipped", phrase) for command in COMMANDS]
+    found.checks += [check(command_check(command), SKIPPED, phrase) for command in COMMANDS]
     return found
 
 
@@ -69,7 +69,7 @@ def consult(log: Log, options: Options) -> Consulted:
     for command, form in COMMANDS.items():
         name = command_check(command)
         if command == "doctor" and not options.doctor:
-            found.checks.append(check(name, "skipped", "no_doctor"))
+            found.checks.append(check(name, SKIPPED, "no_doctor"))
             continue
         argv = [found.used.path, *(word.format(id=log.file.id) for word in form)]
         done = process.run(argv, options.seconds, workspace, options.environ)
@@ -81,7 +81,7 @@ def consult(log: Log, options: Options) -> Consulted:
             found.outputs[command] = answer
             found.checks += _judge(name, answer, done.code, log, found.used)
         if command == "doctor":
-            found.checks.append(check(name, "note", "doctor_probe"))
+            found.checks.append(check(name, NOTE, "doctor_probe"))
     return found
 
 
@@ -99,9 +99,9 @@ def _identify(project: str, options: Options) -> Consulted:
         "path": shutil.which("pixir", path=search),
     }
     if options.configured and not candidates["t3_setting"]:
-        found.checks.append(check("binary", "warning", "setting_dangles", "binary", path=options.configured))
+        found.checks.append(check("binary", WARNING, "setting_dangles", "binary", path=options.configured))
     if local and source_version is None and not options.chosen:
-        found.checks.append(check("binary", "note", "local_not_run", path=local))
+        found.checks.append(check("binary", NOTE, "local_not_run", path=local))
     for source, path in candidates.items():
         if path and os.path.realpath(path) not in (os.path.realpath(known.path) for known in found.binaries):
             found.binaries.append(_ask_version(source, path, project, options, found.checks))
@@ -110,14 +110,14 @@ def _identify(project: str, options: Options) -> Consulted:
     usable = [binary for binary in found.binaries if binary.version]
     if usable:
         found.used = usable[0]
-        found.checks.append(check("binary", "passed", f"binary_{usable[0].source}", **usable[0]._asdict()))
+        found.checks.append(check("binary", PASSED, f"binary_{usable[0].source}", **usable[0]._asdict()))
     if len({binary.version for binary in usable}) > 1:
         versions = listed([f"{binary.path} {binary.version}" for binary in usable])
-        found.checks.append(check("binary", "warning", "versions_differ", "binary", versions=versions))
+        found.checks.append(check("binary", WARNING, "versions_differ", "binary", versions=versions))
     for built in (binary for binary in usable if binary.source == "source_checkout"):
         if source_version and built.version != source_version:
             told = {"path": built.path, "version": built.version, "source": source_version}
-            found.checks.append(check("binary", "warning", "stale_build", "binary", **told))
+            found.checks.append(check("binary", WARNING, "stale_build", "binary", **told))
     return found
 
 
@@ -140,7 +140,7 @@ def _ask_version(source: str, path: str, project: str, options: Options, checks:
     if not version:
         # No answer in time says little on a busy machine; a wrong answer says it is not a working Pixir.
         cause = "" if done.code is None else "binary"
-        checks.append(check("binary", "warning", "no_version", cause, path=path, quote=done.stderr or done.stdout))
+        checks.append(check("binary", WARNING, "no_version", cause, path=path, quote=done.stderr or done.stdout))
     return Binary(source, path, version[1] if version else "")
 
 
@@ -154,16 +154,16 @@ def _object(stdout: str) -> dict[str, Any] | None:
 
 def _no_answer(name: str, done: process.Finished) -> Check:
     if done.code is None:
-        return check(name, "skipped", "command_stopped", why=done.stderr)
+        return check(name, SKIPPED, "command_stopped", why=done.stderr)
     phrase, cause = ("command_unknown", "binary") if done.code == 2 else ("command_crashed", "")
-    return check(name, "warning", phrase, cause, code=done.code, quote=done.stderr or done.stdout)
+    return check(name, WARNING, phrase, cause, code=done.code, quote=done.stderr or done.stdout)
 
 
 def _judge(name: str, answer: dict[str, Any], code: int | None, log: Log, used: Binary) -> list[Check]:
     if error := answer.get("error"):
         said = ": ".join(filter(None, (first_text(error, "kind"), first_text(error, "message")))) or str(error)
         # Exit 2 here means "no such session", of a log that was just read.
-        return [check(name, "warning", "command_refused", "binary" if code == 2 else "", quote=said)]
+        return [check(name, WARNING, "command_refused", "binary" if code == 2 else "", quote=said)]
     found = list(_mismatches(name, answer, log, used))
     own = answer.get("checks")
     flagged = [one for one in own if first_text(one, "status") in ("warning", "failed")] if type(own) is list else []
@@ -171,22 +171,22 @@ def _judge(name: str, answer: dict[str, Any], code: int | None, log: Log, used: 
         checks = listed([f"{first_text(one, 'id')} ({one['status']})" for one in flagged])
         # Doctor's workspace check also fails in a read-only sandbox, which is no fault of the set-up.
         writable = os.access(os.path.dirname(log.file.path), os.W_OK)
-        blocked = name == command_check("doctor") and writable and any(one["status"] == "failed" for one in flagged)
-        status, cause = ("warning", "binary") if blocked else ("note", "")
+        blocked = name == command_check("doctor") and writable and any(one["status"] == FAILED for one in flagged)
+        status, cause = (WARNING, "binary") if blocked else (NOTE, "")
         found.append(check(name, status, "command_flags", cause, checks=checks))
-    return found or [check(name, "passed", "command_clean")]
+    return found or [check(name, PASSED, "command_clean")]
 
 
 def _mismatches(name: str, answer: dict[str, Any], log: Log, used: Binary) -> Iterator[Check]:
     workspace = pixir_files.workspace_of(log.file.path)
     seen = first_text(answer, "workspace") or first_text(answer.get("tree"), "workspace")
     if os.path.isabs(seen) and "\0" not in seen and os.path.realpath(seen) != os.path.realpath(workspace):
-        yield check(name, "warning", "other_workspace", "workspace", there=seen, here=workspace)
+        yield check(name, WARNING, "other_workspace", "workspace", there=seen, here=workspace)
     version = first_text(answer, "version")
     if name == command_check("doctor") and version not in ("", used.version):
         versions = f"--version {used.version}, doctor {version}"
-        yield check(name, "warning", "versions_differ", "binary", versions=versions)
+        yield check(name, WARNING, "versions_differ", "binary", versions=versions)
     replayed = answer.get("provider_input")
     missing = replayed.get("missing_output_ids") if isinstance(replayed, dict) else None
     if isinstance(missing, list) and missing and not log.open_calls:
-        yield check(name, "failed", "replay_lacks_output", "replay", ids=listed(missing))
+        yield check(name, FAILED, "replay_lacks_output", "replay", ids=listed(missing))

@@ -8,6 +8,7 @@ import textwrap
 
 from lib import Refused, store
 from pixel_retro.incident import binary, report, words
+from pixel_retro.incident.document import Document, Layer
 from pixel_retro.report.terminal import Terminal
 
 MARKER = "<!-- pixel-retro incident bundle -->"
@@ -27,7 +28,7 @@ def check_folder(folder: str) -> None:
         )
 
 
-def write(folder: str, diagnosis: report.Diagnosis, document: report.Document, lang: str) -> None:
+def write(folder: str, diagnosis: report.Diagnosis, document: Document, lang: str) -> None:
     # The verdict is a code block, so that nothing from a log is ever rendered as a link or as HTML.
     verdict = textwrap.indent(report.write_text(document, lang, Terminal()), "    ")
     contents = {
@@ -51,13 +52,13 @@ def write(folder: str, diagnosis: report.Diagnosis, document: report.Document, l
         raise Refused(f"cannot write the bundle in {folder} ({cause}); give --bundle a writable folder") from None
 
 
-def _stand_in(command: str, document: report.Document, lang: str) -> report.Document:
+def _stand_in(command: str, document: Document, lang: str) -> dict[str, object]:
     """Say why a command did not run, and give what the log itself shows in its place."""
     checks = document["checks"]
     reasons = [one["detail"] for one in checks if one["name"] == binary.command_check(command)]
     from_log = {
-        "session-diagnosis": [one for one in checks if one["layer"] == "log"],
-        "inspect-replay": [one for one in checks if one["layer"] == "provider"],
+        "session-diagnosis": [one for one in checks if one["layer"] == Layer.LOG],
+        "inspect-replay": [one for one in checks if one["layer"] == Layer.PROVIDER],
         "tree": document["tree"],
     }
     reason = reasons[0] if reasons else words.Details.no_commands(lang)

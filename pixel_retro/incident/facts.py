@@ -8,10 +8,11 @@ from collections.abc import Mapping
 
 from lib import redact
 from lib.window import iso
-from pixel_retro.incident.model import Child, Failure, Log, Said, check
+from pixel_retro.incident.model import NOTE, PASSED, Child, Failure, Log, Said, check
 from pixel_retro.transcripts import hosts
-from pixel_retro.transcripts.events import Call, LogFile, Transcript
-from pixel_retro.transcripts.vocabulary import MarkKind, Outcome
+from pixel_retro.transcripts.endings import Ending, Side
+from pixel_retro.transcripts.events import Call, LogFile
+from pixel_retro.transcripts.vocabulary import Family, MarkKind, Outcome
 
 RECENT_SECONDS = 600  # these hosts leave no sign of life while a tool runs
 _CLOCK_SKEW_SECONDS = 60
@@ -21,7 +22,7 @@ _TROUBLE = re.compile(
     r"(?i)(?<!\b0 )(?<!\bno )(?:fail|error|erreur|échec|échou|denied|refus|not found|no such|timed out|cannot|can't"
     r"|could ?n[o']t|unable|exception|fatal|panic|traceback)"
 )
-_STOPPED_BY_PERSON = ("interrupted", "refused_by_user")
+_STOPPED_BY_PERSON = (Family.INTERRUPTED, Family.REFUSED_BY_USER)
 
 
 class Listener:
@@ -57,8 +58,8 @@ def read_log(file: LogFile, now: float, environ: Mapping[str, str]) -> Log:
     log.ending = _ending(log, calls)
     errors = [mark for mark in marks if mark.kind == MarkKind.API_ERROR]
     for mark in errors:
-        is_last_word = log.ending == "failed" and mark is errors[-1]
-        log.failures.append(Failure(mark.turn, "provider" if is_last_word else "retried", mark.detail))
+        is_last_word = log.ending == Ending.FAILED and mark is errors[-1]
+        log.failures.append(Failure(mark.turn, Side.PROVIDER if is_last_word else Side.RETRIED, mark.detail))
     log.children = [Child(call.turn, call.child, _child_status(call)) for call in calls if call.child]
     log.last_time = max([transcript.last or 0.0, *(call.ended or 0.0 for call in calls)])
     _note_liveness(log, now, environ)
@@ -83,27 +84,24 @@ def _next(turns: list[int], start: int) -> float:
     return turns[index] if index < len(turns) else float("inf")
 
 
-def _ending(log: Log, calls: list[Call]) -> str:
+def _ending(log: Log, calls: list[Call]) -> Ending:
     transcript = log.transcript
     last = {mark.kind: mark.turn for mark in transcript.marks if mark.turn > transcript.copied_until}
     spoken = {said.role: said.turn for said in log.said if said.turn > transcript.copied_until}
-    asked = max([last.get(MarkKind.TURN_START, 0), *(event.turn for event in calls), _last_prompt(transcript)])
+    prompts = [human.turn for human in transcript.humans if human.turn > transcript.copied_until]
+    asked = max([last.get(MarkKind.TURN_START, 0), *(call.turn for call in calls), *prompts])
     # An error or an interrupt outranks the end of turn that the host writes with it, but not a later reply.
-    for kind, ending in ((MarkKind.API_ERROR, "failed"), (MarkKind.INTERRUPT, "interrupted")):
+    for kind, ending in ((MarkKind.API_ERROR, Ending.FAILED), (MarkKind.INTERRUPT, Ending.INTERRUPTED)):
         if last.get(kind, 0) >= max(asked, last.get(MarkKind.REPLY, 0), spoken.get("assistant", 0), 1):
             return ending
     if last.get(MarkKind.TURN_END, 0) > asked:
-        return "answered"
+        return Ending.ANSWERED
     is_unclosed = last.get(MarkKind.TURN_START, 0) > last.get(MarkKind.TURN_END, 0)
     if not is_unclosed and spoken.get("assistant", 0) > max(asked, spoken.get("tool", 0)):
-        return "answered"  # older clients do not mark the bounds of a turn
+        return Ending.ANSWERED  # older clients do not mark the bounds of a turn
     if calls and calls[-1].turn == asked and any(fault.family in _STOPPED_BY_PERSON for fault in calls[-1].faults):
-        return "interrupted"
-    return "open" if asked else "none"
-
-
-def _last_prompt(transcript: Transcript) -> int:
-    return max([0, *(human.turn for human in transcript.humans if human.turn > transcript.copied_until)])
+        return Ending.INTERRUPTED
+    return Ending.OPEN if asked else Ending.NONE
 
 
 def _child_status(call: Call) -> str:
@@ -114,9 +112,9 @@ def _note_liveness(log: Log, now: float, environ: Mapping[str, str]) -> None:
     variable = hosts.READERS[log.file.agent].session_variable
     if variable and environ.get(variable) == log.transcript.session:
         log.live = "certain"
-        log.own_checks.append(check("live_writer", "note", "own_session"))
+        log.own_checks.append(check("live_writer", NOTE, "own_session"))
     elif -_CLOCK_SKEW_SECONDS < now - log.last_time < RECENT_SECONDS:
         log.live = "recent"
-        log.own_checks.append(check("live_writer", "note", "recent", time=iso(log.last_time)))
+        log.own_checks.append(check("live_writer", NOTE, "recent", time=iso(log.last_time)))
     elif log.last_time:
-        log.own_checks.append(check("live_writer", "passed", "quiet_since", time=iso(log.last_time)))
+        log.own_checks.append(check("live_writer", PASSED, "quiet_since", time=iso(log.last_time)))

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 
 from pixel_retro.incident import narrative
 from pixel_retro.incident.log_checks import check_log
-from pixel_retro.incident.model import Check, Child, Log, Node, check
+from pixel_retro.incident.model import FAILED, NOTE, PASSED, SKIPPED, WARNING, Check, Child, Log, Node, check
+from pixel_retro.transcripts.endings import Ending
 from pixel_retro.transcripts.events import LogFile
 from pixel_retro.transcripts.vocabulary import Outcome
 
@@ -37,7 +38,7 @@ class Family:
                 node.children.append(Node(None, child))
             elif file.path not in self.visited:
                 if depth == MAX_DEPTH:
-                    log.own_checks.append(check("subagents", "skipped", "too_deep", depth=MAX_DEPTH, name=log.name))
+                    log.own_checks.append(check("subagents", SKIPPED, "too_deep", depth=MAX_DEPTH, name=log.name))
                     break
                 below = self.read(file)
                 if log.live and child.status in UNDER_WAY:
@@ -75,12 +76,12 @@ def check_tree(root: Node, parent: Log | None, now: float) -> list[Check]:
     below = [one for above, child in pairs for one in _check_node(child, above, now)]
     found = [
         *_check_node(root, parent, now),
-        *(one for one in below if one.status != "passed" and one.name != "live_writer"),
+        *(one for one in below if one.status != PASSED and one.name != "live_writer"),
     ]
     if not any(one.name == "subagents" for one in found):
-        found.append(check("subagents", "passed", "children_agree" if pairs else "none", count=len(pairs)))
-    faulty = {one.name for one in found if one.status in ("warning", "failed")}
-    return [one for one in found if one.status != "passed" or one.name not in faulty]
+        found.append(check("subagents", PASSED, "children_agree" if pairs else "none", count=len(pairs)))
+    faulty = {one.name for one in found if one.status in (WARNING, FAILED)}
+    return [one for one in found if one.status != PASSED or one.name not in faulty]
 
 
 def _check_node(node: Node, parent: Log | None, now: float) -> Iterator[Check]:
@@ -99,28 +100,28 @@ def _lifecycle(parent: Log, link: Child, log: Log | None, now: float) -> Iterato
     under_way = link.status in UNDER_WAY
     if log is None:
         if under_way and parent.live == "certain" and link.status != "started":
-            yield check("subagents", "note", "child_starting", "running", **told)
+            yield check("subagents", NOTE, "child_starting", "running", **told)
         elif link.id:
-            yield check("subagents", "warning", "child_missing", "lifecycle", **told)
+            yield check("subagents", WARNING, "child_missing", "lifecycle", **told)
         else:
             cause = "lifecycle" if under_way else ""
-            yield check("subagents", "warning" if cause else "note", "child_never_started", cause, **told)
+            yield check("subagents", WARNING if cause else NOTE, "child_never_started", cause, **told)
     elif log.bad_count or log.transcript.damage.unreadable:
-        yield check("subagents", "skipped", "child_damaged", **told)
-    elif under_way and log.ending in ("open", "none"):
+        yield check("subagents", SKIPPED, "child_damaged", **told)
+    elif under_way and log.ending in (Ending.OPEN, Ending.NONE):
         if log.live:
-            yield check("subagents", "note", "child_running", **told)
+            yield check("subagents", NOTE, "child_running", **told)
         else:
-            yield check("subagents", "warning", "child_stalled", "lifecycle", **told)
+            yield check("subagents", WARNING, "child_stalled", "lifecycle", **told)
     elif link.status in ("queued", "running") and parent.live and now - log.last_time < LAG_SECONDS:
-        yield check("subagents", "note", "child_just_ended", "running", **told)
+        yield check("subagents", NOTE, "child_just_ended", "running", **told)
     elif _disagree(link.status, log.ending):
-        yield check("subagents", "warning", f"child_{log.ending}", "lifecycle", **told)
+        yield check("subagents", WARNING, f"child_{log.ending}", "lifecycle", **told)
     elif link.status in (*_ENDED_BADLY, "detached"):
-        yield check("subagents", "note", "child_stopped", **told)
+        yield check("subagents", NOTE, "child_stopped", **told)
 
 
-def _disagree(status: str, ending: str) -> bool:
+def _disagree(status: str, ending: Ending) -> bool:
     if status == "completed":
-        return ending != "answered"
-    return status in ("queued", "running") or (status in _ENDED_BADLY and ending == "answered")
+        return ending != Ending.ANSWERED
+    return status in ("queued", "running") or (status in _ENDED_BADLY and ending == Ending.ANSWERED)

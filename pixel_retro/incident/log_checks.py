@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from pixel_retro.incident.model import Check, Failure, Log, check
+from pixel_retro.incident.model import FAILED, NOTE, PASSED, WARNING, Check, Failure, Log, check
 from pixel_retro.transcripts.calls import outcome
+from pixel_retro.transcripts.endings import Ending, Side
 from pixel_retro.transcripts.events import Call
 
 MAX_LISTED = 8
@@ -51,20 +52,20 @@ def _lines(log: Log) -> Iterator[Check]:
     transcript = log.transcript
     path = log.file.path
     if transcript.damage.unreadable:
-        yield check("lines", "failed", "not_checked", "unreadable", path=path, why=transcript.damage.unreadable)
+        yield check("lines", FAILED, "not_checked", "unreadable", path=path, why=transcript.damage.unreadable)
     elif log.torn and log.bad_count == 1 and log.live:
-        yield check("lines", "note", "being_written", _running(log), line=log.bad_lines[-1][0], name=log.name)
+        yield check("lines", NOTE, "being_written", _running(log), line=log.bad_lines[-1][0], name=log.name)
     elif log.bad_count:
         for line, why in log.bad_lines[:MAX_LISTED]:
-            yield check("lines", "failed", "bad_line", "corrupt", line=line, why=why, path=path)
+            yield check("lines", FAILED, "bad_line", "corrupt", line=line, why=why, path=path)
         if log.bad_count > MAX_LISTED:
-            yield check("lines", "failed", "more_bad_lines", "corrupt", count=log.bad_count - MAX_LISTED, path=path)
+            yield check("lines", FAILED, "more_bad_lines", "corrupt", count=log.bad_count - MAX_LISTED, path=path)
     elif not log.last_time and _is_blank(path):
-        yield check("lines", "note" if log.live else "failed", "empty", _running(log) or "corrupt", path=path)
-    elif transcript.unknown_records and log.ending == "none":
-        yield check("lines", "warning", "unknown_records", "unreadable", count=transcript.unknown_records, path=path)
+        yield check("lines", NOTE if log.live else FAILED, "empty", _running(log) or "corrupt", path=path)
+    elif transcript.unknown_records and log.ending == Ending.NONE:
+        yield check("lines", WARNING, "unknown_records", "unreadable", count=transcript.unknown_records, path=path)
     else:
-        yield check("lines", "passed", "lines_whole", count=transcript.lines)
+        yield check("lines", PASSED, "lines_whole", count=transcript.lines)
 
 
 def _is_blank(path: str) -> bool:
@@ -81,60 +82,60 @@ def _pairing(log: Log, end_is_judged: bool) -> Iterator[Check]:
     lost = log.open_calls[: len(log.open_calls) - len(last)]
     if lost:
         phrase = "call_left_behind" if lost[-1].turn < log.moved_on else "call_open"
-        yield check("tool_pairing", "failed", phrase, "open_call", at=_calls(log, lost))
+        yield check("tool_pairing", FAILED, phrase, "open_call", at=_calls(log, lost))
     if last:
         phrase, cause = ("call_running", _running(log)) if log.live else ("call_cut", "")
-        yield check("tool_pairing", "note", phrase, cause, at=_calls(log, last))
+        yield check("tool_pairing", NOTE, phrase, cause, at=_calls(log, last))
     if log.strays:
-        yield check("tool_pairing", "warning", "stray_result", "incomplete", at=refs(log, log.strays))
+        yield check("tool_pairing", WARNING, "stray_result", "incomplete", at=refs(log, log.strays))
     if log.cut_calls:
-        yield check("tool_pairing", "note", "call_cut", at=_calls(log, log.cut_calls))
+        yield check("tool_pairing", NOTE, "call_cut", at=_calls(log, log.cut_calls))
     if not (log.open_calls or log.strays or log.cut_calls):
         own = sum(call.turn > log.transcript.copied_until for call in log.transcript.calls)
-        yield check("tool_pairing", "passed", "paired", count=own)
+        yield check("tool_pairing", PASSED, "paired", count=own)
     if log.closed_calls:
-        yield check("synthetic_closures", "warning", "closed", "closure", at=_calls(log, log.closed_calls))
+        yield check("synthetic_closures", WARNING, "closed", "closure", at=_calls(log, log.closed_calls))
     else:
-        yield check("synthetic_closures", "passed", "none")
+        yield check("synthetic_closures", PASSED, "none")
 
 
 def _ending(log: Log) -> Check:
-    if log.ending != "open":
-        status = "passed" if log.ending == "answered" else "note"
+    if log.ending != Ending.OPEN:
+        status = PASSED if log.ending == Ending.ANSWERED else NOTE
         return check("turn_completion", status, f"ended_{log.ending}", name=log.name)
     at = log.file.ref(log.transcript.lines)
     if log.live:
-        return check("turn_completion", "note", "turn_running", _running(log), at=at)
-    return check("turn_completion", "warning", "turn_open", "unfinished", at=at)
+        return check("turn_completion", NOTE, "turn_running", _running(log), at=at)
+    return check("turn_completion", WARNING, "turn_open", "unfinished", at=at)
 
 
 def _failures(log: Log) -> Iterator[Check]:
-    retried = [failure.turn for failure in log.failures if failure.side == "retried"]
-    found = [_failure(log, failure) for failure in log.failures if failure.side != "retried"]
+    retried = [failure.turn for failure in log.failures if failure.side == Side.RETRIED]
+    found = [_failure(log, failure) for failure in log.failures if failure.side != Side.RETRIED]
     latest = {(one.phrase, one.cause): one for one in found}
     yield from latest.values()
     if len(found) > len(latest):
-        yield check("provider", "note", "more_failures", count=len(found) - len(latest), name=log.name)
+        yield check("provider", NOTE, "more_failures", count=len(found) - len(latest), name=log.name)
     if retried:
-        yield check("provider", "note", "retried", at=refs(log, retried))
+        yield check("provider", NOTE, "retried", at=refs(log, retried))
     if not log.failures:
-        yield check("provider", "passed", "no_failure")
+        yield check("provider", PASSED, "no_failure")
 
 
 def _failure(log: Log, failure: Failure) -> Check:
     told = {"at": log.file.ref(failure.turn), "quote": failure.message}
-    is_last = log.ending == "failed" and failure is log.failures[-1]
-    if failure.side != "provider":
-        cause = {"configuration": "configuration", "tool": "tool_error"}.get(failure.side, "") if is_last else ""
-        return check("turn_completion", "warning" if cause else "note", f"failed_{failure.side}", cause, **told)
+    is_last = log.ending == Ending.FAILED and failure is log.failures[-1]
+    if failure.side != Side.PROVIDER:
+        cause = {Side.CONFIGURATION: "configuration", Side.TOOL: "tool_error"}.get(failure.side, "") if is_last else ""
+        return check("turn_completion", WARNING if cause else NOTE, f"failed_{failure.side}", cause, **told)
     missing = _OUTPUT_MISSING.search(failure.message)
     if not missing:
         phrase, cause = ("provider_failed", "provider") if is_last else ("provider_recovered", "past_provider")
-        return check("provider", "failed" if is_last else "warning", phrase, cause, **told)
+        return check("provider", FAILED if is_last else WARNING, phrase, cause, **told)
     # pi stores a call's id and its item's id as `call|item`.
     named = [call for call in log.transcript.calls if missing[1] == call.id.partition("|")[0]]
     if not named:
-        return check("provider", "failed", "output_unknown_id", "provider", **told)
+        return check("provider", FAILED, "output_unknown_id", "provider", **told)
     if any(call is unpaired for call in named for unpaired in (*log.open_calls, *log.cut_calls)):
-        return check("provider", "failed", "output_unpaired", "open_call", **told)
-    return check("replay", "failed", "output_paired", "replay", call=log.file.ref(named[-1].turn), **told)
+        return check("provider", FAILED, "output_unpaired", "open_call", **told)
+    return check("replay", FAILED, "output_paired", "replay", call=log.file.ref(named[-1].turn), **told)

@@ -6,18 +6,31 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from lib import Word
+from pixel_retro.transcripts.endings import Ending, Side
 from pixel_retro.transcripts.events import Call, LogFile, Transcript
+
+
+class Status(Word):
+    PASSED = "passed"
+    NOTE = "note"
+    WARNING = "warning"
+    FAILED = "failed"
+    SKIPPED = "skipped"
+
+
+PASSED, NOTE, WARNING, FAILED, SKIPPED = Status
 
 
 class Check(NamedTuple):
     name: str
-    status: str  # passed, note, warning, failed or skipped
+    status: Status
     phrase: str  # a key of words.Details
     values: dict[str, object]
     cause: str  # a key of verdict.CAUSES, or "" if it leaves the verdict alone
 
 
-def check(name: str, status: str, phrase: str, cause: str = "", /, **values: object) -> Check:
+def check(name: str, status: Status, phrase: str, cause: str = "", /, **values: object) -> Check:
     return Check(name, status, phrase, values, cause)
 
 
@@ -25,7 +38,7 @@ class Failure(NamedTuple):
     """A turn that the host recorded as failed."""
 
     turn: int
-    side: str  # provider, retried (the provider, but the session went on), configuration, denial or tool
+    side: Side
     message: str
 
 
@@ -59,7 +72,7 @@ class Log:
     children: list[Child] = field(default_factory=list)
     said: list[Said] = field(default_factory=list)
     secrets: set[str] = field(default_factory=set)
-    ending: str = "none"  # of the last turn: answered, failed, interrupted, open, or none without a turn
+    ending: Ending = Ending.NONE  # of the last turn
     moved_on: int = 0  # the last line that shows the session went past the calls before it
     last_time: float = 0.0
     live: str = ""  # certain, or recent where only the time of the last event suggests it
@@ -77,7 +90,7 @@ class Log:
     def answer(self) -> str:
         """What the last turn answered; "" if it did not."""
         answers = [said.text for said in self.said if said.role == "assistant"]
-        return answers[-1] if answers and self.ending == "answered" else ""
+        return answers[-1] if answers and self.ending == Ending.ANSWERED else ""
 
 
 @dataclass

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from pixel_retro.incident import claim_words as claims
-from pixel_retro.incident.model import Check, Child, Log, check
+from pixel_retro.incident.model import PASSED, WARNING, Check, Child, Log, check
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.events import Call
 from pixel_retro.transcripts.vocabulary import Outcome
@@ -32,7 +32,7 @@ def check_answers(log: Log) -> Iterator[Check]:
     for turn, sentence, call in found[-MAX_REPORTED:]:
         yield _misreport(log.file.ref(turn.line), sentence, log, call)
     if not found:
-        yield check("narrative", "passed", "no_contradiction")
+        yield check("narrative", PASSED, "no_contradiction")
 
 
 def check_summary(parent: Log, link: Child, child: Log) -> Iterator[Check]:
@@ -44,7 +44,7 @@ def check_summary(parent: Log, link: Child, child: Log) -> Iterator[Check]:
 
 def _misreport(at: str, sentence: str, log: Log, call: Call) -> Check:
     phrase = "claims_failure" if call.outcome == Outcome.OK else "claims_success"
-    return check("narrative", "warning", phrase, "narrative", at=at, quote=sentence, call=log.file.ref(call.turn))
+    return check("narrative", WARNING, phrase, "narrative", at=at, quote=sentence, call=log.file.ref(call.turn))
 
 
 def _turns(log: Log) -> Iterator[Turn]:

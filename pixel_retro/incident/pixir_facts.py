@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 
 from pixel_retro.incident.facts import Listener
 from pixel_retro.incident.log_checks import listed, refs
-from pixel_retro.incident.model import Check, Child, Failure, Log, check
+from pixel_retro.incident.model import FAILED, NOTE, PASSED, SKIPPED, WARNING, Check, Child, Failure, Log, check
 from pixel_retro.transcripts.events import LogFile
 from pixel_retro.transcripts.hosts import pixir_files
 from pixel_retro.transcripts.hosts.pixir_audit import PixirAudit, heartbeat
@@ -41,7 +41,7 @@ def read_log(file: LogFile, now: float, environ: Mapping[str, str]) -> Log:
     )
     log.own_checks = [*_sequence(log, audit), lease, *_replay(log, audit), *_workspace(log, audit.recorded_workspace)]
     if audit.false_waits:
-        log.own_checks.append(check("subagents", "warning", "false_wait", "lifecycle", at=refs(log, audit.false_waits)))
+        log.own_checks.append(check("subagents", WARNING, "false_wait", "lifecycle", at=refs(log, audit.false_waits)))
     return log
 
 
@@ -49,15 +49,15 @@ def _lease(file: LogFile, now: float) -> tuple[bool, Check]:
     try:
         beat = heartbeat(file)
     except ValueError as error:
-        return False, check("live_writer", "skipped", "not_checked", path=pixir_files.lease_path(file), why=error)
+        return False, check("live_writer", SKIPPED, "not_checked", path=pixir_files.lease_path(file), why=error)
     if beat is None:
-        return False, check("live_writer", "passed", "no_lease")
+        return False, check("live_writer", PASSED, "no_lease")
     age = now - beat[0]
     live = age <= beat[1]
-    return live, check("live_writer", "note", "live_lease" if live else "stale_lease", seconds=f"{max(age, 0):.0f}")
+    return live, check("live_writer", NOTE, "live_lease" if live else "stale_lease", seconds=f"{max(age, 0):.0f}")
 
 
-def _sequence(log: Log, audit: PixirAudit) -> Iterator[Check]:
+def _sequence(log: Log, audit: PixirAudit) -> list[Check]:
     numbers = [seq for seq, _ in audit.seqs if seq is not None]
     counts = Counter(numbers)
     ordered = sorted(counts)
@@ -65,44 +65,41 @@ def _sequence(log: Log, audit: PixirAudit) -> Iterator[Check]:
     found = []
     if twice := [seq for seq in ordered if counts[seq] > 1]:
         at = refs(log, [turn for seq, turn in audit.seqs if seq is not None and counts[seq] > 1])
-        found.append(check("seq", "failed", "seq_twice", "corrupt", seqs=listed(twice), at=at))
+        found.append(check("seq", FAILED, "seq_twice", "corrupt", seqs=listed(twice), at=at))
     if gaps:
         spans = listed([f"{low}..{high}" if high > low else low for low, high in gaps])
         after = {high + 1 for _, high in gaps}
         at = refs(log, [turn for seq, turn in audit.seqs if seq in after])
-        found.append(check("seq", "warning", "seq_gap", "incomplete", seqs=spans, at=at))
+        found.append(check("seq", WARNING, "seq_gap", "incomplete", seqs=spans, at=at))
     if unnumbered := [turn for seq, turn in audit.seqs if seq is None or seq < 0]:
-        found.append(check("seq", "warning", "seq_none", "incomplete", at=refs(log, unnumbered)))
+        found.append(check("seq", WARNING, "seq_none", "incomplete", at=refs(log, unnumbered)))
     if len(audit.sessions) > 1:
         foreign = [turn for session, turn in audit.sessions.items() if session != log.file.id]
-        found.append(check("seq", "warning", "foreign_events", "incomplete", at=refs(log, foreign)))
+        found.append(check("seq", WARNING, "foreign_events", "incomplete", at=refs(log, foreign)))
     if numbers != sorted(numbers):
-        found.append(check("seq", "note", "seq_shuffled", name=log.name))
-    if numbers:
-        yield from found or [check("seq", "passed", "seq_whole", last=ordered[-1])]
-    else:
-        yield from found
+        found.append(check("seq", NOTE, "seq_shuffled", name=log.name))
+    return [check("seq", PASSED, "seq_whole", last=ordered[-1])] if numbers and not found else found
 
 
 def _replay(log: Log, audit: PixirAudit) -> Iterator[Check]:
     if audit.misplaced:
-        yield check("replay", "warning", "misplaced_result", "replay", at=refs(log, audit.misplaced))
+        yield check("replay", WARNING, "misplaced_result", "replay", at=refs(log, audit.misplaced))
     if audit.truncated:
-        yield check("continuation", "note", "truncated", at=refs(log, audit.truncated))
+        yield check("continuation", NOTE, "truncated", at=refs(log, audit.truncated))
     if audit.resets:
         reasons = listed(sorted({reason for _, reason in audit.resets}))
-        yield check("continuation", "note", "resets", reasons=reasons, at=refs(log, [turn for turn, _ in audit.resets]))
+        yield check("continuation", NOTE, "resets", reasons=reasons, at=refs(log, [turn for turn, _ in audit.resets]))
     elif audit.model_calls:
-        yield check("continuation", "passed", "no_resets", count=audit.model_calls)
+        yield check("continuation", PASSED, "no_resets", count=audit.model_calls)
 
 
 def _workspace(log: Log, recorded: str) -> Iterator[Check]:
     here = pixir_files.workspace_of(log.file.path)
     if not here:
-        yield check("workspace", "note", "delegate_copy")
+        yield check("workspace", NOTE, "delegate_copy")
     elif recorded and "\0" not in recorded and os.path.realpath(recorded) != os.path.realpath(here):
         original = pixir_files.log_path(recorded, log.file.id)
         if os.path.isfile(original) and os.path.getsize(original) > log.file.size:
-            yield check("workspace", "warning", "stale_copy", "stale_copy", path=original)
+            yield check("workspace", WARNING, "stale_copy", "stale_copy", path=original)
         else:
-            yield check("workspace", "passed", "moved", recorded=recorded, here=here)
+            yield check("workspace", PASSED, "moved", recorded=recorded, here=here)

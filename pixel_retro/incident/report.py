@@ -5,24 +5,23 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from lib import redact
 from pixel_retro.incident import verdict, words
 from pixel_retro.incident.binary import Consulted
-from pixel_retro.incident.model import Check, Node
+from pixel_retro.incident.document import Document, Layer, ThreadRow, Tree
+from pixel_retro.incident.model import FAILED, WARNING, Check, Node
 from pixel_retro.report.terminal import Terminal
 
-Document = dict[str, Any]
 MAX_QUOTE_CHARS = 240
 # Each check speaks of one layer; those not listed here are about the log itself.
 _LAYERS = {
-    "provider": ("provider", "replay", "continuation"),
-    "narrative": ("narrative",),
-    "setup": ("workspace", "binary", "pixir_"),
-    "projection": ("t3_",),
+    Layer.PROVIDER: ("provider", "replay", "continuation"),
+    Layer.NARRATIVE: ("narrative",),
+    Layer.SETUP: ("workspace", "binary", "pixir_"),
+    Layer.PROJECTION: ("t3_",),
 }
-_ORDER = ("log", *_LAYERS)
 
 
 @dataclass
@@ -33,7 +32,7 @@ class Diagnosis:
     tree: Node | None = None
     evidence: list[str] = field(default_factory=list)
     consulted: Consulted = field(default_factory=Consulted)
-    thread: dict[str, str | None] | None = None
+    thread: ThreadRow | None = None
     symptom: str = ""
 
     @property
@@ -46,12 +45,12 @@ def document(diagnosis: Diagnosis, lang: str) -> Document:
     decided = verdict.decide(diagnosis.checks, diagnosis.agent)
     secrets = diagnosis.secrets
     cause = decided.causes[0]
-    checks = sorted(diagnosis.checks, key=lambda one: _ORDER.index(_layer(one)))
+    checks = sorted(diagnosis.checks, key=lambda one: list(Layer).index(_layer(one)))
     reason = next((one for one in diagnosis.checks if one.cause == cause), None)
     traps = [*decided.causes, *(one.phrase for one in checks), *(["symptom"] if diagnosis.symptom else [])]
     action = "healthy_with_symptom" if cause == "healthy" and diagnosis.symptom else cause
     used = diagnosis.consulted.used
-    made = {
+    made: Document = {
         "session": diagnosis.session,
         "agent": diagnosis.agent,
         "integrity": decided.integrity,
@@ -67,14 +66,14 @@ def document(diagnosis: Diagnosis, lang: str) -> Document:
         "next_action": words.Actions[action](lang, agent=diagnosis.agent),
         "do_not_infer": [words.Traps[trap](lang) for trap in dict.fromkeys(traps) if trap in words.Traps],
         "tree": _tree(diagnosis.tree) if diagnosis.tree else None,
-        "binary": used and used._asdict(),
+        "binary": used._asdict() if used else None,
         "t3": diagnosis.thread,
     }
-    return {key: masked(value, secrets) for key, value in made.items()}
+    return cast(Document, masked(made, secrets))
 
 
-def _layer(one: Check) -> str:
-    return next((layer for layer, names in _LAYERS.items() if one.name.startswith(names)), "log")
+def _layer(one: Check) -> Layer:
+    return next((layer for layer, names in _LAYERS.items() if one.name.startswith(names)), Layer.LOG)
 
 
 def _detail(one: Check, lang: str, secrets: Iterable[str]) -> str:
@@ -97,17 +96,17 @@ def masked(value: Any, secrets: Iterable[str], key: str = "") -> Any:
     return (redact.mask_command if key == "command" else redact.mask)(value, secrets)
 
 
-def _tree(node: Node) -> Document:
+def _tree(node: Node) -> Tree:
     log, link = node.log, node.link
     return {
-        "session": log.transcript.session if log else link and (link.id or None),
-        "ref": log and log.name,
-        "log": log and log.file.path,
-        "lines": log and log.transcript.lines,
-        "last_turn": log and log.ending,
-        "parent": log and (log.transcript.parent or None),
-        "parent_says": link and link.status,
-        "forked_from": log and (log.transcript.forked_from or None),
+        "session": log.transcript.session if log else (link.id or None) if link else None,
+        "ref": log.name if log else None,
+        "log": log.file.path if log else None,
+        "lines": log.transcript.lines if log else None,
+        "last_turn": log.ending if log else None,
+        "parent": (log.transcript.parent or None) if log else None,
+        "parent_says": link.status if link else None,
+        "forked_from": (log.transcript.forked_from or None) if log else None,
         "forks": node.forks,
         "children": [_tree(child) for child in node.children],
     }
@@ -115,20 +114,19 @@ def _tree(node: Node) -> Document:
 
 def write_text(report: Document, lang: str, out: Terminal) -> str:
     name = report["tree"]["ref"] if report["tree"] else f"{report['agent']}:{report['session']}"
-    out.heading(
-        words.Report.title(
-            lang, name=name, integrity=report["integrity"], label=report["label"] or words.Report.no_label(lang)
-        )
-    )
+    label = report["label"] or words.Report.no_label(lang)
+    out.heading(words.Report.title(lang, name=name, integrity=report["integrity"], label=label))
     out.paragraph(report["reason"])
     if report["symptom"]:
         out.paragraph(report["symptom"], words.Report.symptom(lang))
     out.heading(words.Report.next_action(lang))
     out.paragraph(report["next_action"], "  ")
-    for layer in _ORDER:
+    for layer in Layer:
         if checks := [one for one in report["checks"] if one["layer"] == layer]:
             out.heading(words.Report[layer](lang))
-            _write_checks(checks, lang, out)
+            for one in checks:
+                style = "alert" if one["status"] in (WARNING, FAILED) else ""
+                out.paragraph(f"{one['name']}: {one['detail']}", f"  {words.Report[one['status']](lang):<9}", style)
     out.heading(words.Report.do_not_infer(lang))
     for trap in report["do_not_infer"]:
         out.paragraph(trap, "  - ")
@@ -140,18 +138,14 @@ def write_text(report: Document, lang: str, out: Terminal) -> str:
     return out.text()
 
 
-def _write_checks(checks: list[Document], lang: str, out: Terminal) -> None:
-    for one in checks:
-        lead = f"  {words.Report[one['status']](lang):<9}"
-        style = "alert" if one["status"] in ("warning", "failed") else ""
-        out.paragraph(f"{one['name']}: {one['detail']}", lead, style)
-
-
-def _write_tree(node: Document, lang: str, out: Terminal, depth: int) -> None:
+def _write_tree(node: Tree, lang: str, out: Terminal, depth: int) -> None:
     facts = [words.Report[f"turn_{node['last_turn']}" if node["log"] else "no_log"](lang)]
-    for key in ("parent_says", "forked_from", *(["parent"] if depth == 1 else [])):
-        if node[key]:
-            facts.append(words.Report[key](lang, value=node[key]))
+    told = {
+        "parent_says": node["parent_says"],
+        "forked_from": node["forked_from"],
+        "parent": depth == 1 and node["parent"],
+    }
+    facts += [words.Report[key](lang, value=value) for key, value in told.items() if value]
     out.paragraph(f"{node['ref'] or node['session'] or '?'}: {'; '.join(facts)}", "  " * depth)
     for child in node["children"]:
         _write_tree(child, lang, out, depth + 1)

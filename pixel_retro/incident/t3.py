@@ -16,7 +16,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from lib import Refused, store
-from pixel_retro.incident.model import Check, Log, check
+from pixel_retro.incident.model import FAILED, NOTE, PASSED, SKIPPED, WARNING, Check, Log, check
 
 MAX_LOG_BYTES = 8 << 20  # of each end of a provider log
 MAX_COPY_BYTES = 2 << 30
@@ -173,7 +173,7 @@ def configured_binary(folder: str) -> tuple[str, list[Check]]:
         _require_file(path)
         return os.path.expanduser(next(_binary_paths(store.read_json(path), False), "")), []
     except (OSError, Refused, RecursionError, ValueError) as error:
-        return "", [check("binary", "skipped", "not_checked", path=path, why=str(error).removeprefix(f"{path}:"))]
+        return "", [check("binary", SKIPPED, "not_checked", path=path, why=str(error).removeprefix(f"{path}:"))]
 
 
 def _binary_paths(settings: object, for_pixir: bool) -> Iterator[str]:
@@ -192,47 +192,47 @@ def _binary_paths(settings: object, for_pixir: bool) -> Iterator[str]:
 def compare(thread: Thread, log: Log, symptom: bool) -> tuple[str | None, list[Check]]:
     """Follow the last answer from the log to the screen. Return the first layer that lacks it, and the checks."""
     if thread.sessions and log.file.id not in thread.sessions:
-        return None, [check("t3_thread", "warning", "other_session", "workspace", session=thread.sessions[0])]
+        return None, [check("t3_thread", WARNING, "other_session", "workspace", session=thread.sessions[0])]
     if thread.log_problem and not thread.rows:
         why = "; ".join(dict.fromkeys(filter(None, (thread.log_problem, thread.rows_problem))))
-        return None, [check("t3_thread", "skipped", "no_thread", folders=", ".join(thread.searched), why=why)]
+        return None, [check("t3_thread", SKIPPED, "no_thread", folders=", ".join(thread.searched), why=why)]
     answer = _squeeze(log.answer)
     if not answer:
-        return "log", [check("t3_thread", "note", "log_lacks_answer")]
+        return "log", [check("t3_thread", NOTE, "log_lacks_answer")]
     rows = _rows_check(thread, answer)
     if thread.log_problem:
-        chunks = check("t3_provider_log", "skipped", "not_checked", path=thread.log_path, why=thread.log_problem)
+        chunks = check("t3_provider_log", SKIPPED, "not_checked", path=thread.log_path, why=thread.log_problem)
     elif thread.last_turn_chunks or answer in _squeeze(thread.streamed):
-        chunks = check("t3_provider_log", "passed", "chunks_found")
-    elif rows.status == "passed":  # it did get through, so this log is merely incomplete
-        chunks = check("t3_provider_log", "note", "chunks_unlogged")
+        chunks = check("t3_provider_log", PASSED, "chunks_found")
+    elif rows.status == PASSED:  # it did get through, so this log is merely incomplete
+        chunks = check("t3_provider_log", NOTE, "chunks_unlogged")
     else:
-        chunks = check("t3_provider_log", "failed", "chunks_missing", "t3")
+        chunks = check("t3_provider_log", FAILED, "chunks_missing", "t3")
     for layer, one in (("provider_log", chunks), ("projection", rows)):
         if one.cause:
             return layer, [chunks, rows]
-    if rows.status == "skipped":
+    if rows.status == SKIPPED:
         return None, [chunks, rows]
-    screen = check("t3_screen", "skipped", "screen_left", "screen" if symptom else "")
+    screen = check("t3_screen", SKIPPED, "screen_left", "screen" if symptom else "")
     return "screen" if symptom else None, [chunks, rows, screen]
 
 
 def _rows_check(thread: Thread, answer: str) -> Check:
     name = "t3_projection"
     if thread.rows_problem:
-        return check(name, "skipped", "not_checked", path=thread.database, why=thread.rows_problem)
+        return check(name, SKIPPED, "not_checked", path=thread.database, why=thread.rows_problem)
     roles = [role for role, _, _ in thread.rows]
     last_turn = thread.rows[: roles.index("user")] if "user" in roles else thread.rows
     rows = [(_squeeze(text), streaming) for role, text, streaming in last_turn if role == "assistant" and text.strip()]
     state = thread.turn_state or "?"
     if answer in "".join(text for text, _ in reversed(rows)):
         if rows[0][1]:
-            return check(name, "failed", "row_streaming", "t3", state=state)
-        return check(name, "passed", "row_found")
+            return check(name, FAILED, "row_streaming", "t3", state=state)
+        return check(name, PASSED, "row_found")
     if not rows:
-        return check(name, "failed", "row_missing", "t3", state=state)
+        return check(name, FAILED, "row_missing", "t3", state=state)
     only_markers = all(text in map(_squeeze, FAILURE_MARKERS) for text, _ in rows)
-    return check(name, "failed", "row_is_marker" if only_markers else "row_differs", "t3", state=state)
+    return check(name, FAILED, "row_is_marker" if only_markers else "row_differs", "t3", state=state)
 
 
 def _squeeze(text: str) -> str:

@@ -5,54 +5,73 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from lib import Word
 from pixel_retro.incident.model import Check
 
 
+class Integrity(Word):
+    PASS = "PASS"
+    WARNING = "WARNING"
+    FAIL = "FAIL"
+
+
+class Step(Word):
+    """The kind of next action; words.Actions has the sentence."""
+
+    PATCH_HOST = "patch_host"
+    PATCH_ADAPTER = "patch_adapter"
+    COLLECT_EVIDENCE = "collect_evidence"
+    CLEAN_DOCS = "clean_docs"
+    FIX_SETUP = "fix_setup"
+    WAIT = "wait"
+    STOP = "stop"
+
+
 class Cause(NamedTuple):
-    integrity: str  # "" where it says nothing of the log
+    integrity: Integrity | None  # None where it says nothing of the log
     label: str  # {agent} is the host; "" where nothing is wrong
-    action: str  # the kind of next action; words.Actions has the sentence
+    action: Step
 
 
 OPERATOR = "operator_workspace_or_binary"
 # The first that a check found decides. The log comes first, and the adapter is blamed last.
 CAUSES = {
-    "stale_copy": Cause("", OPERATOR, "fix_setup"),
-    "corrupt": Cause("FAIL", "{agent}_core_log", "patch_host"),
-    "log_missing": Cause("FAIL", "{agent}_core_log", "patch_host"),
-    "open_call": Cause("FAIL", "{agent}_core_log", "patch_host"),
-    "workspace_gone": Cause("FAIL", OPERATOR, "fix_setup"),
-    "unreadable": Cause("WARNING", "unknown", "collect_evidence"),
-    "incomplete": Cause("WARNING", "{agent}_core_log", "patch_host"),
-    "lifecycle": Cause("WARNING", "{agent}_subagent_lifecycle", "patch_host"),
-    "replay": Cause("PASS", "{agent}_provider_replay", "patch_host"),
-    "provider": Cause("PASS", "provider_backend_or_stream", "collect_evidence"),
-    "configuration": Cause("", OPERATOR, "fix_setup"),
-    "tool_error": Cause("", "unknown", "collect_evidence"),
-    "unfinished": Cause("WARNING", "unknown", "collect_evidence"),
-    "past_provider": Cause("PASS", "provider_backend_or_stream", "stop"),
-    "narrative": Cause("PASS", "assistant_narrative_error", "clean_docs"),
-    "workspace": Cause("", OPERATOR, "fix_setup"),
-    "binary": Cause("", OPERATOR, "fix_setup"),
-    "t3": Cause("", "t3_projection_or_adapter", "patch_adapter"),
-    "screen": Cause("", "unknown", "collect_evidence"),
-    "maybe_running": Cause("WARNING", "", "wait"),
-    "running": Cause("", "", "wait"),
-    "closure": Cause("WARNING", "", "stop"),
-    "healthy": Cause("PASS", "", "stop"),
+    "stale_copy": Cause(None, OPERATOR, Step.FIX_SETUP),
+    "corrupt": Cause(Integrity.FAIL, "{agent}_core_log", Step.PATCH_HOST),
+    "log_missing": Cause(Integrity.FAIL, "{agent}_core_log", Step.PATCH_HOST),
+    "open_call": Cause(Integrity.FAIL, "{agent}_core_log", Step.PATCH_HOST),
+    "workspace_gone": Cause(Integrity.FAIL, OPERATOR, Step.FIX_SETUP),
+    "unreadable": Cause(Integrity.WARNING, "unknown", Step.COLLECT_EVIDENCE),
+    "incomplete": Cause(Integrity.WARNING, "{agent}_core_log", Step.PATCH_HOST),
+    "lifecycle": Cause(Integrity.WARNING, "{agent}_subagent_lifecycle", Step.PATCH_HOST),
+    "replay": Cause(Integrity.PASS, "{agent}_provider_replay", Step.PATCH_HOST),
+    "provider": Cause(Integrity.PASS, "provider_backend_or_stream", Step.COLLECT_EVIDENCE),
+    "configuration": Cause(None, OPERATOR, Step.FIX_SETUP),
+    "tool_error": Cause(None, "unknown", Step.COLLECT_EVIDENCE),
+    "unfinished": Cause(Integrity.WARNING, "unknown", Step.COLLECT_EVIDENCE),
+    "past_provider": Cause(Integrity.PASS, "provider_backend_or_stream", Step.STOP),
+    "narrative": Cause(Integrity.PASS, "assistant_narrative_error", Step.CLEAN_DOCS),
+    "workspace": Cause(None, OPERATOR, Step.FIX_SETUP),
+    "binary": Cause(None, OPERATOR, Step.FIX_SETUP),
+    "t3": Cause(None, "t3_projection_or_adapter", Step.PATCH_ADAPTER),
+    "screen": Cause(None, "unknown", Step.COLLECT_EVIDENCE),
+    "maybe_running": Cause(Integrity.WARNING, "", Step.WAIT),
+    "running": Cause(None, "", Step.WAIT),
+    "closure": Cause(Integrity.WARNING, "", Step.STOP),
+    "healthy": Cause(Integrity.PASS, "", Step.STOP),
 }
 
 
 class Verdict(NamedTuple):
-    integrity: str
+    integrity: Integrity
     label: str | None
-    action: str
+    action: Step
     causes: list[str]  # every one found; the first decided
 
 
 def decide(checks: Sequence[Check], agent: str) -> Verdict:
     found = {one.cause for one in checks}
     causes = [name for name in CAUSES if name in found] or ["healthy"]
-    integrity = next(filter(None, (CAUSES[name].integrity for name in causes)), "PASS")
+    integrity = next(filter(None, (CAUSES[name].integrity for name in causes)), Integrity.PASS)
     first = CAUSES[causes[0]]
     return Verdict(integrity, first.label.format(agent=agent) or None, first.action, causes)

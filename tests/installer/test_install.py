@@ -1,3 +1,4 @@
+import compileall
 import json
 import os
 import re
@@ -6,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from older_layout import older_release
 from support import ROOT, clean_env, run, run_json
 
 import install
@@ -263,3 +265,13 @@ def test_a_second_install_that_codex_would_trip_on_is_pointed_out(project, relea
 def test_wrong_usage_gets_one_line(arguments, scratch_home):
     assert len(run("install.py", *arguments, code=2).stderr.splitlines()) == 1
     assert tree(scratch_home) == {}
+
+
+@pytest.mark.parametrize("flags", [(), ("--copy",)])
+def test_an_upgrade_over_an_older_layout_leaves_nothing_of_it(project, tmp_path, flags):
+    run(older_release(tmp_path / "old") / "install.py", project, *flags)
+    assert compileall.compile_dir(project / SKILL / "lib", quiet=1)
+    assert (project / SKILL / "lib/sources/deep/__pycache__").is_dir()
+    (tmp_path / "clean").mkdir()
+    assert (main(project, *flags), main(tmp_path / "clean", *flags)) == (0, 0)
+    assert tree(project) == tree(tmp_path / "clean")

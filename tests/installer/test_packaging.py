@@ -11,6 +11,7 @@ from importlib.util import find_spec
 
 import pytest
 from checkout import clean_copy
+from older_layout import names_below, older_release
 from support import RECORDINGS, ROOT, clean_env
 
 from lib import VERSION
@@ -139,3 +140,18 @@ def test_spawned_workers_do_the_work(command, job, tmp_path):
     readers = log.read_text().split()
     assert readers.count("worker") > readers.count("parent")
     assert spawned == call(*arguments, "--jobs", 1)
+
+
+def test_an_upgrade_over_an_older_wheel_leaves_nothing_of_it(wheel, command, tmp_path):
+    older = older_release(tmp_path / "old")
+    project = older / "pyproject.toml"
+    project.write_text(project.read_text().replace(f'version = "{VERSION}"', 'version = "0.0.1"'))
+    call(sys.executable, *PIP, "wheel", "--no-index", "--no-build-isolation", "--wheel-dir", tmp_path, older)
+    call(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
+    install = (tmp_path / "env/bin/python", *PIP, "install", "--no-index", "--upgrade")
+    call(*install, *tmp_path.glob("*.whl"))
+    [package] = tmp_path.glob("env/lib/*/site-packages/pixel_retro")
+    assert "skill/lib/sources/deep/claude.py" in names_below(package)
+    call(*install, wheel)
+    [clean] = command.parent.parent.glob("lib/*/site-packages/pixel_retro")
+    assert names_below(package) == names_below(clean)

@@ -10,6 +10,7 @@ from typing import NamedTuple, NoReturn
 
 from lib import jsonl
 from lib.jsonl import Damage, Record
+from pixel_retro.transcripts.endings import Ending, Side
 from pixel_retro.transcripts.events import Call, LogFile, TextSink, Transcript
 from pixel_retro.transcripts.hosts import pixir_files
 from pixel_retro.transcripts.hosts.pixir import POSTURE, TYPES, PixirReader, closure_reason, is_partial
@@ -25,7 +26,7 @@ _BETWEEN_CALL_AND_RESULT = frozenset(
     "tool_call tool_result permission_decision provider_usage subagent_event workflow_event skill_activation".split()
 )
 _STATUS_OF_EVENT = {"retrying": "queued", "started": "running", "input": "running", "finished": "completed"}
-_SIDES = {"tool_error": "tool", "configuration_error": "configuration"}
+_SIDES = {"tool_error": Side.TOOL, "configuration_error": Side.CONFIGURATION}
 _DEFAULT_STALE_MS = 5000
 _MAX_LEASE_BYTES = 65536
 
@@ -50,13 +51,13 @@ class PixirAudit(PixirReader):
         self.surplus: dict[str, list[int]] = {}
         self.misplaced: list[int] = []  # results that replay drops although they have a call
         self.closed: list[Call] = []
-        self.failures: list[tuple[int, str, str]] = []  # (turn, side, message)
+        self.failures: list[tuple[int, Side, str]] = []  # (turn, side, message)
         self.subagents: dict[str, Lifecycle] = {}
         self.false_waits: list[int] = []
         self.resets: list[tuple[int, str]] = []
         self.truncated: list[int] = []
         self.model_calls = 0
-        self.ending = "none"
+        self.ending = Ending.NONE
         self.moved_on = 0
 
     def read(self, skim: bool = False) -> Transcript:
@@ -106,9 +107,9 @@ class PixirAudit(PixirReader):
         elif kind == "turn_failed" or (kind == "assistant_message" and is_partial(data) and own):
             self._failure(data if kind == "turn_failed" else data["metadata"])
         elif kind == "assistant_message" and own:
-            self.ending, self.moved_on = "answered", self.turn
+            self.ending, self.moved_on = Ending.ANSWERED, self.turn
         elif kind == "user_message" and own:
-            self.ending, self.moved_on = "open", self.turn
+            self.ending, self.moved_on = Ending.OPEN, self.turn
 
     def _open(self, call: Call) -> None:
         if early := self.surplus.get(call.id):
@@ -116,7 +117,7 @@ class PixirAudit(PixirReader):
         else:
             self.waiting.setdefault(call.id, deque()).append((call, self.stretch))
         if self.turn > self.transcript.copied_until:
-            self.ending = "open"
+            self.ending = Ending.OPEN
 
     def _pair(self, call_id: str, result: Record) -> None:
         if not self.waiting.get(call_id):
@@ -125,8 +126,8 @@ class PixirAudit(PixirReader):
         call, stretch = self.waiting[call_id].pop()
         if reason := closure_reason(result):
             self.closed.append(call)
-            if reason.startswith("interrupt") and self.ending == "open":
-                self.ending = "interrupted"
+            if reason.startswith("interrupt") and self.ending == Ending.OPEN:
+                self.ending = Ending.INTERRUPTED
         elif stretch != self.stretch:
             self.misplaced.append(self.turn)
         waited = result.get("outcome")
@@ -144,13 +145,13 @@ class PixirAudit(PixirReader):
 
     def _failure(self, data: Record) -> None:
         kind, message = first_text(data, "error_kind"), first_text(data, "error_message")
-        side = _SIDES.get(first_text(data, "terminal_status"), "provider")
-        if side == "tool" and "denied" in f"{kind} {message}":
-            side = "denial"
-        if self.ending == "failed":  # the partial message just before told of the same failure
+        side = _SIDES.get(first_text(data, "terminal_status"), Side.PROVIDER)
+        if side == Side.TOOL and "denied" in f"{kind} {message}":
+            side = Side.DENIAL
+        if self.ending == Ending.FAILED:  # the partial message just before told of the same failure
             self.failures.pop()
         self.failures.append((self.turn, side, ": ".join(filter(None, (kind, message)))))
-        self.ending, self.moved_on = "failed", self.turn
+        self.ending, self.moved_on = Ending.FAILED, self.turn
 
     def _lifecycle(self, data: Record) -> None:
         subagent, event = first_text(data, "subagent_id", "child_session_id"), first_text(data, "event")

@@ -1,0 +1,63 @@
+"""The JSON object that diagnose.py prints."""
+
+from __future__ import annotations
+
+from typing import TypedDict
+
+from lib import Word
+from pixel_retro.incident.model import Status
+from pixel_retro.incident.verdict import Integrity, Step
+from pixel_retro.transcripts.endings import Ending
+
+
+class Layer(Word):
+    """What a check speaks of, in the order of the report."""
+
+    LOG = "log"
+    PROVIDER = "provider"
+    NARRATIVE = "narrative"
+    SETUP = "setup"
+    PROJECTION = "projection"
+
+
+class CheckRow(TypedDict):
+    name: str
+    status: Status
+    layer: Layer
+    detail: str
+
+
+class Tree(TypedDict):
+    session: str | None
+    ref: str | None
+    log: str | None
+    lines: int | None
+    last_turn: Ending | None
+    parent: str | None
+    parent_says: str | None
+    forked_from: str | None
+    forks: list[str]
+    children: list[Tree]
+
+
+class ThreadRow(TypedDict):
+    thread: str
+    folder: str
+    first_layer_without_answer: str | None
+
+
+class Document(TypedDict):
+    session: str
+    agent: str
+    integrity: Integrity
+    label: str | None
+    reason: str
+    symptom: str | None
+    checks: list[CheckRow]
+    evidence: list[str]
+    action: Step
+    next_action: str
+    do_not_infer: list[str]
+    tree: Tree | None
+    binary: dict[str, str] | None
+    t3: ThreadRow | None
