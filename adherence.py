@@ -20,15 +20,14 @@ from statistics import median
 from typing import NamedTuple
 
 from lib import UsageError, cli
-from lib.window import iso
 from pixel_retro.report.terminal import print_report
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import pixel
 from pixel_retro.transcripts.scan import Scan, Summary, scan
 from pixel_retro.transcripts.scope import Scope, add_common
 from pixel_retro.workflow import compare, options, page, text
-from pixel_retro.workflow.habits import PIXEL, Event, Habits, habits_of
-from pixel_retro.workflow.options import Document
+from pixel_retro.workflow.habits import PIXEL, Event, Habits, Use, habits_of
+from pixel_retro.workflow.reports import Adherence, Compared, Counts
 
 WIDE_LINES = 150
 COUNTS = """sessions pixel_calls native_searches sessions_with_search sessions_with_pixel first_search_pixel
@@ -55,31 +54,31 @@ class Session(NamedTuple):
 
 def count_session(began: float, events: Sequence[Event]) -> Session:
     kinds = [event.kind for event in events]
-    searches = [kind for kind in kinds if kind in ("tool", "search")]
-    following = [after for before, after in zip(events, events[1:]) if before.kind == "tool"]
-    reads, reads_after = ([event for event in some if event.kind == "read"] for some in (events, following))
-    before_editing = events[: kinds.index("edit")] if "edit" in kinds else []
+    searches = [kind for kind in kinds if kind in (Use.TOOL, Use.SEARCH)]
+    following = [after for before, after in zip(events, events[1:]) if before.kind == Use.TOOL]
+    reads, reads_after = ([event for event in some if event.kind == Use.READ] for some in (events, following))
+    before_editing = events[: kinds.index(Use.EDIT)] if Use.EDIT in kinds else []
     counts = Counter(
         sessions=1,
-        pixel_calls=kinds.count("tool"),
-        native_searches=kinds.count("search"),
+        pixel_calls=kinds.count(Use.TOOL),
+        native_searches=kinds.count(Use.SEARCH),
         sessions_with_search=int(bool(searches)),
-        sessions_with_pixel=int("tool" in searches),
-        first_search_pixel=int(searches[:1] == ["tool"]),
-        pixel_then_native=sum(event.kind == "search" for event in following),
+        sessions_with_pixel=int(Use.TOOL in searches),
+        first_search_pixel=int(searches[:1] == [Use.TOOL]),
+        pixel_then_native=sum(event.kind == Use.SEARCH for event in following),
         reads=len(reads),
         unbounded_reads=sum(not read.bounded for read in reads),
         wide_reads=sum((read.width or 0) > WIDE_LINES for read in reads),
         reads_after_pixel=len(reads_after),
         unbounded_after_pixel=sum(not read.bounded for read in reads_after),
         wide_after_pixel=sum((read.width or 0) > WIDE_LINES for read in reads_after),
-        edit_sessions=int("edit" in kinds),
+        edit_sessions=int(Use.EDIT in kinds),
         impact_before_edit=int(any(event.callers for event in before_editing)),
     )
     return Session(began, counts, [read.width for read in reads_after if read.width is not None])
 
 
-def totals(sessions: Sequence[Session]) -> Document:
+def totals(sessions: Sequence[Session]) -> Counts:
     counts = {key: sum(session.counts[key] for session in sessions) for key in COUNTS}
     searches = counts["pixel_calls"] + counts["native_searches"]
     widths = [width for session in sessions for width in session.widths]
@@ -90,19 +89,19 @@ def totals(sessions: Sequence[Session]) -> Document:
     }
 
 
-def before_and_after(sessions: Sequence[Session], date: float) -> Document:
+def before_and_after(sessions: Sequence[Session], date: float) -> dict[str, Compared]:
     """A session stays whole, on the side where it began: that is when it read its instructions."""
     sides = [s for s in sessions if s.began < date], [s for s in sessions if s.began >= date]
 
-    def share(part: str, *wholes: str) -> Document:
+    def share(part: str, *wholes: str) -> Compared:
         before, after = ([(s.counts[part], sum(s.counts[key] for key in wholes)) for s in side] for side in sides)
-        return {"unit": "share", **compare.shares(before, after)}
+        return compare.shares(before, after)
 
-    widths = compare.medians(*([session.widths for session in side] for side in sides))
+    before, after = ([session.widths for session in side] for side in sides)
     return {
         "pixel_share": share("pixel_calls", "pixel_calls", "native_searches"),
         **{part: share(part, whole) for part, whole in OUT_OF.items()},
-        "median_read_width_after_pixel": {"unit": "count", **widths},
+        "median_read_width_after_pixel": compare.medians(before, after),
     }
 
 
@@ -138,13 +137,19 @@ def sessions_by_agent(
     return sessions, left_out
 
 
-def build_report(args: argparse.Namespace, scope: Scope) -> Document:
+def build_report(args: argparse.Namespace, scope: Scope) -> Adherence:
     """Return the JSON document, from which every other form is drawn."""
     tool, date = tool_name(args.tool), options.compare_date(args, scope)
     scanned = scan(scope, partial(habits_of, tool=tool))
     report = options.opening(scanned, "adherence", date)
     sessions, left_out = sessions_by_agent(scanned, tool, args.all_repos)
-    report.update(
+    groups = {
+        agent: before_and_after(sessions[agent], date)
+        for agent in scope.agents
+        if agent in sessions and date is not None
+    }
+    return Adherence(
+        **report,
         tool=tool,
         repo=scope.repo or None,
         repos="all_repos" if args.all_repos else "indexed_repos" if tool == PIXEL else "tool_repos",
@@ -153,12 +158,8 @@ def build_report(args: argparse.Namespace, scope: Scope) -> Document:
             for agent in report["coverage"]
         },
         out_of=OUT_OF,
-        compare=None,
+        compare=None if date is None else compare.comparison(date, groups),
     )
-    if date is not None:
-        groups = {agent: before_and_after(sessions[agent], date) for agent in scope.agents if agent in sessions}
-        report["compare"] = {"date": iso(date), "min_sessions": compare.MIN_SESSIONS, "groups": groups}
-    return report
 
 
 def tool_name(typed: str) -> str:

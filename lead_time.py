@@ -15,9 +15,10 @@ import argparse
 import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from statistics import median
+from typing import Any
 
 from lib import UsageError, cli, redact
 from lib.window import iso, parse_iso
@@ -26,13 +27,12 @@ from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scan import Summary
 from pixel_retro.transcripts.scope import Scope, add_common
 from pixel_retro.workflow import compare, gh, options, page, shares, text
-from pixel_retro.workflow.options import Document
+from pixel_retro.workflow.reports import GAPS, Compared, Gap, LeadTime, Owner, Quantity, Unit, owners_of
 from pixel_retro.workflow.shares import Share
 from pixel_retro.workflow.steps import PULL_URL, Step
-from pixel_retro.workflow.timeline import OWNERS, Split
+from pixel_retro.workflow.timeline import Split
 from pixel_retro.workflow.words import Measures
 
-GAPS = ("edit_to_open_s", "open_to_green_s", "lead_time_s")
 CLOCK_SLACK_SECONDS = 600  # between this machine and GitHub
 
 
@@ -50,7 +50,7 @@ def existed_before(share: Share, answer: gh.Answer) -> bool:
     return creation.doubtful and answer.created is not None and answer.created < creation.time - CLOCK_SLACK_SECONDS
 
 
-def unit_of(share: Share, answer: gh.Answer) -> Document:
+def unit_of(share: Share, answer: gh.Answer) -> Unit:
     pull, edit, opened = share.pull, share.pull.first_edit, share.pull.creation.done
     place, _, number = redact.mask(pull.url).removeprefix("https://").rpartition("/pull/")
     to_open = None if edit is None else round(max(opened - edit.time, 0.0), 3)
@@ -65,7 +65,7 @@ def unit_of(share: Share, answer: gh.Answer) -> Document:
         "ref": pull.creation.ref,
         "first_edit_ref": edit.ref if edit else None,
         "start": iso(edit.time) if edit else None,
-        "opened": iso(opened),
+        "opened": str(iso(opened)),
         "green": iso(answer.green),
         "checks": answer.checks,
         "state": answer.state,
@@ -76,14 +76,17 @@ def unit_of(share: Share, answer: gh.Answer) -> Document:
         "span_start": iso(share.start / 1000),
         "span_end": iso(share.end / 1000),
         "span_s": (share.end - share.start) / 1000,
-        **{f"{owner}_s": seconds for owner, seconds in by_owner([share.split]).items()},
+        "tool_s": share.split.owners[Owner.TOOL] / 1000,
+        "model_s": share.split.owners[Owner.MODEL] / 1000,
+        "idle_s": share.split.owners[Owner.IDLE] / 1000,
+        "human_s": share.split.owners[Owner.HUMAN] / 1000,
         "approval_s": share.split.approval / 1000,
         "until_open_s": by_owner([share.until_open]),
     }
 
 
-def by_owner(splits: Sequence[Split]) -> dict[str, float]:
-    return {owner: sum(split.owners[owner] for split in splits) / 1000 for owner in OWNERS}
+def by_owner(splits: Sequence[Split]) -> dict[Owner, float]:
+    return {owner: sum(split.owners[owner] for split in splits) / 1000 for owner in Owner}
 
 
 def blocking(splits: Iterable[Split]) -> dict[str, float]:
@@ -93,28 +96,30 @@ def blocking(splits: Iterable[Split]) -> dict[str, float]:
     return {command: total[command] / 1000 for command in sorted(total, key=lambda name: (-total[name], name))}
 
 
-def known(units: Iterable[Document], key: str) -> list[float]:
-    return [unit[key] for unit in units if unit[key] is not None]
+def known(units: Iterable[Unit], key: Gap) -> list[float]:
+    return [value for unit in units if (value := unit[key]) is not None]
 
 
-def before_and_after(units: Sequence[Document], date: float) -> Document:
+def before_and_after(units: Sequence[Unit], date: float) -> dict[str, Compared]:
     """A pull request falls on the side where it was opened; those of one session are resampled together."""
-    sessions: tuple[dict[str, list[Document]], ...] = ({}, {})
+    sessions: tuple[dict[str, list[Unit]], ...] = ({}, {})
     for unit in units:
         sessions[parse_iso(unit["opened"]) >= date].setdefault(unit["session"], []).append(unit)
-    compared = {}
-    for key in (*GAPS, "pushes_in_session"):
-        values = ([known(own, key) for own in side.values()] for side in sessions)
-        compared[key] = {"unit": "seconds" if key in GAPS else "count", **compare.medians(*values)}
-    for owner in OWNERS:
-        parts = (
-            [(sum(known(own, f"{owner}_s")), sum(known(own, "span_s"))) for own in side.values()] for side in sessions
-        )
-        compared[f"{owner}_share"] = {"unit": "share", **compare.shares(*parts)}
-    return compared
+
+    def sides(measure: Callable[[list[Unit]], Any]) -> tuple[list[Any], list[Any]]:
+        return list(map(measure, sessions[0].values())), list(map(measure, sessions[1].values()))
+
+    def part(owner: Owner, own: list[Unit]) -> tuple[float, float]:
+        return sum(owners_of(unit)[owner] for unit in own), sum(unit["span_s"] for unit in own)
+
+    return {
+        **{gap: compare.medians(*sides(partial(known, key=gap)), Quantity.SECONDS) for gap in GAPS},
+        "pushes_in_session": compare.medians(*sides(lambda own: [unit["pushes_in_session"] for unit in own])),
+        **{f"{owner}_share": compare.shares(*sides(partial(part, owner))) for owner in Owner},
+    }
 
 
-def build_report(args: argparse.Namespace, scope: Scope) -> Document:
+def build_report(args: argparse.Namespace, scope: Scope) -> LeadTime:
     """Return the JSON document, from which every other form is drawn."""
     lang, date = scope.lang, options.compare_date(args, scope)
     hosts = {gh.DEFAULT_HOST, *map(host_name, args.gh_host or ())}
@@ -139,23 +144,23 @@ def build_report(args: argparse.Namespace, scope: Scope) -> Document:
             kept.append(share)
 
     units = [unit_of(share, answers[share.pull.url]) for share in kept]
-    report.update(
-        warnings=notes + report["warnings"],
+    to_open, to_green, whole = (round(median(values), 3) if (values := known(units, gap)) else None for gap in GAPS)
+    report["warnings"][:0] = notes
+    return LeadTime(
+        **report,
         repo=repo or None,
         other_repos_prs=found.elsewhere,
         gh={"asked": not args.no_gh, "problems": sorted({problem for problem, _ in problems})},
         units=units,
-        **{f"median_{key}": round(median(values), 3) if (values := known(units, key)) else None for key in GAPS},
+        median_edit_to_open_s=to_open,
+        median_open_to_green_s=to_green,
+        median_lead_time_s=whole,
         totals_s=by_owner([share.split for share in kept]),
         totals_until_open_s=by_owner([share.until_open for share in kept]),
         approval_s=sum(share.split.approval for share in kept) / 1000,
         blocking_s=blocking(share.split for share in kept),
-        compare=None,
+        compare=None if date is None else compare.comparison(date, {"all": before_and_after(units, date)}),
     )
-    if date is not None:
-        groups = {"all": before_and_after(units, date)}
-        report["compare"] = {"date": iso(date), "min_sessions": compare.MIN_SESSIONS, "groups": groups}
-    return report
 
 
 def host_name(typed: str) -> str:

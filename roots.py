@@ -11,10 +11,17 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
+from typing import TypedDict
 
 from lib import cli, redact
 from pixel_retro.friction.pixel import roots
 from pixel_retro.transcripts.scope import add_common, scope_from
+
+
+class Report(TypedDict):
+    roots: list[str]
+    incomplete: list[str]
+    warnings: list[str]
 
 
 def run(argv: Sequence[str]) -> int:
@@ -26,7 +33,7 @@ def run(argv: Sequence[str]) -> int:
     warnings: list[str] = []
     found, incomplete = roots.from_all_sources(scope_from(args), warnings)
     if args.json:
-        cli.print_json({"roots": found, "incomplete": incomplete, "warnings": warnings})
+        cli.print_json(Report(roots=found, incomplete=incomplete, warnings=warnings))
     else:
         for root in found:
             print(redact.one_line(root, 5000) if "\n" in root else redact.printable(root))

@@ -12,7 +12,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TypedDict
 
 from lib import UsageError, cli
 from pixel_retro.friction.pixel import action_log, roots
@@ -23,21 +23,43 @@ from pixel_retro.transcripts.calls import pixel
 from pixel_retro.transcripts.scope import add_common, scope_from
 
 
-def groups_of(slow: Iterable[Action]) -> list[dict[str, Any]]:
+class Group(TypedDict):
+    command: str
+    route: str
+    reason: str | None
+    phase: str | None
+    count: int
+    total_ms: int
+    worst_ms: int
+    invocation_ids: list[str]
+    cause: str
+
+
+class Report(TypedDict):
+    groups: list[Group]
+    logs: list[str]
+    test_suite_calls: int
+    warnings: list[str]
+
+
+def groups_of(slow: Iterable[Action]) -> list[Group]:
     """Return the groups, largest total first."""
     alike: dict[tuple[str, str, str | None, str | None], list[Action]] = {}
     for action in sorted(slow, key=lambda action: (-action.duration_ms, action.invocation_id)):
         alike.setdefault((action.command, action.route, action.reason, action.phase), []).append(action)
-    groups: list[dict[str, Any]] = [
+    groups: list[Group] = [
         {
-            **dict(zip(("command", "route", "reason", "phase"), key)),
+            "command": command,
+            "route": route,
+            "reason": reason,
+            "phase": phase,
             "count": len(actions),
             "total_ms": sum(action.duration_ms for action in actions),
             "worst_ms": actions[0].duration_ms,
             "invocation_ids": [action.invocation_id for action in actions[:3] if action.invocation_id],
             "cause": actions[0].slow_cause,
         }
-        for key, actions in alike.items()
+        for (command, route, reason, phase), actions in alike.items()
     ]
     return sorted(groups, key=lambda group: (-group["total_ms"], str(group)))
 
@@ -68,9 +90,7 @@ def run(argv: Sequence[str]) -> int:
     real = [action for action in slow if not pixel.in_test_suite(action.cwd)]
     groups = groups_of(real)
     if args.json:
-        cli.print_json(
-            {"groups": groups, "logs": logs, "test_suite_calls": len(slow) - len(real), "warnings": warnings}
-        )
+        cli.print_json(Report(groups=groups, logs=logs, test_suite_calls=len(slow) - len(real), warnings=warnings))
     else:
         lang, out = scope.lang, Terminal.for_stdout()
         out.paragraph(
@@ -79,7 +99,7 @@ def run(argv: Sequence[str]) -> int:
             )
         )
         for group in groups:
-            out.heading(" · ".join(filter(None, (group[key] for key in ("command", "route", "reason", "phase")))))
+            out.heading(" · ".join(filter(None, (group["command"], group["route"], group["reason"], group["phase"]))))
             size = Slow.group(
                 lang, calls=count(lang, group["count"], "call"), total=group["total_ms"], worst=group["worst_ms"]
             )

@@ -6,30 +6,38 @@ import math
 import random
 from collections.abc import Callable, Sequence
 from statistics import NormalDist, median
-from typing import Any, TypeVar
+from typing import TypeVar
+
+from lib.window import iso
+from pixel_retro.workflow.reports import Compared, Comparison, Quantity, Side, Verdict
 
 Session = TypeVar("Session")
 
 MIN_SESSIONS = 5  # on each side
 RESAMPLES = 2000
 SEED = 0
-TOO_FEW = "too few to tell"
 
 
-def shares(before: Sequence[tuple[float, float]], after: Sequence[tuple[float, float]]) -> dict[str, Any]:
+def comparison(date: float, groups: dict[str, dict[str, Compared]]) -> Comparison:
+    return Comparison(date=str(iso(date)), min_sessions=MIN_SESSIONS, groups=groups)
+
+
+def shares(before: Sequence[tuple[float, float]], after: Sequence[tuple[float, float]]) -> Compared:
     """Compare pooled shares, given each session's (part, whole).
 
     >>> shares([(1, 4)], [(3, 4), (0, 0)])["after"]
     {'value': 0.75, 'sessions': 1, 'n': 4}
     """
     sides = [[pair for pair in side if pair[1]] for side in (before, after)]
-    return _compare(sides, _share, lambda pair: pair[1])
+    return _compare(Quantity.SHARE, sides, _share, lambda pair: pair[1])
 
 
-def medians(before: Sequence[Sequence[float]], after: Sequence[Sequence[float]]) -> dict[str, Any]:
+def medians(
+    before: Sequence[Sequence[float]], after: Sequence[Sequence[float]], unit: Quantity = Quantity.COUNT
+) -> Compared:
     """Compare pooled medians, given each session's values."""
     sides = [[tuple(values) for values in side if values] for side in (before, after)]
-    return _compare(sides, _median, len)
+    return _compare(unit, sides, _median, len)
 
 
 def _share(sessions: Sequence[tuple[float, float]]) -> float:
@@ -42,26 +50,28 @@ def _median(sessions: Sequence[Sequence[float]]) -> float:
 
 
 def _compare(
-    sides: list[list[Session]], statistic: Callable[[Sequence[Session]], float], size: Callable[[Session], float]
-) -> dict[str, Any]:
+    unit: Quantity,
+    sides: list[list[Session]],
+    statistic: Callable[[Sequence[Session]], float],
+    size: Callable[[Session], float],
+) -> Compared:
     # Sorted, so that the draws do not depend on the order in which files were read.
     before, after = (sorted(side, key=repr) for side in sides)
-    result: dict[str, Any] = {
-        name: {"value": statistic(side) if side else None, "sessions": len(side), "n": sum(map(size, side))}
-        for name, side in (("before", before), ("after", after))
-    }
-    result["difference"] = statistic(after) - statistic(before) if before and after else None
-    fewest = min(len(before), len(after))
-    if fewest < MIN_SESSIONS:
-        return {**result, "interval": None, "verdict": TOO_FEW}
-    draw = random.Random(SEED).choices
-    differences = sorted(
-        statistic(draw(after, k=len(after))) - statistic(draw(before, k=len(before))) for _ in range(RESAMPLES)
+    was, now = (
+        Side(value=statistic(side) if side else None, sessions=len(side), n=sum(map(size, side)))
+        for side in (before, after)
     )
-    cut = int(_tail(fewest) * RESAMPLES)
-    low, high = differences[cut], differences[-1 - cut]
-    verdict = "higher" if low > 0 else "lower" if high < 0 else "no clear change"
-    return {**result, "interval": [low, high], "verdict": verdict}
+    difference = statistic(after) - statistic(before) if before and after else None
+    interval, verdict = None, Verdict.TOO_FEW_TO_TELL
+    if (fewest := min(len(before), len(after))) >= MIN_SESSIONS:
+        draw = random.Random(SEED).choices
+        differences = sorted(
+            statistic(draw(after, k=len(after))) - statistic(draw(before, k=len(before))) for _ in range(RESAMPLES)
+        )
+        cut = int(_tail(fewest) * RESAMPLES)
+        interval = low, high = [differences[cut], differences[-1 - cut]]
+        verdict = Verdict.HIGHER if low > 0 else Verdict.LOWER if high < 0 else Verdict.NO_CLEAR_CHANGE
+    return Compared(unit=unit, before=was, after=now, difference=difference, interval=interval, verdict=verdict)
 
 
 def _tail(sessions: int) -> float:

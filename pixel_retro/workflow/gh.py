@@ -6,10 +6,11 @@ import json
 import re
 from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from lib import process, redact
+from lib import Word, process, redact
 from lib.window import parse_iso
+from pixel_retro.workflow.reports import Checks
 from pixel_retro.workflow.steps import PULL_URL
 
 FIELDS = "state,createdAt,statusCheckRollup"
@@ -21,24 +22,40 @@ _UNSET = ("GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG", "GH_REPO", "GH_
 _LOGGED_OUT_EXIT = 4
 _PASSED = ("SUCCESS", "NEUTRAL", "SKIPPED")
 _FAILED = ("FAILURE", "ERROR", "TIMED_OUT", "ACTION_REQUIRED", "STARTUP_FAILURE", "CANCELLED")
-# (problem, pattern in stderr); the first that matches names it.
-_PROBLEMS = (
-    ("missing", r"^could not start"),
-    ("timeout", r"^no answer within"),
-    ("rate_limited", r"rate limit"),
-    ("logged_out", r"gh auth login|HTTP 401|To use GitHub CLI in"),
-    ("offline", r"error connecting to|dial tcp|proxyconnect|network is unreachable|TLS handshake|i/o timeout"),
-    ("not_found", r"Could not resolve to a|no pull requests found|HTTP 404"),
-)
-_HOST_WIDE = ("missing", "timeout", "rate_limited", "logged_out", "offline")  # asking again would not help
+
+
+class Problem(Word):
+    """Why gh gave no answer."""
+
+    MISSING = "missing"
+    TIMEOUT = "timeout"
+    RATE_LIMITED = "rate_limited"
+    LOGGED_OUT = "logged_out"
+    OFFLINE = "offline"
+    NOT_FOUND = "not_found"
+    OTHER_HOST = "other_host"
+    UNREADABLE = "unreadable"
+    FAILED = "failed"
+
+
+# The first pattern that gh's stderr matches names the problem.
+_PROBLEMS = {
+    Problem.MISSING: r"^could not start",
+    Problem.TIMEOUT: r"^no answer within",
+    Problem.RATE_LIMITED: r"rate limit",
+    Problem.LOGGED_OUT: r"gh auth login|HTTP 401|To use GitHub CLI in",
+    Problem.OFFLINE: r"error connecting to|dial tcp|proxyconnect|network is unreachable|TLS handshake|i/o timeout",
+    Problem.NOT_FOUND: r"Could not resolve to a|no pull requests found|HTTP 404",
+}
+_HOST_WIDE = _PROBLEMS.keys() - {Problem.NOT_FOUND}  # asking again would not help
 
 
 class Answer(NamedTuple):
-    checks: str = "unknown"  # or green, red, pending, none
+    checks: Checks = Checks.UNKNOWN
     green: float | None = None
     created: float | None = None
     state: str | None = None  # open, closed or merged
-    problem: str = ""  # why `checks` is unknown
+    problem: Problem | Literal[""] = ""  # why `checks` is unknown
     detail: str = ""
 
 
@@ -54,7 +71,7 @@ def ask_all(
     answers: dict[str, Answer] = {}
     with ThreadPoolExecutor(AT_ONCE) as threads:
         for host, waiting in by_host.items():
-            stopped = None if host in hosts else Answer(problem="other_host", detail=host)
+            stopped = None if host in hosts else Answer(problem=Problem.OTHER_HOST, detail=host)
             size = 1  # the first goes alone, as it shows whether gh works at all
             while waiting and stopped is None:
                 batch, waiting, size = waiting[:size], waiting[size:], AT_ONCE
@@ -68,10 +85,10 @@ def _ask(url: str, env: Mapping[str, str], seconds: float) -> Answer:
     done = process.run(["gh", "pr", "view", url, "--json", FIELDS], seconds, env=env)
     if done.code == 0:
         return read_reply(done.stdout)
-    named = next((name for name, pattern in _PROBLEMS if re.search(pattern, done.stderr, re.IGNORECASE)), "failed")
-    problem = "logged_out" if done.code == _LOGGED_OUT_EXIT else named
+    named = (name for name, pattern in _PROBLEMS.items() if re.search(pattern, done.stderr, re.IGNORECASE))
+    problem = Problem.LOGGED_OUT if done.code == _LOGGED_OUT_EXIT else next(named, Problem.FAILED)
     said = redact.one_line(redact.mask(done.stderr.strip().partition("\n")[0])) or f"exit {done.code}"
-    return Answer(problem=problem, detail=said if problem == "failed" else "")
+    return Answer(problem=problem, detail=said if problem == Problem.FAILED else "")
 
 
 def read_reply(reply: str) -> Answer:
@@ -86,20 +103,20 @@ def read_reply(reply: str) -> Answer:
         state = pull["state"].lower() if pull.get("state") in ("OPEN", "CLOSED", "MERGED") else None
         return Answer(checks, green, _time(pull.get("createdAt")), state)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        return Answer(problem="unreadable")
+        return Answer(problem=Problem.UNREADABLE)
 
 
-def _judge(rollup: list[dict[str, Any]]) -> tuple[str, float | None]:
+def _judge(rollup: list[dict[str, Any]]) -> tuple[Checks, float | None]:
     """Return the state of a commit's checks, and when the last of them finished if all passed."""
     latest = {_identity(check): check for check in sorted(rollup, key=_recency)}.values()
     results = [_result(check) for check in latest]
     if not results:
-        return "none", None
+        return Checks.NONE, None
     if any(result in _FAILED for result in results):
-        return "red", None
+        return Checks.RED, None
     if not all(result in _PASSED for result in results):
-        return "pending", None
-    return "green", max(filter(None, map(_finished, latest)), default=None)
+        return Checks.PENDING, None
+    return Checks.GREEN, max(filter(None, map(_finished, latest)), default=None)
 
 
 def _identity(check: dict[str, Any]) -> tuple[object, ...]:

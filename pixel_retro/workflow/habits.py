@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from lib import Word
 from lib.shell import Stage
 from pixel_retro.transcripts.calls import commands, pixel
 from pixel_retro.transcripts.events import Call, Transcript
@@ -21,8 +22,17 @@ _COUNT = re.compile(r"(?:^| )(?:-[qv]*n ?|--lines[ =]|-(?=\d))([+-]?)(\d{1,9})\b
 _SED_PRINT = re.compile(r"(\d{1,9})(?:,(\+?)(\d{1,9}|\$))? *p")
 
 
+class Use(Word):
+    """TOOL is the tool that is measured; SEARCH, any other search."""
+
+    TOOL = "tool"
+    SEARCH = "search"
+    READ = "read"
+    EDIT = "edit"
+
+
 class Event(NamedTuple):
-    kind: str  # tool, search (a native one), read or edit
+    kind: Use
     callers: bool = False  # the tool was asked who calls something
     bounded: bool = False
     width: int | None = None  # the lines that a bounded read asked for, where the command says
@@ -41,7 +51,7 @@ def habits_of(transcript: Transcript, tool: str = PIXEL) -> Habits:
     ran_in = set()
     for call in transcript.calls:
         for event in _events(call, tool):
-            if event is None or event.kind == "tool":
+            if event is None or event.kind == Use.TOOL:
                 ran_in.add(call.repo)
             if event:
                 events.append(event)
@@ -54,9 +64,9 @@ def _events(call: Call, tool: str) -> Iterator[Event | None]:
     if (operation := _mcp_operation(call.tool, tool)) is not None:
         yield _use(operation, tool)
     elif call.action == Action.READ:
-        yield Event("read", bounded=call.width is not None, width=call.width)
+        yield Event(Use.READ, bounded=call.width is not None, width=call.width)
     elif call.action in (Action.SEARCH, Action.EDIT):
-        yield Event(call.action)
+        yield Event(Use(call.action))
     elif call.action == Action.SHELL:
         stages = call.stages
         for index, stage in enumerate(stages):
@@ -64,9 +74,9 @@ def _events(call: Call, tool: str) -> Iterator[Event | None]:
             if (operation := _cli_operation(stage, tool)) is not None:
                 yield None if helps or stage.argv[-1] == "-h" else _use(operation, tool)
             elif stage.program in ("sed", "perl") and commands.changes_files(stage):
-                yield Event("edit")
+                yield Event(Use.EDIT)
             elif not helps and _is_search(stage):
-                yield Event("search")
+                yield Event(Use.SEARCH)
             elif not helps and _is_read(stage):
                 yield _read(stages[index:])
 
@@ -90,8 +100,8 @@ def _cli_operation(stage: Stage, tool: str) -> str | None:
 
 def _use(operation: str, tool: str) -> Event | None:
     if tool != PIXEL:
-        return Event("tool", callers=bool(_ABOUT_CALLERS.search(operation)))
-    return Event("tool", callers=operation in pixel.CALLER_LOOKUPS) if operation in pixel.RETRIEVAL else None
+        return Event(Use.TOOL, callers=bool(_ABOUT_CALLERS.search(operation)))
+    return Event(Use.TOOL, callers=operation in pixel.CALLER_LOOKUPS) if operation in pixel.RETRIEVAL else None
 
 
 def _is_search(stage: Stage) -> bool:
@@ -127,7 +137,7 @@ def _read(stages: Sequence[Stage]) -> Event:
             break
         bounds.append(_bound(stage))
     widths = [width for _, width in bounds if width is not None]
-    return Event("read", bounded=any(bounded for bounded, _ in bounds), width=min(widths, default=None))
+    return Event(Use.READ, bounded=any(bounded for bounded, _ in bounds), width=min(widths, default=None))
 
 
 def _bound(stage: Stage) -> tuple[bool, int | None]:

@@ -11,9 +11,9 @@ from pixel_retro.report import coverage
 from pixel_retro.transcripts.scan import Scan
 from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.scope import scope_from as common_scope
+from pixel_retro.workflow.reports import Opening
 from pixel_retro.workflow.words import Measures, limits
 
-Document = dict[str, Any]
 # The flag that names an agent's transcript folder directly.
 _FOLDER_FLAGS = {"projects": "claude", "codex": "codex"}
 
@@ -50,7 +50,7 @@ def compare_date(args: argparse.Namespace, scope: Scope) -> float | None:
     return None if args.compare is None else parse_instant(args.compare, scope.now)
 
 
-def opening(scanned: Scan[Any], script: str, date: float | None) -> Document:
+def opening(scanned: Scan[Any], script: str, date: float | None) -> Opening:
     """Return what every measure's document starts with: what was read, and the limits of its numbers."""
     scope = scanned.scope
     warnings = coverage.warnings(scanned)

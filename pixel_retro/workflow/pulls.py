@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from pixel_retro.transcripts import repos
-from pixel_retro.workflow.steps import PULL_URL, Step, is_inside
+from pixel_retro.workflow.steps import PULL_URL, Act, Step, is_inside
 
 _LINK_SLACK_SECONDS = 5.0
 _UNNAMED = "?"  # then the tree: the branch that a tree was on before any command named one
@@ -39,7 +39,7 @@ def find_pulls(steps: Sequence[Step], links: Sequence[tuple[float, str]]) -> tup
     silent = []
     printed = {url for step in steps for url in step.urls}
     for step in steps:
-        if step.kind == "create":
+        if step.kind == Act.CREATE:
             urls = step.urls or _linked(step, links, printed.union(pulls))
             if not urls:
                 silent.append(step)
@@ -47,7 +47,7 @@ def find_pulls(steps: Sequence[Step], links: Sequence[tuple[float, str]]) -> tup
                 pulls.setdefault(url, Pull(url, step, branches[step]))
     found = list(pulls.values())
     if found:
-        _share_pushes(found, [step for step in steps if step.kind == "push"], branches)
+        _share_pushes(found, [step for step in steps if step.kind == Act.PUSH], branches)
         edits = _real_edits(steps)
         for index, pull in enumerate(found):
             _find_first_edit(pull, found[:index], edits, branches)
@@ -74,8 +74,8 @@ def _branches(steps: Sequence[Step]) -> dict[Step, str]:
     found = {}
     for step in steps:
         branch = current.setdefault(step.tree, _UNNAMED + step.tree)
-        if step.kind != "edit" and step.name:
-            if step.kind != "switch" and branch.startswith(_UNNAMED):
+        if step.kind != Act.EDIT and step.name:
+            if step.kind != Act.SWITCH and branch.startswith(_UNNAMED):
                 real_names[branch] = step.name
             branch = current[step.tree] = step.name
         found[step] = branch
@@ -100,11 +100,12 @@ def _share_pushes(pulls: list[Pull], pushes: list[Step], branches: dict[Step, st
 
 def _real_edits(steps: Sequence[Step]) -> list[Step]:
     """Return the edits, less those of plans, memories and scratch files."""
-    trees = {step.tree for step in steps if step.kind != "edit"}
+    trees = {step.tree for step in steps if step.kind != Act.EDIT}
     return [
         step
         for step in steps
-        if step.kind == "edit" and (not _SCRATCH.match(step.name) or any(is_inside(step.name, tree) for tree in trees))
+        if step.kind == Act.EDIT
+        and (not _SCRATCH.match(step.name) or any(is_inside(step.name, tree) for tree in trees))
     ]
 
 

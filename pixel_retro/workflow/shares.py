@@ -12,7 +12,7 @@ from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.vocabulary import MarkKind
 from pixel_retro.workflow import timeline
 from pixel_retro.workflow.pulls import Pull, find_pulls
-from pixel_retro.workflow.steps import Step, steps_of
+from pixel_retro.workflow.steps import Act, Step, steps_of
 from pixel_retro.workflow.timeline import Split, milliseconds
 
 
@@ -73,7 +73,7 @@ def find(scope: Scope, is_wanted: Callable[[Summary, Step], bool]) -> Found:
 def _creations(transcript: Transcript) -> list[Step]:
     if not any("create" in call.command or "create" in call.tool for call in transcript.calls):
         return []
-    return [step for step in steps_of(transcript) if step.kind == "create"]
+    return [step for step in steps_of(transcript) if step.kind == Act.CREATE]
 
 
 def _trace(transcript: Transcript) -> _Trace:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from lib import Word
 from lib.shell import Stage
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import commands
@@ -26,10 +27,17 @@ _KEEPS_ONLY_THE_URL = re.compile(r"2>&1 *\| *(?:tail -(?:n ?)?1\b|grep\b)")
 _TAG = re.compile(r"refs/tags/|v?\d+\.\d+[\d.]*(?:-(?:rc|alpha|beta)[\d.]*)?$")
 
 
+class Act(Word):
+    EDIT = "edit"
+    SWITCH = "switch"
+    PUSH = "push"
+    CREATE = "create"
+
+
 class Step(NamedTuple):
     time: float  # when its call was issued
     order: tuple[int, int]  # the call's place in its transcript, and the stage's in the call
-    kind: str  # edit, switch, push or create
+    kind: Act
     ref: str
     tree: str  # the checkout or worktree that it ran in
     name: str = ""  # the path edited, or the branch named
@@ -48,35 +56,35 @@ def steps_of(transcript: Transcript) -> list[Step]:
         for index, kind, name in _acts(call):
             ref, tree = transcript.file.ref(call.turn), _tree(call, index)
             step = Step(call.time, (position, index), kind, ref, tree, name)
-            if kind == "create":
+            if kind == Act.CREATE:
                 remote = transcript.remote if call.repo == transcript.repo else repos.remote_of(call.repo)
                 step = _creation(step, call)._replace(repo=call.repo, remote=remote)
             found.append(step)
     return found
 
 
-def _acts(call: Call) -> Iterator[tuple[int, str, str]]:
+def _acts(call: Call) -> Iterator[tuple[int, Act, str]]:
     """Yield (stage index, kind, name). An edit that failed still shows that work had begun."""
     if call.action == Action.EDIT:
-        yield -1, "edit", _absolute(call.target, call.cwd)
+        yield -1, Act.EDIT, _absolute(call.target, call.cwd)
     elif call.tool.endswith("create_pull_request") and call.outcome == Outcome.OK:
-        yield -1, "create", ""
+        yield -1, Act.CREATE, ""
     if call.action != Action.SHELL:
         return
     for index, stage in enumerate(call.stages):
         name = commands.name(stage) if stage.program in ("git", "gh") else ""
         if name == "gh pr create":
             if _NOT_A_CREATION.isdisjoint(stage.argv) and (call.pull_urls or _succeeded(call, index)):
-                yield index, "create", _flag_value(stage, "--head", "-H").rpartition(":")[2]
+                yield index, Act.CREATE, _flag_value(stage, "--head", "-H").rpartition(":")[2]
         elif name == "git push":
             branch = _pushed_branch(stage)
             if branch is not None and _succeeded(call, index):
-                yield index, "push", branch
+                yield index, Act.PUSH, branch
         elif name in ("git checkout", "git switch"):
             if (branch := _switched_to(stage, name)) and _succeeded(call, index):
-                yield index, "switch", branch
+                yield index, Act.SWITCH, branch
         elif (path := _written(stage, name)) is not None:
-            yield index, "edit", _absolute(path, call.cwd)
+            yield index, Act.EDIT, _absolute(path, call.cwd)
 
 
 def _succeeded(call: Call, index: int) -> bool:

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from lib.window import local_time, parse_iso
 from pixel_retro.report.coverage import draw_coverage, window_text
 from pixel_retro.report.terminal import Terminal
-from pixel_retro.workflow.options import Document
-from pixel_retro.workflow.timeline import OWNERS
+from pixel_retro.workflow.reports import GAPS, Adherence, Compared, Counts, LeadTime, Owner, Quantity, Unit, owners_of
 from pixel_retro.workflow.words import Measures
 
 MAX_COMMANDS = 8
-UNKNOWN = "-"
 # Adherence's questions, each with the measures that answer it.
-Questions = {
+QUESTIONS = {
     "reach": "pixel_calls native_searches pixel_share sessions_with_search sessions_with_pixel first_search_pixel",
     "trust": "pixel_then_native",
     "narrow": "reads unbounded_reads wide_reads reads_after_pixel unbounded_after_pixel wide_after_pixel "
@@ -28,37 +28,58 @@ def duration(seconds: float | None) -> str:
     ['0s', '2.5s', '1m00s', '12m34s', '2h01m', '55h33m', '-']
     """
     if seconds is None:
-        return UNKNOWN
+        return "-"
     whole = round(seconds)
     if whole < 60:
         return f"{round(seconds, 1):g}s" if seconds < 10 else f"{whole}s"
     return f"{whole // 60}m{whole % 60:02}s" if whole < 3600 else f"{whole // 3600}h{whole % 3600 // 60:02}m"
 
 
-def amount(value: float | None, unit: str) -> str:
-    """Write a value whose unit is seconds, share or count."""
-    if value is None or unit == "seconds":
+def amount(value: float | None, unit: Quantity) -> str:
+    if value is None or unit == Quantity.SECONDS:
         return duration(value)
-    return f"{value:.0%}" if unit == "share" else f"{round(value, 1):.10g}"
+    return f"{value:.0%}" if unit == Quantity.SHARE else f"{round(value, 1):.10g}"
 
 
-def lead_time_scope(report: Document) -> str:
+def lead_time_scope(report: LeadTime) -> str:
     return (Measures.only_repo if report["repo"] else Measures.all_repos)(report["lang"], repo=report["repo"])
 
 
-def adherence_scope(report: Document) -> str:
+def adherence_scope(report: Adherence) -> str:
     return Measures[report["repos"]](report["lang"]) + (f" · {report['repo']}" if report["repo"] else "")
 
 
-def gap_texts(unit: Document, lang: str) -> tuple[str, str]:
+def gap_texts(unit: Unit, lang: str) -> tuple[str, str]:
     """Return a pull request's time to open and to green, or why each is unknown."""
     to_open = Measures.no_edit(lang) if unit["start"] is None else duration(unit["edit_to_open_s"])
-    return to_open, Measures[unit["checks"]](lang) if unit["open_to_green_s"] is None else duration(
-        unit["open_to_green_s"]
-    )
+    to_green = unit["open_to_green_s"]
+    return to_open, Measures[unit["checks"]](lang) if to_green is None else duration(to_green)
 
 
-def draw_lead_time(out: Terminal, report: Document) -> None:
+def medians(report: LeadTime) -> Iterator[tuple[str, str, int]]:
+    """Yield each gap's name, its median, and for how many pull requests it is known."""
+    lang = report["lang"]
+    values = report["median_edit_to_open_s"], report["median_open_to_green_s"], report["median_lead_time_s"]
+    for gap, value in zip(GAPS, values):
+        figure = Measures.unknown(lang) if value is None else duration(value)
+        yield Measures[gap](lang), figure, sum(unit[gap] is not None for unit in report["units"])
+
+
+def totals(report: LeadTime) -> list[tuple[str, dict[Owner, float]]]:
+    lang = report["lang"]
+    return [(Measures.total(lang), report["totals_s"]), (Measures.until_open(lang), report["totals_until_open_s"])]
+
+
+def comparisons(report: LeadTime | Adherence) -> Iterator[tuple[str, list[tuple[str, Compared]]]]:
+    """Yield each group's heading, and its measures by name."""
+    if comparison := report["compare"]:
+        lang, date = report["lang"], local_time(parse_iso(comparison["date"]))
+        for agent, measures in comparison["groups"].items():
+            named = [(Measures[key](lang, tool=report.get("tool")), one) for key, one in measures.items()]
+            yield Measures.compare(lang, agent=Measures.pulls(lang) if agent == "all" else agent, date=date), named
+
+
+def draw_lead_time(out: Terminal, report: LeadTime) -> None:
     lang, units = report["lang"], report["units"]
     _draw_top(out, report, Measures.lead_time(lang), lead_time_scope(report))
     if units:
@@ -76,51 +97,45 @@ def draw_lead_time(out: Terminal, report: Document) -> None:
         _draw_limits(out, report)
 
 
-def _draw_top(out: Terminal, report: Document, title: str, where: str) -> None:
+def _draw_top(out: Terminal, report: LeadTime | Adherence, title: str, where: str) -> None:
     out.heading(" · ".join([title, window_text(report["window"], report["lang"]), where]))
     draw_coverage(out, report)
 
 
-def pull_name(unit: Document) -> str:
+def pull_name(unit: Unit) -> str:
     return f"{unit['repo'].rpartition('/')[2]}#{unit['pr']}"
 
 
-def _draw_pulls(out: Terminal, report: Document) -> None:
+def _draw_pulls(out: Terminal, report: LeadTime) -> None:
     lang, units = report["lang"], report["units"]
     out.heading(Measures.pulls(lang))
-    rows = [
-        [Measures[key](lang) for key in ("pull", "edit_to_open_s", "open_to_green_s", "pushes_in_session", "opened_at")]
-    ]
+    rows = [[Measures[key](lang) for key in ("pull", *GAPS[:2], "pushes_in_session", "opened_at")]]
     for unit in units:
         rows.append([pull_name(unit), *gap_texts(unit, lang), str(unit["pushes_in_session"]), unit["ref"]])
     out.table(rows, right=(1, 2, 3))
     out.blank()
-    for key in ("edit_to_open_s", "open_to_green_s", "lead_time_s"):
-        median, known = report[f"median_{key}"], sum(unit[key] is not None for unit in units)
-        value = Measures.unknown(lang) if median is None else duration(median)
-        out.paragraph(
-            Measures.median(lang, measure=Measures[key](lang), value=value, known=known, count=len(units)), "  "
-        )
+    for measure, value, known in medians(report):
+        out.paragraph(Measures.median(lang, measure=measure, value=value, known=known, count=len(units)), "  ")
     if not report["gh"]["asked"]:
         out.paragraph(Measures.gh_not_asked(lang), "  ")
 
 
-def _draw_split(out: Terminal, report: Document) -> None:
+def _draw_split(out: Terminal, report: LeadTime) -> None:
     lang = report["lang"]
     out.heading(Measures.split(lang))
-    rows = [[Measures[key](lang) for key in ("pull", "span", *OWNERS)]]
+    rows = [[Measures[key](lang) for key in ("pull", "span", *Owner)]]
     for unit in report["units"]:
-        rows.append([pull_name(unit), *(duration(unit[f"{part}_s"]) for part in ("span", *OWNERS))])
-    for name, parts in (("total", report["totals_s"]), ("until_open", report["totals_until_open_s"])):
+        rows.append([pull_name(unit), *map(duration, (unit["span_s"], *owners_of(unit).values()))])
+    for name, parts in totals(report):
         span = sum(parts.values())
-        cells = [f"{duration(parts[owner])} ({parts[owner] / (span or 1):.0%})" for owner in OWNERS]
-        rows.append([Measures[name](lang), duration(span), *cells])
+        cells = [f"{duration(parts[owner])} ({parts[owner] / (span or 1):.0%})" for owner in Owner]
+        rows.append([name, duration(span), *cells])
     out.table(rows, right=range(1, 6))
     if report["approval_s"] >= 1:
         out.paragraph(Measures.approval(lang, time=duration(report["approval_s"])), "  ")
 
 
-def _draw_blocking(out: Terminal, report: Document) -> None:
+def _draw_blocking(out: Terminal, report: LeadTime) -> None:
     lang, commands = report["lang"], list(report["blocking_s"].items())
     if commands:
         out.heading(Measures.blocking(lang))
@@ -130,14 +145,14 @@ def _draw_blocking(out: Terminal, report: Document) -> None:
         out.paragraph(Measures.more_commands(lang, count=len(commands) - MAX_COMMANDS), "  ")
 
 
-def draw_adherence(out: Terminal, report: Document) -> None:
+def draw_adherence(out: Terminal, report: Adherence) -> None:
     lang, tool = report["lang"], report["tool"]
     _draw_top(out, report, Measures.adherence(lang, tool=tool), adherence_scope(report))
     hosts = {agent: counts for agent, counts in report["hosts"].items() if counts["sessions"]}
     out.blank()
     if hosts:
         rows = [["", *hosts], [Measures.sessions(lang), *(str(counts["sessions"]) for counts in hosts.values())]]
-        for question, keys in Questions.items():
+        for question, keys in QUESTIONS.items():
             rows.append([Measures[question](lang, tool=tool), *[""] * len(hosts)])
             for key in keys.split():
                 cells = [adherence_cell(counts, key, report["out_of"].get(key)) for counts in hosts.values()]
@@ -153,26 +168,25 @@ def draw_adherence(out: Terminal, report: Document) -> None:
         _draw_limits(out, report)
 
 
-def adherence_cell(counts: Document, key: str, whole: str | None) -> str:
+def adherence_cell(counts: Counts, key: str, whole: str | None) -> str:
     if whole and counts[whole]:
         return f"{counts[key]} ({counts[key] / counts[whole]:.0%})"
-    return amount(counts[key], "share" if key == "pixel_share" else "count")
+    return amount(counts[key], Quantity.SHARE if key == "pixel_share" else Quantity.COUNT)
 
 
-def _draw_comparison(out: Terminal, report: Document) -> None:
-    lang, comparison = report["lang"], report["compare"]
-    for agent, measures in comparison["groups"].items() if comparison else ():
-        name = Measures.pulls(lang) if agent == "all" else agent
-        out.heading(Measures.compare(lang, agent=name, date=local_time(parse_iso(comparison["date"]))))
+def _draw_comparison(out: Terminal, report: LeadTime | Adherence) -> None:
+    lang = report["lang"]
+    for heading, measures in comparisons(report):
+        out.heading(heading)
         rows = [["", Measures.before(lang), Measures.after(lang), Measures.interval(lang)]]
-        for key, compared in measures.items():
+        for name, compared in measures:
             sides = (compared["before"], compared["after"])
             cells = [f"{amount(side['value'], compared['unit'])} ({side['sessions']})" for side in sides]
-            rows.append([Measures[key](lang, tool=report.get("tool")), *cells, change_text(compared, lang)])
+            rows.append([name, *cells, change_text(compared, lang)])
         out.table(rows, right=(1, 2))
 
 
-def change_text(compared: Document, lang: str) -> str:
+def change_text(compared: Compared, lang: str) -> str:
     verdict = Measures[compared["verdict"].replace(" ", "_")](lang)
     if compared["interval"] is None:
         return verdict
@@ -180,7 +194,7 @@ def change_text(compared: Document, lang: str) -> str:
     return Measures.range(lang, verdict=verdict, low=low, high=high).replace("%", " pt")
 
 
-def _draw_limits(out: Terminal, report: Document) -> None:
+def _draw_limits(out: Terminal, report: LeadTime | Adherence) -> None:
     out.heading(Measures.limits(report["lang"]))
     for limit in report["limits"]:
         out.paragraph(limit, "  - ")

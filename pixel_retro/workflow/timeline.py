@@ -9,21 +9,28 @@ import heapq
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from enum import IntEnum
 from typing import NamedTuple
 
 from lib import redact
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Call, Transcript
-from pixel_retro.transcripts.vocabulary import Action
+from pixel_retro.transcripts.vocabulary import Action, MarkKind
+from pixel_retro.workflow.reports import Owner
 
-OWNERS = ("tool", "model", "idle", "human")
-_PRECEDENCE = ("tool", "human", "idle")  # among calls that are open at once
+# What happened at an instant. Of several at once, the greatest is taken to be the last.
+Moment = IntEnum("Moment", "RUN WRITE COMPACTION STOP INTERRUPT NOTICE PROMPT")
+OWNERS = tuple(Owner)
+_PRECEDENCE = (Owner.TOOL, Owner.HUMAN, Owner.IDLE)  # among calls that are open at once
 # What a mark means for the time that led up to it. Other marks are bookkeeping, written at any time.
 _MARKS = {
-    "command": "prompt", "notification": "notice", "turn_end": "stop", "interrupt": "interrupt", "reply": "write",
-    "api_error": "write", "script_error": "write", "compaction": "compaction",
-}  # fmt: skip
-_SAME_INSTANT_ORDER = ("run", "write", "compaction", "stop", "interrupt", "notice", "prompt")
+    MarkKind.COMMAND: Moment.PROMPT,
+    MarkKind.NOTIFICATION: Moment.NOTICE,
+    MarkKind.TURN_END: Moment.STOP,
+    MarkKind.INTERRUPT: Moment.INTERRUPT,
+    MarkKind.COMPACTION: Moment.COMPACTION,
+    **dict.fromkeys((MarkKind.REPLY, MarkKind.API_ERROR, MarkKind.SCRIPT_ERROR), Moment.WRITE),
+}
 _ASKS_A_PERSON = re.compile(r"user|plan", re.IGNORECASE)
 _LONGEST_LAST_MESSAGE_MS = 300_000  # a turn's last message can mark its end once for each block
 
@@ -31,19 +38,19 @@ _LONGEST_LAST_MESSAGE_MS = 300_000  # a turn's last message can mark its end onc
 class Stretch(NamedTuple):
     start: int
     end: int
-    owner: str
+    owner: Owner
     label: str = ""  # the command, for a tool; "approval", for a human
 
 
 class Activity(NamedTuple):
     """What a split needs of one transcript."""
 
-    moments: list[tuple[int, str]]
+    moments: list[tuple[int, Moment]]
     waits: list[Stretch]  # while a call held the agent up
 
 
 class Split(NamedTuple):
-    owners: Counter[str]
+    owners: Counter[Owner]
     commands: Counter[str]  # the tools' part, by the command that was waited for
     approval: int  # of the human's part
 
@@ -53,13 +60,13 @@ def milliseconds(seconds: float) -> int:
 
 
 def activity_of(transcript: Transcript) -> Activity:
-    moments = [(milliseconds(human.time), "prompt") for human in transcript.humans if not human.mid_turn]
+    moments = [(milliseconds(human.time), Moment.PROMPT) for human in transcript.humans if not human.mid_turn]
     moments += [(milliseconds(mark.time), _MARKS[mark.kind]) for mark in transcript.marks if mark.kind in _MARKS]
     waits: list[Stretch] = []
     for call in transcript.calls:
-        moments.append((milliseconds(call.time), "write"))
+        moments.append((milliseconds(call.time), Moment.WRITE))
         for wait in _waits(call):
-            moments += [(wait.start, "run"), (wait.end, "run")]
+            moments += [(wait.start, Moment.RUN), (wait.end, Moment.RUN)]
             waits.append(wait)
     return Activity(moments, waits)
 
@@ -70,18 +77,18 @@ def _waits(call: Call) -> Iterator[Stretch]:
     issued, ended = milliseconds(call.time), milliseconds(max(call.ended, call.time))
     approved = min(issued + milliseconds(call.waited), ended)
     if call.action == Action.WAIT:
-        yield Stretch(issued, ended, "human" if _ASKS_A_PERSON.search(call.tool) else "idle")
+        yield Stretch(issued, ended, Owner.HUMAN if _ASKS_A_PERSON.search(call.tool) else Owner.IDLE)
         return
     if approved > issued:
-        yield Stretch(issued, approved, "human", "approval")
+        yield Stretch(issued, approved, Owner.HUMAN, "approval")
     if not call.background:
         label = redact.one_line(redact.mask(outcome.tool_name(call), redact.secrets_in(call.command[:20_000])), 80)
-        yield Stretch(max(ended - milliseconds(call.seconds or 0.0), approved), ended, "tool", label)
+        yield Stretch(max(ended - milliseconds(call.seconds or 0.0), approved), ended, Owner.TOOL, label)
 
 
 def stretches(activities: Iterable[Activity]) -> list[Stretch]:
     """Cut a session, from its first moment to its last, into stretches with one owner each."""
-    kinds: dict[int, set[str]] = {}
+    kinds: dict[int, set[Moment]] = {}
     waits: list[Stretch] = []
     for activity in activities:
         waits += activity.waits
@@ -100,38 +107,37 @@ def stretches(activities: Iterable[Activity]) -> list[Stretch]:
         if open_waits:
             found.append(open_waits[0][2]._replace(start=start, end=end))
         else:
-            before = max(kinds[start], key=_SAME_INSTANT_ORDER.index)
-            found.append(Stretch(start, end, _gap_owner(before, kinds[end], end - start)))
+            found.append(Stretch(start, end, _gap_owner(max(kinds[start]), kinds[end], end - start)))
     return found
 
 
-def _gap_owner(before: str, after: set[str], length: int) -> str:
+def _gap_owner(before: Moment, after: set[Moment], length: int) -> Owner:
     """With no call open, time belongs to whoever ends the silence."""
-    if "prompt" in after and after.isdisjoint(("write", "stop", "interrupt")):
-        return "human"
-    if "notice" in after:
-        return "idle"
-    if before == "interrupt":
-        return "human"
-    if before == "stop":
-        if "compaction" in after:  # between turns, only a person asks for one
-            return "human"
-        return "model" if "stop" in after and length <= _LONGEST_LAST_MESSAGE_MS else "idle"
-    return "tool" if after == {"run"} else "model"
+    if Moment.PROMPT in after and after.isdisjoint((Moment.WRITE, Moment.STOP, Moment.INTERRUPT)):
+        return Owner.HUMAN
+    if Moment.NOTICE in after:
+        return Owner.IDLE
+    if before == Moment.INTERRUPT:
+        return Owner.HUMAN
+    if before == Moment.STOP:
+        if Moment.COMPACTION in after:  # between turns, only a person asks for one
+            return Owner.HUMAN
+        return Owner.MODEL if Moment.STOP in after and length <= _LONGEST_LAST_MESSAGE_MS else Owner.IDLE
+    return Owner.TOOL if after == {Moment.RUN} else Owner.MODEL
 
 
 def split(session: Iterable[Stretch], start: int, end: int) -> Split:
     """Share out the time from `start` to `end`. Outside the session's own events, only its subagents were at work."""
-    owners: Counter[str] = Counter()
+    owners: Counter[Owner] = Counter()
     commands: Counter[str] = Counter()
     approval = 0
     for stretch in session:
         length = min(stretch.end, end) - max(stretch.start, start)
         if length > 0:
             owners[stretch.owner] += length
-            if stretch.owner == "human" and stretch.label:
+            if stretch.owner == Owner.HUMAN and stretch.label:
                 approval += length
             elif stretch.label:
                 commands[stretch.label] += length
-    owners["idle"] += end - start - sum(owners.values())
+    owners[Owner.IDLE] += end - start - sum(owners.values())
     return Split(owners, commands, approval)
