@@ -9,9 +9,10 @@ from dataclasses import replace
 from lib import redact
 from lib.fingerprint import fingerprint, normalise
 from lib.shell import Stage, base_name, parse
-from pixel_retro.friction import corrections
+from pixel_retro.friction import corrections, traits
 from pixel_retro.friction.model import Occurrence, occurrence
 from pixel_retro.friction.recovery import find_recovery
+from pixel_retro.friction.traits import RED, Shared
 from pixel_retro.friction.vocabulary import Reason, Remedy, Signal
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import commands, outcome, pixel
@@ -23,35 +24,11 @@ LOOP_LENGTH = 3
 STUCK_LENGTH = 5  # the same red result this often is no longer an ordinary edit-and-rerun cycle
 _EDIT_REACH = 25
 _SENTENCE_WORDS = 4
-_RED = frozenset({Family.TEST, Family.DIAGNOSTIC, Family.EXCEPTION})
 _RED_IN_A_CHECK = frozenset(
     {Family.ERROR, Family.OTHER, Family.SILENT, Family.MISSING_MODULE, Family.MISSING_FILE, Family.SERVICE_DOWN}
 )
 _FIXED_WITHOUT_CODE = frozenset(
     {Remedy.RETRY, Remedy.ENV, Remedy.SETUP, Remedy.ESCALATED, Remedy.RUNNER, Remedy.PROGRAM, Remedy.FOLDER}
-)
-_ONE_CAUSE = frozenset(
-    {
-        Family.EDIT_MISMATCH,
-        Family.EDIT_AMBIGUOUS,
-        Family.EDIT_UNREAD,
-        Family.NO_GLOB_MATCH,
-        Family.NOT_INSTALLED,
-        Family.NETWORK,
-    }
-)
-_REFUSALS = frozenset(
-    {
-        Family.REFUSED_BY_USER,
-        Family.REFUSED_BY_RULE,
-        Family.REFUSED_BY_HOOK,
-        Family.NEEDS_APPROVAL,
-        Family.SANDBOX,
-        Family.SANDBOX_NETWORK,
-    }
-)
-_SIGNALS = {Family.TIMEOUT: Signal.SLOW, Family.INTERRUPTED: Signal.CORRECTION} | dict.fromkeys(
-    _REFUSALS, Signal.DENIAL
 )
 _DROPPED_FAMILIES = {Family.SIBLING: Reason.SIBLING, Family.STOPPED: Reason.STOPPED, Family.KILLED: Reason.KILLED}
 _OWN_SCRIPTS = frozenset({"retro.py", "recall.py", "lead_time.py", "adherence.py", "pixel-retro"})
@@ -96,41 +73,30 @@ def _answer(transcript: Transcript, call: Call) -> Occurrence:
 def _occurrence(transcript: Transcript, index: int, fault: Fault) -> tuple[Occurrence, int]:
     """Return a fault's occurrence, and the index of its recovery (its own, if it has none)."""
     call, interrupted = transcript.calls[index], fault.family == Family.INTERRUPTED
-    signal = _SIGNALS.get(fault.family, Signal.FAILURE)
-    item = occurrence(transcript, call, signal, fault.family, fault.fingerprint, fault.line)
+    item = occurrence(transcript, call, traits.of(fault.family).signal, fault.family, fault.fingerprint, fault.line)
     dropped = Reason.OWN_COMMAND if is_own_command(call) else _DROPPED_FAMILIES.get(fault.family, Reason.NONE)
-    way, recovered_at = (None if dropped or interrupted else find_recovery(transcript.calls, index, fault)) or (
-        None,
-        index,
-    )
+    mended = None if dropped or interrupted else find_recovery(transcript.calls, index, fault)
+    way, recovered_at = mended or (None, index)
     cause, turns = cause_of(fault, item.tool, transcript.agent), corrections.COST if interrupted else 1
     return replace(item, subject=fault.subject, cause=cause, dropped=dropped, turns=turns, recovery=way), recovered_at
 
 
 def cause_of(fault: Fault, tool: str, agent: str = "") -> str:
     """Return what the faults that have one remedy share."""
-    if fault.family in (Family.SANDBOX, Family.SANDBOX_NETWORK):
+    shared = traits.of(fault.family).shared
+    if shared is Shared.AGENT:
         return f"{fault.family}:{agent}"
-    if fault.family in _ONE_CAUSE:
+    if shared is Shared.FAMILY:
         return fault.family
-    if fault.family in (Family.MISSING_PROGRAM, Family.MISSING_MODULE, Family.SERVICE_DOWN) and fault.subject:
+    if shared is Shared.SUBJECT and fault.subject:
         return f"{fault.family}:{fault.subject}"
     if fault.family == Family.TIMEOUT:
         return f"slow:{fault.command}"
     error = normalise(fault.line, fault.subject, fault.values)
-    if fault.family in (
-        Family.LOCK,
-        Family.WRONG_PLATFORM,
-        Family.PORT_IN_USE,
-        Family.REFUSED_BY_HOOK,
-        Family.SHELL_SYNTAX,
-    ):
+    if shared is Shared.ERROR:
         return f"{fault.family}:{error}"
     length = len(re.findall(r"[^\W_]{2,}", error))
-    if (
-        fault.family in (Family.ERROR, Family.AUTH, Family.PERMISSION, Family.SERVICE_DOWN)
-        and length >= _SENTENCE_WORDS
-    ):
+    if shared in (Shared.SENTENCE, Shared.SUBJECT) and length >= _SENTENCE_WORDS:
         # A sentence is one cause under any subcommand, and a long one under any program.
         return error if length >= 2 * _SENTENCE_WORDS else f"{tool}:{error}"
     return fault.fingerprint
@@ -156,7 +122,7 @@ def _judged(item: Occurrence, calls: Sequence[Call], index: int, recovered_at: i
         return item
     elif fault.family == Family.EXCEPTION and commands.is_inline_script(stage):
         dropped = Reason.THROWAWAY
-    elif fault.family in _RED or (fault.family in _RED_IN_A_CHECK and remedy not in _FIXED_WITHOUT_CODE):
+    elif fault.family in RED or (fault.family in _RED_IN_A_CHECK and remedy not in _FIXED_WITHOUT_CODE):
         following = calls[index + 1 : recovered_at if remedy in _FIXED_WITHOUT_CODE else index + 1 + _EDIT_REACH]
         dropped = Reason.WORK if _answered_by_editing(fault, stage, following) else Reason.NONE
     if stage and not dropped and not commands.is_install(stage) and _had_nothing_installed(item, call, stage):
@@ -172,7 +138,7 @@ def _had_nothing_installed(item: Occurrence, call: Call, stage: Stage) -> bool:
 
 
 def _answered_by_editing(fault: Fault, stage: Stage, following: Sequence[Call]) -> bool:
-    if fault.family in _RED:
+    if fault.family in RED:
         return any(map(_is_edit, following))
     if not commands.is_check(stage):
         scripts = [base_name(word) for word in stage.argv[:2]]
@@ -196,7 +162,7 @@ def _is_edit(call: Call) -> bool:
 
 def _patterns_in_red_checks(mains: dict[int, Occurrence], calls: Sequence[Call]) -> dict[int, Occurrence]:
     """Red checks are the work, unless a pipe keeps hiding them or the same one will not go away."""
-    red = {at: item for at, item in mains.items() if item.family in _RED and item.dropped in (Reason.NONE, Reason.WORK)}
+    red = {at: item for at, item in mains.items() if item.family in RED and item.dropped in (Reason.NONE, Reason.WORK)}
     hidden = [index for index, item in red.items() if calls[index].masked and item.family != Family.EXCEPTION]
     found: dict[int, Occurrence] = {}
     for index in hidden if len(hidden) >= LOOP_LENGTH else ():

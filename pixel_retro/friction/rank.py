@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from hashlib import blake2b
 
-from pixel_retro.friction import corrections
+from pixel_retro.friction import corrections, traits
 from pixel_retro.friction.failures import LOOP_LENGTH
 from pixel_retro.friction.model import Finding, Occurrence
 from pixel_retro.friction.vocabulary import Kind, Reason, Remedy, Signal
@@ -19,31 +19,6 @@ _KIND_OF_SIGNAL = {
     Signal.DRIFT: Kind.DRIFT,
     Signal.BYPASS: Kind.MISUSE,
 }
-_ENVIRONMENT = frozenset(
-    {
-        Family.SANDBOX,
-        Family.SANDBOX_NETWORK,
-        Family.NETWORK,
-        Family.PERMISSION,
-        Family.LOCK,
-        Family.PORT_IN_USE,
-        Family.SERVICE_DOWN,
-        Family.AUTH,
-        Family.NOT_INSTALLED,
-    }
-    | {Family.MISSING_MODULE, Family.MISSING_PROGRAM}
-)
-_MISUSE = frozenset(
-    {
-        Family.USAGE,
-        Family.EDIT_MISMATCH,
-        Family.EDIT_AMBIGUOUS,
-        Family.EDIT_UNREAD,
-        Family.MISSING_FILE,
-        Family.NO_GLOB_MATCH,
-        Family.SHELL_SYNTAX,
-    }
-)
 _DECISIONS = frozenset({Family.REFUSED_BY_USER, Family.REFUSED_BY_RULE, Family.REFUSED_BY_HOOK, Family.NEEDS_APPROVAL})
 # From the smallest change to the largest; ties in score go to the smaller.
 EFFORT = {
@@ -99,20 +74,16 @@ def _kind(finding: Finding) -> Kind:
     remedy = finding.recovery[0].kind if finding.recovery else ""
     if example.signal in _KIND_OF_SIGNAL:
         return _KIND_OF_SIGNAL[example.signal]
-    if example.family in _MISUSE:
+    usual = traits.of(example.family).kind
+    if usual == Kind.MISUSE:
         return Kind.MISUSE
     if example.tool == "pixel" and example.signal == Signal.FAILURE:
         return _pixel_kind(example)
     if example.family in (Family.MISSING_PROGRAM, Family.MISSING_MODULE) and remedy in (Remedy.PROGRAM, Remedy.RUNNER):
         return Kind.RULE_GAP
-    if example.family in _ENVIRONMENT:
-        return Kind.ENVIRONMENT
-    if example.family in (Family.TEST, Family.DIAGNOSTIC, Family.EXCEPTION, Family.STUCK) and remedy in (
-        "",
-        Remedy.RETRY,
-        Remedy.EDITED,
-        Remedy.CHANGED,
-    ):
+    if usual:
+        return usual
+    if example.family in {*traits.RED, Family.STUCK} and remedy in ("", Remedy.RETRY, Remedy.EDITED, Remedy.CHANGED):
         return Kind.BUG
     return Kind.UNCLEAR_ERROR if example.family in (Family.SILENT, Family.OTHER) and not remedy else Kind.RULE_GAP
 
@@ -121,12 +92,8 @@ def _pixel_kind(example: Occurrence) -> Kind:
     error = example.error.removeprefix("pixel: ")
     if example.fingerprint.startswith("doctor|") or example.family == Family.MISSING_PROGRAM:
         return Kind.DRIFT
-    if (
-        error.startswith("git ")
-        or "hook" in error
-        or ".git/" in error
-        or example.family in _ENVIRONMENT - {Family.LOCK}
-    ):
+    outside = traits.of(example.family).kind == Kind.ENVIRONMENT and example.family != Family.LOCK
+    if outside or error.startswith("git ") or "hook" in error or ".git/" in error:
         return Kind.ENVIRONMENT
     if example.family in (Family.EXCEPTION, Family.LOCK):
         return Kind.BUG

@@ -85,32 +85,20 @@ def _in_call(transcript: Transcript, index: int, name: str, position: int, expla
             item = occurrence(transcript, call, Signal.DRIFT, kind, fingerprint(name, line, typed), line)
             yield replace(item, cause=kind, subject=typed)
     if stage and stage.program == "pixel-dev" and name == "install" and call.outcome == Outcome.OK:
-        yield occurrence(
-            transcript, call, Signal.DRIFT, Family.SIDE_BUILD, "install|a side build took over the install", ""
-        )
+        key = "install|a side build took over the install"
+        yield occurrence(transcript, call, Signal.DRIFT, Family.SIDE_BUILD, key, "")
     alone = all(other is stage or other.program == "cd" or other.piped for other in call.stages)
     timed = pixel.is_timed_read(stage.argv[1:] if stage else [name])
-    if (
-        timed
-        and alone
-        and call.outcome == Outcome.OK
-        and (call.seconds or 0) > pixel.SLOW_SECONDS
-        and not call.background
-    ):
+    slow = call.outcome == Outcome.OK and (call.seconds or 0) > pixel.SLOW_SECONDS and not call.background
+    if timed and alone and slow:
         item = occurrence(transcript, call, Signal.SLOW, Family.SLOW_READ, slow_read(name), f"{call.seconds:.1f} s")
         yield replace(item, seconds=call.seconds or 0.0, tentative=not call.exact)
     if not weak and name in pixel.SEARCHES and call.outcome == Outcome.OK and index + 1 < len(calls):
         searcher, sought = native_search(calls[index + 1])
         if same_topic(pixel_term(call, stage), sought) and calls[index + 1].time >= (call.ended or 0):
             explained.add(index + 1)
-            item = occurrence(
-                transcript,
-                call,
-                Signal.BYPASS,
-                Family.SEARCHED_AGAIN,
-                fingerprint(name, "searched again natively"),
-                searcher,
-            )
+            key = fingerprint(name, "searched again natively")
+            item = occurrence(transcript, call, Signal.BYPASS, Family.SEARCHED_AGAIN, key, searcher)
             yield replace(item, cause=item.family)
 
 

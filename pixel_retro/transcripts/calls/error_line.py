@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from lib.redact import strip_escapes
-from pixel_retro.transcripts.calls import error_patterns
+from pixel_retro.transcripts.calls import error_patterns as patterns
 from pixel_retro.transcripts.calls.pixel import NOT_ERRORS
 from pixel_retro.transcripts.vocabulary import Family
 
@@ -26,6 +26,8 @@ class Cause(NamedTuple):
 
 
 _compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
+_WRAPPER, _QUOTED = patterns.any_of(patterns.WRAPPERS), patterns.any_of(patterns.QUOTED_SOURCE)
+_BOILERPLATE = "(?i)" + patterns.any_of(patterns.BOILERPLATE)
 
 
 def tidy(output: str) -> str:
@@ -49,12 +51,12 @@ def _known_causes(output: str, only: tuple[Family, ...]) -> tuple[Cause, ...]:
     if len(lowered) != len(output):  # a few letters grow when lowered, which would shift every position
         lowered = output.encode("ascii", "replace").decode().lower()
     found: dict[str, Cause] = {}
-    for family, hints, pattern in error_patterns.SHAPES:
+    for _, pattern, _, family, hints in patterns.SHAPES:
         for hint in hints if not only or family in only else ():
             if family not in found and hint in lowered:
                 for line in _lines_with(hint, lowered, output):
                     match = _compiled(pattern).search(line)
-                    if match and not _compiled(error_patterns.QUOTED_SOURCE).match(line):
+                    if match and not _compiled(_QUOTED).match(line):
                         found[family] = _cause(family, line, match, output)
                         break
     return tuple(found.values())
@@ -70,7 +72,7 @@ def _cause(family: Family, line: str, match: re.Match[str], output: str) -> Caus
     if family == Family.NO_GLOB_MATCH:
         return Cause(family, "no matches found: " + line[match.end() :])
     if family == Family.SERVICE_DOWN:
-        port = _compiled(error_patterns.SERVICE_PORTS).search(line)
+        port = patterns.SERVICE_PORTS.search(line)
         subject = "Docker" if "Docker daemon" in line else port[1] if port else ""
     if line.endswith("not provided:"):  # the names follow on the next line
         names = output.partition("not provided:")[2][:200].split()
@@ -88,24 +90,22 @@ def stated_cause(output: str) -> Cause:
     if len(lines) > _MAX_LINES:
         lines = lines[: _MAX_LINES // 2] + lines[-_MAX_LINES // 2 :]
     ranked = list(map(_ranked, [line[:MAX_LINE_CHARS] for line in lines if line]))
-    rank, line = min(ranked, key=itemgetter(0), default=(error_patterns.NOTHING, ""))
-    if rank == error_patterns.NOTHING:
+    rank, line = min(ranked, key=itemgetter(0), default=(patterns.NOTHING, ""))
+    if rank == patterns.NOTHING:
         return Cause(Family.SILENT, "")
-    tier = error_patterns.TIERS[rank][0]
+    family = patterns.TIERS[rank][0]
+    crashed = family == Family.EXCEPTION
     # With no error in sight the last line says most; of chained Python exceptions, the last ended the program.
-    if tier == "other" or (tier == "exception" and "Traceback (" in output):
+    if family == Family.OTHER or (crashed and "Traceback (" in output):
         line = next(line for other, line in reversed(ranked) if other == rank)
-    if tier in ("wrapper", "vague") and (reason := _gradle_reason(output)):
+    if rank in (patterns.WRAPPER_RANK, patterns.COMPLAINT_RANK) and (reason := _gradle_reason(output)):
         return Cause(Family.TEST if "failing tests" in reason else Family.ERROR, reason)
-    if tier == "exception" and line.endswith(":"):  # the message is on the next line
+    if crashed and line.endswith(":"):  # the message is on the next line
         line += " " + output.partition(line)[2][:MAX_LINE_CHARS].strip().partition("\n")[0]
-    missing = tier in ("error", "vague") and "no such file or directory" in line.lower()
-    variable = _compiled(r"KeyError: '([A-Z][A-Z\d_]+)'").search(line) if tier == "exception" else None
-    return Cause(
-        Family.MISSING_FILE if missing else Family(error_patterns.FAMILY_OF_TIER.get(tier, tier)),
-        _message(line),
-        variable[1] if variable else "",
-    )
+    if family == Family.ERROR and "no such file or directory" in line.lower():
+        family = Family.MISSING_FILE
+    variable = patterns.UNSET_VARIABLE.search(line) if crashed else None
+    return Cause(family, _message(line), variable[1] if variable else "")
 
 
 def _gradle_reason(output: str) -> str:
@@ -119,24 +119,24 @@ def _gradle_reason(output: str) -> str:
 def _ranked(line: str) -> tuple[int, str]:
     """Return the first tier that a line fits, and the bare line."""
     line = _bare(line)
-    if _compiled(error_patterns.WRAPPERS).match(line):
-        return error_patterns.WRAPPER_RANK, line
-    if _compiled(error_patterns.BOILERPLATE).match(line) or line.startswith(NOT_ERRORS):
-        return error_patterns.NOTHING, line
-    return next(rank for rank, (_, pattern) in enumerate(error_patterns.TIERS) if _compiled(pattern).match(line)), line
+    if _compiled(_WRAPPER).match(line):
+        return patterns.WRAPPER_RANK, line
+    if _compiled(_BOILERPLATE).match(line) or line.startswith(NOT_ERRORS):
+        return patterns.NOTHING, line
+    return next(rank for rank, (_, pattern) in enumerate(patterns.TIERS) if _compiled(pattern).match(line)), line
 
 
 def tool_cause(output: str) -> Cause:
     """Return the cause that a host's own tool (an edit, a read) gave. Later lines quote the user's file."""
     text = output[:2000].strip()
     line = text.partition("\n")[0][:MAX_LINE_CHARS]
-    for family, pattern in error_patterns.TOOL_SHAPES:
-        if _compiled(pattern).search(line):
-            line = re.split(r"(?<=\w\.) |(?<=Failed to find context) ", line, maxsplit=1)[0]
-            return Cause(family, " ".join(text.split("\n")[:2]) if family == Family.USAGE else line)
-    if message := _compiled(r'"(?:message|text)": ?"((?:[^"\\]|\\.){1,500})"').search(text):
+    for shape in patterns.TOOL_SHAPES:
+        if shape.search(line):
+            line = re.split(patterns.FIRST_SENTENCE_END.regex, line, maxsplit=1)[0]
+            return Cause(shape.family, " ".join(text.split("\n")[:2]) if shape.family == Family.USAGE else line)
+    if message := patterns.JSON_MESSAGE.search(text):
         return Cause(Family.ERROR, message[1])
-    if _ranked(line)[0] in (error_patterns.WRAPPER_RANK, error_patterns.NOTHING):  # a heading; the cause follows
+    if _ranked(line)[0] in (patterns.WRAPPER_RANK, patterns.NOTHING):  # a heading; the cause follows
         line = stated_cause(text.partition("\n")[2]).line or line
     return Cause(Family.ERROR, line) if line else Cause(Family.SILENT, "")
 
@@ -156,7 +156,7 @@ def _lines_with(hint: str, lowered: str, output: str) -> Iterator[str]:
 def _bare(line: str) -> str:
     """Strip a line of its indentation and of a task runner's prefix."""
     line = line[:MAX_LINE_CHARS].strip()
-    prefix = error_patterns.TASK_PREFIX.match(line)
+    prefix = _compiled(patterns.TASK_PREFIX.regex).match(line)
     if prefix is None:
         return line
     return "ERROR" + line[7:] if line.startswith("[ERROR]") else line[prefix.end() :]
@@ -168,13 +168,13 @@ def _message(line: str) -> str:
     >>> _message("(eval):cd:1: no such file or directory: web")
     'cd: web: No such file or directory'
     """
-    if wrapped := _compiled(r'(?:\bmsg=|^"[Ee]rror": ?)"(.*)"').search(line):
+    if wrapped := patterns.LOG_MESSAGE.search(line):
         return wrapped[1]
     if line.startswith("ERROR Failed to execute goal"):  # Maven names its plugin and the project first
-        return re.sub(r"^.*? on project \S+: | -> \[Help \d\]", "", line)
-    prefix = _compiled(error_patterns.SHELL).match(line)
+        return re.sub(patterns.MAVEN_FRAME.regex, "", line)
+    prefix = _compiled(patterns.SHELL).match(line)
     if prefix is None or line.startswith(("env", "xargs", "timeout")):
         return line
     line = line[prefix.end() :]
-    zsh = _compiled(r"(?:(cd):\d+: )?(no such file or directory|permission denied): (.+)").match(line)
+    zsh = patterns.ZSH_PATH_ERROR.search(line)
     return ": ".join(filter(None, (zsh[1], zsh[3], zsh[2].capitalize()))) if zsh else line

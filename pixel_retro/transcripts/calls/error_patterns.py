@@ -1,74 +1,150 @@
-"""What errors look like, as tables. transcripts.calls.error_line applies them."""
+"""What errors look like, as named rows with an example each. `error_line` and `outcome` apply them."""
+
+from __future__ import annotations
 
 import re
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from pixel_retro.transcripts.vocabulary import Family
 
+
+class Pattern(NamedTuple):
+    name: str
+    regex: str  # the last group that matches is the subject
+    example: str
+    family: Family = Family.ERROR
+    hints: tuple[str, ...] = ()  # it is tried only on lines that hold one of these, in any case
+
+    def search(self, text: str) -> re.Match[str] | None:
+        return re.search(self.regex, text)
+
+
+def any_of(patterns: Iterable[Pattern]) -> str:
+    return "|".join(pattern.regex for pattern in patterns)
+
+
 # How a shell, or a wrapper that stands in for one, starts its own messages.
-SHELL = r"(?:\S*/)?(?:(?:ba|z|da|k|fi)?sh|\(eval\)|env|xargs|timeout|\S+\.sh|\S+(?=: line \d))(?:: ?(?:eval|-c|line \d+|ligne \d+|\d+))*: ?"
-# (family, hints, pattern), in order of precedence. The first group that matches is the subject.
+SHELL = r"^(?:\S*/)?(?:(?:ba|z|da|k|fi)?sh|\(eval\)|env|xargs|timeout|\S+\.sh|\S+(?=: line \d))(?:: ?(?:eval|-c|line \d+|ligne \d+|\d+))*: ?"
+
+# fmt: off
+# Causes that have a shape of their own, in order of precedence.
 SHAPES = (
-    (Family.NOT_INSTALLED, ("no such file",), r"(?:node_modules|venv)/\.?bin/\S+: No such file|no such file or directory: \S*(?:node_modules|venv)/"),
-    (Family.MISSING_PROGRAM, ("not found", "introuvable", "unknown command"),
-     "^" + SHELL + r"(?:(?:command not found|Unknown command): (\S+)|(?:exec: )?(\S+?) ?: (?:command not found|not found|commande introuvable))"),
-    (Family.MISSING_PROGRAM, ("not found",), r"""exec: "([^"]+)": executable file not found|^(?:pyenv: |make\S*: )?([\w.+-]+): [Cc]ommand not found$"""),
-    (Family.MISSING_PROGRAM, ("not recognized",), r"'([^']+)' is not recognized as (?:an internal|the name of|a name of)"),
-    (Family.MISSING_PROGRAM, ("no such file",), r"^(?:\S*/)?(?:env|timeout|make(?:\[\d+\])?): (?:failed to run command )?['‘]?([\w+-]+)['’]?: No such file"),
-    (Family.MISSING_PROGRAM, ("failed to spawn",), r"Failed to spawn: `([^`]+)`"),
-    (Family.NO_GLOB_MATCH, ("no matches found: ",), "^" + SHELL + "no matches found: "),
-    (Family.SHELL_SYNTAX, ("unexpected eof", "syntax error near", "parse error near", "unmatched "), "^" + SHELL + "(?:unexpected EOF|syntax error near|parse error near|unmatched )"),
-    (Family.SHELL_SYNTAX, ("valid statement separator",), r"The token '\S+' is not a valid statement separator"),
-    (Family.PERMISSION, ("not permitted", "read-only file", "permission denied"), r"(?i)operation not permitted|read-only file system|permission denied(?! \(publickey|, please| for (?:table|schema|relation|database))"),
-    (Family.NETWORK, ("no such host", "resol", "getaddrinfo", "error connecting", "unreachable", "not known"),
-     r"(?i)no such host|could(?: not|n't) resolve host|failure in name resolution|getaddrinfo (?:ENOTFOUND|EAI_AGAIN)|error connecting to [\w-]+\.[\w.-]+|network is unreachable|(?:name or service|servname provided, or) not known"),
-    (Family.NOT_INSTALLED, ("node_modules ", "bundle install"), r"node_modules (?:missing|state file)|Run `bundle install`"),
-    (Family.SERVICE_DOWN, ("refused", "reach database", "docker daemon"), r"(?i)connection refused|ECONNREFUSED|can't reach database server|cannot connect to the docker daemon"),
-    (Family.ERROR, ("executable doesn't exist",), r"Executable doesn't exist at"),
-    (Family.MISSING_MODULE, ("no module named", "cannot find", "cannot load such"),
-     r"No module named '?([\w.]+)|Error.{0,30}: Cannot find (?:module|package) '([^'./][^':]*)'|cannot load such file -- (\S+)|(?:cannot find|no required) module provid\w+ package ([^\s;]+)"),
-    (Family.USAGE, ("unexpected arg", "unrecognized", "unknown ", "invalid ", "illegal option", "no such option", "not defined: -"),
-     r"""(?i)(?:unexpected argument|unrecognized (?:arguments?|option|flag|subcommand)|unknown (?:option|flag|switch|(?:sub)?command|shorthand flag|json field)|(?:invalid|illegal) (?:option|choice)|no such option|flag provided but not defined|invalid value '[^']*' for):? (?:-- )?['"`‘]?([\w-]+)"""),
-    (Family.USAGE, ("required argument", "missing script", "no rule to make"), r"""required arguments were not provided|(?i:missing script): "?([\w:-]+)|No rule to make target ['`]([\w-]+)'"""),
-    (Family.USAGE, ('" not found', "no such command"), r"""Command "([\w:-]+)" not found|no such command: `([\w-]+)"""),
-    (Family.LOCK, (".lock'", "lock held", "is locked", "get lock", "acquire"), r"(?i)\.lock': File exists|lock held|(?:database|index|repository) is locked|could not get lock|(?:not|to) acquire (?:the |a )?lock"),
-    (Family.PORT_IN_USE, ("already in use", "already allocated"), r"(?i)(?:address|port \d+ is) already in use|port is already allocated"),
-    (Family.WRONG_PLATFORM, ("exec format error",), r"(?i)exec format error"),
-    (Family.AUTH, ("auth", "credentials", "(publickey"), r"(?i)\b401\b.{0,20}unauthorized|bad credentials|authentication failed|auth login|permission denied \(publickey"),
-)  # fmt: skip
+    Pattern("local tool absent", r"(?:node_modules|venv)/\.?bin/\S+: No such file|no such file or directory: \S*(?:node_modules|venv)/", "bash: .venv/bin/tox: No such file or directory", Family.NOT_INSTALLED, ("no such file",)),
+    Pattern("shell lookup", SHELL + r"(?:(?:command not found|Unknown command): (\S+)|(?:exec: )?(\S+?) ?: (?:command not found|not found|commande introuvable))", "bash: line 2: tox: command not found", Family.MISSING_PROGRAM, ("not found", "introuvable", "unknown command")),
+    Pattern("launcher lookup", r"""exec: "([^"]+)": executable file not found|^(?:pyenv: |make\S*: )?([\w.+-]+): [Cc]ommand not found$""", "make: tox: Command not found", Family.MISSING_PROGRAM, ("not found",)),
+    Pattern("Windows lookup", r"'([^']+)' is not recognized as (?:an internal|the name of|a name of)", "'tox' is not recognized as an internal or external command,", Family.MISSING_PROGRAM, ("not recognized",)),
+    Pattern("wrapper lookup", r"^(?:\S*/)?(?:env|timeout|make(?:\[\d+\])?): (?:failed to run command )?['‘]?([\w+-]+)['’]?: No such file", "env: tox: No such file or directory", Family.MISSING_PROGRAM, ("no such file",)),
+    Pattern("uv lookup", r"Failed to spawn: `([^`]+)`", "error: Failed to spawn: `tox`", Family.MISSING_PROGRAM, ("failed to spawn",)),
+    Pattern("zsh glob", SHELL + "no matches found: ", "zsh:3: no matches found: *.toml", Family.NO_GLOB_MATCH, ("no matches found: ",)),
+    Pattern("shell parser", SHELL + "(?:unexpected EOF|syntax error near|parse error near|unmatched )", "bash: syntax error near unexpected token `)'", Family.SHELL_SYNTAX, ("unexpected eof", "syntax error near", "parse error near", "unmatched ")),
+    Pattern("PowerShell 5 chain", r"The token '\S+' is not a valid statement separator", "The token '||' is not a valid statement separator in this version.", Family.SHELL_SYNTAX, ("valid statement separator",)),
+    Pattern("no permission", r"(?i)operation not permitted|read-only file system|permission denied(?! \(publickey|, please| for (?:table|schema|relation|database))", "mkdir: /opt/kiln: Permission denied", Family.PERMISSION, ("not permitted", "read-only file", "permission denied")),
+    Pattern("no network", r"(?i)no such host|could(?: not|n't) resolve host|failure in name resolution|getaddrinfo (?:ENOTFOUND|EAI_AGAIN)|error connecting to [\w-]+\.[\w.-]+|network is unreachable|(?:name or service|servname provided, or) not known", "curl: (6) Could not resolve host: kiln.example", Family.NETWORK, ("no such host", "resol", "getaddrinfo", "error connecting", "unreachable", "not known")),
+    Pattern("packages absent", r"node_modules (?:missing|state file)|Run `bundle install`", "Run `bundle install` to install missing gems.", Family.NOT_INSTALLED, ("node_modules ", "bundle install")),
+    Pattern("nobody listens", r"(?i)connection refused|ECONNREFUSED|can't reach database server|cannot connect to the docker daemon", "connect ECONNREFUSED 127.0.0.1:6379", Family.SERVICE_DOWN, ("refused", "reach database", "docker daemon")),
+    Pattern("browser absent", r"Executable doesn't exist at", "launch: Executable doesn't exist at /opt/browsers/firefox", Family.ERROR, ("executable doesn't exist",)),
+    Pattern("import", r"No module named '?([\w.]+)|Error.{0,30}: Cannot find (?:module|package) '([^'./][^':]*)'|cannot load such file -- (\S+)|(?:cannot find|no required) module provid\w+ package ([^\s;]+)", "ModuleNotFoundError: No module named 'glaze'", Family.MISSING_MODULE, ("no module named", "cannot find", "cannot load such")),
+    Pattern("refused argument", r"""(?i)(?:unexpected argument|unrecognized (?:arguments?|option|flag|subcommand)|unknown (?:option|flag|switch|(?:sub)?command|shorthand flag|json field)|(?:invalid|illegal) (?:option|choice)|no such option|flag provided but not defined|invalid value '[^']*' for):? (?:-- )?['"`‘]?([\w-]+)""", "kiln: unknown option '--hot'", Family.USAGE, ("unexpected arg", "unrecognized", "unknown ", "invalid ", "illegal option", "no such option", "not defined: -")),
+    Pattern("absent argument or target", r"""required arguments were not provided|(?i:missing script): "?([\w:-]+)|No rule to make target ['`]([\w-]+)'""", 'npm error Missing script: "fire"', Family.USAGE, ("required argument", "missing script", "no rule to make")),
+    Pattern("absent subcommand", r"""Command "([\w:-]+)" not found|no such command: `([\w-]+)""", "error: no such command: `fire`", Family.USAGE, ('" not found', "no such command")),
+    Pattern("lock", r"(?i)\.lock': File exists|lock held|(?:database|index|repository) is locked|could not get lock|(?:not|to) acquire (?:the |a )?lock", "Error: database is locked", Family.LOCK, (".lock'", "lock held", "is locked", "get lock", "acquire")),
+    Pattern("port taken", r"(?i)(?:address|port \d+ is) already in use|port is already allocated", "bind: address already in use", Family.PORT_IN_USE, ("already in use", "already allocated")),
+    Pattern("foreign binary", r"(?i)exec format error", "./kiln: Exec format error", Family.WRONG_PLATFORM, ("exec format error",)),
+    Pattern("not logged in", r"(?i)\b401\b.{0,20}unauthorized|bad credentials|authentication failed|auth login|permission denied \(publickey", "HTTP 401: Bad credentials", Family.AUTH, ("auth", "credentials", "(publickey")),
+)
+# What a host's own tools answer.
 TOOL_SHAPES = (
-    (Family.EDIT_UNREAD, r"has not been read yet|has been (?:unexpectedly )?modified since"),
-    (Family.EDIT_AMBIGUOUS, r"Found \d+ (?:matches|occurrences) of the|not_unique"),
-    (Family.EDIT_MISMATCH, r"String to replace not found|Failed to find (?:expected lines|context)|Could not find (?:the exact text|edits)|^no_match"),
-    (Family.MISSING_FILE, r"(?:File|Path|Directory) does not exist|ENOENT|No such file or directory|(?:File|Path) not found|^not_found"),
-    (Family.USAGE, r"InputValidationError|No such tool available|failed to parse function arguments|Validation failed for tool|^invalid_args"),
-)  # fmt: skip
-# Tried on each line; the earliest tier with a match gives the cause.
-TIERS = (
-    ("test", r"(?:FAILED|ERROR) \S+::|(?:FAIL|ERROR): test|\w+_test\.go:\d+: |● (?!Console)\S|FAIL +\S+ > |not ok \d|test \S+ \.\.\. FAILED|rspec \./|\d+\) (?:test|Failure)|Tests run:.*Failures: [1-9]|Failed \S+ \[\d"),
-    ("diagnostic", r"\S+\.\w{1,6}(?::\d+:\d+:? (?!warning|note|- warning)|:\d+: (?:fatal )?error|\(\d+,\d+\): error|:\[\d+,\d+\] )|error(?:\[[\w-]+\]| TS\d+):|\d+:\d+ +error |[A-Z]{1,4}\d{3,4} (?:\[\*\] )?[A-Z`]|e: file:"),
-    ("summary", r"--- FAIL: |FAIL\b|=* ?\d+ (?:failed|failing)\b|Tests?: +\d+ failed|Test Files +\d+ failed|\d+ examples?, [1-9]\d* failure|Executed \d+ tests?, with [1-9]|Would reformat|✖ \d+ problem"),
-    ("exception", r"(?:E +)?[\w.:]*[a-z](?:Error|Exception)(?: \[\w+\])?(?::|$)|panic: |thread '.*' panicked"),
-    ("error", r"(?i:fatal|error|aborted)(?::| -)|pixel: |[\w-]+: error: |ERR_PNPM_|Error response from|ERROR\b|! \[(?:remote )?rejected\]|CONFLICT \(|npm (?:error|ERR!) |.{0,50}level=(?:error|fatal)|\"[Ee]rror\": ?\""),
-    ("vague", r".*?(?i:\b(?:error|failed|failure|cannot|can't|could not|unable to|invalid|denied|refused|not found|no such|unbound|timed out|unauthorized|forbidden|missing|must|nothing to commit)\b)"),
-    ("wrapper", "(?!)"),
-    ("other", ""),
-)  # fmt: skip
-NOTHING = len(TIERS)
-FAMILY_OF_TIER = {"summary": "test", "vague": "error", "wrapper": "error"}
-WRAPPER_RANK = NOTHING - 2
+    Pattern("edit before read", r"has not been read yet|has been (?:unexpectedly )?modified since", "kiln.py has not been read yet", Family.EDIT_UNREAD),
+    Pattern("old text found twice", r"Found \d+ (?:matches|occurrences) of the|not_unique", "Found 2 matches of the text", Family.EDIT_AMBIGUOUS),
+    Pattern("old text not found", r"String to replace not found|Failed to find (?:expected lines|context)|Could not find (?:the exact text|edits)|^no_match", "Failed to find expected lines in kiln.py:", Family.EDIT_MISMATCH),
+    Pattern("no such path", r"(?:File|Path|Directory) does not exist|ENOENT|No such file or directory|(?:File|Path) not found|^not_found", "Path not found: kiln/", Family.MISSING_FILE),
+    Pattern("bad tool input", r"InputValidationError|No such tool available|failed to parse function arguments|Validation failed for tool|^invalid_args", "No such tool available: Fire", Family.USAGE),
+)
+
+# The tiers below are tried on the start of each line; the earliest tier with a match gives the cause.
+FAILED_TESTS = (
+    Pattern("pytest", r"(?:FAILED|ERROR) \S+::", "FAILED kiln.py::test_heat"),
+    Pattern("unittest", r"(?:FAIL|ERROR): test", "FAIL: test_heat (kiln.Tests)"),
+    Pattern("go test", r"\w+_test\.go:\d+: ", "kiln_test.go:9: too cold"),
+    Pattern("jest and vitest", r"● (?!Console)\S|FAIL +\S+ > ", "● kiln › heats"),
+    Pattern("TAP", r"not ok \d", "not ok 2 heats"),
+    Pattern("cargo test", r"test \S+ \.\.\. FAILED", "test kiln::heats ... FAILED"),
+    Pattern("rspec, minitest and ExUnit", r"rspec \./|\d+\) (?:test|Failure)", "rspec ./kiln_spec.rb:4"),
+    Pattern("JUnit", r"Tests run:.*Failures: [1-9]", "Tests run: 4, Failures: 1"),
+    Pattern("dotnet test", r"Failed \S+ \[\d", "Failed Kiln.Heats [3 ms]"),
+)
+DIAGNOSTICS = (
+    Pattern("place in a file", r"\S+\.\w{1,6}(?::\d+:\d+:? (?!warning|note|- warning)|:\d+: (?:fatal )?error|\(\d+,\d+\): error|:\[\d+,\d+\] )", "kiln.go:3:7: undefined: heat"),
+    Pattern("error code", r"error(?:\[[\w-]+\]| TS\d+):", "error[E0599]: no method named `heat`"),
+    Pattern("eslint", r"\d+:\d+ +error ", "3:7  error  'heat' is not defined"),
+    Pattern("ruff", r"[A-Z]{1,4}\d{3,4} (?:\[\*\] )?[A-Z`]", "F821 Undefined name `heat`"),
+    Pattern("kotlin", r"e: file:", "e: file:///Kiln.kt Unresolved reference"),
+)
+SUMMARIES = (
+    Pattern("go test total", r"--- FAIL: |FAIL\b", "--- FAIL: TestHeat (0.01s)"),
+    Pattern("count of failures", r"=* ?\d+ (?:failed|failing)\b|Tests?: +\d+ failed|Test Files +\d+ failed", "== 2 failed, 5 passed =="),
+    Pattern("rspec and XCTest total", r"\d+ examples?, [1-9]\d* failure|Executed \d+ tests?, with [1-9]", "Executed 7 tests, with 2 failures"),
+    Pattern("formatter or linter total", r"Would reformat|✖ \d+ problem", "Would reformat: kiln.py"),
+)
+CRASHES = (
+    Pattern("exception", r"(?:E +)?[\w.:]*[a-z](?:Error|Exception)(?: \[\w+\])?(?::|$)", "ValueError: too cold"),
+    Pattern("panic", r"panic: |thread '.*' panicked", "panic: too cold"),
+)
+ERRORS = (
+    Pattern("severity first", r"(?i:fatal|error|aborted)(?::| -)|ERROR\b", "fatal: too cold"),
+    Pattern("program first", r"pixel: |[\w-]+: error: ", "kiln: error: too cold"),
+    Pattern("npm, pnpm and docker", r"ERR_PNPM_|Error response from|npm (?:error|ERR!) ", "npm error too cold"),
+    Pattern("git refusal", r"! \[(?:remote )?rejected\]|CONFLICT \(", "! [rejected] glaze -> glaze (stale info)"),
+    Pattern("structured log", r".{0,50}level=(?:error|fatal)|\"[Ee]rror\": ?\"", 'level=error msg="too cold"'),
+)
+COMPLAINTS = (
+    Pattern("word of complaint", r".*?(?i:\b(?:error|failed|failure|cannot|can't|could not|unable to|invalid|denied|refused|not found|no such|unbound|timed out|unauthorized|forbidden|missing|must|nothing to commit)\b)", "the kiln must be warm"),
+)
 # Errors that only say that something else failed; they are the cause when nothing better is printed.
 WRAPPERS = (
-    r"(?i)(?:error: )?(?:failed to push some refs|failed to run custom build command|tool call (?:error|failed))"
-    r"|An error occurred while loading|FAILURE: Build|BUILD FAILED|ERROR task failed"
+    Pattern("failed step", r"(?i:(?:error: )?(?:failed to push some refs|failed to run custom build command|tool call (?:error|failed)))", "error: failed to push some refs to 'kiln'"),
+    Pattern("failed task", r"(?i:An error occurred while loading|FAILURE: Build|BUILD FAILED|ERROR task failed)", "BUILD FAILED in 4s"),
 )
-# Ports that name a service; any other number varies from run to run.
-SERVICE_PORTS = r"(?<!\d)(3306|5432|5672|6379|9200|27017)(?!\d)"
 # Lines that announce or decorate a failure without saying why it happened.
 BOILERPLATE = (
-    r"(?i)(?:\+ |Caused by:$|#+ \w+$|error: could not compile|error: script |error Command failed"
-    r"|npm (?:error|ERR!) (?:code|errno|syscall|path|workspace|location|command|Lifecycle|A complete log)|ELIFECYCLE"
-    r"|make(?:\[\d+\])?: \*\*\* \[|error: recipe |warn(?:ing)?\b|npm warn|hint:|note:|tip:|usage:|For more information|Traceback \(|at \S"
-    r"|File \"|exit (?:status|code) \d|Debugger attached|Waiting for the debugger|Node\.js v\d|Total output lines|[>$] |🟩|\W*$)"
+    Pattern("echoed command", r"[+>$] ", "+ make fire"),
+    Pattern("heading or rule", r"Caused by:$|#+ \w+$|\W*$", "### Error"),
+    Pattern("runner's last word", r"error: could not compile|error: script |error Command failed|ELIFECYCLE|make(?:\[\d+\])?: \*\*\* \[|error: recipe |exit (?:status|code) \d", "make: *** [fire] Error 2"),
+    Pattern("npm detail", r"npm (?:error|ERR!) (?:code|errno|syscall|path|workspace|location|command|Lifecycle|A complete log)", "npm error code 1"),
+    Pattern("advice", r"warn(?:ing)?\b|npm warn|hint:|note:|tip:|usage:|For more information", "hint: warm it first"),
+    Pattern("stack frame", r"Traceback \(|at \S|File \"|Node\.js v\d", "at fire (kiln.js:3:7)"),
+    Pattern("footer of a host or of pixel", r"Total output lines|🟩", "Total output lines: 912"),
 )
-TASK_PREFIX = re.compile(r"(?:\[[\w:./ -]{1,40}\]|│|[a-z]\S* +\||@?[\w/-]+:[a-z][\w:-]*:)\s+(?:\| )?")
-QUOTED_SOURCE = r"[+>]|-[^-]|\d+[\t:|-]|\d+ +\||(?:\./|/)?[\w./-]+[:-]\d+[:-](?!\d| \w)|(?:E +)?(?:assert|raise|Failure/Error|Assertion|[Ee]xpect|return|#|//)"
+QUOTED_SOURCE = (
+    Pattern("diff line", r"[+>]|-[^-]", "-print('permission denied')"),
+    Pattern("numbered line", r"\d+[\t:|-]|\d+ +\||(?:\./|/)?[\w./-]+[:-]\d+[:-](?!\d| \w)", "kiln.py:3:print('permission denied')"),
+    Pattern("code or comment", r"(?:E +)?(?:assert|raise|Failure/Error|Assertion|[Ee]xpect|return|#|//)", "raise OSError('permission denied')"),
+)
+
+# Parts of a line, or of a whole output.
+TASK_PREFIX = Pattern("task runner's prefix", r"^(?:\[[\w:./ -]{1,40}\]|│|[a-z]\S* +\||@?[\w/-]+:[a-z][\w:-]*:)\s+(?:\| )?", "[fire] too cold")
+SERVICE_PORTS = Pattern("port that names a service", r"(?<!\d)(3306|5432|5672|6379|9200|27017)(?!\d)", "localhost:5432")
+UNSET_VARIABLE = Pattern("unset variable", r"KeyError: '([A-Z][A-Z\d_]+)'", "KeyError: 'KILN_URL'")
+LOG_MESSAGE = Pattern("message of a log line", r'(?:\bmsg=|^"[Ee]rror": ?)"(.*)"', 'level=error msg="too cold"')
+JSON_MESSAGE = Pattern("message of a JSON answer", r'"(?:message|text)": ?"((?:[^"\\]|\\.){1,500})"', '{"message": "too cold"}')
+MAVEN_FRAME = Pattern("Maven's words around a reason", r"^.*? on project \S+: | -> \[Help \d\]", "ERROR Failed to execute goal fire on project kiln: too cold")
+ZSH_PATH_ERROR = Pattern("zsh names the path last", r"^(?:(cd):\d+: )?(no such file or directory|permission denied): (.+)", "cd:1: no such file or directory: kiln")
+FIRST_SENTENCE_END = Pattern("end of a tool's first sentence", r"(?<=\w\.) |(?<=Failed to find context) ", "No such file. Try another.")
+FAILED_CD = Pattern("cd failed", r"(?m)^.{0,40}\bcd:", "bash: cd: kiln: No such file or directory")
+ANNOUNCED = Pattern("unmistakable error line", r"(?m)^ ?(?:│ )?(?:[Ee]rror: |fatal: |npm (?:error|ERR!) |[\w-]+: error: |ERR_PNPM_|Error response from|FAILURE: Build|Cannot connect to the Docker|Unknown JSON field)", "firing\nError: too cold")
+RED = Pattern("a check is red", r"(?m)FAIL|\b[1-9]\d* (?:failed|failing|failures?)\b|^not ok", "5 passed, 2 failed")
+GREEN = Pattern("tests passed", r"\b[1-9]\d* (?:passed|passing)\b", "7 passed in 1s")
+# fmt: on
+
+TIERS = (
+    (Family.TEST, any_of(FAILED_TESTS)),
+    (Family.DIAGNOSTIC, any_of(DIAGNOSTICS)),
+    (Family.TEST, any_of(SUMMARIES)),
+    (Family.EXCEPTION, any_of(CRASHES)),
+    (Family.ERROR, any_of(ERRORS)),
+    (Family.ERROR, any_of(COMPLAINTS)),
+    (Family.ERROR, "(?!)"),  # the place of WRAPPERS, which are tried first
+    (Family.OTHER, ""),
+)
+COMPLAINT_RANK, WRAPPER_RANK, NOTHING = len(TIERS) - 3, len(TIERS) - 2, len(TIERS)

@@ -9,6 +9,7 @@ from lib.fingerprint import user_values
 from lib.shell import Stage, base_name
 from pixel_retro.transcripts.calls import commands, error_line, failing_stage, piped_failure, pixel
 from pixel_retro.transcripts.calls.error_line import Cause
+from pixel_retro.transcripts.calls.error_patterns import FAILED_CD
 from pixel_retro.transcripts.events import Call, Fault
 from pixel_retro.transcripts.vocabulary import Action, Family, Outcome
 
@@ -102,11 +103,7 @@ def _explain_failure(call: Call, output: str, sandboxed: bool) -> None:
         return
     if stated.family in (Family.TEST, Family.DIAGNOSTIC):
         # Tests print all manner of errors on purpose; only what stops them from running outranks them.
-        incidental = (
-            (Family.USAGE, Family.AUTH, Family.LOCK)
-            if sandboxed
-            else (Family.USAGE, Family.AUTH, Family.LOCK, Family.PERMISSION)
-        )
+        incidental = {Family.USAGE, Family.AUTH, Family.LOCK, None if sandboxed else Family.PERMISSION}
         known = [cause for cause in known if cause.family not in incidental]
     if stated.family == Family.SILENT:
         stated = Cause(Family.SILENT, "no error message")
@@ -132,7 +129,7 @@ def _record(call: Call, known: list[Cause], stated: Cause, output: str, sandboxe
 def _is_an_answer(stages: tuple[Stage, ...], code: int | None, output: str, stated: Cause) -> bool:
     """Whether a non-zero exit is how the command says "no"."""
     real = [stage for stage in stages if stage.program not in commands.SCAFFOLDING and not stage.captured]
-    if not real or re.search(r"(?m)^.{0,40}\bcd:", output[:300]):
+    if not real or FAILED_CD.search(output[:300]):
         return False
     last = real[-1]
     if code == _BROKEN_PIPE_EXIT or ("--help" in last.argv and "usage" in output[:2000].lower()):
@@ -173,9 +170,6 @@ def _fault(call: Call, cause: Cause, index: int = -1) -> Fault:
         name = stage.program
     line = redact.one_line(redact.mask(cause.line, redact.secrets_in(call.command[:20_000])), 300)
     subject = cause.subject if cause.subject in line else ""
-    values = (
-        user_values(stage.argv[1:], name, line)
-        if stage and cause.family not in (Family.TEST, Family.DIAGNOSTIC)
-        else ()
-    )
+    red = cause.family in (Family.TEST, Family.DIAGNOSTIC)
+    values = user_values(stage.argv[1:], name, line) if stage and not red else ()
     return Fault(redact.one_line(redact.mask(name), 80), line, cause.family, subject, index, values)

@@ -7,6 +7,7 @@ import re
 from lib.shell import Stage, base_name, parse
 from pixel_retro.transcripts.calls import commands, error_line, pixel
 from pixel_retro.transcripts.calls.error_line import Cause
+from pixel_retro.transcripts.calls.error_patterns import ANNOUNCED, GREEN, RED
 from pixel_retro.transcripts.vocabulary import Family
 
 _SHELL_SAYS = ("mand not found", ": not found", "matches found: ", "o such file")
@@ -17,11 +18,6 @@ _PRINTING = ("nl ", "sed ", "cat ", "rg ", "grep ", "ls ", "find ", "git diff ",
 _RAW_SHELL_SAYS = (*(hint.encode() for hint in _SHELL_SAYS), b"\\u001b")  # colours can split a hint
 _RAW_OPENING = re.compile(rb"(?: |\\[ntr])*(?:%b)" % "|".join(_FIRST_WORDS).encode())
 _PROBING_FLAGS = frozenset({"--version", "--help", "-V"})
-_ANNOUNCED = (
-    r"(?m)^ ?(?:│ )?(?:[Ee]rror: |fatal: |npm (?:error|ERR!) |[\w-]+: error: |ERR_PNPM_|Error response from"
-    r"|FAILURE: Build|Cannot connect to the Docker|Unknown JSON field)"
-)
-_RED = r"(?m)FAIL|\b[1-9]\d* (?:failed|failing|failures?)\b|^not ok"
 _TRACEBACK = "Traceback (most recent call last)"
 
 
@@ -61,9 +57,8 @@ def _said_by_shell(stages: tuple[Stage, ...], hidden: list[Stage], trusted: bool
     for cause in error_line.known_causes(output, only=(Family.MISSING_PROGRAM, Family.NO_GLOB_MATCH)):
         if cause.family == Family.MISSING_PROGRAM and (trusted or base_name(cause.subject) in programs):
             return cause
-        if cause.family == Family.NO_GLOB_MATCH and any(
-            cause.line.partition(": ")[2] in stage.argv for stage in stages
-        ):
+        glob = cause.line.partition(": ")[2]
+        if cause.family == Family.NO_GLOB_MATCH and any(glob in stage.argv for stage in stages):
             return cause
     for stage in hidden[:20] if "o such file" in output else ():
         for word in commands.operands(stage)[:20] if stage.program != "ls" else ():
@@ -82,9 +77,8 @@ def _said_first(stages: tuple[Stage, ...], hidden: list[Stage], output: str) -> 
     first = next(lines, "")
     if not first.startswith(starts):
         return None
-    return next(
-        iter(error_line.known_causes(output[:2000] if first.endswith(":") else first)), None
-    ) or error_line.stated_cause(first)
+    known = error_line.known_causes(output[:2000] if first.endswith(":") else first)
+    return known[0] if known else error_line.stated_cause(first)
 
 
 def _said_by_tool(workers: list[Stage], output: str) -> Cause | None:
@@ -93,14 +87,14 @@ def _said_by_tool(workers: list[Stage], output: str) -> Cause | None:
     programs = {stage.program for stage in workers}
     checking = any(map(commands.is_check, workers))
     crashed = _TRACEBACK in output and programs.isdisjoint(("curl", "ssh"))
-    announced = re.search(_ANNOUNCED, output)
+    announced = ANNOUNCED.search(output)
     if not pixel.PROGRAMS.isdisjoint(programs) or not (checking or crashed or announced):
         return None
     stated = error_line.stated_cause(output)
     if stated.family in (Family.TEST, Family.DIAGNOSTIC):
-        red = re.search(_RED, output) or (stated.family == Family.DIAGNOSTIC and "error" in stated.line)
+        red = RED.search(output) or (stated.family == Family.DIAGNOSTIC and "error" in stated.line)
         return stated if checking and red else None
     # Passing tests log errors on purpose, and say that they passed.
-    if (crashed or announced) and not re.search(r"\b[1-9]\d* (?:passed|passing)\b", output):
+    if (crashed or announced) and not GREEN.search(output):
         return next(iter(error_line.known_causes(stated.line)), stated) if stated.family != Family.SILENT else None
     return None
