@@ -5,7 +5,7 @@ from enum import Enum
 
 from lib import old_paths
 
-VERSION = "0.1.0"
+VERSION = "0.2.0"
 sys.meta_path.insert(0, old_paths.Finder())
 
 
