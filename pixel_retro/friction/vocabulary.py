@@ -15,6 +15,8 @@ class Signal(Word):
     WEAK_ANSWER = "weak_answer"
     DRIFT = "drift"
     BYPASS = "bypass"
+    REPEATED = "repeated"
+    THEME = "theme"
 
 
 class Kind(Word):
@@ -50,6 +52,28 @@ class Reason(Word):
     TEST_SUITE = "test_suite"
     ENVIRONMENT = "environment"
     LEDGER = "ledger"
+    UNCONFIRMED = "unconfirmed"  # never reported: it counts only if another call plainly failed the same way
+
+
+class SetAside(Word):
+    """Why a finding is listed, but does not lead."""
+
+    NONE = ""
+    ONE_TASK = "one_task"
+    RARE = "rare"
+    VARIED = "varied"
+    SLIP = "slip"
+    ORDINARY_WORK = "ordinary_work"
+    REVIEWING = "reviewing"
+    NOTICED = "noticed"
+    STATES_REMEDY = "states_remedy"
+    STATUS = "status"
+    OUTAGE = "outage"
+    STOPPED = "stopped"
+    UNGROUPED = "ungrouped"
+    SAID_RARELY = "said_rarely"
+    NAMED_FIX = "named_fix"
+    DECLINED = "declined"
 
 
 class Remedy(Word):
@@ -71,3 +95,4 @@ class Remedy(Word):
     EDITED = "edited"
     REREAD = "reread"
     REWORDED = "reworded"
+    NAMED = "named"  # the person named the command
