@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -10,7 +11,7 @@ from typing import NamedTuple
 from lib import redact
 from lib.shell import strip_heredocs
 from lib.window import DAY
-from pixel_retro.friction.vocabulary import Kind, Reason, Remedy, Signal
+from pixel_retro.friction.vocabulary import Kind, Reason, Remedy, SetAside, Signal
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import commands, pixel
 from pixel_retro.transcripts.events import Call, Human, Mark, Transcript
@@ -26,6 +27,24 @@ class Recovery(NamedTuple):
     kind: Remedy
     detail: str  # the new program, `--max → --limit`, the folder, …
     command: str  # raw
+
+
+class Suspect(NamedTuple):
+    """A narrower cause that one session suggests, and that only other sessions can confirm."""
+
+    family: Family
+    subject: str
+    fingerprint: str
+
+
+class Named(NamedTuple):
+    """The line of an instruction file or a skill that tells the agent to use what fails. All is masked."""
+
+    source: str  # a path, or a skill's name
+    line: int  # from 1; 0 if only a transcript shows the text
+    text: str
+    words: str  # the path or the command, as that line spells it
+    repo: str  # where it was read
 
 
 @dataclass(frozen=True)
@@ -54,20 +73,29 @@ class Occurrence:
     dropped: Reason = Reason.NONE  # why it is not friction
     tentative: bool = False  # its time may include a wait for approval
     invocation_id: str = ""
+    cwd: str = ""
+    clause: str = ""  # of a person's turn, the repeated words alone
+    suspect: Suspect | None = None
+    then: str = ""  # the call that came next, short
+    stepped_in: bool = False  # the agent stopped here, and the person spoke
+    spent: tuple[int, ...] = ()  # the calls that it cost, by their index in the transcript
+    lost_seconds: float | None = None  # of the agent's time; never a wait for a person
+    tokens: int | None = None  # new input and output
+    cached_tokens: int | None = None
 
 
 def occurrence(
     transcript: Transcript, event: Call | Human | Mark, signal: Signal, family: Family, fingerprint: str, error: str
 ) -> Occurrence:
     """Start an occurrence at an event. Its cause is its fingerprint until a detector knows better."""
-    tool, command, repo, host_tool = "", "", transcript.repo, False
+    tool, command, repo, cwd, host_tool = "", "", transcript.repo, transcript.cwd, False
     if isinstance(event, Call):
-        tool, command, repo = program_of(event), describe(event), event.repo
+        tool, command, repo, cwd = program_of(event), describe(event), event.repo, event.cwd
         host_tool = tool == event.tool
     ref = transcript.file.ref(event.turn)
     return Occurrence(
         signal, family, fingerprint, fingerprint, tool, command, error, event.time, repo,
-        transcript.agent, transcript.owner, ref, event.turn, transcript.branch, host_tool,
+        transcript.agent, transcript.owner, ref, event.turn, transcript.branch, host_tool, cwd=cwd,
     )  # fmt: skip
 
 
@@ -94,6 +122,11 @@ def shown(command: str) -> str:
     return redact.one_line(redact.mask_command(command))
 
 
+def total(counts: Iterable[int | None]) -> int | None:
+    known = [count for count in counts if count is not None]
+    return sum(known) if known else None
+
+
 class Trial(NamedTuple):
     """An experiment under way."""
 
@@ -117,6 +150,9 @@ class Finding:
     written_at: str = ""  # where the instructions state its fix already
     experiment: Trial | None = None
     whole: Finding | None = None  # for one session's share of a cause: the cause over all sessions
+    set_aside: SetAside = SetAside.NONE  # why it does not lead
+    named_in: Named | None = None  # the instruction at fault
+    told_apart_by: str = ""  # what its title adds, where another finding has the same
 
     @cached_property
     def fingerprints(self) -> list[str]:
@@ -169,6 +205,20 @@ class Finding:
     @property
     def seconds(self) -> float:
         return sum(item.seconds for item in self.occurrences)
+
+    @property
+    def minutes(self) -> float | None:
+        """None, like the tokens, where no occurrence could be priced."""
+        lost = [item.lost_seconds for item in self.occurrences if item.lost_seconds is not None]
+        return round(sum(lost) / 60, 1) if lost else None
+
+    @property
+    def tokens(self) -> int | None:
+        return total(item.tokens for item in self.occurrences)
+
+    @property
+    def cached_tokens(self) -> int | None:
+        return total(item.cached_tokens for item in self.occurrences)
 
     @property
     def score(self) -> float:

@@ -67,6 +67,26 @@ class Recoveries(Phrases):
     edited = Phrase("passed after an edit", "réussi après une modification")
     reread = Phrase("recovered by reading the file, then editing again", "repris en relisant le fichier avant de le modifier")
     reworded = Phrase("recovered with a reworded edit", "repris avec une modification reformulée")
+    named = Phrase("recovered with the command that you named, `{detail}`", "repris avec la commande que vous avez indiquée, `{detail}`")
+
+
+class WhySetAside(Phrases):
+    one_task = Phrase("seen in one task only", "vu dans une seule tâche")
+    rare = Phrase("seen in too few sessions to call it a habit", "vu dans trop peu de sessions pour être une habitude")
+    varied = Phrase("a different file or value each time, so no single change would stop it", "un fichier ou une valeur différents à chaque fois : aucun changement unique n'y mettrait fin")
+    slip = Phrase("a slip with one of the agent's own tools, which the tool catches at once", "une maladresse avec un outil de l'agent, que l'outil signale aussitôt")
+    ordinary_work = Phrase("ordinary work, such as a failing test, a merge conflict or a second thought", "travail ordinaire, comme un test en échec, un conflit de fusion ou un changement d'avis")
+    reviewing = Phrase("you were reviewing or redirecting the agent's work", "vous relisiez ou réorientiez le travail de l'agent")
+    noticed = Phrase("no sign that the agent missed the failure", "rien n'indique que l'échec ait échappé à l'agent")
+    states_remedy = Phrase("the guard does its job, and says what to do instead", "le garde-fou joue son rôle et dit quoi faire à la place")
+    status = Phrase("an exit code with no error message, probably a status", "un code de sortie sans message d'erreur, sans doute un simple état")
+    outage = Phrase("a service was down for a while; nothing on your side would prevent it", "un service était en panne ; rien de votre côté ne l'aurait évité")
+    stopped = Phrase("it has stopped: many later sessions did not meet it", "cela a cessé : de nombreuses sessions ultérieures ne l'ont pas rencontré")
+    ungrouped = Phrase("corrections on different subjects; `recall.py said` lists what you typed", "des corrections sur des sujets divers ; `recall.py said` liste ce que vous avez tapé")
+    said_rarely = Phrase("said in few sessions, in varying words", "dit dans peu de sessions, en des termes variables")
+    named_fix = Phrase("counted with the failure that it mends", "compté avec l'échec que cela répare")
+    declined = Phrase("you declined it; it leads again if it happens twice as often", "vous l'avez refusé ; il revient en tête s'il devient deux fois plus fréquent")
+
 
 class Reasons(Phrases):
     answer = Phrase("the exit code is an answer (no match, files differ, a probe)", "le code de sortie est une réponse (aucun résultat, fichiers différents, sondage)")
