@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from lib import redact
-from pixel_retro.friction.model import Finding
+from pixel_retro.friction.model import Finding, Occurrence
 from pixel_retro.friction.words import Recoveries, Titles
 from pixel_retro.report.phrases import Report
 from pixel_retro.transcripts import repos
@@ -22,9 +22,12 @@ def title(finding: Finding, lang: str) -> str:
 
 def symptom(finding: Finding, lang: str) -> str:
     """Return the error line, or a person's words where they may be quoted."""
-    if not finding.quotable:
-        return Report.not_quoted(lang)
-    line = redact.one_line(repos.relative(redact.mask(finding.example.error), finding.example.repo))
+    return error_of(finding.example) if finding.quotable else Report.not_quoted(lang)
+
+
+def error_of(item: Occurrence) -> str:
+    """Return an occurrence's error line, masked and short."""
+    line = redact.one_line(repos.relative(redact.mask(item.error), item.repo))
     return _TEMP_PATH.sub(r"\1/…", line).removesuffix(":")
 
 

@@ -1,6 +1,10 @@
 """The fixed words in which findings are described."""
 
 from lib import Word
+from pixel_retro.transcripts.vocabulary import Family
+
+# The families whose `error` is a person's words.
+SPOKEN = frozenset(map(Family, "correction complaint preference request red_check review success".split()))
 
 
 class Signal(Word):

@@ -41,6 +41,7 @@ class MarkKind(Word):
     ORPHAN_RESULT = "orphan_result"
     CLOSURE = "closure"
     APPROVAL = "approval"
+    CHILD_ENDED = "child_ended"
     REPLY = "reply"
     TURN_START = "turn_start"
     TURN_END = "turn_end"

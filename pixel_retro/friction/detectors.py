@@ -1,0 +1,16 @@
+"""Run every detector of calls and hooks over one transcript, and price what they find."""
+
+from __future__ import annotations
+
+from pixel_retro.friction import failures, repeats
+from pixel_retro.friction.model import Occurrence
+from pixel_retro.friction.pixel import pixel_use
+from pixel_retro.transcripts.events import Transcript
+
+
+def detect(transcript: Transcript, tool: str = "") -> tuple[list[Occurrence], list[pixel_use.Invocation]]:
+    explained: set[int] = set()  # calls already accounted for, which no later detector counts again
+    found = failures.detect(transcript, explained)
+    about_pixel, invocations = pixel_use.detect(transcript, explained, passed_over=tool == "pixel")
+    found += about_pixel + repeats.detect(transcript, explained)
+    return found, invocations
