@@ -10,16 +10,19 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, NoReturn
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NoReturn
 
-from lib import VERSION, Refused, UsageError, old_paths, redact
+from lib import VERSION, Refused, UsageError, old_paths, redact, store
 
 SKILL_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 WINDOW_HELP = "90m, 24h, 7d, 2w, all, a date or time (local unless it has an offset), or A..B (B not included)"
 HTML_HELP = "also write the report as one offline page"
 MAX_ARGUMENT_CHARS = 10_000
 MAX_WARNINGS_SHOWN = 10
+MAX_OUTPUT_CHARS = 24_000  # the agents' hosts cut a longer output
+PAGE_MARKER = b"""style-src 'unsafe-inline'; img-src data:"><link rel="icon" href="data:,">"""
+PAGE = "a page written by pixel-retro"
 
 
 class Parser(argparse.ArgumentParser):
@@ -57,7 +60,15 @@ def add_roots(to: argparse.ArgumentParser) -> None:
 
 
 def add_html(to: argparse.ArgumentParser) -> None:
-    to.add_argument("--html", metavar="FILE", help=HTML_HELP)
+    to.add_argument("--html", type=page_file, metavar="FILE", help=HTML_HELP)
+
+
+def page_file(path: str) -> str:
+    """Check the name of a page before the work starts."""
+    if re.fullmatch(r"all|\d+[a-zA-Z]|\d{4}-[\dT:.Z+-]+", path):
+        raise argparse.ArgumentTypeError(f"{path} is a window; give a file name, as in {path} --html report.html")
+    store.check_own(os.path.expanduser(path), PAGE_MARKER, PAGE)
+    return path
 
 
 def positive(text: str) -> int:
@@ -78,6 +89,39 @@ def print_json(value: object, indent: int | None = 2) -> None:
     print(json.dumps(value, indent=indent, allow_nan=False))
 
 
+def bounded(document: Mapping[str, Any], rest: str, keep: Sequence[str] = ()) -> dict[str, Any]:
+    """Cut the longest lists, those under `keep` last, until the JSON can be read whole. `rest` says how to get all."""
+
+    def cut(value: Any, path: str, most: int) -> Any:
+        if isinstance(value, str):
+            return value if len(value) <= 150 * (most + 1) else value[: 150 * (most + 1)] + "…"
+        if isinstance(value, dict):
+            return {name: cut(item, f"{path}.{name}", most) for name, item in value.items()}
+        if not isinstance(value, (list, tuple)):
+            return value
+        if len(value) > most:
+            left_out[path] = left_out.get(path, 0) + len(value) - most
+        return [cut(item, path, max(most, 2)) for item in value[:most]]
+
+    sizes = (200, 100, 70, 50, 40, 30, 20, 15, 10, 7, 5, 4, 3, 2, 1)
+    result = dict(document)
+    for others, kept in [*((size, max(size, 30)) for size in sizes), *((1, size) for size in sizes[6:]), (0, 1)]:
+        if len(json.dumps(result, indent=2)) < MAX_OUTPUT_CHARS - 1:
+            break
+        left_out: dict[str, int] = {}
+        result = {name: cut(item, name, kept if name in keep else others) for name, item in document.items()}
+        result["cut"] = {"left_out": left_out, "rest": rest}
+    return result
+
+
+def bounded_text(text: str, rest: str) -> str:
+    if len(text) < MAX_OUTPUT_CHARS - 1:
+        return text
+    start = text[: MAX_OUTPUT_CHARS - len(rest) - 50]
+    start = start.rpartition("\n")[0] or start
+    return f"{start}\n[… {len(text) - len(start)} characters left out: {rest}]"
+
+
 def warn(warnings: Iterable[str], limit: int | None = MAX_WARNINGS_SHOWN) -> None:
     """Print warnings on stderr, saying how many were left out."""
     lines = list(warnings)
@@ -87,10 +131,29 @@ def warn(warnings: Iterable[str], limit: int | None = MAX_WARNINGS_SHOWN) -> Non
         print(f"warning: {len(lines) - limit} more; `recall.py status` lists them all", file=sys.stderr)
 
 
+class _Output(io.FileIO):
+    """Goes quiet after a failed write. A reader such as `head` has what it wanted, and the script may finish."""
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())
+            if not isinstance(error, BrokenPipeError):
+                raise Refused(f"the output could not be written: {error.strerror}") from None
+            return len(data)
+
+
 def run(command: Callable[[Sequence[str]], int], argv: Sequence[str] | None) -> int:
     """Run a script's body, turning every way it can end into one line and an exit code."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
+    if sys.stdout is None:
+        return _fail("standard output is closed", 1)
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name)
+        if argv is None and stream and not stream.isatty():
+            raw = io.BufferedWriter(_Output(stream.fileno(), "w", closefd=False))
+            setattr(sys, name, io.TextIOWrapper(raw, "utf-8", "replace", line_buffering=name == "stderr"))
+        elif isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     if argv is None:  # the process is ours: its objects hold hardly any cycles, so looking for them is wasted
         gc.set_threshold(50_000, 100)
@@ -99,17 +162,17 @@ def run(command: Callable[[Sequence[str]], int], argv: Sequence[str] | None) -> 
     try:
         if any(len(argument) > MAX_ARGUMENT_CHARS for argument in arguments):
             raise UsageError(f"an argument is longer than the limit of {MAX_ARGUMENT_CHARS} characters")
-        code = command(arguments)
-        sys.stdout.flush()
-        return code
-    except BrokenPipeError:  # the reader, such as `head`, has what it wanted
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
+        try:
+            return command(arguments)
+        finally:
+            sys.stdout.flush()
     except KeyboardInterrupt:
         return 130
     except Refused as error:
         return _fail(str(error), 2 if isinstance(error, UsageError) else 1)
     except OSError as error:
+        if isinstance(error, FileNotFoundError) and not error.filename:  # as os.getcwd raises it
+            return _fail("the current folder no longer exists; change to one that does", 1)
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error), 1)
     except Exception as error:
         if os.environ.get("PIXEL_RETRO_DEBUG"):

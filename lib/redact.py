@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 
 from lib.shell import strip_heredocs
@@ -12,40 +12,71 @@ SECRET = "[secret]"
 EMAIL = "[email]"
 MESSAGE = "[message]"
 HEREDOC = "[heredoc]"
-_NAME = r"(?:secret|token|passw(?:or)?d|passphrase|credential|(?:api|access|private|signing|license)[_-]?key|[_-]key|[_-]pass|[_-]pwd|[_-]pat|[_-]auth|[_-]dsn|cookie)"
-_VALUE = r"""(?:\\?"[^"\n]{1,2000}"|'[^'\n]{1,2000}'|["']?[^\s"'&;|,)]+)"""
-# (hints, pattern). A pattern runs only where the lower-cased text has a hint, and its group `it` is masked.
-_NAME_HINTS = ("secret", "token", "pass", "credential", "key", "pwd", "_pat", "-pat", "auth", "dsn", "cookie")
+Span = tuple[int, int]
+
+_BARE = r"""[^\s"'`&;|,)\\\0\u2e80-\U0010ffff]"""  # Chinese and Japanese go on without a space
+_VALUE = rf"""(?:\\?["'](?![\s|;,)]))?(?P<it>(?<=")[^"\n]{{1,2000}}?(?=\\?")|(?<=')[^'\n]{{1,2000}}(?=')|(?:{_BARE}|\\(?!["'\n])|,(?={_BARE})(?![\w.-]{{1,40}}=)){{1,5000}})"""
+_OPAQUE = (
+    r"""\\?["'`]?(?P<it>(?=[\w+/.-]{0,40}?(?=[a-z]{0,40}\d)(?=\d{0,40}[a-z])[a-z0-9]{12})[\w+/=.-]{1,2000}(?<!\.))"""
+)
+_SET = r"""\\?["']?\]?(?:=(?![=>])| +=>? +| *:= *|=>| *:(?!:) *(?=\\?["']|[!-~]{0,100}\d|[!-~]{16}))"""
+_SUFFIX = r"s?(?:[_-](?!(?:file|path|dir|name|type|count|limit|usage|budget|size)s?\b)\w{1,30})?"
+_IS_NAME = (
+    r"(?:(?<=secret)|(?<=token)(?![\w\"']{0,30} ?[:=] ?\d{1,7}\b)|(?<=credential)|(?<=cookie)|(?<=pass)(?:w(?:or)?d|phrase)"
+    r"|(?<=[_-](?:key|pwd|pat|dsn))(?<!--pwd)|(?<=[_-](?:pass|auth))|(?<=apikey)|(?<=(?:access|secret)key)|(?<=(?:private|signing|license|account)key))"
+)
+_NAMES = "secret token pass credential cookie key pwd _pat -pat auth dsn"
+_FLAG_VALUE = rf"(?i)(?:{_IS_NAME}|(?<=secret)-string|(?<=storepass)|(?<=keypass)) +(?![-<>]){_VALUE}"
+_GAP = r"(?:[^\n|;&]|(?<=\\)\n){0,300}?"  # the rest of a command, up to one of its options
+_CURL_GAP = r"\b(?:[^\n|]|(?<=\\)\n){0,1000}?\s"
+# (hints, pattern). A pattern is tried where one of its hints ends, in any case, and its group `it` is masked.
 _FORMS = (
-    (("private key",), r"(?s)(?P<it>-----BEGIN [A-Z ]{0,30}PRIVATE KEY.*?(?:-----END [A-Z ]{0,40}-----|\Z))"),
-    (("://",), r"://[^\s/:@]{0,200}:(?P<it>[^\s/]{1,500})@"),
-    (("://",), r"://(?P<it>[\w-]{16,500})@"),
-    (("hooks",), r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/(?P<it>[\w/-]+)"),
-    (("authorization", "cookie"), r"""(?i)\b(?:authorization|cookie)\\?["']?: *\\?["']?(?:(?:bearer|basic|token) +)?(?P<it>[^\s"'][^\n"']*)"""),
-    (("bearer",), r"(?i)\bbearer +(?P<it>[\w.~+/=-]{8,})"),
-    (_NAME_HINTS, rf"""(?i){_NAME}s?(?:[_-]\w{{1,30}})?\\?["']?(?:=(?!=)| = |:(?!:) ?(?=\\?["']|[^\s]{{0,100}}\d|[^\s]{{16}}))(?P<it>{_VALUE})"""),
-    (("passw", "passphrase", "secret"), r"(?im)(?:passw(?:or)?d|passphrase|secret|secret_key): (?P<it>[^\s'\"]{4,500})$"),
-    (_NAME_HINTS, rf"(?i)(?<![\w-])-[\w-]{{0,30}}?{_NAME} +(?!-)(?P<it>{_VALUE})"),
-    (_NAME_HINTS, r"""(?i)(?:token|password|secret|key)(?: is)? +["'`]?(?P<it>(?=[\w.+/=-]{0,100}\d)(?=[\w.+/=-]{0,100}[a-z])[\w+=-][\w.+/=-]{7,})"""),
-    (("sig",), r"(?i)[?&][\w-]{0,20}(?:sig|signature)=(?P<it>[^\s&\"']+)"),
-    (("?key=",), r"\?key=(?P<it>[^\s&\"']+)"),
-    (("curl",), r"""(?<![\w-])(?:-u ?|--user[ =])["']?[^\s:"']{0,100}:(?P<it>[^\s"']+)"""),
-    (("mysql", "mariadb"), rf"(?<![\w-])-p(?P<it>{_VALUE})"),
-    (("sshpass", "login", "redis-cli"), rf"(?:sshpass|login|redis-cli)\b[^\n|;&]{{0,200}}? -[pa] +(?P<it>{_VALUE})"),
-    (("stdin", "sudo -s", "secret", "login"), rf"\b(?:echo|printf)(?: -n| ['\"]?%s\S{{0,4}})? +(?P<it>{_VALUE}) *\|[^\n|;&]{{0,200}}?(?:-stdin|sudo -S|secret|login)"),
-    (("from-literal",), rf"--from-literal[= ][\w.-]{{1,100}}=(?P<it>{_VALUE})"),
-    (("sqlcmd", "mongo", "keychain"), rf"(?:sqlcmd|mongo\w*|keychain)\b[^\n|;&]{{0,200}}? -[pP] +(?P<it>{_VALUE})"),
-    (("pass", "pwd="), rf"(?:(?<![\w-])-(?:store|key)pass +|\bpass:|;(?i:pwd)=)(?P<it>{_VALUE})"),
-    (("vault login", "cargo login"), rf"(?:vault|cargo) login +(?!-)(?P<it>{_VALUE})"),
-    (("edit-env", "secret set", "--var", "pixel env"), rf"--(?:value|var|body)[ =](?P<it>{_VALUE})"),
-    (
-        ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat", "glpat", "sk-", "k_live", "k_test", "xox", "akia", "asia", "aiza", "npm_", "pypi-", "hf_", "eyj", "sg.", "ya29", "whsec"),
-        r"(?<![A-Za-z0-9])(?P<it>gh[pousr]_\w{16,}|github_pat_\w{16,}|glpat-[\w-]{16,}|sk-[\w-]{16,}|[sr]k_(?:live|test)_\w{10,}"
-        r"|xox[a-z]-[\w-]{10,}|A[KS]IA[A-Z0-9]{16}|AIza[\w-]{30,}|npm_[A-Za-z0-9]{30,}|pypi-[\w-]{30,}|hf_[A-Za-z0-9]{30,}"
-        r"|eyJ[\w-]{8,2000}\.[\w-]{8,}(?:\.[\w-]*)?|SG\.[\w-]{16,100}\.[\w-]{16,}|ya29\.[\w-]{20,}|whsec_\w{16,})",
-    ),
+    (_NAMES, rf"(?i){_IS_NAME}{_SUFFIX}{_SET}{_VALUE}"),
+    (_NAMES, rf"(?i)[a-z]{{0,12}}{_SET}(?<!(?-i:PASS): ){_OPAQUE}"),
+    (_NAMES, rf"(?i){_IS_NAME}\w{{0,20}}>(?P<it>[^<\s][^<\n]{{0,500}})</"),
+    ("pass", rf"""(?i)(?<!bypass)(?:=|["'] ?: ?(?=["'])|(?-i:(?<=\bpass)):)(?!["']?(?:\$|\d{{1,3}}\b)){_VALUE}"""),
+    ("pass secret", r"(?im)(?:(?<=pass)(?:w(?:or)?d|phrase)|(?<=secret)(?:_key)?): +(?P<it>(?:(?!['\"])[!-~]){4,500})$"),
+    ("token pass secret key", r"""(?i)(?:(?<=pass)word|(?<!pass))(?: is)? +["'`]?(?P<it>(?=[\w.+/=-]{0,100}\d)(?=[\w.+/=-]{0,100}[a-z])(?a:[\w+=-][\w.+/=-]{6,2000}[\w+/=-]))"""),
+    ("token pass secret key credential", r"(?a)[^\n/]{0,40}?(?<![\w./-])(?P<it>(?=\w{0,99}[a-z]\d+[A-Za-z])(?=\w{0,99}\d[A-Z])[A-Za-z0-9]{16,500})(?![\w(])"),
+    (_NAMES, _FLAG_VALUE),
+    ("literal --var", rf"(?:(?<=from-literal)[= ][\w.-]{{1,100}}=|(?<=--var)[ =]){_VALUE}"),
+    ("auth cookie", r"""(?i)(?:(?<=auth)orization|(?<=cookie))\\?["']?: *\\?["']?(?:(?:bearer|basic|token) +)?(?P<it>[^\s"'\\][^\n"'\\]{0,5000})"""),
+    ("bearer", r" +(?P<it>(?![a-z]+\b)[\w.~+/=-]{8,5000})"),
+    ("://", r"""[^\s/:"']{0,200}:(?!\d+[/?])(?P<it>[^\s"']{1,500})@"""),
+    ("://", r"(?P<it>[\w-]{16,500})@"),
+    ("hooks", r"(?:\.slack\.com/services|(?<=/api/webhooks))/(?P<it>[\w/-]{12,500})"),
+    ("sig key", r"""(?i)(?:(?<=[?&]key)|(?<=[?&_-]sig)(?:nature)?)=(?P<it>[^\s&"']{1,2000})"""),
+    ("pwd", rf"(?i)(?<=;pwd)={_VALUE}"),
+    ("curl", rf"""{_CURL_GAP}(?:-[a-zA-Z]{{0,6}}u ?|--user[ =])["']?(?:[^\s:"']{{0,100}}:(?=[^\s"'])|(?=[^\s:"']{{8,500}}:))(?P<it>[^\s"']{{1,500}}(?<!:))"""),
+    ("curl", rf"""{_CURL_GAP}-[a-zA-Z]{{0,6}}b +(?=["']?[\w.-]{{1,100}}=){_VALUE}"""),
+    ("mysql mariadb", rf"{_GAP} -p{_VALUE}"),
+    ("pass login redis-cli", rf"(?:(?<=sshpass)|(?<!pass)(?<!PASS))\b{_GAP} -[pa] +{_VALUE}"),
+    ("sqlcmd mongo keychain", rf"{_GAP} -[pP] +{_VALUE}"),
+    ("echo printf", rf"""(?: -n| ['"]?%s\S{{0,4}})? +(?=[^\n|]{{1,2000}}\|{_GAP}(?:-stdin|sudo -S|secret|login)){_VALUE}\\?["']? *\|"""),
+    ("pass secret login", rf"{_GAP}<<< *{_VALUE}"),
+    ("login", rf"(?:(?<=vault login)|(?<=cargo login)) +(?!-){_VALUE}"),
+    ("secret -env", rf"(?:(?<=secret) set|(?<=edit-env)){_GAP} (?:--value|--body|-b)[ =]{_VALUE}"),
+    ("pixel", rf" env{_GAP} --value[ =]{_VALUE}"),
 )  # fmt: skip
-_HINTS = tuple({hint for hints, _ in _FORMS for hint in hints})
+_PATTERNS_AT = {
+    hint.encode(): [pattern for named, pattern in _FORMS if hint in named.split()]
+    for hints, _ in _FORMS
+    for hint in hints.split()
+}
+# Tokens that their issuer marks with a prefix.
+_ISSUED = {
+    r"[\w-]{16,}": "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- glrt- sk- xapp- GOCSPX- whsec_ ya29. shpat_ AIza pypi-",
+    r"(?:(?<=k_)(?:live|test)_|(?<=xox)[a-z]-)[\w-]{10,}": "sk_ rk_ xox",
+    r"[A-Z0-9]{16}": "AKIA ASIA",
+    r"[A-Za-z0-9]{30,}": "npm_ hf_ gsk_",
+    r"[\w-]{8,2000}\.[\w-]{8,}(?:\.[\w-]*)?": "eyJ SG.",
+}
+_PREFIXES = {prefix: f"(?a:{rest})" for rest, prefixes in _ISSUED.items() for prefix in prefixes.split()}
+_KEY_BLOCK = (
+    r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z -]{0,20}(?:[^\0]{0,10000}?-----END [A-Z ]{0,40}-----"
+    r"|(?:[^\0]{0,80}?[A-Za-z0-9+/=]{20,})*)"  # cut short, as by `head`
+    r"|(?m:^)(?:[A-Za-z0-9+/=]{1,80}\r?\n){1,100}-----END [A-Z ]{0,30}PRIVATE KEY-----"  # or by `tail`
+)
 _EMAIL = r"(?<![\w.+%-])(?!git@)[\w.+%-]{1,64}@(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}(?![\w-])"
 _PROSE_COMMAND = r"\b(?:git|gh|glab|jj|hg|pixel)\b[^\n|;&]{0,200}?\b(?:commit|tag|merge|stash|notes|describe|pr|mr|issue|release|publish|ship|squash-branch)\b"
 _PROSE_FLAG = (
@@ -56,8 +87,15 @@ _COMMIT_ECHO = (
     r"(?m)(^\[[^\s\]]{1,200} (?:\(root-commit\) )?[0-9a-f]{7,40}\] |ould not (?:apply|revert) [0-9a-f]{7,40}\.\.\. ).+"
 )
 _ESCAPES = re.compile(r"\x1b(?:\[[0-?]{0,40}[ -/]{0,4}[@-~]|\][^\x07\x1b\n]{0,500}(?:\x07|\x1b\\))")
-_CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]"
+# Joiners, variation selectors and fillers: dropping them changes nothing that a person saw.
+_UNSEEN = "[\xad\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u2060-\u2065\u206a-\u206f\u3164\ufe00-\ufe0f\ufeff\uffa0\ufff0-\ufffb\U0001bca0-\U0001bca3\U0001d173-\U0001d17a]"
+# What can hide or reorder text leaves a mark.
+_HIDING = "[\u061c\u202a-\u202e\u2066-\u2069\U00013430-\U0001343f\U000e0000-\U000e0fff]+"
+_CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]"
 _NOT_SECRETS = frozenset({"true", "false", "null", "none", "undefined", "required", "missing", "invalid", "expired"})
+# Code, a placeholder or a path after a secret's name: masked there, but it says nothing of the same word elsewhere.
+_NOT_A_LITERAL = r"(?s)(?:[/~.]|[A-Z]:[\\/])[^A-Z]*|\D*(?:[/\\_.({\[<$`]|[a-z][A-Z][a-z]{2}|(?i:token|secret|password))\D*|.*(?:\{\{|\w\(|/\w+\.[a-z]{1,4}$).*"
+_BETWEEN = "\n\0\n"
 _compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
 
 
@@ -67,37 +105,61 @@ def mask(text: str, known: Iterable[str] = ()) -> str:
     >>> mask("API_TOKEN=abc123 notify ann@example.com")
     'API_TOKEN=[secret] notify [email]'
     """
-    text = strip_escapes(text)
-    patterns = _patterns_for(text)
-    if patterns or known:
-        for value in sorted({*known, *_secrets(text, patterns)}, key=lambda value: (-len(value), value)):
+    return mask_together([text], known)[0]
+
+
+def mask_together(texts: Sequence[str], known: Iterable[str] = ()) -> list[str]:
+    """Mask several texts, each with the secrets that any of them names.
+
+    >>> mask_together(["deploy --token s3same-street", "s3same-street refused"])
+    ['deploy --token [secret]', '[secret] refused']
+    """
+    texts, named = mask_named(texts)
+    values = longest_first({*known, *named})
+    return [mask_personal(mask_values(text, values)) for text in texts]
+
+
+def mask_named(texts: Sequence[str]) -> tuple[list[str], set[str]]:
+    """Mask the secrets that something beside them gives away. Also return those worth masking wherever they recur."""
+    whole = _BETWEEN.join([visible(text).replace("\0", "\ufffd") for text in texts])
+    kept, values, done = [], set[str](), 0
+    for start, end in _short_spans(whole) if len(whole) < 400 else _spans(whole):
+        value = whole[start:end]
+        # A cookie or a key block may come back in pieces.
+        pieces = [one for one in re.split(r"[\s;=,]+|\\n", value[:10_000]) if len(one) > 7 and re.search(r"\d", one)]
+        values.update(filter(_is_distinctive, [value, *pieces]))
+        if start >= done:
+            kept += [whole[done:start], SECRET]
+        done = max(done, end)
+    return "".join([*kept, whole[done:]]).split(_BETWEEN)[: len(texts)], values
+
+
+def mask_values(text: str, values: Iterable[str]) -> str:
+    for value in values:
+        if value in text:
             text = text.replace(value, SECRET)
-    for pattern in patterns:
-        text = pattern.sub(_hide, text)
+    return text
+
+
+def longest_first(values: Iterable[str]) -> list[str]:
+    return sorted(values, key=lambda value: (-len(value), value))
+
+
+def mask_personal(text: str) -> str:
+    """Mask e-mail addresses, and the commit subjects that git echoes."""
     if "@" in text:
-        text = _compiled(_EMAIL).sub(EMAIL, text)
+        text = " ".join([_compiled(_EMAIL).sub(EMAIL, word) if "@" in word else word for word in text.split(" ")])
     return _compiled(_COMMIT_ECHO).sub(rf"\1{MESSAGE}", text) if "] " in text or "... " in text else text
 
 
 def secrets_in(text: str) -> set[str]:
     """Return the secret values in a text that are distinctive enough to be masked wherever they recur."""
-    return _secrets(text, _patterns_for(text))
+    return mask_named([text])[1]
 
 
-def _secrets(text: str, patterns: list[re.Pattern[str]]) -> set[str]:
-    values: set[str] = set()
-    for pattern in patterns:
-        for match in pattern.finditer(text):
-            value = match["it"].strip("\\\"'")
-            if not _is_harmless(value):
-                # A cookie or a key block may come back in pieces.
-                pieces = [
-                    piece for piece in re.split(r"[\s;=]+", value[:5000]) if len(piece) > 7 and not piece.isalpha()
-                ]
-                values.update(filter(_is_distinctive, [value, *pieces]))
-            if len(values) >= 200:  # past this many, each is still masked where it is introduced
-                return values
-    return values
+def without_keys(text: str) -> str:
+    """Drop private keys, whose lines mean nothing once one of them is picked out."""
+    return _compiled(_KEY_BLOCK).sub("", text) if "PRIVATE KEY" in text else text
 
 
 def mask_command(command: str, known: Iterable[str] = ()) -> str:
@@ -122,15 +184,25 @@ def strip_escapes(text: str) -> str:
     return _ESCAPES.sub("", text) if "\x1b" in text else text
 
 
+def visible(text: str) -> str:
+    r"""Remove what a reader cannot see, though a model can.
+
+    >>> visible("a\u200bb\U000e0068\U000e0069")
+    'ab�'
+    """
+    if not text.isascii() and _compiled(_UNSEEN[:-1] + _HIDING[1:-1]).search(text):
+        text = _compiled(_HIDING).sub("\ufffd", _compiled(_UNSEEN).sub("", text))
+    return strip_escapes(text)
+
+
 def printable(text: str) -> str:
     r"""Make text inert in a terminal; newlines and tabs stay.
 
     >>> printable("a\x1b[31mb\x07")
     'ab�'
     """
-    if text.isprintable():
-        return text
-    return _compiled(_CONTROLS).sub("\ufffd", strip_escapes(text).replace("\r\n", "\n"))
+    text = visible(text)
+    return text if text.isprintable() else _compiled(_CONTROLS).sub("\ufffd", text.replace("\r\n", "\n"))
 
 
 def one_line(text: str, limit: int = 200) -> str:
@@ -139,32 +211,38 @@ def one_line(text: str, limit: int = 200) -> str:
     return flat if len(flat) <= limit else flat[: limit - 1] + "…"
 
 
-def _patterns_for(text: str) -> list[re.Pattern[str]]:
-    return (_patterns_for_short if len(text) < 400 else _hinted_patterns)(text)
+def _spans(text: str) -> list[Span]:
+    found = [span for span in _hinted(text) if not _is_harmless(text[span[0] : span[1]])]
+    for prefix in filter(text.__contains__, _PREFIXES):
+        issued = rf"{re.escape(prefix)}(?<![A-Za-z0-9]{re.escape(prefix)}){_PREFIXES[prefix]}"
+        found += [match.span() for match in _compiled(issued).finditer(text)]
+    if "PRIVATE KEY" in text:
+        found += [match.span() for match in _compiled(_KEY_BLOCK).finditer(text)]
+    return sorted(set(found))
 
 
-def _hinted_patterns(text: str) -> list[re.Pattern[str]]:
-    present = set(filter(text.lower().__contains__, _HINTS))
-    return [_compiled(pattern) for hints, pattern in _FORMS if not present.isdisjoint(hints)] if present else []
+_short_spans = lru_cache(maxsize=4096)(_spans)
 
 
-_patterns_for_short = lru_cache(maxsize=4096)(_hinted_patterns)
+def _hinted(text: str) -> Iterator[Span]:
+    lowered = text.encode("ascii", "replace").lower()  # one byte for each character, so positions agree
+    for hint in filter(lowered.__contains__, _PATTERNS_AT):
+        patterns = [(_compiled(pattern).match, pattern is _FLAG_VALUE) for pattern in _PATTERNS_AT[hint]]
+        start = 0
+        while (found := lowered.find(hint, start)) >= 0:
+            start = after = found + len(hint)
+            for match_at, is_flag in patterns:
+                match = match_at(text, after)
+                if match and (not is_flag or re.search(r"(?<![\w-])-[\w-]*\Z", text[max(after - 50, 0) : after])):
+                    yield match.span("it")
+                    start = max(start, match.end() if match.start("it") < after + 3 else after)
 
 
 def _is_distinctive(value: str) -> bool:
-    return 6 <= len(value) <= 500 and not (value.isalpha() and (len(value) < 9 or value.lower() in _NOT_SECRETS))
+    is_short = len(value) < (9 if value.isalpha() else 6)
+    return not is_short and len(value) <= 500 and not _compiled(_NOT_A_LITERAL).fullmatch(value)
 
 
 def _is_harmless(value: str) -> bool:
-    return (
-        value.lower() in _NOT_SECRETS
-        or value.startswith(SECRET)
-        or bool(re.fullmatch(r"\$\{?[A-Z_]+\}?|\$\(.*", value))
-    )
-
-
-def _hide(match: re.Match[str]) -> str:
-    if _is_harmless(match["it"].strip("\\\"'")):
-        return match[0]
-    start, end = (edge - match.start() for edge in match.span("it"))
-    return match[0][:start] + SECRET + match[0][end:]
+    is_variable = _compiled(r"\$\{?[A-Z_][A-Z_\d]*\}?|\$\(.*|\$\{\{.*").fullmatch(value)
+    return value.lower() in _NOT_SECRETS or value.startswith((SECRET, MESSAGE, HEREDOC)) or bool(is_variable)

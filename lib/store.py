@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import codecs
+import errno
 import io
 import json
 import os
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -16,9 +17,15 @@ from lib import Refused
 
 MAX_FILE_BYTES = 64 << 20
 LOCK_WAIT_SECONDS = 60
-WAY_OUT = "run it again outside the sandbox (ask for approval), or pass --state with a writable folder"
-# A byte that is not UTF-8 stands for its Windows-1252 character, which is what Excel meant by it.
-codecs.register_error("windows-bytes", lambda e: (e.object[e.start : e.end].decode("cp1252", "replace"), e.end))  # type: ignore[union-attr]
+WAY_OUT = "run it again outside the sandbox (ask for approval), or name a writable folder (--state for stored data)"
+
+
+def _as_windows(error: Any) -> tuple[str, int]:
+    """A byte that is not UTF-8 stands for its Windows-1252 character, which is what Excel meant by it."""
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("windows-bytes", _as_windows)
 
 
 def read_bytes(path: str) -> bytes:
@@ -94,18 +101,52 @@ def _try_lock(handle: int) -> bool:
     return True
 
 
-def replace(path: str, content: str | bytes) -> None:
-    """Write a whole file, private to the user, so that a reader or a crash sees the old one or the new one."""
+def exists(path: str) -> bool:
+    """Like os.path.exists, but a folder that cannot be entered is an error, not an empty one."""
+    try:
+        os.stat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    except OSError as error:
+        raise Refused(f"{path}: cannot be read: {error.strerror}") from None
+    return True
+
+
+def check_own(path: str, marker: bytes, what: str) -> None:
+    """Refuse to write over anything but an empty file, or one that starts with our marker in its first 4 KB."""
+    if exists(path) and not (os.path.isfile(path) and (not (head := read_bytes(path)[:4096]) or marker in head)):
+        raise Refused(f"{path} is not {what}, and was left as it is; choose another name")
+
+
+def replace_own(path: str, content: str | bytes, marker: bytes, what: str) -> None:
+    check_own(path, marker, what)
+    replace(path, content)
+
+
+def replace(path: str, content: str | bytes, mode: int = 0o600) -> None:
+    """Write a whole file, so that a reader or a crash sees the old one or the new one."""
+    _write(path, content, mode, os.replace)
+
+
+def create(path: str, content: str | bytes, mode: int = 0o666) -> None:
+    """Write a new file, whole or not at all."""
+
+    def claim(draft: str, target: str) -> None:
+        os.close(os.open(target, os.O_CREAT | os.O_EXCL))
+        os.replace(draft, target)
+
+    _write(path, content, mode, claim)
+
+
+def _write(path: str, content: str | bytes, mode: int, put_in_place: Callable[[str, str], None]) -> None:
     target = os.path.realpath(path)
     draft = f"{target}.{os.getpid()}.tmp"
     try:
-        with open(
-            os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | getattr(os, "O_BINARY", 0), 0o600), "wb"
-        ) as file:
+        with open(draft, "wb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
             file.write(content.encode(errors="replace") if isinstance(content, str) else content)
             file.flush()
             os.fsync(file.fileno())
-        os.replace(draft, target)
+        put_in_place(draft, target)
     except OSError as error:
         raise _cannot_write(path, error) from None
     finally:
@@ -114,4 +155,5 @@ def replace(path: str, content: str | bytes) -> None:
 
 
 def _cannot_write(path: str, error: OSError) -> Refused:
-    return Refused(f"cannot write {path} ({error.strerror}); nothing was changed: {WAY_OUT}")
+    way_out = f": {WAY_OUT}" if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR) else ""
+    return Refused(f"cannot write {path} ({error.strerror}); nothing was changed{way_out}")

@@ -15,7 +15,7 @@ FORMS = "use 90m, 24h, 7d, 2w, all, a date (2026-03-01), a time (2026-03-01T14:0
 _LAST_INSTANT = 32503680000  # the year 3000: later stamps are damage, and overflow on some systems
 _READS_Z = sys.version_info >= (3, 11)
 _from_iso = datetime.fromisoformat
-_RELATIVE = re.compile(r"([0-9]{1,9})([mhdw])", re.IGNORECASE)
+_RELATIVE = re.compile(r"([0-9]{1,9})([mhdwHDW])")  # 3M could be months
 _ISO = re.compile(
     r"(\d{4})[-/](\d\d?)[-/](\d\d?)(?:[T ](\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?)? ?(Z|[+-]\d\d(?::?\d\d)?)?",
     re.IGNORECASE,
@@ -52,6 +52,10 @@ def parse_window(text: str, now: float) -> Window:
     if text.lower() == "all":
         return Window()
     end = int(now) + 1  # whole seconds, so that the pinned form selects the same events
+    if months := re.search(r"\b([0-9]{1,3})(?:M|mo)\b", text):
+        raise UsageError(
+            f"bad window {text[:80]!r}: use {int(months[1]) * 30}d for months, or {months[1]}m for minutes"
+        )
     first, dots, second = (part.strip() for part in text.partition(".."))
     try:
         since = None if dots and second and not first else _bound(first, end)
@@ -128,6 +132,10 @@ def iso(time: float | None) -> str | None:
 def day_of(time: float) -> str:
     """Return the UTC date of an instant."""
     return str(iso(time))[:10]
+
+
+def local_day(time: float) -> str:
+    return local_time(time)[:10]
 
 
 def local_time(time: float) -> str:
