@@ -1,11 +1,18 @@
-"""Split a shell command line into its stages, without running any of it."""
+"""Split a shell command line into its stages, without running any of it; and spell one for the user's shell."""
 
 from __future__ import annotations
 
+import os
 import re
+import shlex
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
+from lib import Word
+
+WINDOWS = os.name == "nt"
+PYTHON = "python" if WINDOWS else "python3"
 MAX_COMMAND_CHARS = 256_000  # of a longer command line, heredoc bodies aside, only the start is parsed
 MAX_NESTING = 16
 SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "fish"})
@@ -43,6 +50,11 @@ _PIECE = re.compile(
 )
 _PLAIN_WORDS = re.compile(r"[\w ./=:,@%+*~-]* ")  # several words at a stroke
 _IN_QUOTES = re.compile(r"""([^"\\$]+|\$(?!\()|\\(?![$`"\\\n]))|\\(.)|(\$\()""", re.DOTALL)
+
+
+class Shell(Word):
+    POSIX = "posix"  # Git Bash too
+    POWERSHELL = "powershell"
 
 
 class Stage(NamedTuple):
@@ -121,6 +133,33 @@ def base_name(path: str) -> str:
     return path.rstrip("/\\").rpartition("/")[2].rpartition("\\")[2]
 
 
+def program_name(path: str) -> str:
+    name = base_name(path)
+    return name[:-4] if name[-4:].lower() in (".exe", ".cmd", ".bat") else name
+
+
+def spell(words: Iterable[str], windows: bool = WINDOWS) -> str:
+    r"""Write a command for the user to paste. On Windows, the same line serves PowerShell, cmd and Git Bash.
+
+    >>> print(spell(["python3", r"C:\my skills\recall.py", "show", "pi:1a #3"], windows=True))
+    python "C:\my skills\recall.py" show "pi:1a #3"
+    """
+    if not windows:
+        return shlex.join(words)
+    program, *arguments = map(_quote_on_windows, words)
+    start = "python" if program == "python3" else f"& {program}" if program[0] in "'\"" else program
+    return " ".join([start, *arguments])
+
+
+def _quote_on_windows(word: str) -> str:
+    if re.fullmatch(r"-[\w-]*|\w[\w./:=+-]*|[./][\w./:=+-]*", word):
+        return word
+    if not re.search(r'[$`"“”„]|\\\\|\\$', word):
+        return f'"{word}"'
+    # No quoting of these suits all three shells. Git Bash sets MSYSTEM; PowerShell takes curly quotes for straight.
+    return shlex.quote(word) if "MSYSTEM" in os.environ else "'" + re.sub("(['‘’‚‛])", r"\1\1", word) + "'"
+
+
 class _Parser:
     def __init__(self, text: str, depth: int) -> None:
         self.text = text
@@ -177,9 +216,7 @@ class _Parser:
             if then and self.stages and (not self.stages[-1].then or (words and then != ";")):
                 self.stages[-1] = self.stages[-1]._replace(then=then)
             return False
-        program = base_name(argv[0])
-        if program.endswith((".exe", ".cmd")):
-            program = program[:-4]
+        program = program_name(argv[0])
         if program in SHELLS and len(argv) > 2 and argv[1] in ("-c", "-lc", "-ec", "-ic") and self.depth < MAX_NESTING:
             script = _Parser(strip_heredocs(argv[2]), self.depth + 1)
             script.commands(0, inner=False)
