@@ -10,6 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from lib import Word
 from lib.fingerprint import fingerprint
 from lib.jsonl import Damage
 from lib.shell import Stage, parse
@@ -17,6 +18,34 @@ from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
 # Receives (turn, time, role, text) for all that was said; role is user, injected, assistant, call or tool.
 TextSink = Callable[[int, float, str, str], None]
+
+
+class Approval(Word):
+    """Whether a person was asked before a call ran. UNKNOWN: it took a while, and the host does not say why."""
+
+    NONE = "none"
+    APPROVED = "approved"
+    REFUSED = "refused"
+    UNKNOWN = "unknown"
+
+
+class TurnKind(Word):
+    """When a person's words were typed: REFUSAL and APPROVAL at a permission prompt, ANSWER to a question tool."""
+
+    OPENING = "opening"
+    REPLY = "reply"
+    QUEUED = "queued"
+    REFUSAL = "refusal"
+    APPROVAL = "approval"
+    ANSWER = "answer"
+
+
+class LeftOut(Word):
+    """Why a turn is no evidence of what a person keeps saying."""
+
+    SCRIPTED = "scripted"
+    RESEND = "resend"
+    BUTTON = "button"
 
 
 class LogFile(NamedTuple):
@@ -78,6 +107,12 @@ class Call:
     tags: tuple[str, ...] = ()  # pixel's short invocation ids
     pull_urls: tuple[str, ...] = ()  # PR URLs printed by a command line that holds `pr create`
     repo: str = ""  # the repository root; Scan.repo_of merges roots across sessions
+    approval: Approval = Approval.NONE
+    suggested_rule: str = ""  # the command prefix that the model asked to have allowed, quoted as for a shell
+    tokens: int | None = None  # of the request that issued it; 0 if another call of that request bears them
+    cached_tokens: int | None = None
+    where: str = ""  # a search tool's path and file filter; a read tool's offset
+    last_line: str = ""  # of an output whose exit code was lost; masked already
 
     @property
     def stages(self) -> tuple[Stage, ...]:
@@ -90,10 +125,46 @@ class Human:
 
     turn: int
     time: float
-    text: str
+    text: str  # their own words; a slash command is `/name arguments`
     key: str = ""
     correction: bool = False
     mid_turn: bool = False  # typed while the agent was working
+    kind: TurnKind = TurnKind.REPLY
+    pasted: str = ""  # logs, code and quoted text that came with it
+    left_out: LeftOut | None = None
+    after_finish: bool = False  # the agent had ended its turn
+
+
+class Usage(NamedTuple):
+    """The tokens of one request to the model."""
+
+    key: str  # equal in every copy; "" where the host gives no id
+    turn: int
+    time: float
+    tokens: int  # new input plus output
+    cached: int  # input read from the cache
+
+
+class HookRun(NamedTuple):
+    """One run of a hook that the person set up."""
+
+    turn: int
+    time: float
+    event: str  # as the host names it: Stop, PostToolUse
+    command: str  # "" where the host does not say
+    seconds: float | None
+    error: str  # what it printed as it failed; "" if it did not fail
+    said: str = ""  # the start of what it told the agent
+    call: str = ""  # the id of the call that set it off
+    blocked: bool = False  # it exited with the code that sends the agent back, on purpose or by a crash
+
+
+class Told(NamedTuple):
+    """The text of an instruction file or a skill, as the transcript shows it."""
+
+    turn: int
+    source: str  # its path; `/name` where only the skill's name is known
+    text: str
 
 
 class Mark(NamedTuple):
@@ -117,7 +188,7 @@ class Transcript:
     forked_from: str = ""
     may_copy: bool = True  # it can open with history that another file holds too
     copied_until: int = 0  # the last line known to be such history
-    scripted: bool = False  # started by `claude -p` or `codex exec`
+    scripted: bool = False  # a program wrote its prompts, as with `claude -p` or `codex exec`
     cwd: str = ""
     remote: str = ""
     branch: str = ""  # the git branch it started on, where the host records one
@@ -131,6 +202,11 @@ class Transcript:
     humans: list[Human] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)
     answers: list[tuple[int, int]] = field(default_factory=list)  # (result's turn, call's turn); only with a sink
+    usage: list[Usage] = field(default_factory=list)
+    hooks: list[HookRun] = field(default_factory=list)
+    told: list[Told] = field(default_factory=list)  # whatever the window: what was said before still holds
+    secrets: frozenset[str] = field(default=frozenset(), repr=False)  # all that the session revealed
+    sink: TextSink | None = field(default=None, repr=False)  # what listened while it was read
 
     @property
     def agent(self) -> str:

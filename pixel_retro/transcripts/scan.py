@@ -13,7 +13,7 @@ from functools import partial
 from typing import Generic, NamedTuple, TypeVar
 
 from pixel_retro.transcripts import forks, hosts, repos, workers
-from pixel_retro.transcripts.events import LogFile, Transcript
+from pixel_retro.transcripts.events import LogFile, TextSink, Transcript
 from pixel_retro.transcripts.progress import Progress
 from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.vocabulary import MarkKind
@@ -50,6 +50,9 @@ class Summary(NamedTuple):
     skipped_lines: int
     unreadable: bool
     warnings: tuple[str, ...]
+    tokens: int | None = None  # None: the host kept no count
+    cached_tokens: int | None = None
+    secrets: frozenset[str] = frozenset()
 
 
 @dataclass
@@ -61,6 +64,7 @@ class Scan(Generic[Result]):
     warnings: list[str] = field(default_factory=list)
     _repos: dict[str, str] = field(default_factory=dict)
     _parents: dict[str, str] = field(default_factory=dict)
+    secrets: frozenset[str] = field(default=frozenset(), repr=False)  # all that any session revealed
 
     def repo_of(self, root: str) -> str:
         """Return the one root that stands for all checkouts of this repository."""
@@ -83,13 +87,17 @@ class _Read(NamedTuple):
 
 
 def scan(
-    scope: Scope, job: Callable[[Transcript], Result], thorough: bool = False, files: Sequence[LogFile] | None = None
+    scope: Scope,
+    job: Callable[[Transcript], Result],
+    thorough: bool = False,
+    files: Sequence[LogFile] | None = None,
+    listener: Callable[[], TextSink] | None = None,
 ) -> Scan[Result]:
-    """Run a job over the scope's transcripts, or over `files` alone."""
+    """Run a job over the scope's transcripts, or over `files` alone. `listener` makes each file's sink."""
     warnings: list[str] = []
     found = hosts.find_files(scope.folders, warnings) if files is None else list(files)
     wanted = _changed_since(found, scope.window.since)
-    work = partial(_read_batch, scope, job, thorough, sum(file.size for file in wanted) > SKIM_ABOVE_BYTES)
+    work = partial(_read_batch, scope, job, thorough, listener, sum(file.size for file in wanted) > SKIM_ABOVE_BYTES)
     done: dict[str, _Read] = {}
 
     with Progress() as progress, workers.Pool(work) as pool:
@@ -115,6 +123,8 @@ def scan(
         result.warnings += item.summary.warnings
         if item.summary.active:
             result.results.append((item.summary, item.result))  # type: ignore[arg-type]  # what `job` returned
+    result.warnings = list(dict.fromkeys(result.warnings))
+    result.secrets = frozenset().union(*(summary.secrets for summary in result.summaries))
     result._repos = repos.merge_roots((summary.repo, summary.remote) for summary in result.summaries)
     result._parents = {summary.session: summary.parent for summary in result.summaries if summary.parent}
     return result
@@ -161,11 +171,16 @@ def _batches(tasks: Iterable[Task], size: int) -> list[list[Task]]:
 
 
 def _read_batch(
-    scope: Scope, job: Callable[[Transcript], object], thorough: bool, skim: bool, batch: list[Task]
+    scope: Scope,
+    job: Callable[[Transcript], object],
+    thorough: bool,
+    listener: Callable[[], TextSink] | None,
+    skim: bool,
+    batch: list[Task],
 ) -> list[_Read]:
     done: list[_Read] = []
     for file, copied in batch:
-        transcript = hosts.read(file, thorough, skim=skim)
+        transcript = hosts.read(file, thorough, listener() if listener else None, skim)
         keys = forks.keys_of(transcript)
         warnings = transcript.damage.messages()
         if transcript.unknown_records and not (transcript.calls or transcript.humans):
@@ -177,8 +192,9 @@ def _read_batch(
             copied = forks.shared(keys[0], [item.keys[0] for item in done if transcript.copied_until])
         if copied:
             forks.drop_copies(transcript, copied)
+        counted = bool(transcript.usage)
         _narrow(transcript, scope)
-        summary = _summarise(transcript, warnings)
+        summary = _summarise(transcript, warnings, counted)
         done.append(_Read(summary, keys, copied, job(transcript) if summary.active else None))
     return done
 
@@ -196,7 +212,7 @@ def _narrow(transcript: Transcript, scope: Scope) -> None:
             transcript.humans, transcript.marks = [], []
 
 
-def _summarise(transcript: Transcript, warnings: list[str]) -> Summary:
+def _summarise(transcript: Transcript, warnings: list[str], counted: bool) -> Summary:
     return Summary(
         file=transcript.file,
         session=transcript.session,
@@ -216,4 +232,7 @@ def _summarise(transcript: Transcript, warnings: list[str]) -> Summary:
         skipped_lines=transcript.damage.count,
         unreadable=bool(transcript.damage.unreadable),
         warnings=tuple(warnings),
+        tokens=sum(usage.tokens for usage in transcript.usage) if counted else None,
+        cached_tokens=sum(usage.cached for usage in transcript.usage) if counted else None,
+        secrets=transcript.secrets,
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
 from lib import jsonl
@@ -62,7 +62,7 @@ class Reader:
         """Settle what is still open at the end of the file."""
 
     def __init__(self, file: LogFile, thorough: bool = False, sink: TextSink | None = None) -> None:
-        self.transcript = Transcript(file, Damage(file.path), file.id)
+        self.transcript = Transcript(file, Damage(file.path), file.id, sink=sink)
         self.thorough = thorough or sink is not None
         self.sink = sink
         self.turn = 0
@@ -70,13 +70,14 @@ class Reader:
         self.cwd = ""
         self.calls: dict[str, Call] = {}
 
+    def records(self, skim: bool) -> Iterator[tuple[int, Record]]:
+        """Yield (turn, record). A host that keeps no JSON Lines overrides this, and names its own damage."""
+        return jsonl.records(self.transcript.file.path, self.transcript.damage, self.skim if skim else None)
+
     def read(self, skim: bool = False) -> Transcript:
         transcript = self.transcript
-        lines = jsonl.records(
-            transcript.file.path, transcript.damage, self.skim if skim and not self.thorough else None
-        )
         handle = self.handle
-        for self.turn, record in lines:
+        for self.turn, record in self.records(skim and not self.thorough):
             try:
                 handle(record)
             except _MISSHAPEN as error:
