@@ -1,8 +1,9 @@
-"""Look into the transcripts themselves: coverage, sessions, events, a search, or the turns around a ref.
+"""Look into the transcripts themselves: coverage, sessions, what you said, events, a search, or the turns around a ref.
 
 Examples:
   python3 recall.py status
   python3 recall.py sessions 7d
+  python3 recall.py said 7d
   python3 recall.py events 24h --session 5e6585e2
   python3 recall.py search 'command not found' --since 7d --role tool
   python3 recall.py show 'claude:5e6585e2 #300'
@@ -21,6 +22,8 @@ from lib import Refused, UsageError, cli, redact
 from lib.window import Window, iso, local_time
 from pixel_retro.friction import collect
 from pixel_retro.friction.model import shown
+from pixel_retro.friction.said import listing, options, patterns, settle
+from pixel_retro.friction.said.turns import gathered, turns_of
 from pixel_retro.report import coverage
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts import excerpts, lookup, repos
@@ -31,6 +34,7 @@ from pixel_retro.transcripts.vocabulary import Family
 
 MAX_SHOWN_TURNS = 200
 MAX_COMMAND_CHARS = 2000
+MAX_WARNINGS_BESIDE_A_PAGE = 2
 ROLES = {"user": {"user", "injected"}, "assistant": {"assistant", "call"}, "tool": {"tool"}}
 
 
@@ -93,6 +97,14 @@ def sessions(args: argparse.Namespace, scope: Scope) -> None:
     cli.warn(coverage.warnings(scanned))
 
 
+def said(args: argparse.Namespace, scope: Scope) -> None:
+    topic = patterns.topic(args.topic) if args.topic else None
+    scanned = scan(scope, turns_of)
+    page = listing.page(gathered((turns for _, turns in scanned.results), scanned), args.page, topic, scope.lang)
+    print(listing.as_json(page) if args.json else listing.as_text(page, args.topic, scope.lang))
+    cli.warn(coverage.warnings(scanned) if args.page == 1 else [], MAX_WARNINGS_BESIDE_A_PAGE)
+
+
 def event_rows(transcript: Transcript) -> list[dict[str, Any]]:
     ordered: list[Call | Human] = [*transcript.calls, *transcript.humans]
     rows = []
@@ -123,7 +135,13 @@ def event_rows(transcript: Transcript) -> list[dict[str, Any]]:
                 "fingerprint": redact.mask(event.faults[0].fingerprint, known) if event.faults else None,
             }
         else:
-            row["correction"] = event.correction
+            row |= {
+                "correction": event.correction,
+                "kind": event.kind,
+                "left_out": event.left_out,
+                "after_finish": event.after_finish,
+                "pasted": bool(event.pasted),
+            }
         rows.append(row)
     return rows
 
@@ -146,15 +164,17 @@ def events(args: argparse.Namespace, scope: Scope) -> None:
 
 def recount(args: argparse.Namespace, scope: Scope) -> None:
     """Print one line for each occurrence of a finding."""
-    findings = collect.analyse(scope, args.tool).findings
+    analysis = collect.analyse(scope, args.tool, themes=options.themes_from(args), topic=args.topic)
+    findings = [*analysis.findings, *analysis.successes]
     named = [finding for finding in findings if args.finding == finding.id or args.finding in finding.fingerprints]
     if not named:
         raise Refused(f"no finding {args.finding[:80]!r} in this window; use the window and options of the report")
     finding = min(named, key=lambda finding: bool(finding.reason))
     for one in finding.occurrences:
-        spoken = one.family in (Family.CORRECTION, Family.COMPLAINT)
+        spoken = one.signal in settle.SIGNALS or one.family in (Family.CORRECTION, Family.COMPLAINT)
         place = {"ref": one.ref or None, "agent": one.agent or None, "session": one.session or None, "repo": one.repo}
         what = {"command": shown(one.command), "error": None if spoken else one.error, "fingerprint": one.fingerprint}
+        what |= {"clause": redact.one_line(one.clause) or None} if one.signal in settle.SIGNALS else {}
         recovery = one.recovery and shown(one.recovery.command)
         cli.print_json(
             {**place, "time": iso(one.time), **what, "recovery": recovery, "invocation_id": one.invocation_id or None},
@@ -247,19 +267,26 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         made = subcommand(commands, action.__name__, summary, f"python3 recall.py {action.__name__} {example}")
         made.set_defaults(action=action)
         cli.add_roots(made)
+        options.add_exclude(made)
         return made
 
     cli.add_window(command(status, "what was found for each agent, and what could not be read", "--json"), "all")
     cli.add_window(command(sessions, "the sessions of a window, newest first", "7d"))
-    listing = command(events, "what the detectors see, as JSON Lines", "7d --session 5e6585e2")
-    listing.add_argument(
+    saying = command(said, "every request that you typed, cut short, with its ref", "7d --topic 'test|lint'")
+    cli.add_window(saying)
+    options.add_topic(saying)
+    saying.add_argument("--page", type=cli.positive, default=1, metavar="N", help="default 1")
+    detected = command(events, "what the detectors see, as JSON Lines", "7d --session 5e6585e2")
+    detected.add_argument(
         "window", nargs="?", metavar="WINDOW", help=f"{cli.WINDOW_HELP}; default 24h, or all with --session"
     )
-    listing.add_argument("--session", metavar="ID", help="one session, with its subagents")
-    listing.add_argument(
+    detected.add_argument("--session", metavar="ID", help="one session, with its subagents")
+    detected.add_argument(
         "--finding", metavar="ID", help="one line for each occurrence of a finding (its id or a fingerprint)"
     )
-    listing.add_argument("--tool", default="", metavar="NAME", help="with --finding: the report's --tool")
+    detected.add_argument("--tool", default="", metavar="NAME", help="with --finding: the report's --tool")
+    options.add_topic(detected, "with --finding: the report's --topic")
+    options.add_themes(detected, "with --finding: the report's --themes")
     searching = command(search, "search what was said, newest first", "'not found' --since 7d")
     searching.add_argument("regex", metavar="REGEX", help="a Python regular expression")
     searching.add_argument(

@@ -6,6 +6,8 @@ Examples:
   python3 retro.py                    the last 24 hours
   python3 retro.py 7d --json          a week, for a program or an agent
   python3 retro.py 2w --tool pixel    only pixel's friction
+  python3 retro.py 30d --topic test   only what mentions tests
+  python3 retro.py 7d --themes t.json with the themes found in `recall.py said 7d`
   python3 retro.py --session current  this session, moment by moment
   python3 retro.py 7d --public        drafts for a public tracker
   python3 retro.py 7d --html r.html   also as a page
@@ -24,6 +26,7 @@ from pixel_retro.followup.answered import apply_ledger
 from pixel_retro.followup.experiments import retro_link
 from pixel_retro.friction import collect
 from pixel_retro.friction.pixel import pixel_cli
+from pixel_retro.friction.said import options
 from pixel_retro.report import Document
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.retrospective import document, text
@@ -36,6 +39,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = cli.parser(__doc__)
     parser.add_argument("window", nargs="?", metavar="WINDOW", help=f"{cli.WINDOW_HELP}; default 24h")
     parser.add_argument("--tool", default="", metavar="NAME", help="keep one tool's friction")
+    options.add_topic(parser)
+    options.add_themes(parser)
+    options.add_exclude(parser)
     parser.add_argument(
         "--session",
         metavar="ID|current",
@@ -50,7 +56,12 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     cli.add_html(parser)
     cli.add_roots(parser)
     add_common(parser)
-    return parser.parse_args(argv)
+    args = parser.parse_args(argv)
+    if args.session is not None and (args.themes or args.topic):
+        parser.error("--themes and --topic apply to a window, not to one --session")
+    if args.themes and args.tool:
+        parser.error("--tool keeps one tool's failures, and so would drop every theme; use --topic with --themes")
+    return args
 
 
 def narrowed(analysis: collect.Analysis, wanted: str | None) -> collect.Analysis:
@@ -64,7 +75,8 @@ def narrowed(analysis: collect.Analysis, wanted: str | None) -> collect.Analysis
 
 
 def window_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analysis, Document]:
-    analysis = narrowed(collect.analyse(scope, args.tool), args.finding)
+    whole = collect.analyse(scope, args.tool, themes=options.themes_from(args), topic=args.topic, compare=True)
+    analysis = narrowed(whole, args.finding)
     warnings = analysis.scan.warnings
     extra: Document = {"experiments": []}
     if args.demo:

@@ -2,41 +2,51 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lib import redact
-from pixel_retro.friction import corrections, failures, rank, repeats
+from pixel_retro.friction import corrections, detectors, previous, rank
 from pixel_retro.friction.model import Finding, Occurrence
 from pixel_retro.friction.pixel import action_log, logged, pixel_use, roots
+from pixel_retro.friction.said import named_fix, patterns, repeated, settle
+from pixel_retro.friction.said.turns import Turn, gathered, turns_of
+from pixel_retro.friction.said.words import Notes
 from pixel_retro.friction.vocabulary import Kind, Reason
-from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.events import LogFile, Transcript
 from pixel_retro.transcripts.scan import Scan, scan
 from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.vocabulary import Family
 
+if TYPE_CHECKING:
+    from pixel_retro.friction.said.themes import Theme, ThemeReport
+
 
 class Detected(NamedTuple):
     occurrences: list[Occurrence]
     invocations: list[pixel_use.Invocation]
+    turns: Sequence[Turn] = ()
 
 
 class Analysis(NamedTuple):
     scan: Scan[Any]
     findings: list[Finding]  # best first; those that are not friction have a `reason`
     logs: list[str]  # the action logs read
+    turns: Sequence[Turn] = ()  # every turn of the person, oldest first
+    successes: Sequence[Finding] = ()  # the themes of that kind
+    previous: Mapping[str, previous.Before | None] = {}  # by finding id; missing or None where it is unknown
+    topic: str = ""
+    notes: Sequence[str] = ()  # sentences on what could not be looked for, or was not found
 
 
 def detect(transcript: Transcript, tool: str = "") -> Detected:
     """Run every detector over one transcript."""
-    explained: set[int] = set()  # calls already accounted for, which no later detector counts again
-    found = failures.detect(transcript, explained)
-    about_pixel, invocations = pixel_use.detect(transcript, explained, passed_over=tool == "pixel")
-    found += about_pixel + repeats.detect(transcript, explained) + corrections.detect(transcript)
-    return Detected(_without_exported_secrets(transcript, found), invocations)
+    found, invocations = detectors.detect(transcript, tool)
+    found = named_fix.with_named_fixes(transcript, found) + corrections.detect(transcript)
+    return Detected(_without_exported_secrets(transcript, found), invocations, turns_of(transcript))
 
 
 def _without_exported_secrets(transcript: Transcript, found: list[Occurrence]) -> list[Occurrence]:
@@ -51,13 +61,32 @@ def _without_exported_secrets(transcript: Transcript, found: list[Occurrence]) -
     return found
 
 
-def analyse(scope: Scope, tool: str = "", files: Sequence[LogFile] | None = None) -> Analysis:
-    """Return the scope's findings; with `tool`, only that tool's. With `files`, read those and no action log."""
-    tool = tool.lower()
+def analyse(
+    scope: Scope,
+    tool: str = "",
+    files: Sequence[LogFile] | None = None,
+    themes: Sequence[Theme] = (),
+    topic: str = "",
+    compare: bool = False,
+) -> Analysis:
+    """Return the scope's findings; with `tool`, only that tool's, and with `topic`, only what mentions it.
+
+    With `files`, read those and no action log. With `compare`, also read the window before.
+    """
+    tool, about = tool.lower(), patterns.topic(topic) if topic else None
     scanned = scan(scope, partial(detect, tool=tool), files=files)
     logs = [] if files is not None else action_logs(scanned)
-    found = gather([detected for _, detected in scanned.results], logs, scanned)
-    return Analysis(scanned, findings_of(found, scanned, tool), logs)
+    turns = gathered((detected.turns for _, detected in scanned.results), scanned)
+    spoken, reports = _spoken(turns, scanned, themes, about) if themes or not tool else ([], {})
+    found = _occurrences(scanned, logs, about) + [item for item in spoken if item.family != Family.SUCCESS]
+    findings = findings_of(found, scanned, tool)
+    successes = findings_of([item for item in spoken if item.family == Family.SUCCESS], scanned, tool)
+    settle.describe_themes(findings + successes, reports, scope.lang)
+    notes = [] if tool else settle.language_notes(turns, scope.lang)
+    if topic and not successes and all(finding.reason for finding in findings):
+        notes.append(Notes.no_topic(scope.lang, topic=repr(redact.one_line(topic, 80))))
+    before = _before(findings + successes, scanned, logs, tool, about) if compare and (findings or successes) else {}
+    return Analysis(scanned, findings, logs, turns, successes, before, topic, notes)
 
 
 def action_logs(scanned: Scan[Any]) -> list[str]:
@@ -78,13 +107,47 @@ def findings_of(found: list[Occurrence], scanned: Scan[Any], tool: str = "") -> 
     for index, item in enumerate(found):
         session, repo = scanned.top_of(item.session), scanned.repo_of(item.repo)
         if (session, repo) != (item.session, item.repo):
-            found[index] = replace(item, session=session, repo=repo)
+            found[index] = item = replace(item, session=session, repo=repo)
+        if item.family == Family.CORRECTION:
+            found[index] = replace(item, cause=f"correction|{repo}")
     findings = rank.group(item for item in found if not tool or item.tool.lower() == tool)
-    here = scanned.repo_of(repos.root_of(scanned.scope.cwd))
+    settle.choose_quotes(findings, scanned)
+    settle.set_aside(findings, scanned.scope.lang)
     for finding in findings:
-        if finding.example.family in (Family.CORRECTION, Family.COMPLAINT):
-            local = next((item for item in finding.occurrences if item.repo == here), None)
-            finding.quotable, finding.example = local is not None, local or finding.example
         if tool and finding.kind == Kind.ENVIRONMENT:
             finding.reason = finding.reason or Reason.ENVIRONMENT
     return findings
+
+
+def _occurrences(scanned: Scan[Detected], logs: Sequence[str], about: re.Pattern[str] | None) -> list[Occurrence]:
+    found = gather([detected for _, detected in scanned.results], logs, scanned)
+    return [item for item in found if about.search(f"{item.command}\n{item.error}")] if about else found
+
+
+def _spoken(
+    turns: Sequence[Turn], scanned: Scan[Any], themes: Sequence[Theme], about: re.Pattern[str] | None
+) -> tuple[list[Occurrence], dict[str, ThemeReport]]:
+    """Return the occurrences of repeated requests and of themes. A theme is kept whole, whatever the topic."""
+    may_quote = settle.may_quote(scanned)
+    requests = repeated.occurrences(turns, may_quote, lambda turn: turn.mentions(about))
+    if not themes:
+        return requests, {}
+    from pixel_retro.friction.said.themes import count
+
+    return count(themes, turns, requests, may_quote)
+
+
+def _before(
+    findings: Sequence[Finding], scanned: Scan[Any], logs: Sequence[str], tool: str, about: re.Pattern[str] | None
+) -> dict[str, previous.Before | None]:
+    window = previous.window_before(scanned.scope.window, scanned.scope.now)
+    if window is None:
+        return {}
+    scope = scanned.scope._replace(window=window)
+    earlier = scan(scope, partial(detect, tool=tool), files=previous.files_for(window, scanned))
+    if not earlier.results:
+        return {}
+    found = _occurrences(earlier, sorted({*logs, *action_logs(earlier)}), about)
+    turns = gathered((detected.turns for _, detected in earlier.results), earlier)
+    on_topic = [turn for turn in turns if turn.mentions(about)]
+    return previous.counts(findings, findings_of(found, earlier, tool), on_topic)

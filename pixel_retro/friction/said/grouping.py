@@ -1,0 +1,188 @@
+"""Find the requests that come back in several sessions, in time proportional to the number of turns.
+
+Two words that share a clause in several sessions start a request. Its core is the words that most such clauses have,
+and it counts every turn with a clause like that core. A core that nobody typed as such, and whose words mostly occur
+in other sentences, is only the project's vocabulary.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import combinations
+from typing import NamedTuple
+
+from pixel_retro.friction.said import wording
+from pixel_retro.friction.said.turns import Turn
+from pixel_retro.friction.said.wording import Words
+from pixel_retro.transcripts.vocabulary import Family
+
+MIN_SESSIONS = 3
+SAME_WORDS = 0.75  # the overlap from which a clause is the core itself, give or take a word
+_MIN_SIZE = 1.5  # two words, or four characters
+_TRIED_CORES = 4  # for each pair of words
+_SAMPLE = 60  # clauses on which a core is tried
+_LOOSE_SHARE = 2 / 3  # of the turns that hold a core's words, when it was never typed as such
+_MAX_ORDER_WORDS = 4  # as typed, in a one-word request such as "can you commit this"
+
+
+class Request(NamedTuple):
+    """One thing that is asked again and again. It has several cores when they are typed together or differ little."""
+
+    turns: dict[int, Words | Family]  # each turn's index, and what it is counted for
+    cores: list[Words | Family]  # the commonest first
+
+
+def requests(turns: Sequence[Turn]) -> list[Request]:
+    finder = _Finder(turns)
+    worded = sorted([*finder.phrases(), *finder.single_words()], key=lambda one: (-len(one[1]), sorted(one[0])))
+    return _merged([*finder.brought_back(), *worded], turns)
+
+
+def has_core(clause: wording.Clause, core: Words) -> bool:
+    return wording.alike(core, clause.words) and (len(core) > 1 or _is_bare(clause))
+
+
+def _is_bare(clause: wording.Clause) -> bool:
+    return len(clause.text.split()) <= _MAX_ORDER_WORDS or wording.is_link(clause.words)
+
+
+class _Finder:
+    def __init__(self, turns: Sequence[Turn]) -> None:
+        self.turns = turns
+        self.saying: dict[Words, list[int]] = defaultdict(list)  # the turns that have each clause
+        for index, turn in enumerate(turns):
+            for clause in turn.clauses:
+                if len(clause.words) > 1 or _is_bare(clause):
+                    self.saying[clause.words].append(index)
+
+    def brought_back(self) -> Iterator[tuple[Family, set[int]]]:
+        for family in (Family.RED_CHECK, Family.REVIEW):
+            indexes = {index for index, turn in enumerate(self.turns) if turn.brought == family}
+            if self._recur(indexes):
+                yield family, indexes
+
+    def phrases(self) -> Iterator[tuple[Words, set[int]]]:
+        pairs = self._recurring_pairs()
+        taken: set[Words] = set()
+        for pair in sorted(pairs, key=lambda pair: (-sum(len(self.saying[words]) for words in pairs[pair]), pair)):
+            for _ in range(_TRIED_CORES):
+                core = self._core([words for words in pairs[pair] if words not in taken][:_SAMPLE], pairs[pair])
+                if not core:
+                    break
+                near = {words for two in combinations(sorted(core), 2) for words in pairs.get(two, ())}
+                members = [words for words in near if wording.alike(core, words)]
+                taken.update(members)
+                yield core, self._turns_of(members)
+
+    def single_words(self) -> Iterator[tuple[Words, set[int]]]:
+        """One word is a request if it is forbidden, or a link, or an order that the agent obeyed, such as "rebase"."""
+        for words, indexes in self.saying.items():
+            if len(words - {wording.NEGATION}) == 1 and self._recur(indexes):
+                obeyed = sum(words <= self.turns[index].obeyed for index in indexes)
+                if len(words) > 1 or wording.is_link(words) or 2 * obeyed > len(indexes):
+                    yield words, set(indexes)
+
+    def _recur(self, indexes: Iterable[int]) -> bool:
+        sessions = set()
+        for index in indexes:
+            sessions.add(self.turns[index].session)
+            if len(sessions) == MIN_SESSIONS:
+                return True
+        return False
+
+    def _turns_of(self, clauses: Iterable[Words]) -> set[int]:
+        return {index for words in clauses for index in self.saying[words]}
+
+    def _recurring_pairs(self) -> dict[tuple[int, int], list[Words]]:
+        """Return the clauses that hold each pair of words, commonest first, for the pairs met in enough sessions."""
+        holding: dict[int, list[Words]] = defaultdict(list)
+        for words in sorted(self.saying, key=lambda words: (-len(self.saying[words]), len(words))):
+            for word in words - {wording.NEGATION}:
+                holding[word].append(words)
+        pairs = {}
+        for word, clauses in holding.items():
+            beside: dict[int, list[Words]] = defaultdict(list)
+            for words in clauses:
+                for other in words:
+                    if other > word:
+                        beside[other].append(words)
+            for other, shared in beside.items():
+                once = len(shared) == len(self.saying[shared[0]]) == 1  # as most are
+                if not once and self._recur(index for words in shared for index in self.saying[words]):
+                    pairs[word, other] = shared
+        return pairs
+
+    def _core(self, sample: list[Words], with_pair: list[Words]) -> Words | None:
+        """Return the words that best stand for these clauses, if they make a request."""
+        counts: Counter[int] = Counter()
+        for words in sample:
+            for word in words:
+                counts[word] += len(self.saying[words])
+        half = max(counts.values(), default=0) / 2
+        if 2 * half < MIN_SESSIONS:
+            return None
+        usual = frozenset(word for word, count in counts.items() if count > half)
+        best, best_fit = None, 0.0
+        for core in dict.fromkeys([usual, *sample[:_TRIED_CORES]]):
+            members = [words for words in sample if wording.alike(core, words)]
+            fit = sum(len(self.saying[words]) * wording.overlap(core, words) for words in members)
+            if fit > best_fit and wording.size(core) >= _MIN_SIZE and self._is_request(core, members, with_pair):
+                best, best_fit = core, fit
+        return best
+
+    def _is_request(self, core: Words, members: list[Words], with_pair: list[Words]) -> bool:
+        if self._recur(self._turns_of(words for words in members if wording.overlap(core, words) >= SAME_WORDS)):
+            return True
+        indexes = self._turns_of(members)
+        if not self._recur(indexes) or len(members) < _LOOSE_SHARE * len(with_pair):
+            return False
+        shares = [len(core) / len(self.turns[index].words) for index in indexes]
+        return 3 * sum(shares) >= len(shares)
+
+
+def _merged(found: list[tuple[Words | Family, set[int]]], turns: Sequence[Turn]) -> list[Request]:
+    """Join the cores that are one request, each to the commonest."""
+    head = list(range(len(found)))
+
+    def head_of(number: int) -> int:
+        while head[number] != number:
+            number = head[number]
+        return number
+
+    for first, second in _same_requests(found, turns):
+        kept, joined = sorted((head_of(first), head_of(second)))
+        if not isinstance(found[joined][0], Family):
+            head[joined] = kept
+    merged: dict[int, Request] = {}
+    for number, (core, indexes) in enumerate(found):
+        request = merged.setdefault(head_of(number), Request({}, []))
+        request.cores.append(core)
+        for index in sorted(indexes):
+            if isinstance(request.turns.get(index, Family.REVIEW), Family):  # words say more than what it brought
+                request.turns[index] = core
+    return list(merged.values())
+
+
+def _same_requests(found: list[tuple[Words | Family, set[int]]], turns: Sequence[Turn]) -> Iterator[tuple[int, int]]:
+    owner: dict[int, int] = {}  # the commonest core of each turn
+    first_with: dict[object, int] = {}
+    for number, (core, indexes) in enumerate(found):
+        for other, shared in Counter(owner[index] for index in sorted(indexes) if index in owner).most_common(1):
+            if 2 * shared >= len(indexes):  # they are typed together
+                yield other, number
+        for index in indexes:
+            owner.setdefault(index, number)
+        if isinstance(core, Family):
+            continue
+        if 2 * sum(turns[index].shipped for index in indexes) > len(indexes) and wording.size(core) <= _MAX_ORDER_WORDS:
+            yield first_with.setdefault("shipped", number), number
+        for word in core if len(core) <= 2 else ():
+            if wording.is_link(frozenset({word})):  # a word or none beside the same kind of page
+                yield first_with.setdefault(word, number), number
+        for pair in combinations(sorted(core), 2):
+            other = first_with.setdefault(pair, number)
+            words = found[other][0]
+            if not isinstance(words, Family) and wording.overlap(core, words) >= 0.5:
+                if (wording.NEGATION in core) == (wording.NEGATION in words) and wording.NEGATION not in pair:
+                    yield other, number

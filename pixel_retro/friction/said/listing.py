@@ -1,0 +1,151 @@
+"""Every turn of the person, cut short and in pages, for the agent running the skill to group into themes."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import TypedDict
+
+from lib import UsageError, redact
+from lib.window import iso
+from pixel_retro.friction.said import wording
+from pixel_retro.friction.said.turns import Turn
+from pixel_retro.friction.said.words import Listing, NotListed
+from pixel_retro.report.phrases import count
+from pixel_retro.transcripts import repos
+from pixel_retro.transcripts.events import TurnKind
+
+PAGE_CHARS = 23_000  # hosts cut output at 24,000 or more; the rest is for the heading
+SHOWN_CHARS = 150
+_PASTED_CHARS = 60
+_FOLDED_CHARS = 300  # longer turns fold only if they are equal
+_MIN_FOLDED_WORDS = 3  # with fewer, the small words decide the meaning
+_OFF_TOPIC = "off_topic"
+
+Fold = list[Turn]  # turns that say the same, oldest first
+
+
+class ListedTurn(TypedDict):
+    ref: str
+    time: str | None
+    repo: str
+    kind: TurnKind
+    text: str
+    also: list[str]
+
+
+class Page(TypedDict):
+    turns: list[ListedTurn]
+    page: int
+    pages: int
+    total: int  # turns on all pages, those under `also` included
+    left_out: dict[str, int]
+
+
+def folded(turns: Sequence[Turn]) -> list[Fold]:
+    folds: dict[object, Fold] = {}
+    for turn in turns:
+        if not turn.left_out:
+            folds.setdefault(_likeness(turn), []).append(turn)
+    return list(folds.values())
+
+
+def page(turns: Sequence[Turn], number: int, topic: re.Pattern[str] | None, lang: str) -> Page:
+    """Return one page; sessions follow each other, oldest first."""
+    left_out = Counter(str(turn.left_out) for turn in turns if turn.left_out)
+    folds = folded(turns)
+    if topic:
+        every = sum(map(len, folds))
+        folds = [fold for fold in folds if any(topic.search(turn.whole) for turn in fold)]
+        left_out += Counter({_OFF_TOPIC: every - sum(map(len, folds))})
+    order = {session: place for place, session in enumerate(dict.fromkeys(_session(turn.ref) for turn in turns))}
+    folds.sort(key=lambda fold: (order[_session(fold[0].ref)], fold[0].turn))
+    pages = _paged([_listed(fold, topic, lang) for fold in folds])
+    if number > len(pages):
+        raise UsageError(f"--page {number}: the last page is {len(pages)}")
+    total = sum(map(len, folds))
+    return {"turns": pages[number - 1], "page": number, "pages": len(pages), "total": total, "left_out": dict(left_out)}
+
+
+def as_text(shown: Page, topic: str, lang: str) -> str:
+    turns, number = shown["turns"], shown["page"]
+    if turns:
+        total = count(lang, shown["total"], "turn")
+        lines = [Listing.heading(lang, turns=total, page=number, pages=shown["pages"], example=turns[0]["ref"])]
+    else:
+        lines = [Listing.no_topic(lang, topic=repr(redact.one_line(topic, 80))) if topic else Listing.nothing(lang)]
+    if shown["left_out"]:
+        counts = ", ".join(NotListed[reason](lang, count=total) for reason, total in shown["left_out"].items())
+        lines.append(Listing.left_out(lang, counts=counts))
+    lines += [_lines(turn, turns[index - 1] if index else None) for index, turn in enumerate(turns)]
+    return "\n".join([*lines, Listing.more(lang, page=number + 1)] if number < shown["pages"] else lines)
+
+
+def as_json(shown: Page) -> str:
+    # Every text is printable already, and escapes would make a Chinese page six times as long.
+    return json.dumps(shown, ensure_ascii=False, separators=(",", ":"))
+
+
+def _likeness(turn: Turn) -> object:
+    if turn.pasted or len(turn.text) > _FOLDED_CHARS:
+        return turn.whole
+    text = wording.short_links(turn.text)
+    words = wording.words_of(text)
+    return (
+        words
+        if wording.size(words) >= _MIN_FOLDED_WORDS
+        else " ".join(re.split(r"[\s\d.,!#。，！]+", text.lower())).strip()
+    )
+
+
+def _listed(fold: Fold, topic: re.Pattern[str] | None, lang: str) -> ListedTurn:
+    turn = fold[0]
+    own = "" if turn.pasted.startswith(turn.text) else turn.text
+    text = _short(own, SHOWN_CHARS, topic)
+    if turn.pasted:
+        room = _PASTED_CHARS if own else SHOWN_CHARS
+        text = f"{text} [{Listing.pasted(lang)}: {_short(turn.pasted, room, topic)}]".lstrip()
+    repo = redact.one_line(repos.name_of(turn.repo), 60)
+    also = [other.ref for other in fold[1:]]
+    return {"ref": turn.ref, "time": iso(int(turn.time)), "repo": repo, "kind": turn.kind, "text": text, "also": also}
+
+
+def _short(text: str, limit: int, topic: re.Pattern[str] | None) -> str:
+    """Keep the start, and the end or the topic: a habit is often the closing sentence of a new request."""
+    flat = redact.printable(" ".join(wording.short_links(text).split()))
+    if len(flat) <= limit:
+        return flat
+    tail = limit // 3
+    match = topic and topic.search(flat, limit - tail)
+    start = min(max(match.start() - tail // 3, limit - tail) if match else len(flat), len(flat) - tail)
+    return f"{flat[: limit - tail]}…{flat[start : start + tail]}"
+
+
+def _session(ref: str) -> str:
+    return ref.rpartition(" #")[0]
+
+
+def _lines(turn: ListedTurn, before: ListedTurn | None) -> str:
+    session = _session(turn["ref"])
+    heading = (
+        ""
+        if before and _session(before["ref"]) == session
+        else f"\n{session} {turn['repo']} {(turn['time'] or '')[:10]}\n"
+    )
+    kind = "" if turn["kind"] in (TurnKind.OPENING, TurnKind.REPLY, TurnKind.QUEUED) else f" [{turn['kind']}]"
+    more = f" (+{len(turn['also'])})" if turn["also"] else ""
+    return f"{heading}{turn['ref'][len(session) + 1 :]}{more}{kind} {turn['text']}"
+
+
+def _paged(turns: list[ListedTurn]) -> list[list[ListedTurn]]:
+    pages: list[list[ListedTurn]] = [[]]
+    room = PAGE_CHARS
+    for turn in turns:
+        room -= len(_lines(turn, pages[-1][-1] if pages[-1] else None)) + 1
+        if room < 0:
+            pages.append([])
+            room = PAGE_CHARS - len(_lines(turn, None)) - 1
+        pages[-1].append(turn)
+    return pages

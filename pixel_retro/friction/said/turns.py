@@ -1,0 +1,111 @@
+"""What is kept of each turn of a person: made in the worker, and small, since all of them are compared afterwards."""
+
+from __future__ import annotations
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+from lib import redact
+from pixel_retro.friction.said import brought_back, wording
+from pixel_retro.friction.said.wording import Clause, Words
+from pixel_retro.transcripts.calls import commands
+from pixel_retro.transcripts.events import Call, Human, Transcript, TurnKind
+from pixel_retro.transcripts.scan import Scan
+from pixel_retro.transcripts.vocabulary import Action, Family
+
+GO_AHEAD = "go_ahead"
+KEPT_CHARS = 1000
+_FIRST_CALLS = 8  # enough to see what a short order made the agent do
+_SHORT_ORDER_WORDS = 6
+_SHIPPING = frozenset({"git commit", "git push", "gh pr create", "glab mr create", "jj commit"})
+_NO_WORDS: Words = frozenset()
+
+
+class Turn(NamedTuple):
+    ref: str
+    agent: str
+    session: str
+    turn: int
+    time: float
+    repo: str
+    branch: str
+    kind: TurnKind
+    text: str  # masked, and a long one without its middle
+    pasted: str = ""  # likewise
+    left_out: str = ""  # why it is neither listed nor compared
+    clauses: tuple[Clause, ...] = ()
+    obeyed: Words = _NO_WORDS  # its words that name a command which the agent ran at once
+    shipped: bool = False  # the agent committed, pushed or opened a pull request, and edited nothing first
+    brought: Family | None = None  # RED_CHECK or REVIEW
+    check: str = ""  # the command of a red check
+
+    @property
+    def whole(self) -> str:
+        return f"{self.text}\n{self.pasted}".strip()
+
+    @property
+    def words(self) -> Words:
+        return _NO_WORDS.union(*(clause.words for clause in self.clauses))
+
+    def mentions(self, topic: re.Pattern[str] | None) -> bool:
+        return not topic or bool(topic.search(self.whole) or topic.search(self.check))
+
+
+def turns_of(transcript: Transcript) -> list[Turn]:
+    found = []
+    for human, start, end in stretches(transcript):
+        place = transcript.agent, transcript.owner, human.turn, human.time, transcript.repo, transcript.branch
+        left_out = human.left_out or (GO_AHEAD if _is_go_ahead(human) else "")
+        turn = Turn(
+            transcript.file.ref(human.turn), *place, human.kind, _ends(human.text), _ends(human.pasted), left_out
+        )
+        found.append(turn if left_out else _examined(turn, human, transcript.calls, start, end))
+    return found
+
+
+def stretches(transcript: Transcript) -> Iterator[tuple[Human, int, int]]:
+    """Yield each turn, with the range of the calls that came before the next one."""
+    lines = [call.turn for call in transcript.calls] if transcript.humans else []
+    starts = [bisect_right(lines, human.turn) for human in transcript.humans]
+    return zip(transcript.humans, starts, [*starts[1:], len(lines)])
+
+
+def gathered(per_transcript: Iterable[Sequence[Turn]], scanned: Scan[Any]) -> list[Turn]:
+    """Return a scan's turns, oldest first, under their top-level session and their merged repository."""
+    found = []
+    for turns in per_transcript:
+        for turn in turns:
+            session, repo = scanned.top_of(turn.session), scanned.repo_of(turn.repo)
+            same = (session, repo) == (turn.session, turn.repo)
+            found.append(turn if same else turn._replace(session=session, repo=repo))
+    return sorted(found, key=lambda turn: (turn.time, turn.session, turn.turn))
+
+
+def _is_go_ahead(human: Human) -> bool:
+    return not (human.pasted or human.correction) and wording.is_go_ahead(human.text)
+
+
+def _examined(turn: Turn, human: Human, calls: Sequence[Call], start: int, end: int) -> Turn:
+    before_editing = list(takewhile(lambda call: call.action != Action.EDIT, calls[start:end][:_FIRST_CALLS]))
+    brought, check = brought_back.what(human, calls, start, before_editing)
+    pasted_review = brought_back.is_pasted_review(human.text)
+    clauses = () if pasted_review else wording.clauses(turn.text)
+    turn = turn._replace(clauses=clauses, brought=brought, check=check)
+    short = [clause.words for clause in clauses if wording.size(clause.words) <= _SHORT_ORDER_WORDS]
+    if not short or not before_editing:
+        return turn
+    stages = (stage for call in before_editing for stage in call.stages)
+    names = {commands.name(stage) for stage in stages if not commands.shows_data(stage)}
+    ran = {word for name in names for word in wording.words_of(name)}
+    obeyed = frozenset(word for words in short for word in words & ran)
+    return turn._replace(obeyed=obeyed or _NO_WORDS, shipped=not names.isdisjoint(_SHIPPING))
+
+
+def _ends(text: str) -> str:
+    masked = redact.mask(text) if text else ""
+    if len(masked) <= KEPT_CHARS:
+        return masked
+    return f"{masked[: KEPT_CHARS // 2]} … {masked[-KEPT_CHARS // 2 :]}"

@@ -1,0 +1,194 @@
+"""Cut what a person typed into clauses, and say when two of them ask for the same thing.
+
+A clause is compared by the set of its content words, or of its character pairs where a language has no spaces.
+A word is kept as a short digest, so a fingerprint spells no word and can still recognise the request in new turns.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import cache, lru_cache
+from typing import NamedTuple
+from zlib import crc32
+
+from pixel_retro.friction.said import empty_words
+
+Words = frozenset[int]
+
+PREFIX, THEME_PREFIX = "said|", "theme|"
+MAX_WORDS = 12  # a longer clause is prose, which nobody types twice
+NEGATION = 0
+_PAIR, _LINK = 0x10000, 0x20000  # added to a digest, to tell these from words
+_STEM_LETTERS = 5
+_END_CHARS = 400  # of a longer turn only the two ends are compared: what lies between is usually pasted
+_MAX_CLAUSE_CHARS = 200
+_MAX_GO_AHEAD_CHARS = 40
+_GO_AHEADS = frozenset(empty_words.GO_AHEADS.split())
+_EMPTY = _GO_AHEADS.union(f"{empty_words.ENGLISH} {empty_words.FRENCH} {empty_words.OTHERS}".split())
+_NEGATIONS = frozenset(empty_words.NEGATIONS.split())
+_UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
+_ADDRESS = r"\[[^\]\n]{0,300}\]\((https?://[^\s)]{1,500})\)|(https?://[!-~]{0,500}[\w/])"
+_NOT_TYPED = r"(?s)```.*?(?:```|\Z)|\[(?:Image|Pasted text|secret|email)[^\]\n]{0,200}\]"
+# A line from a terminal or an editor: it opens with a symbol, or has columns, a file position or a closing brace.
+_PRINTED = r"^(?:\t| {4}(?![ ]*[-*\d]))|^\s*(?:[$>+=|{}\[\u2190-\u27ff]|--)|\S(?: {3}|\t)\s*\S|\.\w{1,4}:\d|[{};]$"
+_SENTENCE_END = r"[.!?;]+(?:\s+|$)|:\s*\n|[\n。！？；：]+"
+_JOINERS = "|".join(word if word > "\u3000" else rf"(?<=\s){word}\s" for word in empty_words.JOINERS.split())
+_PAUSE = rf"(?i)[,，、]|:\s|\s[-–—&+]\s|{_JOINERS}"
+_WORD = r"<link[^>]*>|[\w@~.-]*\w[/.\\]\w[\w./\\-]*|[^\s!-&(-@\[-`{-~\u2000-\u303f]+"
+_LIST_MARK = r"^(?:[\s>*•#\\-]|\d+[.)]\s)+"
+_compiled = cache(re.compile)
+
+
+class Clause(NamedTuple):
+    words: Words
+    text: str
+
+
+def clauses(text: str) -> tuple[Clause, ...]:
+    """Return each sentence of a turn, and each of its parts.
+
+    >>> [clause.text for clause in clauses("OK. Squash the commits, then tag it!")]
+    ['Squash the commits, then tag it', 'Squash the commits', 'tag it']
+    """
+    found: dict[Words, Clause] = {}
+    for sentence in _compiled(_SENTENCE_END).split(_typed(text)):
+        if len(sentence) > 2 * _MAX_CLAUSE_CHARS or not sentence:
+            continue
+        parts = [Clause(words_of(part), part) for part in _compiled(_PAUSE).split(sentence)]
+        parts = [part for part in parts if part.words]
+        if len(parts) > 1:
+            parts.insert(0, Clause(frozenset().union(*(part.words for part in parts)), sentence))
+        for words, part in parts:
+            if words not in found and size(words) <= MAX_WORDS and len(part) <= _MAX_CLAUSE_CHARS:
+                found[words] = Clause(words, _compiled(_LIST_MARK).sub("", part).strip(" \t\r\\"))
+    return tuple(found.values())
+
+
+def short_links(text: str) -> str:
+    """Replace each address by its kind, which is all that two requests about different pages share.
+
+    >>> short_links("read https://example.com/acme/shop/issues/12#top")
+    'read <link to issues>'
+    """
+    return _compiled(_ADDRESS).sub(_kind_of_link, text) if "://" in text else text
+
+
+def words_of(text: str) -> Words:
+    text = unicodedata.normalize("NFKC", text).lower().replace("’", "'").replace("pull request", "pr")
+    found: set[int | None] = set()
+    if not text.isascii():
+        for run in _compiled(f"[{_UNSPACED}]+").findall(text):
+            found.update(_pairs(run))
+        text = _compiled(f"[{_UNSPACED}]+").sub(" ", text)
+    found.update(map(_word, _compiled(_WORD).findall(text)))
+    return frozenset(word for word in found if word is not None)
+
+
+def size(words: Words) -> float:
+    """Count words; a word without spaces gives about two pairs."""
+    return len(words) - sum(bool(word & _PAIR) for word in words) / 2
+
+
+def is_link(words: Words) -> bool:
+    return all(word & _LINK for word in words)
+
+
+def alike(first: Words, second: Words) -> bool:
+    """Whether two clauses ask for the same thing: they share over half of their words, or one is half of the other.
+
+    >>> alike(words_of("squash the commits"), words_of("please squash these 3 fixup commits"))
+    True
+    >>> alike(words_of("squash the commits"), words_of("never squash commits"))
+    False
+    """
+    if first == second or (NEGATION in first) != (NEGATION in second):
+        return first == second
+    negated, common = NEGATION in first, len(first & second)
+    shared, together = common - negated, len(first) + len(second) - common - negated
+    return shared > 1 and 2 * shared + (common in (len(first), len(second))) > together
+
+
+def overlap(first: Words, second: Words) -> float:
+    return len(first & second) / len(first | second)
+
+
+def is_go_ahead(text: str) -> bool:
+    """Whether a turn only lets the agent go on, or picks one of its options.
+
+    >>> [is_go_ahead(text) for text in ("ok, go ahead", "2", "好，繼續", "wait", "yes, but in Rust")]
+    [True, True, True, False, False]
+    """
+    if len(text) > _MAX_GO_AHEAD_CHARS or words_of(text):
+        return False
+    typed = re.findall(r"[^\W\d]+", text.lower())
+    return all(len(word) < 2 for word in typed) or any(word in _GO_AHEADS or word > "\u3000" for word in typed)
+
+
+def fingerprint(words: Words, prefix: str = PREFIX) -> str:
+    return prefix + " ".join(f"{word:04x}" for word in sorted(words))
+
+
+def words_in(fingerprint: str) -> Words:
+    """Return the words of a repeated request's or a theme's fingerprint; none for any other."""
+    match = re.fullmatch(r"(?:said|theme)\|([0-9a-f]{4,5}(?: [0-9a-f]{4,5})*)", fingerprint)
+    return frozenset(int(word, 16) for word in match[1].split()) if match else frozenset()
+
+
+def same_request(first: str, second: str) -> bool:
+    """Whether two fingerprints name one finding, allowing for a wording that drifts from week to week."""
+    if first == second or not first.startswith((PREFIX, THEME_PREFIX)):
+        return first == second
+    words = words_in(first)
+    return bool(words) and alike(words, words_in(second))
+
+
+def _typed(text: str) -> str:
+    """Return the part of a turn that was probably typed, since output and quotations repeat by themselves."""
+    text = _compiled(_NOT_TYPED).sub("\n", short_links(text))
+    if "\n" in text:
+        lines = [line for line in text.split("\n") if line.strip()]
+        printed = [bool(_compiled(_PRINTED).search(line)) for line in lines]
+        if any(printed):
+            lines = [lines[index] for index in sorted({0, len(lines) - 1}) if not printed[index]]
+            lines[1:] = [line for line in lines[1:] if "\n\n" + line in text]
+        text = "\n".join(lines)
+    if len(text) > 2 * _END_CHARS:  # the sentence that each cut falls in is left out
+        head, tail = (_compiled(_SENTENCE_END).split(end) for end in (text[:_END_CHARS], text[-_END_CHARS:]))
+        return "\n".join(head[:-1] + tail[1:])
+    return text
+
+
+def _kind_of_link(match: re.Match[str]) -> str:
+    _, _, host, *path = re.split("[?#]", match[1] or match[2])[0].split("/")
+    numbered = (name for name, value in zip(path, path[1:]) if name.isalpha() and re.search(r"\d", value))
+    return f"<link to {next(numbered, host.rpartition('@')[2])}>"
+
+
+def _digest(text: str) -> int:
+    return crc32(text.encode(errors="replace")) % 0xFFFF + 1
+
+
+@lru_cache(maxsize=1 << 14)
+def _word(word: str) -> int | None:
+    if word.startswith("<link"):
+        return _digest(word) | _LINK
+    if word in _NEGATIONS or word.endswith("n't"):
+        return NEGATION
+    word = max(word.split("'"), key=lambda part: (part not in _EMPTY and len(part) > 2, len(part)))
+    if word in _EMPTY or len(word) < 2 or word in ("ll", "re", "ve") or not any(map(str.isalpha, word)):
+        return None
+    if not word.isalpha():  # a path, or a name with a dot in it
+        return _digest(re.sub(r"\d+", "", word))
+    stem = re.sub(r"(?<=...)(?:ing|ed|es|e)$|(?<=..)(?<!s)s$", "", word)
+    return _digest(re.sub(r"(?<=..)(.)\1$", r"\1", stem)[:_STEM_LETTERS])
+
+
+def _pairs(run: str) -> Iterator[int]:
+    run, negations = _compiled("|".join(empty_words.UNSPACED_NEGATIONS.split())).subn("", run)
+    if negations:
+        yield NEGATION
+    run = _compiled("|".join(empty_words.UNSPACED.split())).sub("", run)
+    for start in range(len(run) - 1):
+        yield _digest(run[start : start + 2]) | _PAIR
