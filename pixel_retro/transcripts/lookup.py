@@ -27,14 +27,16 @@ def find_file(name: str, scope: Scope, files: Sequence[LogFile] | None = None) -
     """Return the one file whose id starts with `[agent:]id`."""
     agent, _, prefix = name.rpartition(":")
     prefix = prefix.removeprefix("agent-")
-    files = hosts.find_files(scope.folders, []) if files is None else files
+    unread: list[str] = []
+    if files is None:
+        files = hosts.find_files((place for place in scope.folders if agent in ("", place[0])), unread)
     found = [file for file in files if prefix and agent in ("", file.agent) and file.id.startswith(prefix)]
     found = [file for file in found if file.id == prefix] or found
     if not found:
         folders = ", ".join(
             folder for owner, folder in scope.folders if agent in ("", owner) or agent not in scope.agents
         )
-        raise Refused(f"no session {name[:80]!r} in {folders}")
+        raise Refused(f"no session {name[:80]!r} in {folders}" + "".join(f"; {why}" for why in unread[:3]))
     names = sorted({f"{file.agent}:{file.short_id}" for file in found})
     if len(names) > 1:
         more = f" and {len(names) - 5} more" if len(names) > 5 else ""

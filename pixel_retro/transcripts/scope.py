@@ -11,6 +11,7 @@ from lib import UsageError, cli
 from lib.window import Window, parse_instant, parse_window
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.hosts import READERS
+from pixel_retro.transcripts.hosts.table import HOSTS
 
 
 class Scope(NamedTuple):
@@ -25,6 +26,7 @@ class Scope(NamedTuple):
     state: str = ""  # the folder of stored data
     lang: str = "en"
     jobs: int = 0  # 0: as many as the input is worth
+    exclude: tuple[str, ...] = ()  # repositories left out, each spelt like `repo`
 
 
 def subcommand(commands: argparse._SubParsersAction[cli.Parser], name: str, summary: str, example: str) -> cli.Parser:
@@ -43,7 +45,7 @@ def subcommand(commands: argparse._SubParsersAction[cli.Parser], name: str, summ
 def add_common(to: argparse.ArgumentParser, nested: bool = False) -> None:
     """Add the options that every script takes. They are accepted before or after a subcommand."""
     group = to.add_argument_group("common options", argument_default=argparse.SUPPRESS)
-    group.add_argument("--home", action="append", metavar="DIR", help="read .claude, .codex and .pi here; repeatable")
+    group.add_argument("--home", action="append", metavar="DIR", help="look for transcripts in this home; repeatable")
     group.add_argument("--agent", metavar="A,B", help=f"only these of {', '.join(READERS)}")
     group.add_argument("--repo", metavar="PATH", help="only this repository (a path, or its name)")
     group.add_argument("--lang", choices=("en", "fr"), help="default: from the locale")
@@ -72,9 +74,10 @@ def scope_from(args: argparse.Namespace, window: str | None = None) -> Scope:
     folders: list[tuple[str, str]] = []
     for agent in agents:
         for home in homes or (os.path.expanduser("~"),):
-            found = READERS[agent].folders(home, {} if homes else os.environ)
+            found = HOSTS[agent].folders(home, {} if homes else os.environ)
             folders += [(agent, os.path.abspath(os.path.expanduser(folder))) for folder in found]
-        folders += [(agent, folder) for root in workspaces for folder in READERS[agent].workspace_folders(root)]
+        if HOSTS[agent].in_workspace:
+            folders += [(agent, folder) for root in workspaces for folder in READERS[agent].workspace_folders(root)]
     return Scope(
         window=parse_window(getattr(args, "window", "all") if window is None else window, now),
         now=now,
@@ -87,6 +90,7 @@ def scope_from(args: argparse.Namespace, window: str | None = None) -> Scope:
         state=_state_folder(args.state),
         lang=args.lang or _locale_language(),
         jobs=min(args.jobs or 0, 64),
+        exclude=tuple(_repo(typed) for typed in getattr(args, "exclude", None) or () if typed),
     )
 
 

@@ -1,23 +1,42 @@
-"""One reader per host, and the search for their files. A new host is one module and one entry in READERS."""
+"""One reader per host, and the search for their files. A new host is one reader and one row of `table.HOSTS`."""
 
 from __future__ import annotations
 
+import importlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from typing import Any
 
 from pixel_retro.transcripts.events import LogFile, TextSink, Transcript
-from pixel_retro.transcripts.hosts import pixir_files
-from pixel_retro.transcripts.hosts.claude import ClaudeReader
-from pixel_retro.transcripts.hosts.codex import CodexReader
-from pixel_retro.transcripts.hosts.pi import PiReader
-from pixel_retro.transcripts.hosts.pixir import PixirReader
 from pixel_retro.transcripts.hosts.reader import Reader
+from pixel_retro.transcripts.hosts.table import HOSTS
 
-READERS: dict[str, type[Reader]] = {
-    reader.agent: reader for reader in (ClaudeReader, CodexReader, PiReader, PixirReader)
-}
-# Hosts whose folders also hold files that must not be searched, such as copies of the project.
-_OWN_WALKS = {PixirReader.agent: pixir_files.logs_under}
+
+class _Readers(Mapping[str, type[Reader]]):
+    """Imports a reader when it is first asked for, so that a host which is not in use costs no time."""
+
+    def __getitem__(self, agent: str) -> type[Reader]:
+        reader: type[Reader] = _imported(HOSTS[agent].reader)
+        return reader
+
+    def __contains__(self, agent: object) -> bool:
+        return agent in HOSTS
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(HOSTS)
+
+    def __len__(self) -> int:
+        return len(HOSTS)
+
+
+READERS = _Readers()
+
+
+@cache
+def _imported(name: str) -> Any:
+    module, _, attribute = name.partition(".")
+    return getattr(importlib.import_module(f"pixel_retro.transcripts.hosts.{module}"), attribute)
 
 
 def read(file: LogFile, thorough: bool = False, sink: TextSink | None = None, skim: bool = False) -> Transcript:
@@ -30,8 +49,10 @@ def find_files(folders: Iterable[tuple[str, str]], warnings: list[str]) -> list[
     visited: set[tuple[int, int]] = set()
     kept: dict[tuple[str, str], LogFile] = {}
     for agent, folder in folders:
-        own_walk = _OWN_WALKS.get(agent)
-        for file in own_walk(folder, warnings) if own_walk else _walk(agent, folder, visited, warnings):
+        if not os.path.lexists(folder):
+            continue
+        finder = HOSTS[agent].finder
+        for file in _imported(finder)(folder, warnings) if finder else _walk(agent, folder, visited, warnings):
             key = agent, READERS[agent].twin_key(file)
             if key not in kept or _preference(file) < _preference(kept[key]):
                 kept[key] = file
@@ -44,7 +65,7 @@ def _preference(file: LogFile) -> tuple[bool, int, str]:
 
 def _walk(agent: str, top: str, visited: set[tuple[int, int]], warnings: list[str]) -> Iterator[LogFile]:
     file_id = READERS[agent].file_id
-    pending = [top] if os.path.lexists(top) else []
+    pending = [top]
     while pending:
         folder = pending.pop()
         try:
@@ -71,14 +92,14 @@ def _walk(agent: str, top: str, visited: set[tuple[int, int]], warnings: list[st
 
 
 def _with_short_ids(files: list[LogFile]) -> list[LogFile]:
-    """Abbreviate each id as far as it stays unlike its neighbours in sorted order."""
+    """Abbreviate each id as far as it stays unlike its neighbours in sorted order, unless its finder chose."""
     ids = sorted({(file.agent, file.id) for file in files})
     lengths = {key: _usual_length(key[1]) for key in ids}
     for left, right in zip(ids, ids[1:]):
         if left[0] == right[0] and left[1][:8] == right[1][:8]:
             needed = len(os.path.commonprefix([left[1], right[1]])) + 1
             lengths[left], lengths[right] = max(lengths[left], needed), max(lengths[right], needed)
-    return [LogFile(*file[:5], file.id[: lengths[file.agent, file.id]]) for file in files]
+    return [LogFile(*file[:5], file.short_id or file.id[: lengths[file.agent, file.id]]) for file in files]
 
 
 def _usual_length(file_id: str) -> int:

@@ -1,0 +1,193 @@
+"""OpenCode's sessions, 1.1 to 2.2. docs/hosts.md lists the traps."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from lib.jsonl import Record
+from pixel_retro.transcripts.calls import outcome
+from pixel_retro.transcripts.events import Call, LogFile, TextSink
+from pixel_retro.transcripts.hosts import opencode_store
+from pixel_retro.transcripts.hosts.reader import content_text, first_text, text, unwrap_prompt, whole
+from pixel_retro.transcripts.hosts.tool_reader import ToolReader
+from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
+
+_BOOKKEEPING = frozenset({"model-switched", "agent-switched", "location-switched"})
+_OWN_COMMAND = "The following tool was executed by the user"
+_FEEDBACK = "with the following feedback:"
+_REFUSALS = (  # by the start of a call's error
+    (("The user rejected permission", "The user declined"), Family.REFUSED_BY_USER),
+    (("The user has specified a rule", "Permission denied:"), Family.REFUSED_BY_RULE),
+    (("This non-interactive run cannot ask",), Family.NEEDS_APPROVAL),
+)
+_CUT_SHORT = ("Tool execution aborted", "Tool execution interrupted", "The user dismissed this question")
+
+
+class OpenCodeReader(ToolReader):
+    agent = opencode_store.AGENT
+    session_variable = "OPENCODE_SESSION_ID"
+    actions = {
+        "bash": Action.SHELL, "shell": Action.SHELL, "read": Action.READ, "grep": Action.SEARCH, "glob": Action.SEARCH,
+        "edit": Action.EDIT, "multiedit": Action.EDIT, "write": Action.EDIT, "apply_patch": Action.EDIT,
+        "patch": Action.EDIT, "task": Action.AGENT, "subagent": Action.AGENT, "question": Action.WAIT,
+    }  # fmt: skip
+
+    def __init__(self, file: LogFile, thorough: bool = False, sink: TextSink | None = None) -> None:
+        super().__init__(file, thorough, sink)
+        self.version = ""
+        self.own_command = False  # the next reply only holds a `!command` that the person ran
+
+    def records(self, skim: bool) -> Iterator[tuple[int, Record]]:
+        return opencode_store.records(self.transcript.file, self.transcript.damage)
+
+    def handle(self, record: Record) -> None:
+        role = record["role"]
+        if role in _BOOKKEEPING:
+            return
+        self.stamp(record["time"]["created"])
+        self.note_copy()
+        if role == "session":
+            self._session(record)
+        elif role == "user":
+            self._user(record["parts"] or [{"type": "text", "text": record.get("text") or ""}])
+        elif role == "assistant":
+            self._assistant(record)
+        elif role in ("synthetic", "system"):
+            self.say("injected", first_text(record, "text"))
+        elif role == "shell":
+            self.mark(MarkKind.COMMAND)
+        elif role == "compaction":
+            if record.get("status") != "failed":
+                self.mark(MarkKind.COMPACTION)
+        elif role == "idle":
+            if record.get("outcome") == "interrupted":
+                self.mark(MarkKind.INTERRUPT)
+        else:
+            self.transcript.unknown_records += 1
+
+    def _session(self, record: Record) -> None:
+        transcript = self.transcript
+        transcript.cwd = self.cwd = first_text(record, "directory")
+        transcript.created = self.time
+        transcript.parent, transcript.forked_from = first_text(record, "parentID"), first_text(record, "origin")
+        transcript.subagent = bool(transcript.parent)
+        self.version = first_text(record, "version")
+
+    def _user(self, parts: list[Record]) -> None:
+        texts = [(text(part["text"]), part.get("synthetic")) for part in parts if part["type"] == "text"]
+        kinds = {part["type"] for part in parts}
+        typed = unwrap_prompt("\n".join(said for said, synthetic in texts if not synthetic))
+        self.own_command = any(synthetic and said == _OWN_COMMAND for said, synthetic in texts)
+        if "compaction" in kinds:
+            self.mark(MarkKind.COMPACTION)
+        elif self.own_command or "subtask" in kinds:
+            self.mark(MarkKind.COMMAND)
+        elif self.transcript.subagent:
+            self.say("injected", typed)
+        elif typed or (kinds == {"file"}):
+            if typed[:1] == typed[-1:] == '"' and '"' not in typed[1:-1].replace('\\"', ""):  # from `opencode run`
+                typed = typed[1:-1].replace('\\"', '"')
+            self.add_human(typed or "[image]", f"{self.time}:{typed[:80]}")
+        self.say("injected", "\n".join(said for said, synthetic in texts if synthetic))
+
+    def _assistant(self, message: Record) -> None:
+        parts = message["parts"]
+        written = "\n".join(part["text"] for part in parts if part["type"] == "text") if self.sink else ""
+        if self.own_command or message.get("summary") is True:
+            self.own_command = False
+            self.say("injected", written)
+            return
+        self.say("assistant", written)
+        tools = [part for part in parts if part["type"] == "tool"]
+        calls = self._spend(message, [self._call(part) for part in tools])
+        self.mark(MarkKind.REPLY)
+        self.turn += 1
+        for call, part in zip(calls, tools):
+            if part["state"]["status"] in ("completed", "error"):
+                self._result(call, part)
+        if ended := max(filter(None, (call.ended for call in calls)), default=None):
+            self.time = ended  # an import stamps `completed` with its own time
+        elif not calls:
+            self.stamp(message["time"].get("completed"))
+        self.note_copy() if self.transcript.copied_until == self.turn - 1 else None
+        self._ending(message, bool(calls))
+
+    def _ending(self, message: Record, has_calls: bool) -> None:
+        error = message.get("error")
+        if not error:
+            if not has_calls and message.get("finish") not in (None, "tool-calls"):
+                self.mark(MarkKind.TURN_END)
+        elif first_text(error, "name") == "MessageAbortedError":
+            self.mark(MarkKind.INTERRUPT)
+        elif first_text(error, "type") != "aborted":  # 2.x says so of a refusal too; its `idle` row tells them apart
+            self.mark(MarkKind.API_ERROR, first_text(error.get("data") or error, "message") or first_text(error, "name"))
+
+    def _spend(self, message: Record, calls: list[Call]) -> list[Call]:
+        return calls
+
+    def _call(self, part: Record) -> Call:
+        state = part["state"]
+        times = state.get("time") or part.get("time") or {}
+        self.stamp(times.get("start") or times.get("ran") or times.get("created"))
+        tool, arguments = part.get("tool") or part["name"], state.get("input")
+        if tool == "invalid":  # 1.x turns a call that it cannot make into one of this tool
+            tool = first_text(arguments, "tool") or tool
+        call = self.issue(part.get("callID") or part["id"], tool, arguments)
+        call.child = first_text(state.get("metadata"), "sessionId", "sessionID") if call.action == Action.AGENT else ""
+        return call
+
+    def _result(self, call: Call, part: Record) -> None:
+        state = part["state"]
+        times, details = state.get("time") or part.get("time") or {}, state.get("metadata") or {}
+        self.stamp(times.get("end") or times.get("completed"))
+        self.end_call(call)
+        call.exact = False  # an approval leaves no mark
+        error = state.get("error")
+        output = _error_text(error) if error else first_text(state, "output") or content_text(state.get("content"))
+        self.say("tool", output)
+        self.note_answer(call)
+        if state["status"] == "error":
+            self._error(call, output, first_text(error, "type"))
+        elif part.get("tool") == "invalid":
+            outcome.reject(call, first_text(state.get("input"), "error") or output)
+        elif call.action == Action.SHELL:
+            self._command_ended(call, output, details)
+        else:
+            outcome.settle(call, output, False)
+
+    def _command_ended(self, call: Call, output: str, details: Record) -> None:
+        code = details.get("exit")
+        if isinstance(code, int):
+            outcome.settle(call, _without_notes(output, code), code != 0, code)
+            return
+        notes = output.rpartition("_metadata>\n")[2] if output.rstrip().endswith("_metadata>") else ""
+        if details.get("timeout") or "exceeding timeout" in notes:
+            self.time_out(call)
+        elif "User aborted the command" in notes:
+            self.interrupt(call)
+        else:
+            call.background = bool(details.get("background")) or details.get("status") == "running"
+            outcome.settle(call, output, None)
+
+    def _error(self, call: Call, message: str, kind: str) -> None:
+        family = next((family for starts, family in _REFUSALS if message.startswith(starts)), None)
+        if family and kind != "tool.execution":
+            self.refuse(call, family, message.partition(_FEEDBACK)[2])
+        elif kind == "permission.rejected":  # 2.x gives the person's reason and nothing else
+            self.refuse(call, Family.REFUSED_BY_USER, message)
+        elif kind == "aborted" or message.startswith(_CUT_SHORT):
+            self.interrupt(call)
+        else:
+            outcome.reject(call, message)
+
+
+def _error_text(error: Any) -> str:
+    return (error if isinstance(error, str) else text(error["message"])).removeprefix("Error: ")
+
+
+def _without_notes(output: str, code: int) -> str:
+    """Return what the command itself printed."""
+    printed = output.removesuffix(f"Exited with code {code}").rstrip("\n")
+    return "" if printed == "(no output)" else printed
