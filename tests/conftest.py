@@ -17,7 +17,7 @@ def scratch_home(tmp_path_factory, monkeypatch):
     """No test may see the developer's own transcripts, state, locale or session."""
     home = tmp_path_factory.mktemp("home")
     for name in list(os.environ):
-        if name.startswith(HOST_VARIABLES + ("XDG_", "LC_", "GH_", "GITHUB_TOKEN", "COLUMNS")):
+        if name.startswith((*HOST_VARIABLES, "XDG_", "LC_", "GH_", "GITHUB_TOKEN", "COLUMNS")):
             monkeypatch.delenv(name)
     for name, value in {"HOME": home, "USERPROFILE": home, "LANG": "C.UTF-8", "TZ": "UTC"}.items():
         monkeypatch.setenv(name, str(value))

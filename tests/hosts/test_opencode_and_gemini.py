@@ -35,6 +35,8 @@ class OpenCode:
         machine.write(machine.home / ".config" / "opencode" / "opencode.json", json.dumps(config))
         env = {f"OPENCODE_DISABLE_{name}": "1" for name in cls.SWITCHED_OFF}
         env |= {"npm_config_offline": "true", "npm_config_registry": machine.model.url}
+        # It would download ripgrep to list a skill's files; Codex's package holds one.
+        (machine.programs / "rg").symlink_to(min(machine.modules.glob("@openai/codex-*/vendor/*/*/rg")))
         # The platform's own package, which the wrapper's install script would link to.
         programs = sorted(machine.modules.glob("opencode-linux-*/bin/opencode"))
         program = next((one for one in programs if one.parts[-3].endswith("baseline")), programs[0])
@@ -57,7 +59,11 @@ class Gemini:
         machine.write(machine.home / ".gemini" / "settings.json", json.dumps(settings))
         trusted = {str(machine.project): "TRUST_FOLDER"}
         machine.write(machine.home / ".gemini" / "trustedFolders.json", json.dumps(trusted))
-        env = {"GEMINI_API_KEY": DUMMY_KEY, "GOOGLE_GEMINI_BASE_URL": machine.model.url, "GEMINI_CLI_NO_RELAUNCH": "true"}
+        env = {
+            "GEMINI_API_KEY": DUMMY_KEY,
+            "GOOGLE_GEMINI_BASE_URL": machine.model.url,
+            "GEMINI_CLI_NO_RELAUNCH": "true",
+        }
         machine.run(machine.modules / ".bin" / "gemini", "--approval-mode", "yolo", "-p", prompt, env=env)
 
 

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import ClassVar
 
 from lib import jsonl
 from lib.jsonl import Damage, Record
@@ -11,13 +12,20 @@ from lib.window import parse_stamp
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Call, LogFile, TextSink
 from pixel_retro.transcripts.hosts import copilot_files
-from pixel_retro.transcripts.hosts.reader import first_text, text, unwrap_prompt, whole
+from pixel_retro.transcripts.hosts.reader import first_text, text, unwrap_prompt
 from pixel_retro.transcripts.hosts.tool_reader import ToolReader
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
+ACTIONS = {
+    "bash": Action.SHELL, "powershell": Action.SHELL, "view": Action.READ, "grep": Action.SEARCH,
+    "rg": Action.SEARCH, "glob": Action.SEARCH, "edit": Action.EDIT, "create": Action.EDIT,
+    "apply_patch": Action.EDIT, "task": Action.AGENT, "read_bash": Action.WAIT, "read_powershell": Action.WAIT,
+    "read_agent": Action.WAIT, "ask_user": Action.WAIT, "exit_plan_mode": Action.WAIT,
+}  # fmt: skip
 _EXITED = r"<(?:shellId: (\S+) completed|exited) with exit code (-?\d{1,10})>\s*\Z"
-_STILL_RUNNING = r"<command (?:with (?:shell|session)Id: (\S+) is still running|started in [^>]*?Id: ([^\s>]+))[^>]*>\s*\Z"
-_NOBODY_TO_ASK = ("could not request permission", "no interactive user")
+_STILL_RUNNING = (
+    r"<command (?:with (?:shell|session)Id: (\S+) is still running|started in [^>]*?Id: ([^\s>]+))[^>]*>\s*\Z"
+)
 
 
 class CopilotReader(ToolReader):
@@ -25,12 +33,7 @@ class CopilotReader(ToolReader):
 
     agent = copilot_files.AGENT
     session_variable = "COPILOT_AGENT_SESSION_ID"
-    actions = {
-        "bash": Action.SHELL, "powershell": Action.SHELL, "view": Action.READ, "grep": Action.SEARCH,
-        "rg": Action.SEARCH, "glob": Action.SEARCH, "edit": Action.EDIT, "create": Action.EDIT,
-        "apply_patch": Action.EDIT, "task": Action.AGENT, "read_bash": Action.WAIT, "read_powershell": Action.WAIT,
-        "read_agent": Action.WAIT, "ask_user": Action.WAIT, "exit_plan_mode": Action.WAIT,
-    }  # fmt: skip
+    actions = ACTIONS
 
     def __init__(self, file: LogFile, thorough: bool = False, sink: TextSink | None = None) -> None:
         super().__init__(file, thorough, sink)
@@ -203,7 +206,7 @@ class CopilotReader(ToolReader):
         self.mark(MarkKind.API_ERROR, first_text(data, "message"))
 
     _FOR_ALL = frozenset({"session.start", "session.resume", "session.context_changed", "abort"})
-    _HANDLERS = {
+    _HANDLERS: ClassVar[dict[str, Callable[[CopilotReader, Record, str], None]]] = {
         "session.start": _start,
         "session.resume": _resume,
         "session.context_changed": _move,

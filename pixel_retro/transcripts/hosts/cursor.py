@@ -51,7 +51,10 @@ class CursorReader(Reader):
         damage.lines = len(lines)
         starts = [index for index, line in enumerate(lines) if line.rstrip() in ("user:", "assistant:")]
         for start, end in zip(starts, [*starts[1:], len(lines)]):
-            yield start + 1, {"role": lines[start].rstrip()[:-1], "message": {"content": "\n".join(lines[start + 1 : end])}}
+            yield (
+                start + 1,
+                {"role": lines[start].rstrip()[:-1], "message": {"content": "\n".join(lines[start + 1 : end])}},
+            )
 
     def handle(self, record: Record) -> None:
         role = record.get("role")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import json
+import os
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -11,13 +11,19 @@ from lib.jsonl import Record
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Call, LogFile, TextSink
 from pixel_retro.transcripts.hosts import files, gemini_files
-from pixel_retro.transcripts.hosts.reader import first_text, text, unwrap_prompt, whole
+from pixel_retro.transcripts.hosts.reader import first_text, text, unwrap_prompt
 from pixel_retro.transcripts.hosts.tool_reader import ToolReader
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
+ACTIONS = {
+    "run_shell_command": Action.SHELL, "read_file": Action.READ, "replace": Action.EDIT, "write_file": Action.EDIT,
+    "grep_search": Action.SEARCH, "search_file_content": Action.SEARCH, "glob": Action.SEARCH,
+    "invoke_agent": Action.AGENT, "ask_user": Action.WAIT, "exit_plan_mode": Action.WAIT,
+}  # fmt: skip
 _EDITS_OF_HISTORY = ("$set", "$patch", "$rewindTo")  # they say what the model sees next, not what happened
 _INJECTED = ("<session_context>", "<hook_context>", "<loaded_context>", "System: Potential loop detected")
 _REFERENCED_FILES = "--- Content from referenced files ---"
+_PATHS = ("file_path", "absolute_path", "path", "dir_path", "directory")
 _COPY_SECONDS = 1.0  # a compaction writes its copies all at once
 _REFUSALS = (
     (r"\[Operation Cancelled\] (?:Reason: )?User (?:denied|did not allow)", Family.REFUSED_BY_USER),
@@ -34,17 +40,14 @@ _SHELL_ENDING = (
 
 class GeminiReader(ToolReader):
     agent = gemini_files.AGENT
-    actions = {
-        "run_shell_command": Action.SHELL, "read_file": Action.READ, "replace": Action.EDIT, "write_file": Action.EDIT,
-        "grep_search": Action.SEARCH, "search_file_content": Action.SEARCH, "glob": Action.SEARCH,
-        "invoke_agent": Action.AGENT, "ask_user": Action.WAIT, "exit_plan_mode": Action.WAIT,
-    }  # fmt: skip
+    actions = ACTIONS
 
     def __init__(self, file: LogFile, thorough: bool = False, sink: TextSink | None = None) -> None:
         super().__init__(file, thorough, sink)
         self.transcript.parent = gemini_files.parent_of(file.path)
         self.transcript.subagent = bool(self.transcript.parent)
-        self.transcript.cwd = self.cwd = gemini_files.cwd_of(gemini_files.project_of(file.path))
+        self.project = gemini_files.project_of(file.path)
+        self.cwd = gemini_files.cwd_of(self.project)
         self.written: dict[str, str] = {}  # by id: a message is written again each time it grows
         self.issued: dict[tuple[str, str], Call] = {}  # by message and call id: some models reuse call ids
         self.copies_until = 0.0
@@ -88,6 +91,9 @@ class GeminiReader(ToolReader):
         elif kind != "warning":
             self.transcript.unknown_records += 1
 
+    def finish(self) -> None:
+        self.cwd = self.cwd or os.path.basename(self.project)  # at least its chats count as one repository's
+
     def _header(self, record: Record) -> None:
         transcript = self.transcript
         if "sessionId" in record:
@@ -125,8 +131,8 @@ class GeminiReader(ToolReader):
             self.written[record["id"]] = written
         fresh = [tool for tool in tools if (record["id"], tool["id"]) not in self.issued]
         for tool in fresh:
-            call_id = tool["id"].removeprefix(tool["name"] + "__")
-            self.issued[record["id"], tool["id"]] = self.issue(call_id, tool["name"], tool.get("args"))
+            self.cwd = self.cwd or gemini_files.cwd_in(first_text(tool.get("args"), *_PATHS), self.project)
+            self.issued[record["id"], tool["id"]] = self.issue(tool["id"], tool["name"], tool.get("args"))
         self.mark(MarkKind.TURN_END if written and not tools else MarkKind.REPLY)
         for tool in tools:
             call = self.issued[record["id"], tool["id"]]
@@ -145,7 +151,9 @@ class GeminiReader(ToolReader):
             self._stopped(call, output, tool["status"])
         elif call.action == Action.SHELL:
             self._command_ended(call, output)
-        elif call.action == Action.AGENT and (ending := re.search(r"(?m)^Termination Reason: (?!GOAL).*", output[:300])):
+        elif call.action == Action.AGENT and (
+            ending := re.search(r"(?m)^Termination Reason: (?!GOAL).*", output[:300])
+        ):
             outcome.reject(call, ending[0])
         else:
             outcome.settle(call, output, False)

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from hashlib import sha256
 
 from pixel_retro.transcripts.events import LogFile
 from pixel_retro.transcripts.hosts import files
@@ -58,10 +59,14 @@ def cwd_of(project: str) -> str:
     except OSError:
         return ""  # older clients write neither
     known = names.items() if isinstance(names, dict) else ()
-    return next((root for root, name in known if os.path.basename(project) in (name, project_hash(root))), "")
+    return next((root for root, name in known if os.path.basename(project) in (name, _hash(root))), "")
 
 
-def project_hash(root: str) -> str:
-    from hashlib import sha256
+def cwd_in(path: str, project: str) -> str:
+    """Before 0.29 a project is named by the hash of its folder: return the start of a path that has this hash."""
+    starts = (path[: end.start()] for end in re.finditer(r"[/\\]|$", path[:1000]))
+    return next((start for start in starts if _hash(start) == os.path.basename(project)), "")
 
+
+def _hash(root: str) -> str:
     return sha256(root.encode(errors="replace")).hexdigest()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,10 +9,15 @@ from lib.jsonl import Record
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Call, LogFile, TextSink
 from pixel_retro.transcripts.hosts import opencode_store
-from pixel_retro.transcripts.hosts.reader import content_text, first_text, text, unwrap_prompt, whole
+from pixel_retro.transcripts.hosts.reader import content_text, first_text, text, unwrap_prompt
 from pixel_retro.transcripts.hosts.tool_reader import ToolReader
-from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
+from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind
 
+ACTIONS = {
+    "bash": Action.SHELL, "shell": Action.SHELL, "read": Action.READ, "grep": Action.SEARCH, "glob": Action.SEARCH,
+    "edit": Action.EDIT, "multiedit": Action.EDIT, "write": Action.EDIT, "apply_patch": Action.EDIT,
+    "patch": Action.EDIT, "task": Action.AGENT, "subagent": Action.AGENT, "question": Action.WAIT,
+}  # fmt: skip
 _BOOKKEEPING = frozenset({"model-switched", "agent-switched", "location-switched"})
 _OWN_COMMAND = "The following tool was executed by the user"
 _FEEDBACK = "with the following feedback:"
@@ -28,11 +32,7 @@ _CUT_SHORT = ("Tool execution aborted", "Tool execution interrupted", "The user 
 class OpenCodeReader(ToolReader):
     agent = opencode_store.AGENT
     session_variable = "OPENCODE_SESSION_ID"
-    actions = {
-        "bash": Action.SHELL, "shell": Action.SHELL, "read": Action.READ, "grep": Action.SEARCH, "glob": Action.SEARCH,
-        "edit": Action.EDIT, "multiedit": Action.EDIT, "write": Action.EDIT, "apply_patch": Action.EDIT,
-        "patch": Action.EDIT, "task": Action.AGENT, "subagent": Action.AGENT, "question": Action.WAIT,
-    }  # fmt: skip
+    actions = ACTIONS
 
     def __init__(self, file: LogFile, thorough: bool = False, sink: TextSink | None = None) -> None:
         super().__init__(file, thorough, sink)
@@ -104,6 +104,7 @@ class OpenCodeReader(ToolReader):
         calls = self._spend(message, [self._call(part) for part in tools])
         self.mark(MarkKind.REPLY)
         self.turn += 1
+        self.note_copy()
         for call, part in zip(calls, tools):
             if part["state"]["status"] in ("completed", "error"):
                 self._result(call, part)
@@ -111,7 +112,6 @@ class OpenCodeReader(ToolReader):
             self.time = ended  # an import stamps `completed` with its own time
         elif not calls:
             self.stamp(message["time"].get("completed"))
-        self.note_copy() if self.transcript.copied_until == self.turn - 1 else None
         self._ending(message, bool(calls))
 
     def _ending(self, message: Record, has_calls: bool) -> None:
@@ -122,7 +122,9 @@ class OpenCodeReader(ToolReader):
         elif first_text(error, "name") == "MessageAbortedError":
             self.mark(MarkKind.INTERRUPT)
         elif first_text(error, "type") != "aborted":  # 2.x says so of a refusal too; its `idle` row tells them apart
-            self.mark(MarkKind.API_ERROR, first_text(error.get("data") or error, "message") or first_text(error, "name"))
+            self.mark(
+                MarkKind.API_ERROR, first_text(error.get("data") or error, "message") or first_text(error, "name")
+            )
 
     def _spend(self, message: Record, calls: list[Call]) -> list[Call]:
         return calls

@@ -23,19 +23,35 @@ _BYTES_PER_MESSAGE = 8000  # a guess, for sharing out the work
 
 
 class _Layout(NamedTuple):
+    """Three tables, and the query that reads one session from each."""
+
     sessions: str
     messages: str
     parts: str
-    message_order: str
-    part_order: str
-    role: str  # a column, or NULL where the message itself has it
-    origin: str  # likewise, for the session that a fork copies
+    header: str  # its parent, its origin, its folder, its client's version, its start
+    own_messages: str
+    own_parts: str
 
 
 _LAYOUTS = (  # newest first: an upgrade leaves a copy in the older one, which then goes stale
-    _Layout("session_v2", "session_message", "session_part", "seq", "ordinal", "type", "fork_session_id"),
-    _Layout("session", "message", "part", "time_created, id", "id", "NULL", "NULL"),
+    _Layout(
+        "session_v2",
+        "session_message",
+        "session_part",
+        "SELECT parent_id, fork_session_id, directory, version, time_created FROM session_v2 WHERE id = ?",
+        "SELECT id, type, data FROM session_message WHERE session_id = ? ORDER BY seq",
+        "SELECT data FROM session_part WHERE message_id = ? ORDER BY ordinal",
+    ),
+    _Layout(
+        "session",
+        "message",
+        "part",
+        "SELECT parent_id, NULL, directory, version, time_created FROM session WHERE id = ?",
+        "SELECT id, NULL, data FROM message WHERE session_id = ? ORDER BY time_created, id",
+        "SELECT data FROM part WHERE message_id = ? ORDER BY id",
+    ),
 )
+_OPTIONAL = "session_part"  # 2.x usually keeps a message's parts inside it
 _TABLES = frozenset(table for layout in _LAYOUTS for table in layout[:3])  # others hold credentials
 
 
@@ -69,23 +85,26 @@ def _in_tree(storage: str, path: str, session: str, warnings: list[str]) -> Iter
         yield file._replace(size=count * _BYTES_PER_MESSAGE, mtime=mtime)
 
 
-def _layouts(connection: Connection) -> list[tuple[_Layout, bool]]:
-    """Return the layouts that a database has, each with whether it has a table of parts."""
+def _layouts(connection: Connection) -> list[_Layout]:
     tables = database.tables_of(connection)
-    if found := [(layout, layout.parts in tables) for layout in _LAYOUTS if layout.sessions in tables]:
-        return found
-    raise OSError("a database of an unknown layout (no table of sessions)")
+    found = [layout for layout in _LAYOUTS if layout.sessions in tables]
+    if not found:
+        raise OSError("a database of an unknown layout (no table of sessions)")
+    absent = _OPTIONAL not in tables
+    return [one._replace(parts="", own_parts="") if absent and one.parts == _OPTIONAL else one for one in found]
 
 
 def _in_database(path: str) -> Iterator[LogFile]:
+    # A session's own time can lag behind its rows. This reads an index and one row.
+    newest = "(SELECT time_updated FROM {0} WHERE rowid = (SELECT max(rowid) FROM {0} WHERE session_id = s.id))"
     seen: set[str] = set()
     with database.reading(path, _TABLES) as connection:
-        for layout, has_parts in _layouts(connection):
-            # A session's own time can lag behind its rows. Each subquery reads an index and one row at most.
-            newest = "(SELECT time_updated FROM {0} WHERE rowid = (SELECT max(rowid) FROM {0} WHERE session_id = s.id))"
+        for layout in _layouts(connection):
+            for query in filter(None, (layout.header, layout.own_messages, layout.own_parts)):
+                connection.execute(query, ("",))  # a changed column is named once, and not for each session
             rows = connection.execute(
                 f"SELECT id, (SELECT count(*) FROM {layout.messages} WHERE session_id = s.id), time_updated, "
-                f"{newest.format(layout.messages)}, {newest.format(layout.parts) if has_parts else 0} "
+                f"{newest.format(layout.messages)}, {newest.format(layout.parts) if layout.parts else 0} "
                 f"FROM {layout.sessions} AS s"
             )
             for session, count, *times in rows:
@@ -109,30 +128,23 @@ def records(file: LogFile, damage: Damage) -> Iterator[tuple[int, Record]]:
 
 
 def _from_database(path: str, session: str, damage: Damage) -> Iterator[tuple[int, Record]]:
+    if path == damage.path:  # it stands for a whole database, whose sessions could not be listed
+        list(_in_database(path))
     with database.reading(path, _TABLES) as connection:
-        for layout, has_parts in _layouts(connection):
-            columns = f"parent_id, {layout.origin}, directory, version, time_created"
-            row = connection.execute(f"SELECT {columns} FROM {layout.sessions} WHERE id = ?", (session,)).fetchone()
-            if row:
+        for layout in _layouts(connection):
+            if row := connection.execute(layout.header, (session,)).fetchone():
                 header = dict(zip(("parentID", "origin", "directory", "version"), row))
                 yield 1, {**header, "role": "session", "time": {"created": row[-1]}}
-                yield from _rows(connection, layout, has_parts, session, damage)
+                yield from _rows(connection, layout, session, damage)
                 return
-        if path == damage.path:
-            list(_in_database(path))  # raises what kept its sessions from being listed
-        raise OSError("the database changed while it was read; try again")
+    raise OSError("the database changed while it was read; try again")
 
 
-def _rows(
-    connection: Connection, layout: _Layout, has_parts: bool, session: str, damage: Damage
-) -> Iterator[tuple[int, Record]]:
-    messages = f"SELECT id, {layout.role}, data FROM {layout.messages} WHERE session_id = ?"
-    parts = f"SELECT data FROM {layout.parts} WHERE message_id = ? ORDER BY {layout.part_order}"
-    rows = connection.execute(f"{messages} ORDER BY {layout.message_order}", (session,))
-    for number, (message_id, role, data) in enumerate(rows, 1):
+def _rows(connection: Connection, layout: _Layout, session: str, damage: Damage) -> Iterator[tuple[int, Record]]:
+    for number, (message_id, role, data) in enumerate(connection.execute(layout.own_messages, (session,)), 1):
         turn = 2 * number
         for message in _decoded(data, turn, damage):
-            stored = connection.execute(parts, (message_id,)) if has_parts else ()
+            stored = connection.execute(layout.own_parts, (message_id,)) if layout.parts else ()
             apart = [part for (data,) in stored for part in _decoded(data, turn, damage)]
             yield turn, {"role": role, **message, "parts": apart or message.get("content") or []}
 
