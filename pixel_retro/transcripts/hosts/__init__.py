@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
+from pixel_retro.transcripts import secrets
 from pixel_retro.transcripts.events import LogFile, TextSink, Transcript
 from pixel_retro.transcripts.hosts.reader import Reader
 from pixel_retro.transcripts.hosts.table import HOSTS
@@ -40,8 +41,9 @@ def _imported(name: str) -> Any:
 
 
 def read(file: LogFile, thorough: bool = False, sink: TextSink | None = None, skim: bool = False) -> Transcript:
-    """Read one file whole, copies included. A thorough read adds the model's marks; `skim` decodes less."""
-    return READERS[file.agent](file, thorough, sink).read(skim)
+    """Read one file whole, masked, copies included. A thorough read adds the model's marks; `skim` decodes less."""
+    reader = READERS[file.agent]
+    return secrets.seal(reader(file, thorough, sink).read(skim), lambda listen: reader(file, sink=listen).read())
 
 
 def find_files(folders: Iterable[tuple[str, str]], warnings: list[str]) -> list[LogFile]:
