@@ -1,11 +1,11 @@
-"""Time the whole retro beside plain JSON decoding and ccusage, in one interleaved batch. POSIX only.
+"""Time the retro beside plain JSON decoding, ccusage and a search, in one interleaved batch. POSIX only.
 
-A home is cloned to each size: ../shared/public if it is there, else the bundled recordings. The clones are kept in
---work between runs; 5 GB takes a few minutes to write. docs/speed.md has the current figures.
+HOME is any folder that holds Claude Code, Codex or pi transcripts, and is only read. Without it, the bundled recordings
+are cloned, which flatters the retro's caches. Clones are deleted at the end. docs/speed.md has the current figures.
 
 Examples:
-  make bench
-  python3 bench/speed.py --sizes 500 --rounds 5
+  make bench BENCH_HOME=$HOME
+  python3 bench/speed.py ~ --rounds 9 --sizes 50 500
 """
 
 from __future__ import annotations
@@ -14,80 +14,84 @@ import argparse
 import itertools
 import json
 import os
-import re
+import random
 import resource
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Sequence
-from datetime import datetime, timezone
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
-END = datetime(2026, 12, 1, tzinfo=timezone.utc)  # the clones cover the 30 days before it
+FOLDERS = (".claude/projects", ".codex/sessions", ".pi/agent/sessions")  # what the baseline and ccusage can read too
+END = "2026-12-01T00:00:00+00:00"  # the clones cover the 30 days before it
 CCUSAGE = "ccusage@20.0.24"
 MEMORY_CAP_BYTES = 1 << 30
 BASELINE = """
 import json, pathlib, sys
-for path in pathlib.Path(sys.argv[1]).rglob("*.jsonl"):
-    with open(path, "rb") as lines:
-        for line in lines:
-            json.loads(line)
+for folder in sys.argv[1:]:
+    for path in pathlib.Path(folder).rglob("*.jsonl"):
+        with open(path, "rb") as lines:
+            for line in lines:
+                try:
+                    json.loads(line)
+                except ValueError:  # a damaged line has cost its time all the same
+                    pass
 """
-# Clones repeat their commands and error lines, which flatters the caches; this keeps them from spanning two clones.
-COLD = """
-import functools, runpy, sys
-cached = functools.lru_cache
-functools.lru_cache = lambda maxsize=128, typed=False: cached(32 if type(maxsize) is int else maxsize, typed)
-sys.argv = sys.argv[1:]
-sys.path.insert(0, sys.argv[0].rpartition("/")[0])
-runpy.run_path(sys.argv[0], run_name="__main__")
-"""
-_COMMAND_START = re.compile(rb'("command":"|\\"cmd\\":\\")')
 
 
 class Case(NamedTuple):
     name: str
     argv: list[str]
     home: Path
+    against: str = ""  # the case that its time is divided by
 
 
 class Run(NamedTuple):
     seconds: float
+    cpu_seconds: float  # of all its processes
     peak_mb: float  # of the largest single process
 
 
-def cloned(work: Path, megabytes: int) -> Path:
-    home = work / f"home-{megabytes}"
-    if not (home / "ready").exists():
-        shutil.rmtree(home, ignore_errors=True)
-        public = ROOT.parent / "shared" / "public"
-        source = public if public.is_dir() else work / "recordings"
-        if not source.exists():
-            for name in ("claude", "codex-pi"):
-                shutil.copytree(ROOT / "tests" / "recordings" / name, source, dirs_exist_ok=True)
-        options = ["--megabytes", str(megabytes), "--end", END.isoformat()]
-        subprocess.run([sys.executable, ROOT / "bench" / "amplify.py", source, home, *options], check=True)
-        (home / "ready").touch()
+def transcripts(home: Path, pattern: str = "*.jsonl") -> list[Path]:
+    return sorted(path for folder in FOLDERS for path in (home / folder).rglob(pattern) if path.is_file())
+
+
+def megabytes(home: Path) -> float:
+    return sum(path.stat().st_size for path in transcripts(home)) / 1e6
+
+
+def linked(source: Path, paths: Sequence[Path], home: Path) -> Path:
+    """Make a home of links to these paths, so that no program sees the settings or credentials beside them."""
+    for path in paths:
+        link = home / path.relative_to(source)
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(path)
     return home
 
 
-def with_distinct_commands(home: Path) -> Path:
-    """Copy a home, giving every command an assignment of its own in front."""
-    copy = home.with_name(f"{home.name}-distinct")
-    if not (copy / "ready").exists():
-        numbers = itertools.count()
-        for path in sorted(home.rglob("*.jsonl")):
-            target = copy / path.relative_to(home)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(_COMMAND_START.sub(lambda m: m[1] + b"N=%d " % next(numbers), path.read_bytes()))
-            shutil.copystat(path, target)
-        (copy / "ready").touch()
-    return copy
+def sampled(source: Path, size: float, home: Path) -> Path:
+    """Make a home of about `size` MB of transcripts, drawn at random but always the same."""
+    paths = transcripts(source)
+    random.Random(0).shuffle(paths)
+    before = itertools.accumulate((path.stat().st_size for path in paths), initial=0)
+    return linked(source, [path for path, taken in zip(paths, before) if taken < size * 1e6], home)
+
+
+def cloned(source: Path, size: float, home: Path) -> Path:
+    amplify = [sys.executable, str(ROOT / "bench" / "amplify.py"), str(source), str(home)]
+    subprocess.run([*amplify, "--megabytes", str(size), "--end", END], check=True, stdout=subprocess.DEVNULL)
+    return home
+
+
+def recordings(home: Path) -> Path:
+    for name in ("claude", "codex-pi"):
+        shutil.copytree(ROOT / "tests" / "recordings" / name, home, dirs_exist_ok=True)
+    return home
 
 
 def install_ccusage(work: Path) -> str | None:
@@ -102,26 +106,30 @@ def install_ccusage(work: Path) -> str | None:
     return str(found[0]) if found else None
 
 
-def retro(home: Path, *arguments: str) -> list[str]:
-    return [sys.executable, str(ROOT / "retro.py"), *arguments, "--home", str(home), "--now", END.isoformat()]
+def script(home: Path, name: str, *arguments: str) -> list[str]:
+    return [sys.executable, str(ROOT / name), *arguments, "--home", str(home)]
 
 
-def cases(home: Path, ccusage: str | None, detailed: bool) -> list[Case]:
+def cases(home: Path, ccusage: str | None) -> list[Case]:
+    baseline, retro = "json.loads on every line", "retro.py all"
     found = [
-        Case("baseline: json.loads on every line", [sys.executable, "-c", BASELINE, str(home)], home),
-        Case("retro", retro(home, "all"), home),
-        Case("retro --jobs 1", retro(home, "all", "--jobs", "1"), home),
-        Case("retro 24h", retro(home, "24h"), home),
+        Case(baseline, [sys.executable, "-c", BASELINE, *(str(home / folder) for folder in FOLDERS)], home),
+        Case(retro, script(home, "retro.py", "all"), home, baseline),
+        Case(f"{retro} --jobs 1", script(home, "retro.py", "all", "--jobs", "1"), home, baseline),
+        Case("recall.py search error", script(home, "recall.py", "search", "error", "--since", "all"), home, retro),
     ]
-    if detailed:
-        distinct = with_distinct_commands(home)
-        found.append(Case("retro, every command distinct", retro(distinct, "all"), distinct))
-        found.append(
-            Case("retro, caches cut to 32 entries", [sys.executable, "-c", COLD, *retro(home, "all")[1:]], home)
-        )
-    if ccusage:
-        found.append(Case("ccusage", [ccusage, "daily", "--offline", "--json"], home))
-        found.append(Case("ccusage, last day", [ccusage, "daily", "--offline", "--json", "--since", "20261130"], home))
+    return found + ([Case("ccusage", [ccusage, "daily", "--offline", "--json"], home, baseline)] if ccusage else [])
+
+
+def growth_cases(source: Path, sizes: Sequence[int], scratch: Path) -> list[Case]:
+    """Every size is made of the same sessions, so that only their number differs."""
+    sample = sampled(source, sizes[0], scratch / "sample")
+    unit = megabytes(sample) * max(round(sizes[0] / megabytes(sample)), 1)
+    found: list[Case] = []
+    for size in sizes:
+        home = cloned(sample, unit * size / sizes[0], scratch / f"clones-{size}")
+        name = f"retro.py all, {megabytes(home):.0f} MB of clones"
+        found.append(Case(name, script(home, "retro.py", "all"), home, found[-1].name if found else ""))
     return found
 
 
@@ -146,58 +154,80 @@ def measure(case: Case, capped: bool = False) -> Run:
         if child.returncode:
             errors.seek(0)
             raise SystemExit(f"{case.name} exited {child.returncode}: {errors.read(500).decode(errors='replace')}")
-    return Run(seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+    return Run(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
 
 
-def compare(title: str, batch: Sequence[Case], rounds: int) -> None:
+def compare(batch: Sequence[Case], rounds: int) -> None:
     for case in batch:  # warms the page cache and writes the bytecode
         measure(case)
-    runs = list(zip(*([measure(case) for case in batch] for _ in range(rounds))))
-    baseline = statistics.median(run.seconds for run in runs[0])
-    print(f"\n| {title} | Median s | Range | × baseline | Peak MB |\n|---|---|---|---|---|")
-    for case, own in zip(batch, runs):
-        seconds = [run.seconds for run in own]
-        median, peak = statistics.median(seconds), max(run.peak_mb for run in own)
-        spread = f"{min(seconds):.2f}–{max(seconds):.2f}"
-        print(f"| {case.name} | {median:.2f} | {spread} | {median / baseline:.2f} | {peak:.0f} |", flush=True)
+    in_turn = zip(*([measure(case) for case in batch] for _ in range(rounds)))
+    runs = {case.name: own for case, own in zip(batch, in_turn)}
+    print("\n| Work | Seconds (range) | CPU seconds | Peak MB | Ratio (range) |\n|---|---|---|---|---|")
+    for case in batch:
+        own = runs[case.name]
+        # Taken within each round, so that a slow spell of the machine weighs on both sides.
+        ratios = [mine.seconds / other.seconds for mine, other in zip(own, runs.get(case.against, ()))]
+        cpu, peak = median(run.cpu_seconds for run in own), max(run.peak_mb for run in own)
+        ratio = f"{spread(ratios)} × {case.against}" if ratios else ""
+        print(f"| {case.name} | {spread([run.seconds for run in own])} | {cpu:.2f} | {peak:.0f} | {ratio} |")
 
 
-def extremes(work: Path, source: Path) -> None:
+def spread(values: Sequence[float]) -> str:
+    return f"{median(values):.2f} ({min(values):.2f}–{max(values):.2f})"
+
+
+def extremes(scratch: Path) -> None:
     """Run one 1 GB transcript and one 100 MB line under the memory cap."""
-    print("\n| Under a 1 GiB memory cap | s | Peak MB |\n|---|---|---|")
-    for name in ("one 1 GB transcript", "one 100 MB line"):
-        with tempfile.TemporaryDirectory(dir=work) as home:
-            path = Path(home, ".claude", "projects", "large", "large.jsonl")
-            path.parent.mkdir(parents=True)
-            with open(path, "wb") as file:
-                if "line" in name:
-                    start, end = json.dumps({"type": "user", "message": {"content": "@"}}).encode().split(b"@")
-                    file.writelines([start, *[b"x" * 10**6] * 100, end, b"\n"])
-                for lap in itertools.count() if "transcript" in name else ():
-                    for part in sorted(source.glob(".claude/projects/*/*.jsonl")):
-                        if file.tell() < 10**9:
-                            file.write(part.read_bytes().replace(b'"toolu_', b'"toolu_%d' % lap))
-                    if file.tell() >= 10**9:
-                        break
-            run = measure(Case(name, retro(Path(home), "all"), Path(home)), capped=True)
+    parts = [path.read_bytes() for path in sorted(ROOT.glob("tests/recordings/claude/.claude/projects/*/*.jsonl"))]
+    laps = range(10**9 // sum(map(len, parts)))
+    start, end = json.dumps({"type": "user", "message": {"content": "@"}}).encode().split(b"@")
+    contents = {
+        "one 1 GB transcript": (part.replace(b'"toolu_', b'"toolu_%d' % lap) for lap in laps for part in parts),
+        "one 100 MB line": iter([start, *[b"x" * 10**6] * 100, end, b"\n"]),
+    }
+    home = scratch / "extremes"
+    path = home / ".claude" / "projects" / "large" / "large.jsonl"
+    path.parent.mkdir(parents=True)
+    print("\n| Under a 1 GiB memory cap | Seconds | Peak MB |\n|---|---|---|")
+    for name, content in contents.items():
+        with open(path, "wb") as file:
+            file.writelines(content)
+        run = measure(Case(name, script(home, "retro.py", "all"), home), capped=True)
         print(f"| {name} | {run.seconds:.2f} | {run.peak_mb:.0f} |", flush=True)
 
 
-def main(argv: Sequence[str] | None = None) -> int:
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--sizes", type=int, nargs="+", default=[50, 500, 5000], metavar="MB")
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "pixel-retro-bench"), metavar="DIR")
+    add = parser.add_argument
+    add("home", nargs="?", type=lambda path: Path(path).expanduser().resolve(), metavar="HOME")
+    add("--sizes", type=int, nargs="*", default=[100, 1000], metavar="MB", help="of the clones; none skips them")
+    add("--rounds", type=int, default=5)
+    add("--extremes", action="store_true", help="also try one 1 GB transcript and one 100 MB line")
+    add("--work", type=Path, default=ROOT / ".venv" / "bench", metavar="DIR", help="for ccusage and the clones")
     args = parser.parse_args(argv)
+    if min([args.rounds, *args.sizes]) < 1:
+        parser.error("--rounds and --sizes take numbers above 0")
+    if args.home and not megabytes(args.home):
+        parser.error(f"{args.home} has no transcripts under {', '.join(FOLDERS)}")
+    return args
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    args = parse(argv)
     args.work.mkdir(parents=True, exist_ok=True)
-    ccusage = install_ccusage(args.work)
-    print(
-        f"Python {sys.version.split()[0]}, {os.cpu_count()} cores, {CCUSAGE if ccusage else 'no ccusage (needs npm)'}"
-    )
-    for size in args.sizes:
-        batch = cases(cloned(args.work, size), ccusage, detailed=size == 500)
-        compare(f"{size} MB", batch, args.rounds if size <= 500 else min(args.rounds, 3))
-    extremes(args.work, cloned(args.work, args.sizes[0]))
+    ccusage = install_ccusage(args.work.resolve())
+    with tempfile.TemporaryDirectory(dir=args.work) as folder:
+        scratch, sizes = Path(folder).resolve(), sorted(set(args.sizes))
+        source = args.home or cloned(recordings(scratch / "recordings"), min(sizes, default=100), scratch / "source")
+        home = linked(source, [source / name for name in FOLDERS if (source / name).is_dir()], scratch / "home")
+        peer = CCUSAGE if ccusage else "no ccusage (needs npm)"
+        print(f"Python {sys.version.split()[0]}, {os.cpu_count()} cores, {peer}, {args.rounds} rounds")
+        print(f"{megabytes(home):.0f} MB in {len(transcripts(home))} files", flush=True)
+        if compressed := transcripts(home, "*.zst"):
+            print(f"The retro also reads {len(compressed)} compressed files, which the baseline does not.")
+        compare(cases(home, ccusage) + (growth_cases(source, sizes, scratch) if sizes else []), args.rounds)
+        if args.extremes:
+            extremes(scratch)
     return 0
 
 
