@@ -1,0 +1,188 @@
+"""Add up every transcript's prompts and long runs into the report's `time`."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypedDict
+
+from pixel_retro.friction.waiting import allow
+from pixel_retro.friction.waiting.timings import MAX_WAIT_SECONDS, SLOW_SECONDS, Prompt, Run, Timings
+from pixel_retro.friction.waiting.words import Waiting
+from pixel_retro.report.phrases import count
+from pixel_retro.transcripts.hosts.table import HOSTS
+from pixel_retro.transcripts.scan import Scan
+
+MIN_REPEATS = 3  # for a rule, and for a command to be called slow
+SHOWN_ROWS = 5
+SHOWN_REFS = 3
+
+
+class ApprovalRow(TypedDict):
+    command: str
+    agent: str
+    count: int
+    refused: int
+    minutes: float | None
+    untimed: int  # prompts that `minutes` leaves out
+    sessions: int
+    repos: list[str]  # most prompts first
+    refs: list[str]  # longest wait first
+    rule: str | None
+    rule_file: str | None
+    spared: int
+    note: str  # what the rule opens up, or why there is none
+
+
+class SlowRow(TypedDict):
+    command: str
+    count: int
+    minutes: float
+    median_seconds: int
+    sessions: int
+    refs: list[str]  # longest run first
+
+
+class TimeSection(TypedDict):
+    approvals: list[ApprovalRow]
+    slow_commands: list[SlowRow]
+    approval_count: int
+    approval_minutes: float
+    slow_minutes: float
+    unclear_calls: int
+    notes: list[str]
+    omitted: dict[str, int]
+
+
+class _Rule(NamedTuple):
+    note: str
+    text: str | None = None
+    file: str | None = None
+    spared: int = 0
+
+
+def section(timings: Iterable[Timings], scanned: Scan[Any], wanted: Callable[[str], bool] = bool) -> TimeSection:
+    """Return the whole section, for the commands whose name is `wanted`."""
+    read, lang = list(timings), scanned.scope.lang
+    approvals = [row for row in _approvals(read, scanned) if wanted(row["command"])]
+    slow = [row for row in _slow_commands(read, scanned) if wanted(row["command"])]
+    unclear = Counter(one.agent for one in read for command in one.unclear if wanted(command))
+    unclear_calls = sum(unclear.values())
+    notes = []
+    if any(row["minutes"] for row in approvals):
+        notes.append(Waiting.capped(lang, minutes=MAX_WAIT_SECONDS // 60))
+    if untimed := sum(row["untimed"] for row in approvals):
+        notes.append(Waiting.untimed(lang, count=untimed))
+    if unclear:
+        calls = count(lang, unclear_calls, "call")
+        notes.append(Waiting.unclear(lang, calls=calls, seconds=SLOW_SECONDS, agents=", ".join(sorted(unclear))))
+    return TimeSection(
+        approvals=approvals,
+        slow_commands=slow,
+        approval_count=sum(row["count"] for row in approvals),
+        approval_minutes=round(sum(row["minutes"] or 0.0 for row in approvals), 1),
+        slow_minutes=round(sum(row["minutes"] for row in slow), 1),
+        unclear_calls=unclear_calls,
+        notes=notes,
+        omitted={"approvals": 0, "slow_commands": 0},
+    )
+
+
+def shortened(time: TimeSection) -> TimeSection:
+    """Keep the costliest rows, and every row with a rule. The totals stay those of the whole."""
+    approvals = [row.copy() for place, row in enumerate(time["approvals"]) if place < SHOWN_ROWS or row["rule"]]
+    slow = [row.copy() for row in time["slow_commands"][:SHOWN_ROWS]]
+    rows: list[ApprovalRow | SlowRow] = [*approvals, *slow]
+    for row in rows:
+        row["refs"] = row["refs"][:SHOWN_REFS]
+    short = time.copy()
+    short["approvals"], short["slow_commands"] = approvals, slow
+    short["omitted"] = {
+        "approvals": len(time["approvals"]) - len(approvals),
+        "slow_commands": len(time["slow_commands"]) - len(slow),
+    }
+    return short
+
+
+def _approvals(read: Sequence[Timings], scanned: Scan[Any]) -> list[ApprovalRow]:
+    refused = {command for one in read for command in one.refused}
+    groups: dict[tuple[str, str], list[tuple[str, Prompt]]] = {}
+    for one in read:
+        for prompt in one.prompts:
+            groups.setdefault((one.agent, prompt.command), []).append((scanned.top_of(one.session), prompt))
+    rows = []
+    for (agent, command), group in groups.items():
+        prompts = sorted((prompt for _, prompt in group), key=lambda prompt: -(prompt.seconds or 0))
+        waits = [prompt.seconds for prompt in prompts if prompt.seconds is not None]
+        refusals = sum(prompt.refused for prompt in prompts)
+        rule = _narrowest_rule(agent, prompts, bool(refusals) or command in refused, scanned.scope.lang)
+        repos = Counter(scanned.repo_of(prompt.repo) for prompt in prompts)
+        rows.append(
+            ApprovalRow(
+                command=command,
+                agent=agent,
+                count=len(prompts),
+                refused=refusals,
+                minutes=_minutes(waits) if waits else None,
+                untimed=len(prompts) - len(waits),
+                sessions=len({session for session, _ in group}),
+                repos=[repo for repo, _ in repos.most_common()],
+                refs=[prompt.ref for prompt in prompts],
+                rule=rule.text,
+                rule_file=rule.file,
+                spared=rule.spared,
+                note=rule.note,
+            )
+        )
+    return sorted(rows, key=lambda row: (-(row["minutes"] or 0), -row["count"], row["command"], row["agent"]))
+
+
+def _narrowest_rule(agent: str, prompts: Sequence[Prompt], refused: bool, lang: str) -> _Rule:
+    """Of the safe rules that spare the most prompts, return the one that allows the least."""
+    rules = HOSTS[agent].allow_rules
+    uses = [(prompt.tool, prompt.sparable) for prompt in prompts if prompt.sparable]
+    if rules is None:
+        return _Rule(Waiting.no_rules(lang, agent=agent))
+    if all(prompt.command == prompt.tool for prompt in prompts):
+        return _Rule(Waiting.not_a_command(lang))
+    if refused or not uses:
+        return _Rule((Waiting.refused if refused else Waiting.not_known)(lang))
+    runs_project = any(use.runs_project for _, use in uses)
+    if runs_project and rules.unsandboxed:
+        return _Rule(Waiting.unsandboxed(lang))
+    candidates = [allow.spell(rules.exact, tool, use.whole) for tool, use in uses if use.whole and rules.exact]
+    candidates += [allow.spell(rules.prefix, tool, use.prefix) for tool, use in uses if use.prefix]
+    text, spared = max(Counter(candidates).items(), key=lambda pair: pair[1], default=("", 0))
+    if spared < MIN_REPEATS:
+        return _Rule(Waiting.too_few(lang, least=MIN_REPEATS))
+    note = Waiting.checks if runs_project else Waiting.reads_unsandboxed if rules.unsandboxed else Waiting.reads
+    return _Rule(note(lang), text, rules.file, spared)
+
+
+def _slow_commands(read: Sequence[Timings], scanned: Scan[Any]) -> list[SlowRow]:
+    slow_alone = {run.commands[0] for one in read for run in one.runs if len(run.commands) == 1}
+    groups: dict[str, list[tuple[str, Run]]] = {}
+    for one in read:
+        for run in one.runs:
+            # A host times whole lines. Of `cargo fmt && cargo test`, name what is also slow on its own.
+            suspects = [name for name in run.commands if name in slow_alone] or run.commands
+            groups.setdefault(" + ".join(sorted(suspects)), []).append((scanned.top_of(one.session), run))
+    rows = []
+    for command, group in groups.items():
+        runs = sorted((run for _, run in group), key=lambda run: -run.seconds)
+        if len(runs) >= MIN_REPEATS:
+            rows.append(
+                SlowRow(
+                    command=command,
+                    count=len(runs),
+                    minutes=_minutes(run.lost for run in runs),
+                    median_seconds=round((runs[len(runs) // 2].seconds + runs[~(len(runs) // 2)].seconds) / 2),
+                    sessions=len({session for session, _ in group}),
+                    refs=[run.ref for run in runs],
+                )
+            )
+    return sorted(rows, key=lambda row: (-row["minutes"], row["command"]))
+
+
+def _minutes(seconds: Iterable[float]) -> float:
+    return round(sum(seconds) / 60, 1)

@@ -1,0 +1,108 @@
+"""What one transcript shows of prompts and of long runs. A wait for a person is never run time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lib import redact
+from pixel_retro.friction.waiting import allow
+from pixel_retro.transcripts.calls import commands, outcome, pixel
+from pixel_retro.transcripts.events import Approval, Call, Transcript
+from pixel_retro.transcripts.hosts.table import HOSTS
+from pixel_retro.transcripts.vocabulary import Action, Family, Outcome
+
+SLOW_SECONDS = 30
+MAX_WAIT_SECONDS = 600  # past this, the person was doing something else
+_REFUSALS = (Family.REFUSED_BY_USER, Family.REFUSED_BY_RULE, Family.REFUSED_BY_HOOK)
+_RAN_TO_ITS_END = (Outcome.OK, Outcome.FAILED, Outcome.BENIGN, Outcome.UNKNOWN)
+
+
+class Prompt(NamedTuple):
+    """A call that the person was asked to approve."""
+
+    command: str
+    tool: str
+    ref: str
+    repo: str
+    refused: bool
+    seconds: float | None  # None: the host does not tell the wait from the run
+    sparable: allow.Known | None
+
+
+class Run(NamedTuple):
+    """A command line that held the agent up by running."""
+
+    commands: tuple[str, ...]  # those of the line that can have taken the time
+    ref: str
+    seconds: float
+    lost: float  # less what a parallel run already covers
+
+
+class Timings(NamedTuple):
+    agent: str
+    session: str
+    prompts: list[Prompt]
+    runs: list[Run]
+    unclear: list[str]  # the commands of long calls that may have run, or waited
+    refused: set[str]  # every command in a line that a person, a rule or a hook refused
+
+
+def timings_of(transcript: Transcript) -> Timings:
+    prompted, ran, unclear, refused = [], [], [], set[str]()
+    for call in transcript.calls:
+        if call.outcome == Outcome.DENIED and any(fault.family in _REFUSALS for fault in call.faults):
+            refused.update(_shown(commands.name(stage)) for stage in call.stages)
+        if call.approval in (Approval.APPROVED, Approval.REFUSED) and call.action != Action.WAIT:
+            prompted.append(call)
+        if (call.seconds or 0) >= SLOW_SECONDS and _held_the_agent_up(call):
+            if call.exact:
+                ran.append(call)
+            elif call.approval != Approval.APPROVED:
+                unclear.append(_shown(outcome.tool_name(call)))
+    prompts, runs = list(_prompts(transcript, prompted)), list(_runs(transcript, ran))
+    return Timings(transcript.agent, transcript.session, prompts, runs, unclear, refused)
+
+
+def _held_the_agent_up(call: Call) -> bool:
+    """A timeout and a slow pixel call are findings of their own, and a `sleep` or a watch is meant to last."""
+    if call.action != Action.SHELL or call.background or call.outcome not in _RAN_TO_ITS_END:
+        return False
+    return not any(commands.is_wait(stage) or stage.program in pixel.PROGRAMS for stage in call.stages)
+
+
+def _prompts(transcript: Transcript, calls: list[Call]) -> Iterator[Prompt]:
+    rules = HOSTS[transcript.agent].allow_rules
+    counted_until = 0.0  # prompts that are open together are one wait
+    for call in sorted(calls, key=lambda call: call.time + call.waited):
+        refused, seconds = call.approval == Approval.REFUSED, None
+        if refused or (call.exact and call.seconds is not None):
+            answered = call.time + call.waited
+            seconds = min(max(answered - max(call.time, counted_until), 0.0), MAX_WAIT_SECONDS)
+            counted_until = answered
+        sparable = allow.sparable(call, rules) if rules and call.command and not refused else None
+        yield Prompt(_asked_for(call), call.tool, transcript.file.ref(call.turn), call.repo, refused, seconds, sparable)
+
+
+def _asked_for(call: Call) -> str:
+    """Name a call by what needed approval, rather than by the `tail` or `git diff` beside it."""
+    asked = tuple(stage for stage in call.stages if not allow.is_unasked(stage))
+    return _shown(commands.label(asked) or outcome.tool_name(call))
+
+
+def _runs(transcript: Transcript, calls: list[Call]) -> Iterator[Run]:
+    counted_until = 0.0
+    for call in sorted(calls, key=lambda call: call.ended or 0.0):
+        seconds, ended = call.seconds or 0.0, call.ended or 0.0
+        working = [
+            _shown(commands.name(stage))
+            for stage in call.stages
+            if not (stage.captured or stage.program in commands.SCAFFOLDING or commands.shows_data(stage))
+        ]
+        names = tuple(dict.fromkeys(working)) or (_shown(outcome.tool_name(call)),)
+        yield Run(names, transcript.file.ref(call.turn), seconds, min(seconds, ended - counted_until))
+        counted_until = ended
+
+
+def _shown(name: str) -> str:
+    return redact.one_line(redact.mask(name), 80)
