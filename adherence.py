@@ -1,11 +1,12 @@
-"""Count how each agent uses pixel: does it reach for it, trust the answer, read narrowly, and look at callers first?
+"""Count how each agent uses pixel, a code search tool, beside its own searches and reads.
 
-Top-level sessions in indexed repositories are counted, never pooled across agents. It records order, not intent.
+Does it search with pixel, trust the answer, read only the lines it needs, and look up callers before it edits?
+Each agent is counted apart, in the repositories where pixel is set up. Subagents are left out.
 
 Examples:
   python3 adherence.py 7d
   python3 adherence.py --compare 2026-03-01     before and after a change of prompt
-  python3 adherence.py 2w --tool ast-grep       the same of another search CLI or MCP server
+  python3 adherence.py 2w --tool ast-grep       the same for another search program or MCP server
 """
 
 from __future__ import annotations
@@ -20,7 +21,6 @@ from statistics import median
 from typing import NamedTuple
 
 from lib import UsageError, cli
-from pixel_retro.report.terminal import print_report
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import pixel
 from pixel_retro.transcripts.scan import Scan, Summary, scan
@@ -28,6 +28,7 @@ from pixel_retro.transcripts.scope import Scope, add_common
 from pixel_retro.workflow import compare, options, page, text
 from pixel_retro.workflow.habits import PIXEL, Event, Habits, Use, habits_of
 from pixel_retro.workflow.reports import Adherence, Compared, Counts
+from pixel_retro.workflow.words import Measures
 
 WIDE_LINES = 150
 COUNTS = """sessions pixel_calls native_searches sessions_with_search sessions_with_pixel first_search_pixel
@@ -124,7 +125,7 @@ def sessions_by_agent(
     ran_in = {scanned.repo_of(repo) for _, habits in scanned.results for repo in habits.ran_in}
     files: dict[tuple[str, str], list[tuple[Summary, Habits]]] = {}
     for summary, habits in scanned.results:
-        if not summary.subagent:
+        if not summary.subagent and options.keeps_calls(summary.file.agent):
             files.setdefault((summary.file.agent, summary.session), []).append((summary, habits))
     sessions: dict[str, list[Session]] = {}
     left_out: Counter[str] = Counter()
@@ -148,6 +149,10 @@ def build_report(args: argparse.Namespace, scope: Scope) -> Adherence:
         for agent in scope.agents
         if agent in sessions and date is not None
     }
+    if not sessions:
+        report["empty"] = (
+            Measures.not_set_up(scope.lang, tool=tool) if left_out else options.nothing(Measures.no_sessions, scanned)
+        )
     return Adherence(
         **report,
         tool=tool,
@@ -172,8 +177,10 @@ def tool_name(typed: str) -> str:
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = cli.parser(__doc__)
     options.add_shared(parser)
-    parser.add_argument("--all-repos", action="store_true", help="also count repositories that are not indexed")
-    parser.add_argument("--tool", default=PIXEL, metavar="NAME", help="another search CLI or MCP server")
+    parser.add_argument("--all-repos", action="store_true", help="also count repositories where the tool is not set up")
+    parser.add_argument(
+        "--tool", default=PIXEL, metavar="NAME", help="count another search program or MCP server in place of pixel"
+    )
     cli.add_html(parser)
     add_common(parser)
     return parser.parse_args(argv)
@@ -182,7 +189,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 def run(argv: Sequence[str]) -> int:
     args = parse(argv)
     report = build_report(args, options.scope_from(args))
-    print_report(report, text.draw_adherence, args.json)
+    options.show(report, text.draw_adherence, args)
     if args.html:
         page.write_adherence(args.html, report)
     return 0

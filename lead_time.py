@@ -1,7 +1,8 @@
 """Show where the time goes between a first edit and a green pull request.
 
-For each pull request opened in the window: edit → open → green, the pushes, and how its session's time splits between
-tools, the model, background tasks (idle) and the human. Green comes from `gh`; the rest needs no network.
+For each pull request opened in the window: the time from the first edit to its opening, and from then until its checks
+passed ("green"). Then how its session's time was shared between tools, the model, background tasks and you.
+Only the checks need the network: they come from `gh`.
 
 Examples:
   python3 lead_time.py 7d                       this repository and its worktrees
@@ -15,14 +16,13 @@ import argparse
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from statistics import median
 from typing import Any
 
 from lib import UsageError, cli, redact
 from lib.window import iso, parse_iso
-from pixel_retro.report.terminal import print_report
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scan import Summary
 from pixel_retro.transcripts.scope import Scope, add_common
@@ -81,6 +81,8 @@ def unit_of(share: Share, answer: gh.Answer) -> Unit:
         "idle_s": share.split.owners[Owner.IDLE] / 1000,
         "human_s": share.split.owners[Owner.HUMAN] / 1000,
         "approval_s": share.split.approval / 1000,
+        "unclear_s": sum(share.split.unclear.values()) / 1000,
+        "silent_s": share.split.silent / 1000,
         "until_open_s": by_owner([share.until_open]),
     }
 
@@ -90,9 +92,11 @@ def by_owner(splits: Sequence[Split]) -> dict[Owner, float]:
 
 
 def blocking(splits: Iterable[Split]) -> dict[str, float]:
-    total: Counter[str] = Counter()
-    for split in splits:
-        total.update(split.commands)
+    return longest_first(split.commands for split in splits)
+
+
+def longest_first(milliseconds: Iterable[Mapping[str, int]]) -> dict[str, float]:
+    total = sum(map(Counter, milliseconds), Counter[str]())
     return {command: total[command] / 1000 for command in sorted(total, key=lambda name: (-total[name], name))}
 
 
@@ -146,6 +150,10 @@ def build_report(args: argparse.Namespace, scope: Scope) -> LeadTime:
     units = [unit_of(share, answers[share.pull.url]) for share in kept]
     to_open, to_green, whole = (round(median(values), 3) if (values := known(units, gap)) else None for gap in GAPS)
     report["warnings"][:0] = notes
+    if not units:
+        report["empty"] = (
+            Measures.no_pulls_here(lang) if found.elsewhere else options.nothing(Measures.no_pulls, found.scan)
+        )
     return LeadTime(
         **report,
         repo=repo or None,
@@ -158,7 +166,10 @@ def build_report(args: argparse.Namespace, scope: Scope) -> LeadTime:
         totals_s=by_owner([share.split for share in kept]),
         totals_until_open_s=by_owner([share.until_open for share in kept]),
         approval_s=sum(share.split.approval for share in kept) / 1000,
+        unclear_s=sum(sum(share.split.unclear.values()) for share in kept) / 1000,
+        silent_s=sum(share.split.silent for share in kept) / 1000,
         blocking_s=blocking(share.split for share in kept),
+        unclear_by_command_s=longest_first(share.split.unclear for share in kept),
         compare=None if date is None else compare.comparison(date, {"all": before_and_after(units, date)}),
     )
 
@@ -173,11 +184,20 @@ def host_name(typed: str) -> str:
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = cli.parser(__doc__)
     options.add_shared(parser)
-    parser.add_argument("--all-repos", action="store_true", help="not only this repository and its worktrees")
-    parser.add_argument("--no-gh", action="store_true", help="stay offline; open → green is then unknown")
-    parser.add_argument("--gh-host", action="append", metavar="HOST", help="let gh contact this host too; repeatable")
+    parser.add_argument("--all-repos", action="store_true", help="every repository, not only this one")
+    parser.add_argument("--no-gh", action="store_true", help="stay offline; nothing is then known of the checks")
     parser.add_argument(
-        "--gh-timeout", type=cli.positive, default=gh.SECONDS, metavar="S", help=f"per call; default {gh.SECONDS} s"
+        "--gh-host",
+        action="append",
+        metavar="HOST",
+        help="let gh contact this server too, besides github.com; repeatable",
+    )
+    parser.add_argument(
+        "--gh-timeout",
+        type=cli.positive,
+        default=gh.SECONDS,
+        metavar="S",
+        help=f"seconds to wait for each answer of gh; default {gh.SECONDS}",
     )
     cli.add_html(parser)
     add_common(parser)
@@ -187,7 +207,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 def run(argv: Sequence[str]) -> int:
     args = parse(argv)
     report = build_report(args, options.scope_from(args))
-    print_report(report, text.draw_lead_time, args.json)
+    options.show(report, partial(text.draw_lead_time, most=text.BRIEF_PULLS if args.brief else None), args)
     if args.html:
         page.write_lead_time(args.html, report)
     return 0

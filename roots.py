@@ -1,6 +1,6 @@
-"""List the repository roots that have a pixel action log, one per line.
+"""List the repositories in which pixel, a code search tool, has logged its calls (.pixel/actions.jsonl), one per line.
 
-They come from the transcripts, from each --root, and from `pixel recall sessions` when pixel is on PATH.
+It looks where the window's sessions ran, under each --root, and in `pixel recall sessions` when pixel is on PATH.
 
 Examples:
   python3 roots.py 7d
@@ -16,6 +16,7 @@ from typing import TypedDict
 from lib import cli, redact
 from pixel_retro.friction.pixel import roots
 from pixel_retro.transcripts.scope import add_common, scope_from
+from pixel_retro.workflow import brief
 
 
 class Report(TypedDict):
@@ -28,15 +29,18 @@ def run(argv: Sequence[str]) -> int:
     parser = cli.parser(__doc__)
     cli.add_window(parser)
     cli.add_roots(parser)
+    brief.add_flag(parser)
     add_common(parser)
     args = parser.parse_args(argv)
     warnings: list[str] = []
     found, incomplete = roots.from_all_sources(scope_from(args), warnings)
     if args.json:
-        cli.print_json(Report(roots=found, incomplete=incomplete, warnings=warnings))
+        report = Report(roots=found, incomplete=incomplete, warnings=warnings)
+        cli.print_json(cli.bounded(report, brief.REST, keep=("roots",)) if args.brief else report)
     else:
-        for root in found:
-            print(redact.one_line(root, 5000) if "\n" in root else redact.printable(root))
+        text = "\n".join(redact.one_line(root, 5000) if "\n" in root else redact.printable(root) for root in found)
+        if text:
+            print(cli.bounded_text(text, brief.REST) if args.brief else text)
         cli.warn(warnings)
         if not found:
             print(

@@ -1,6 +1,7 @@
-"""Group pixel's slow read calls by command and route, and name the cause that its action log gives.
+"""List pixel's slow searches and look-ups, grouped by command, each group with the cause that pixel's log gives.
 
-Without LOG, the logs are those of the roots that roots.py lists. pixel's own test runs are left out.
+pixel is a code search tool that logs its calls in .pixel/actions.jsonl. Without LOG, this reads the logs of the
+repositories that roots.py lists. pixel's own test runs are left out. For other slow commands, run retro.py.
 
 Examples:
   python3 slow.py 7d
@@ -17,10 +18,12 @@ from typing import TypedDict
 from lib import UsageError, cli
 from pixel_retro.friction.pixel import action_log, roots
 from pixel_retro.friction.pixel.action_log import Action
-from pixel_retro.report.phrases import Slow, count
+from pixel_retro.report.phrases import count
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts.calls import pixel
 from pixel_retro.transcripts.scope import add_common, scope_from
+from pixel_retro.workflow import brief
+from pixel_retro.workflow.words import Slow
 
 
 class Group(TypedDict):
@@ -33,6 +36,7 @@ class Group(TypedDict):
     worst_ms: int
     invocation_ids: list[str]
     cause: str
+    repos: list[str]
 
 
 class Report(TypedDict):
@@ -58,6 +62,7 @@ def groups_of(slow: Iterable[Action]) -> list[Group]:
             "worst_ms": actions[0].duration_ms,
             "invocation_ids": [action.invocation_id for action in actions[:3] if action.invocation_id],
             "cause": actions[0].slow_cause,
+            "repos": sorted({action.root for action in actions}),
         }
         for (command, route, reason, phase), actions in alike.items()
     ]
@@ -67,16 +72,40 @@ def groups_of(slow: Iterable[Action]) -> list[Group]:
 def named_log(path: str) -> str:
     log = action_log.log_of(path) if os.path.isdir(path) else path
     if not os.path.exists(log):
-        raise UsageError(f"{log}: no such file")
+        raise UsageError(f"{log}: no such file; LOG is an actions.jsonl of pixel, or the repository that holds one")
     return os.path.realpath(log) if os.path.isfile(log) else log
+
+
+def draw(report: Report, lang: str, limit: int) -> str:
+    out, logs = Terminal.for_stdout(), count(lang, len(report["logs"]), "log")
+    slow = sum(group["count"] for group in report["groups"])
+    out.paragraph(Slow.read(lang, logs=logs, limit=limit, slow=slow) if report["logs"] else Slow.no_logs(lang))
+    if report["test_suite_calls"]:
+        out.paragraph(Slow.tests(lang, count=report["test_suite_calls"]))
+    for group in report["groups"]:
+        out.heading(" · ".join(filter(None, (group["command"], group["route"], group["reason"], group["phase"]))))
+        calls = count(lang, group["count"], "call")
+        out.paragraph(Slow.group(lang, calls=calls, total=group["total_ms"], worst=group["worst_ms"]), "  ")
+        out.paragraph(group["cause"], "  ")
+        for label, values in ((Slow.repos, group["repos"]), (Slow.ids, group["invocation_ids"])):
+            if values:
+                out.paragraph(label(lang, values=", ".join(values)), "  ")
+    return out.text()
 
 
 def run(argv: Sequence[str]) -> int:
     parser = cli.parser(__doc__)
     cli.add_window(parser)
     parser.add_argument("logs", nargs="*", metavar="LOG", help="an actions.jsonl, or the repository that holds one")
-    parser.add_argument("--min-ms", type=int, default=5000, metavar="MS", help="report calls over this; default 5000")
+    parser.add_argument(
+        "--min-ms",
+        type=int,
+        default=5000,
+        metavar="MS",
+        help="list calls of this many milliseconds or more; default 5000",
+    )
     cli.add_roots(parser)
+    brief.add_flag(parser)
     add_common(parser)
     args = parser.parse_intermixed_args(argv)
     scope = scope_from(args)
@@ -85,27 +114,15 @@ def run(argv: Sequence[str]) -> int:
     logs = sorted(set(map(named_log, args.logs or found)))
     actions = (action for log in logs for action in action_log.read(log, scope.window, warnings))
     slow = [
-        action for action in actions if action.duration_ms > args.min_ms and pixel.is_timed_read(action.args.split())
+        action for action in actions if action.duration_ms >= args.min_ms and pixel.is_timed_read(action.args.split())
     ]
     real = [action for action in slow if not pixel.in_test_suite(action.cwd)]
-    groups = groups_of(real)
+    report = Report(groups=groups_of(real), logs=logs, test_suite_calls=len(slow) - len(real), warnings=warnings)
     if args.json:
-        cli.print_json(Report(groups=groups, logs=logs, test_suite_calls=len(slow) - len(real), warnings=warnings))
+        cli.print_json(cli.bounded(report, brief.REST, keep=("groups",)) if args.brief else report)
     else:
-        lang, out = scope.lang, Terminal.for_stdout()
-        out.paragraph(
-            Slow.read(
-                lang, logs=count(lang, len(logs), "log"), limit=args.min_ms, slow=len(real), tests=len(slow) - len(real)
-            )
-        )
-        for group in groups:
-            out.heading(" · ".join(filter(None, (group["command"], group["route"], group["reason"], group["phase"]))))
-            size = Slow.group(
-                lang, calls=count(lang, group["count"], "call"), total=group["total_ms"], worst=group["worst_ms"]
-            )
-            for line in filter(None, (size, group["cause"], ", ".join(group["invocation_ids"]))):
-                out.paragraph(line, "  ")
-        print(out.text())
+        text = draw(report, scope.lang, args.min_ms)
+        print(cli.bounded_text(text, brief.REST) if args.brief else text)
     cli.warn(warnings)
     for why in incomplete:
         print(f"incomplete: {why}", file=sys.stderr)

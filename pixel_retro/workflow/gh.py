@@ -99,14 +99,14 @@ def read_reply(reply: str) -> Answer:
     """
     try:
         pull = json.loads(reply)
-        checks, green = _judge(pull["statusCheckRollup"] or [])
+        checks, green = _judge(pull["statusCheckRollup"] or [], merged=pull.get("state") == "MERGED")
         state = pull["state"].lower() if pull.get("state") in ("OPEN", "CLOSED", "MERGED") else None
         return Answer(checks, green, _time(pull.get("createdAt")), state)
     except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
         return Answer(problem=Problem.UNREADABLE)
 
 
-def _judge(rollup: list[dict[str, Any]]) -> tuple[Checks, float | None]:
+def _judge(rollup: list[dict[str, Any]], merged: bool) -> tuple[Checks, float | None]:
     """Return the state of a commit's checks, and when the last of them finished if all passed."""
     latest = {_identity(check): check for check in sorted(rollup, key=_recency)}.values()
     results = [_result(check) for check in latest]
@@ -114,9 +114,11 @@ def _judge(rollup: list[dict[str, Any]]) -> tuple[Checks, float | None]:
         return Checks.NONE, None
     if any(result in _FAILED for result in results):
         return Checks.RED, None
-    if not all(result in _PASSED for result in results):
+    passed = [check for check in latest if _result(check) in _PASSED]
+    # A status that nothing ever answers stays pending for good; the merge shows that nobody was waiting for it.
+    if len(passed) < len(results) and not (merged and passed):
         return Checks.PENDING, None
-    return Checks.GREEN, max(filter(None, map(_finished, latest)), default=None)
+    return Checks.GREEN, max(filter(None, map(_finished, passed)), default=None)
 
 
 def _identity(check: dict[str, Any]) -> tuple[object, ...]:

@@ -19,6 +19,9 @@ _ASKS_FOR_HELP = commands.words("--help --version")
 _NAME_TESTS = commands.words("-name -iname -path -ipath -regex -iregex")
 _ABOUT_CALLERS = re.compile(r"impact|caller|who.?calls|call.?(?:path|graph|hierarchy)|referenc|usages", re.IGNORECASE)
 _COUNT = re.compile(r"(?:^| )(?:-[qv]*n ?|--lines[ =]|-(?=\d))([+-]?)(\d{1,9})\b")
+_READERS = commands.words("cat nl head tail sed Get-Content")
+_POWERSHELL_BOUNDS = commands.words("cat Get-Content Select-Object")
+_POWERSHELL_COUNT = re.compile(r"(?:^| )-(?:totalcount|head|first|tail|last)[ :](\d{1,9}\b)?", re.IGNORECASE)
 _SED_PRINT = re.compile(r"(\d{1,9})(?:,(\+?)(\d{1,9}|\$))? *p")
 
 
@@ -75,7 +78,7 @@ def _events(call: Call, tool: str) -> Iterator[Event | None]:
                 yield None if helps or stage.argv[-1] == "-h" else _use(operation, tool)
             elif stage.program in ("sed", "perl") and commands.changes_files(stage):
                 yield Event(Use.EDIT)
-            elif not helps and _is_search(stage):
+            elif not helps and (_is_search(stage) or _lists_to_search(stages[index : index + 2])):
                 yield Event(Use.SEARCH)
             elif not helps and _is_read(stage):
                 yield _read(stages[index:])
@@ -110,17 +113,28 @@ def _is_search(stage: Stage) -> bool:
         return not stage.piped and not _NAME_TESTS.isdisjoint(stage.argv) and "-delete" not in stage.argv
     if any(operator.startswith("<<") for operator, _ in stage.redirects):  # it filters text written on the spot
         return False
-    return commands.is_search(stage) or (stage.program in ("fd", "fdfind") and not stage.piped)
+    return commands.is_search(stage) or (stage.program in ("fd", "fdfind", "findstr") and not stage.piped)
+
+
+def _lists_to_search(stages: Sequence[Stage]) -> bool:
+    """PowerShell searches a tree by listing it, through a filter on names or into `Select-String`."""
+    lister, last = stages[0], stages[-1]
+    if lister.program not in ("Get-Childitem", "ls") or lister.captured:
+        return False
+    by_name = any(word.lower() in ("-filter", "-include") for word in lister.argv)
+    return by_name or (lister.program != "ls" and last.piped and last.program == "Select-String")
 
 
 def _is_read(stage: Stage) -> bool:
     """It prints a file for the agent to see."""
-    if stage.piped or stage.captured or stage.program not in ("cat", "nl", "head", "tail", "sed"):
+    if stage.piped or stage.captured or stage.program not in _READERS:
         return False
     operators = {operator for operator, _ in stage.redirects}
     if not operators.isdisjoint((">", ">>", "1>", "&>", "<<", "<<-", "<<<")):
         return False
     if stage.program == "tail" and any(re.match(r"-\w*[fF]|--follow", word) for word in stage.argv):
+        return False
+    if any(word.lower() == "-wait" for word in stage.argv):  # PowerShell's `tail -f`
         return False
     return bool(commands.operands(stage) or "<" in operators) and (stage.program != "sed" or _is_quiet(stage))
 
@@ -148,6 +162,8 @@ def _bound(stage: Stage) -> tuple[bool, int | None]:
     [(True, 5), (False, None), (True, 20), (True, None)]
     """
     arguments = " ".join(stage.argv[1:])
+    if stage.program in _POWERSHELL_BOUNDS and (count := _POWERSHELL_COUNT.search(arguments)):
+        return True, int(count[1]) if count[1] else None
     if stage.program in ("head", "tail"):
         if count := _COUNT.search(arguments):
             open_ended = count[1] == ("+" if stage.program == "tail" else "-")

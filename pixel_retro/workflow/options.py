@@ -1,38 +1,43 @@
-"""The arguments and the top of the JSON document that lead_time.py and adherence.py share."""
+"""The arguments, the top of the report and the printing that lead_time.py and adherence.py share."""
 
 from __future__ import annotations
 
 import argparse
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from lib import cli
 from lib.window import iso, parse_instant
 from pixel_retro.report import coverage
+from pixel_retro.report.phrases import Phrase
+from pixel_retro.report.terminal import Terminal
+from pixel_retro.transcripts.hosts.table import HOSTS, Gap
 from pixel_retro.transcripts.scan import Scan
 from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.scope import scope_from as common_scope
+from pixel_retro.workflow import brief
 from pixel_retro.workflow.reports import Opening
 from pixel_retro.workflow.words import Measures, limits
 
-# The flag that names an agent's transcript folder directly.
-_FOLDER_FLAGS = {"projects": "claude", "codex": "codex"}
+Report = TypeVar("Report", bound=Opening)
+_WITH_FLAG = [host for host in HOSTS.values() if host.folder_flag]
 
 
 def add_shared(to: argparse.ArgumentParser) -> None:
     to.add_argument("window", nargs="?", metavar="WINDOW", help=f"{cli.WINDOW_HELP}; default 24h, all with --compare")
-    to.add_argument("--compare", metavar="DATE", help="set what came before this date beside what came after")
-    to.add_argument(
-        "--projects", action="append", metavar="DIR", help="read Claude Code's transcripts here; repeatable"
-    )
-    to.add_argument("--codex", action="append", metavar="DIR", help="read Codex's transcripts here; repeatable")
+    to.add_argument("--compare", metavar="DATE", help="compare the time before this date with the time after")
+    for host in _WITH_FLAG:
+        purpose = f"read {host.title}'s transcripts in this folder; repeatable"
+        to.add_argument(f"--{host.folder_flag}", action="append", metavar="DIR", help=purpose)
+    brief.add_flag(to)
 
 
 def named_folders(args: argparse.Namespace) -> list[tuple[str, str]]:
-    """Return the (agent, folder) pairs given by --projects and --codex."""
+    """Return the (agent, folder) pairs that the command line names."""
     return [
-        (agent, cli.existing_folder(folder, f"--{flag}"))
-        for flag, agent in _FOLDER_FLAGS.items()
-        for folder in getattr(args, flag) or ()
+        (host.name, cli.existing_folder(folder, f"--{host.folder_flag}"))
+        for host in _WITH_FLAG
+        for folder in getattr(args, host.folder_flag) or ()
     ]
 
 
@@ -56,6 +61,9 @@ def opening(scanned: Scan[Any], script: str, date: float | None) -> Opening:
     warnings = coverage.warnings(scanned)
     if date is not None and not scope.window.holds(date):
         warnings.append(Measures.date_outside(scope.lang))
+    for agent in sorted({summary.file.agent for summary, _ in scanned.results}):
+        if not keeps_calls(agent):
+            warnings.append(Measures.no_calls(scope.lang, agent=HOSTS[agent].title))
     return {
         "since": iso(scope.window.since),
         "window": {"since": iso(scope.window.since), "until": iso(scope.window.until)},
@@ -63,4 +71,27 @@ def opening(scanned: Scan[Any], script: str, date: float | None) -> Opening:
         "coverage": coverage.coverage(scanned),
         "warnings": warnings,
         "limits": limits(scope.lang, script) + (limits(scope.lang, "compare") if date is not None else []),
+        "empty": None,
     }
+
+
+def keeps_calls(agent: str) -> bool:
+    return Gap.CALLS not in HOSTS[agent].gaps
+
+
+def nothing(said: Phrase, scanned: Scan[Any]) -> str:
+    """Say that nothing was found, and suggest `all` only if transcripts lie outside the window."""
+    lang, holds = scanned.scope.lang, scanned.scope.window.holds
+    edges = [edge for summary in scanned.summaries for edge in (summary.first, summary.last) if edge is not None]
+    outside = len(scanned.summaries) < len(scanned.files) or not all(map(holds, edges))
+    return f"{said(lang)} {Measures.try_all(lang)}" if outside else said(lang)
+
+
+def show(report: Report, draw: Callable[[Terminal, Report], None], args: argparse.Namespace) -> None:
+    if args.json:
+        cli.print_json(brief.of(report) if args.brief else report)
+        return
+    out = Terminal.for_stdout()
+    draw(out, report)
+    cli.warn(report["warnings"])
+    print(cli.bounded_text(out.text(), brief.REST) if args.brief else out.text())

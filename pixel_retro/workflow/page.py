@@ -24,11 +24,13 @@ def write_lead_time(path: str, report: LeadTime) -> None:
                 tag("div.card.rows", (_pull(unit, lang) for unit in units)),
                 tag("p.soft", Page.own_scale(lang)),
             ),
-            section(Measures.split(lang), tag("div.card.rows", totals)),
+            section(Measures.split(lang), tag("div.card.rows", totals), html.bullets(text.split_notes(report))),
             section(Measures.blocking(lang), _blocking(report["blocking_s"])),
         ]
+        if unclear := report["unclear_by_command_s"]:
+            body.append(section(Measures.unclear_commands(lang), _blocking(unclear)))
     else:
-        body = [tag("p.card", (Measures.no_pulls_here if report["other_repos_prs"] else Measures.no_pulls)(lang))]
+        body = [tag("p.card", report["empty"])]
     left_out = Measures.elsewhere(lang, count=report["other_repos_prs"]) if report["other_repos_prs"] else ""
     _write(path, report, Measures.lead_time(lang), text.lead_time_scope(report), body, left_out)
 
@@ -36,7 +38,7 @@ def write_lead_time(path: str, report: LeadTime) -> None:
 def write_adherence(path: str, report: Adherence) -> None:
     lang, tool = report["lang"], report["tool"]
     hosts = {agent: counts for agent, counts in report["hosts"].items() if counts["sessions"]}
-    body = [] if hosts else [tag("p.card", Measures.no_sessions(lang))]
+    body = [] if hosts else [tag("p.card", report["empty"])]
     header = ["", *(f"{agent} · {count(lang, counts['sessions'], 'session')}" for agent, counts in hosts.items())]
     for question, keys in text.QUESTIONS.items() if hosts else ():
         rows = (

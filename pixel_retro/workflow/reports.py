@@ -70,6 +70,7 @@ class Opening(TypedDict):
     coverage: dict[str, Coverage]
     warnings: list[str]
     limits: list[str]
+    empty: str | None  # why there is nothing to show, and what to try
 
 
 class Unit(TypedDict):
@@ -99,6 +100,8 @@ class Unit(TypedDict):
     idle_s: float
     human_s: float
     approval_s: float
+    unclear_s: float
+    silent_s: float
     until_open_s: dict[Owner, float]
 
 
@@ -113,7 +116,10 @@ class LeadTime(Opening):
     totals_s: dict[Owner, float]
     totals_until_open_s: dict[Owner, float]
     approval_s: float
+    unclear_s: float
+    silent_s: float
     blocking_s: dict[str, float]
+    unclear_by_command_s: dict[str, float]
     compare: Comparison | None
 
 

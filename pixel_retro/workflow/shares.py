@@ -119,8 +119,8 @@ def _shares_of(session: str, sessions: dict[str, list[tuple[Summary, _Trace]]], 
     silent += [step for step in unseen if step in own]
 
     top_level = [trace.activity for summary, trace in files if not summary.subagent]
-    stretches = timeline.stretches(top_level or [trace.activity for _, trace in files])
-    times = [time for _, trace in files for time, _ in trace.activity.moments]
+    times = sorted({time for _, trace in files for time, _ in trace.activity.moments})
+    stretches = timeline.stretches(top_level or [trace.activity for _, trace in files], times)
     first, last = min(times, default=0), max(times, default=0)
     starts = [(min(max(_begin(pull), first), last), pull) for pull in pulls if pull.creation in own]
     starts.sort(key=lambda pair: pair[0])

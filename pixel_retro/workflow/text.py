@@ -11,6 +11,7 @@ from pixel_retro.workflow.reports import GAPS, Adherence, Compared, Counts, Lead
 from pixel_retro.workflow.words import Measures
 
 MAX_COMMANDS = 8
+BRIEF_PULLS = 40
 # Adherence's questions, each with the measures that answer it.
 QUESTIONS = {
     "reach": "pixel_calls native_searches pixel_share sessions_with_search sessions_with_pixel first_search_pixel",
@@ -70,6 +71,15 @@ def totals(report: LeadTime) -> list[tuple[str, dict[Owner, float]]]:
     return [(Measures.total(lang), report["totals_s"]), (Measures.until_open(lang), report["totals_until_open_s"])]
 
 
+def split_notes(report: LeadTime) -> list[str]:
+    parts = (
+        (Measures.approval, report["approval_s"]),
+        (Measures.breaks, report["silent_s"]),
+        (Measures.unclear, report["unclear_s"]),
+    )
+    return [note(report["lang"], time=duration(seconds)) for note, seconds in parts if seconds >= 1]
+
+
 def comparisons(report: LeadTime | Adherence) -> Iterator[tuple[str, list[tuple[str, Compared]]]]:
     """Yield each group's heading, and its measures by name."""
     if comparison := report["compare"]:
@@ -79,17 +89,18 @@ def comparisons(report: LeadTime | Adherence) -> Iterator[tuple[str, list[tuple[
             yield Measures.compare(lang, agent=Measures.pulls(lang) if agent == "all" else agent, date=date), named
 
 
-def draw_lead_time(out: Terminal, report: LeadTime) -> None:
-    lang, units = report["lang"], report["units"]
+def draw_lead_time(out: Terminal, report: LeadTime, most: int | None = None) -> None:
+    """`most` keeps the rows of only the latest pull requests; medians and totals still count all."""
+    lang, units = report["lang"], report["units"][-most if most else 0 :]
     _draw_top(out, report, Measures.lead_time(lang), lead_time_scope(report))
     if units:
-        _draw_pulls(out, report)
-        _draw_split(out, report)
+        _draw_pulls(out, report, units)
+        _draw_split(out, report, units)
         _draw_blocking(out, report)
         _draw_comparison(out, report)
     else:
         out.blank()
-        out.paragraph((Measures.no_pulls_here if report["other_repos_prs"] else Measures.no_pulls)(lang))
+        out.paragraph(report["empty"] or "")
     if report["other_repos_prs"]:
         out.blank()
         out.paragraph(Measures.elsewhere(lang, count=report["other_repos_prs"]))
@@ -106,41 +117,45 @@ def pull_name(unit: Unit) -> str:
     return f"{unit['repo'].rpartition('/')[2]}#{unit['pr']}"
 
 
-def _draw_pulls(out: Terminal, report: LeadTime) -> None:
-    lang, units = report["lang"], report["units"]
+def _draw_pulls(out: Terminal, report: LeadTime, units: list[Unit]) -> None:
+    lang, count = report["lang"], len(report["units"])
     out.heading(Measures.pulls(lang))
     rows = [[Measures[key](lang) for key in ("pull", *GAPS[:2], "pushes_in_session", "opened_at")]]
     for unit in units:
         rows.append([pull_name(unit), *gap_texts(unit, lang), str(unit["pushes_in_session"]), unit["ref"]])
     out.table(rows, right=(1, 2, 3))
+    if len(units) < count:
+        out.paragraph(Measures.earlier(lang, count=count - len(units)), "  ")
     out.blank()
     for measure, value, known in medians(report):
-        out.paragraph(Measures.median(lang, measure=measure, value=value, known=known, count=len(units)), "  ")
+        out.paragraph(Measures.median(lang, measure=measure, value=value, known=known, count=count), "  ")
     if not report["gh"]["asked"]:
         out.paragraph(Measures.gh_not_asked(lang), "  ")
 
 
-def _draw_split(out: Terminal, report: LeadTime) -> None:
+def _draw_split(out: Terminal, report: LeadTime, units: list[Unit]) -> None:
     lang = report["lang"]
     out.heading(Measures.split(lang))
     rows = [[Measures[key](lang) for key in ("pull", "span", *Owner)]]
-    for unit in report["units"]:
+    for unit in units:
         rows.append([pull_name(unit), *map(duration, (unit["span_s"], *owners_of(unit).values()))])
     for name, parts in totals(report):
         span = sum(parts.values())
         cells = [f"{duration(parts[owner])} ({parts[owner] / (span or 1):.0%})" for owner in Owner]
         rows.append([name, duration(span), *cells])
     out.table(rows, right=range(1, 6))
-    if report["approval_s"] >= 1:
-        out.paragraph(Measures.approval(lang, time=duration(report["approval_s"])), "  ")
+    for note in split_notes(report):
+        out.paragraph(note, "  ")
 
 
 def _draw_blocking(out: Terminal, report: LeadTime) -> None:
-    lang, commands = report["lang"], list(report["blocking_s"].items())
+    lang, ran, unclear = report["lang"], report["blocking_s"], report["unclear_by_command_s"]
+    commands = sorted({**ran, **unclear}, key=lambda name: -ran.get(name, 0) - unclear.get(name, 0))
     if commands:
         out.heading(Measures.blocking(lang))
-        rows = [[command, duration(seconds)] for command, seconds in commands[:MAX_COMMANDS]]
-        out.table([[Measures.command(lang), Measures.time(lang)], *rows], right=(1,))
+        rows = [[Measures.command(lang), Measures.running(lang), Measures.running_or_waiting(lang)]]
+        rows += [[name, duration(ran.get(name)), duration(unclear.get(name))] for name in commands[:MAX_COMMANDS]]
+        out.table([row if unclear else row[:2] for row in rows], right=(1, 2))
     if len(commands) > MAX_COMMANDS:
         out.paragraph(Measures.more_commands(lang, count=len(commands) - MAX_COMMANDS), "  ")
 
@@ -160,7 +175,7 @@ def draw_adherence(out: Terminal, report: Adherence) -> None:
         out.table(rows, right=range(1, len(hosts) + 1))
         _draw_comparison(out, report)
     else:
-        out.paragraph(Measures.no_sessions(lang))
+        out.paragraph(report["empty"] or "")
     if left_out := sum(counts["sessions_left_out"] for counts in report["hosts"].values()):
         out.blank()
         out.paragraph(Measures.unindexed(lang, tool=tool, count=left_out))

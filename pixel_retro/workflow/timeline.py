@@ -7,9 +7,11 @@ from __future__ import annotations
 
 import heapq
 import re
+from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
+from types import MappingProxyType
 from typing import NamedTuple
 
 from lib import redact
@@ -33,13 +35,26 @@ _MARKS = {
 }
 _ASKS_A_PERSON = re.compile(r"user|plan", re.IGNORECASE)
 _LONGEST_LAST_MESSAGE_MS = 300_000  # a turn's last message can mark its end once for each block
+# Longer than this with no record at all, the machine was asleep or a prompt was left open.
+_LONGEST_SILENCE_MS = 3_600_000
+_LONGEST_RUN_MS = 4 * _LONGEST_SILENCE_MS  # the same, while a timed command or a background task runs
+
+
+class Part(IntEnum):
+    """What a stretch is counted as, besides its owner's."""
+
+    PLAIN = 0
+    APPROVAL = 1
+    UNCLEAR = 2  # the host does not tell running from waiting
+    SILENT = 3
 
 
 class Stretch(NamedTuple):
     start: int
     end: int
     owner: Owner
-    label: str = ""  # the command, for a tool; "approval", for a human
+    label: str = ""  # the command of the call that was open
+    part: Part = Part.PLAIN
 
 
 class Activity(NamedTuple):
@@ -51,8 +66,10 @@ class Activity(NamedTuple):
 
 class Split(NamedTuple):
     owners: Counter[Owner]
-    commands: Counter[str]  # the tools' part, by the command that was waited for
+    commands: Counter[str]  # run time alone, by the command that was waited for
     approval: int  # of the human's part
+    unclear: Mapping[str, int] = MappingProxyType({})  # by command
+    silent: int = 0  # of the human's part
 
 
 def milliseconds(seconds: float) -> int:
@@ -79,15 +96,19 @@ def _waits(call: Call) -> Iterator[Stretch]:
     if call.action == Action.WAIT:
         yield Stretch(issued, ended, Owner.HUMAN if _ASKS_A_PERSON.search(call.tool) else Owner.IDLE)
         return
-    if approved > issued:
-        yield Stretch(issued, approved, Owner.HUMAN, "approval")
+    label = redact.one_line(redact.mask(outcome.tool_name(call), redact.secrets_in(call.command[:20_000])), 80)
+    if approved > issued:  # with no run time, the wait holds the run too
+        yield Stretch(issued, approved, Owner.HUMAN, label, Part.UNCLEAR if call.seconds is None else Part.APPROVAL)
     if not call.background:
-        label = redact.one_line(redact.mask(outcome.tool_name(call), redact.secrets_in(call.command[:20_000])), 80)
-        yield Stretch(max(ended - milliseconds(call.seconds or 0.0), approved), ended, Owner.TOOL, label)
+        started = max(ended - milliseconds(call.seconds or 0.0), approved)
+        yield Stretch(started, ended, Owner.TOOL, label, Part.PLAIN if call.exact else Part.UNCLEAR)
 
 
-def stretches(activities: Iterable[Activity]) -> list[Stretch]:
-    """Cut a session, from its first moment to its last, into stretches with one owner each."""
+def stretches(activities: Iterable[Activity], signs_of_life: Sequence[int] = ()) -> list[Stretch]:
+    """Cut a session, from its first moment to its last, into stretches with one owner each.
+
+    `signs_of_life` are the sorted times of its subagents' records, during which the session is not silent.
+    """
     kinds: dict[int, set[Moment]] = {}
     waits: list[Stretch] = []
     for activity in activities:
@@ -108,7 +129,20 @@ def stretches(activities: Iterable[Activity]) -> list[Stretch]:
             found.append(open_waits[0][2]._replace(start=start, end=end))
         else:
             found.append(Stretch(start, end, _gap_owner(max(kinds[start]), kinds[end], end - start)))
-    return found
+    return [piece for stretch in found for piece in _with_breaks(stretch, signs_of_life)]
+
+
+def _with_breaks(stretch: Stretch, signs_of_life: Sequence[int]) -> Iterator[Stretch]:
+    """Give a stretch's long silences to the human, as breaks."""
+    timed = stretch.owner == Owner.IDLE or (stretch.label and stretch.part == Part.PLAIN)
+    longest = _LONGEST_RUN_MS if timed else _LONGEST_SILENCE_MS
+    if stretch.end - stretch.start <= longest or (stretch.owner == Owner.HUMAN and stretch.part != Part.UNCLEAR):
+        yield stretch
+        return
+    inside = signs_of_life[bisect_right(signs_of_life, stretch.start) : bisect_left(signs_of_life, stretch.end)]
+    for start, end in zip([stretch.start, *inside], [*inside, stretch.end]):
+        silent = end - start > longest
+        yield Stretch(start, end, Owner.HUMAN, part=Part.SILENT) if silent else stretch._replace(start=start, end=end)
 
 
 def _gap_owner(before: Moment, after: set[Moment], length: int) -> Owner:
@@ -129,15 +163,13 @@ def _gap_owner(before: Moment, after: set[Moment], length: int) -> Owner:
 def split(session: Iterable[Stretch], start: int, end: int) -> Split:
     """Share out the time from `start` to `end`. Outside the session's own events, only its subagents were at work."""
     owners: Counter[Owner] = Counter()
-    commands: Counter[str] = Counter()
-    approval = 0
+    parts: dict[Part, Counter[str]] = {part: Counter() for part in Part}
     for stretch in session:
         length = min(stretch.end, end) - max(stretch.start, start)
         if length > 0:
             owners[stretch.owner] += length
-            if stretch.owner == Owner.HUMAN and stretch.label:
-                approval += length
-            elif stretch.label:
-                commands[stretch.label] += length
+            parts[stretch.part][stretch.label] += length
     owners[Owner.IDLE] += end - start - sum(owners.values())
-    return Split(owners, commands, approval)
+    del parts[Part.PLAIN][""]
+    approval, silent = (sum(parts[part].values()) for part in (Part.APPROVAL, Part.SILENT))
+    return Split(owners, parts[Part.PLAIN], approval, parts[Part.UNCLEAR], silent)

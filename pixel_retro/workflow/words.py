@@ -1,4 +1,4 @@
-"""The sentences of lead time and adherence, as (English, French)."""
+"""The sentences of lead time, adherence and slow pixel calls."""
 
 from __future__ import annotations
 
@@ -10,18 +10,21 @@ class Measures(Phrases):
     adherence = Phrase("Use of {tool}", "Usage de {tool}")
     all_repos = Phrase("all repositories", "tous les dépôts")
     only_repo = Phrase("{repo} and its worktrees", "{repo} et ses worktrees")
-    indexed_repos = Phrase("indexed repositories", "dépôts indexés")
+    indexed_repos = Phrase("repositories where it is set up", "dépôts où il est en place")
     tool_repos = Phrase("repositories where it ran", "dépôts où il a servi")
     limits = Phrase("Limits", "Limites")
+    no_calls = Phrase("{agent} is not counted: its transcripts keep no results of tool calls", "{agent} n'est pas compté : ses transcriptions ne gardent pas le résultat des appels")
+    try_all = Phrase("Some transcripts lie outside this window: `all` reads them too.", "Des transcriptions sont hors de cette période : `all` les lit aussi.")
     date_outside = Phrase("the date of --compare is outside the window, so one side is empty; widen the window, or leave it out", "la date de --compare est hors de la période, donc un côté est vide ; élargissez la période, ou omettez-la")
-    no_pulls = Phrase("No pull request was opened in what was read. Try a longer window, such as 30d or all.", "Aucune pull request n'a été ouverte dans ce qui a été lu. Essayez une période plus longue, comme 30d ou all.")
+    no_pulls = Phrase("No pull request was opened in the sessions read.", "Aucune pull request n'a été ouverte dans les sessions lues.")
     no_pulls_here = Phrase("No pull request was opened in this repository.", "Aucune pull request n'a été ouverte dans ce dépôt.")
     elsewhere = Phrase("Pull requests in other repositories: {count}. --all-repos shows them.", "Pull requests dans d'autres dépôts : {count}. --all-repos les affiche.")
     silent = Phrase("{ref}: a pull request may have been opened here, but no URL was recorded; not counted", "{ref} : une pull request a peut-être été ouverte ici, mais aucune URL n'est enregistrée ; non comptée")
     existed = Phrase("{ref}: {url} existed before this call, says gh; not counted", "{ref} : {url} existait avant cet appel, d'après gh ; non comptée")
     pulls = Phrase("Pull requests", "Pull requests")
     pull = Phrase("PR", "PR")
-    opened_at = Phrase("opened at", "ouverte à")
+    opened_at = Phrase("opened by this call", "ouverte par cet appel")
+    earlier = Phrase("{count} earlier ones are counted but not listed; run it without --brief to see them.", "{count} plus anciennes sont comptées sans être listées ; relancez sans --brief pour les voir.")
     edit_to_open_s = Phrase("edit → open", "modif. → ouverture")
     open_to_green_s = Phrase("open → green", "ouverture → vert")
     lead_time_s = Phrase("edit → green", "modif. → vert")
@@ -34,17 +37,21 @@ class Measures(Phrases):
     unknown = Phrase("unknown", "inconnu")
     median = Phrase("Median {measure}: {value} ({known} of {count})", "Médiane {measure} : {value} ({known} sur {count})")
     split = Phrase("Where the session's time went", "Où est passé le temps de la session")
-    span = Phrase("span", "durée")
-    tool = Phrase("tool", "outil")
+    span = Phrase("in all", "en tout")
+    tool = Phrase("tools", "outils")
     model = Phrase("model", "modèle")
-    idle = Phrase("idle", "attente")
-    human = Phrase("human", "humain")
+    idle = Phrase("background", "arrière-plan")
+    human = Phrase("you", "vous")
     total = Phrase("total", "total")
     until_open = Phrase("before opening", "avant l'ouverture")
-    approval = Phrase("{time} of the human's part is calls held for approval.", "Sur la part de l'humain, {time} sont des appels en attente d'approbation.")
-    blocking = Phrase("Commands that blocked longest", "Commandes qui ont bloqué le plus longtemps")
+    approval = Phrase("Of your part, {time} is calls waiting for your approval.", "Sur votre part, {time} sont des appels qui attendaient votre accord.")
+    breaks = Phrase("Of your part, {time} is gaps of over an hour with nothing recorded, taken to be breaks.", "Sur votre part, {time} sont des trous de plus d'une heure sans rien d'enregistré, pris pour des pauses.")
+    unclear = Phrase("For {time}, the transcript does not say whether a call was running or waiting for approval.", "Pour {time}, la transcription ne dit pas si un appel tournait ou attendait un accord.")
+    blocking = Phrase("Commands that the agent waited for longest", "Commandes que l'agent a le plus attendues")
+    unclear_commands = Phrase("Commands that were running or awaiting approval", "Commandes en cours ou en attente d'accord")
     command = Phrase("command", "commande")
-    time = Phrase("time", "temps")
+    running = Phrase("running", "en cours")
+    running_or_waiting = Phrase("running or awaiting approval", "en cours ou en attente d'accord")
     more_commands = Phrase("{count} more are in --json.", "{count} autres sont dans --json.")
     gh_problem = Phrase("{why}; open → green is unknown for {count} of {total}", "{why} ; ouverture → vert est inconnu pour {count} sur {total}")
     gh_missing = Phrase("gh is not on PATH (install it, or pass --no-gh)", "gh est absent du PATH (installez-le, ou passez --no-gh)")
@@ -57,30 +64,31 @@ class Measures(Phrases):
     gh_failed = Phrase("gh failed: {detail}", "gh a échoué : {detail}")
     gh_other_host = Phrase("{detail} was not contacted (if you trust it, pass --gh-host {detail})", "{detail} n'a pas été contacté (si vous lui faites confiance, passez --gh-host {detail})")
     gh_not_asked = Phrase("gh was not asked (--no-gh), so nothing is known of the checks.", "gh n'a pas été interrogé (--no-gh) : rien n'est connu des checks.")
-    tool_share = Phrase("tool's share", "part des outils")
+    tool_share = Phrase("tools' share", "part des outils")
     model_share = Phrase("model's share", "part du modèle")
-    idle_share = Phrase("idle share", "part de l'attente")
-    human_share = Phrase("human's share", "part de l'humain")
-    no_sessions = Phrase("No session to count. A longer window, such as 30d or all, may hold some.", "Aucune session à compter. Une période plus longue, comme 30d ou all, peut en contenir.")
+    idle_share = Phrase("background tasks' share", "part de l'arrière-plan")
+    human_share = Phrase("your share", "votre part")
+    no_sessions = Phrase("No session to count.", "Aucune session à compter.")
+    not_set_up = Phrase("No session ran in a repository where {tool} is set up.", "Aucune session n'a eu lieu dans un dépôt où {tool} est en place.")
     unindexed = Phrase("Sessions left out because {tool} is not set up in their repository: {count}. --all-repos counts them.", "Sessions écartées car {tool} n'est pas en place dans leur dépôt : {count}. --all-repos les compte.")
     sessions = Phrase("Sessions", "Sessions")
-    reach = Phrase("Does it reach for {tool}?", "Se tourne-t-il vers {tool} ?")
+    reach = Phrase("Does it search with {tool}?", "Cherche-t-il avec {tool} ?")
     trust = Phrase("Does it trust the answer?", "Se fie-t-il à la réponse ?")
-    narrow = Phrase("Does it then read narrowly?", "Lit-il ensuite de façon ciblée ?")
-    callers = Phrase("Does it look at callers first?", "Regarde-t-il d'abord les appelants ?")
+    narrow = Phrase("Does it read only the lines it needs?", "Ne lit-il que les lignes utiles ?")
+    callers = Phrase("Does it look up callers before editing?", "Consulte-t-il les appelants avant de modifier ?")
     pixel_calls = Phrase("{tool} calls", "appels à {tool}")
-    native_searches = Phrase("native searches", "recherches natives")
+    native_searches = Phrase("other searches (grep, rg…)", "autres recherches (grep, rg…)")
     pixel_share = Phrase("{tool}'s share of searches", "part de {tool} dans les recherches")
     sessions_with_search = Phrase("sessions that searched", "sessions avec recherche")
     sessions_with_pixel = Phrase("sessions that used {tool}", "sessions avec {tool}")
     first_search_pixel = Phrase("sessions that asked {tool} first", "sessions avec {tool} en premier")
-    pixel_then_native = Phrase("{tool}, then a native search", "{tool}, puis recherche native")
-    reads = Phrase("reads", "lectures")
-    unbounded_reads = Phrase("unbounded reads", "lectures sans borne")
-    wide_reads = Phrase("wide reads (over 150 lines)", "lectures larges (plus de 150 lignes)")
+    pixel_then_native = Phrase("{tool}, then another search", "{tool}, puis une autre recherche")
+    reads = Phrase("file reads", "lectures de fichier")
+    unbounded_reads = Phrase("reads with no line limit", "lectures sans limite de lignes")
+    wide_reads = Phrase("reads limited to over 150 lines", "lectures limitées à plus de 150 lignes")
     reads_after_pixel = Phrase("reads right after {tool}", "lectures juste après {tool}")
-    unbounded_after_pixel = Phrase("unbounded after {tool}", "sans borne après {tool}")
-    wide_after_pixel = Phrase("wide after {tool}", "larges après {tool}")
+    unbounded_after_pixel = Phrase("no line limit, after {tool}", "sans limite, après {tool}")
+    wide_after_pixel = Phrase("over 150 lines, after {tool}", "plus de 150 lignes, après {tool}")
     median_read_width_after_pixel = Phrase("median lines read after {tool}", "lignes lues après {tool} (médiane)")
     edit_sessions = Phrase("sessions that edited", "sessions avec modification")
     impact_before_edit = Phrase("callers looked up before editing", "appelants consultés avant de modifier")
@@ -94,22 +102,31 @@ class Measures(Phrases):
     higher = Phrase("higher", "en hausse")
     lower = Phrase("lower", "en baisse")
 
+class Slow(Phrases):
+    read = Phrase("{logs} read. Calls of {limit} ms or more: {slow}.", "Lu : {logs}. Appels de {limit} ms ou plus : {slow}.")
+    no_logs = Phrase("No repository of this window has a log of pixel's calls (.pixel/actions.jsonl). --root DIR searches elsewhere.", "Aucun dépôt de cette période n'a de journal des appels de pixel (.pixel/actions.jsonl). --root DIR cherche ailleurs.")
+    tests = Phrase("Left out, as pixel's own tests made them: {count}.", "Écartés, car faits par les tests de pixel : {count}.")
+    group = Phrase("{calls}, {total} ms in all, worst {worst} ms", "{calls}, {total} ms au total, pire {worst} ms")
+    repos = Phrase("in {values}", "dans {values}")
+    ids = Phrase("ids of the slowest: {values}", "ids des plus lents : {values}")
+
+
 _LIMITS = {
     "lead_time": (
-        ("The split covers the opening session only, from the first edit to the next pull request's first edit or the session's end. It is not a split of edit → green.", "La répartition ne couvre que la session d'ouverture, de la première modification à celle de la pull request suivante ou à la fin de la session. Ce n'est pas une répartition de modif. → vert."),
-        ("Idle time is a ceiling on savings, not a saving. Human time includes breaks, and a command's own time where the host does not tell it from the wait for its approval.", "L'attente est un plafond d'économie, pas une économie. Le temps de l'humain comprend les pauses, et la durée d'une commande quand l'hôte ne la distingue pas de l'attente de son approbation."),
-        ("Green is when the checks of the latest commit finished, so a later push or re-run moves it. A red or pending pull request is not in the median to green.", "Le vert est la fin des checks du dernier commit : un push ou une relance le déplace. Une pull request rouge ou en cours n'entre pas dans la médiane jusqu'au vert."),
-        ("Tasks differ: compare windows, not sessions.", "Les tâches diffèrent : comparez des périodes, pas des sessions."),
+        Phrase("Green is when the checks of the latest commit passed, so a later push moves it. A pull request that is red, or unmerged with a check pending, has no time to green.", "Le vert est le moment où les checks du dernier commit ont réussi : un push ultérieur le déplace. Une pull request rouge, ou non fusionnée avec un check en cours, n'a pas de délai jusqu'au vert."),
+        Phrase("Only the session that opened the pull request is shared out, from its first edit to the next pull request's first edit, or to the session's end. That is not the same time as edit → green.", "Seule la session qui a ouvert la pull request est répartie, de sa première modification à celle de la suivante, ou à la fin de la session. Ce n'est pas la même durée que modif. → vert."),
+        Phrase("Your part includes your breaks. Background is time spent waiting for a background task: the most that other work could have filled, not a saving.", "Votre part comprend vos pauses. L'arrière-plan est l'attente d'une tâche de fond : le plus qu'un autre travail aurait pu remplir, pas une économie."),
+        Phrase("Tasks differ, so compare one period with another, not one session with another.", "Les tâches diffèrent : comparez des périodes, pas des sessions."),
     ),
     "adherence": (
-        ("These counts record order, not intent: a native search that follows may look for something else, and may be the right tool.", "Ces chiffres relèvent un ordre, pas une intention : la recherche native qui suit peut viser autre chose, et être le bon outil."),
-        ("A call counts whatever its outcome. Subagents are left out, and with them a session that is known only by its subagents. A read's width is the lines asked for, not the lines returned.", "Un appel compte quel que soit son résultat. Les sous-agents sont écartés, et avec eux une session connue par ses seuls sous-agents. La largeur d'une lecture est le nombre de lignes demandées, pas reçues."),
-        ("Agents have different tools and prompts, so their counts are never pooled.", "Les agents ont des outils et des consignes différents : leurs chiffres ne sont jamais cumulés."),
+        Phrase("The counts show order, not intent: the search that follows may look for something else, and may be the right tool.", "Les chiffres montrent un ordre, pas une intention : la recherche suivante peut viser autre chose, et être le bon outil."),
+        Phrase("A call counts even if it failed. Subagents are left out. A read is measured by the lines asked for, not the lines returned.", "Un appel compte même s'il a échoué. Les sous-agents sont écartés. Une lecture se mesure aux lignes demandées, pas aux lignes reçues."),
+        Phrase("Agents have different tools and prompts, so their counts are never added together.", "Les agents ont des outils et des consignes différents : leurs chiffres ne sont jamais additionnés."),
     ),
     "compare": (
-        ("Before and after shows a change, not its cause. Intervals resample whole sessions and need 5 on each side; of many measures, about 1 in 20 moves by chance.", "Un avant-après montre un écart, pas sa cause. Les intervalles rééchantillonnent des sessions entières et en demandent 5 de chaque côté ; environ 1 mesure sur 20 bouge par hasard."),
+        Phrase("Before and after shows a change, not its cause. It needs 5 sessions on each side, and about 1 measure in 20 moves by chance.", "Un avant-après montre un écart, pas sa cause. Il demande 5 sessions de chaque côté, et environ 1 mesure sur 20 bouge par hasard."),
     ),
-}  # fmt: skip
+}
 
 
 def say(lang: str, key: str, /, **values: object) -> str:
@@ -117,4 +134,4 @@ def say(lang: str, key: str, /, **values: object) -> str:
 
 
 def limits(lang: str, topic: str) -> list[str]:
-    return [pair[lang == "fr"] for pair in _LIMITS[topic]]
+    return [limit(lang) for limit in _LIMITS[topic]]

@@ -46,6 +46,21 @@ def test_checks_in_either_order(checks, expected, green):
         assert (answer.checks, answer.green) == (expected, green and START + green)
 
 
+@pytest.mark.parametrize(
+    ("state", "checks", "expected", "green"),
+    [
+        ("MERGED", [PASSED, status("bot", "PENDING", 900)], "green", 100),
+        ("MERGED", [PASSED, status("bot", "EXPECTED", None), check("slow", "", 500, None)], "green", 100),
+        ("MERGED", [PASSED, status("bot", "PENDING", 30), status("deploy", "FAILURE", 40)], "red", None),
+        ("MERGED", [status("bot", "PENDING", 30)], "pending", None),
+        ("CLOSED", [PASSED, status("bot", "PENDING", 30)], "pending", None),
+    ],
+)
+def test_a_merge_settles_what_stayed_pending(state, checks, expected, green):
+    answer = gh.read_reply(json.dumps({**pull(checks), "state": state}))
+    assert (answer.checks, answer.green) == (expected, green and START + green)
+
+
 @pytest.mark.parametrize("reply", ["", "[]", "{}", '{"statusCheckRollup": [3]}', "<html>"])
 def test_an_odd_reply_is_named(reply):
     assert gh.read_reply(reply) == gh.Answer(problem="unreadable")

@@ -104,3 +104,55 @@ def test_who_owns_what(events, expected):
 
 def test_of_parallel_commands_the_slowest_blocks():
     assert split(call(0, 60, command="npm test"), call(0, 20, command="ls"))[1].commands == {"npm test": 60_000}
+
+
+def test_waiting_running_and_what_the_host_cannot_tell_are_kept_apart():
+    _, parts = split(
+        call(0, 20, 3, command="git push", waited=17),
+        call(20, 45, command="go test", exact=False),
+        Call(1, 45, "id", "Bash", "shell", "/", "npm ci", ended=60, waited=15),
+    )
+    assert (parts.commands, parts.approval) == ({"git push": 3000}, 17_000)
+    assert parts.unclear == {"go test": 25_000, "npm ci": 15_000}
+
+
+HOUR = 3600
+
+
+@pytest.mark.parametrize(
+    "events",
+    [
+        [call(0, 18 * HOUR)],
+        [call(0, 18 * HOUR, exact=False)],
+        [call(0, 18 * HOUR, 0)],
+        [call(0, 18 * HOUR, action="agent", tool="Task", command="")],
+        [call(0, 18 * HOUR, action="wait", tool="wait_agent")],
+        [Mark(1, 0, "reply"), Mark(1, 18 * HOUR, "reply")],
+    ],
+)
+def test_a_night_with_no_record_is_a_break(events):
+    _, parts = split(*events, end=18 * HOUR * 1000)
+    assert parts.owners["human"] == parts.silent == 18 * HOUR * 1000
+    assert not (parts.commands or parts.unclear or parts.approval)
+
+
+def test_two_silent_hours_are_a_tools_only_if_the_host_timed_them():
+    timed, untimed = (split(call(0, 2 * HOUR, exact=exact), end=2 * HOUR * 1000)[1] for exact in (True, False))
+    assert (timed.commands, timed.silent) == ({"make": 2 * HOUR * 1000}, 0)
+    assert (untimed.owners["tool"], untimed.silent) == (0, 2 * HOUR * 1000)
+
+
+def test_a_session_is_not_silent_while_its_subagent_writes():
+    hours = [hour * HOUR * 1000 for hour in range(21)]
+    waiting = timeline.Stretch(0, hours[20], "tool", "Task")
+    activity = timeline.Activity([(0, timeline.Moment.RUN), (hours[20], timeline.Moment.RUN)], [waiting])
+    parts = timeline.split(timeline.stretches([activity], hours[:7]), 0, hours[20])
+    assert (parts.commands, parts.silent) == ({"Task": hours[6]}, hours[14])
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_the_report_books_no_night_as_a_tools(tmp_path, agent):
+    write(tmp_path, agent, edit("a.py"), sh("make", seconds=18 * HOUR), create(1))
+    found = report(tmp_path)
+    assert found["totals_s"]["tool"] < 10 and "make" not in found["blocking_s"]
+    assert found["totals_s"]["human"] >= 18 * HOUR - 10
