@@ -15,7 +15,8 @@ from pixel_retro.transcripts.vocabulary import MarkKind
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 _TIMESTAMP = (
-    r"(?i)<timestamp>\s*\w+, (?P<month>\w{3})\w* (?P<day>\d+), (?P<year>\d{4}),? (?:at )?(?P<hour>\d+):(?P<minute>\d+)"
+    rf"(?i)<timestamp>\s*\w+, (?P<month>{'|'.join(_MONTHS)})\w* "
+    r"(?P<day>\d+), (?P<year>\d{4}),? (?:at )?(?P<hour>\d+):(?P<minute>\d+)"
     r"\s*(?P<half>[AP]M)?\s*\(UTC(?:(?P<sign>[+-])(?P<hours>\d+)(?::(?P<minutes>\d+))?)?\)"
 )
 _CONTEXT = r"(?s)\A(?:\s*<(\w+)(?: [^>]*)?>.*?</\1>)+"
