@@ -58,18 +58,17 @@ def records(path: str, damage: Damage, skim: Skim | None = None) -> Iterator[tup
                     continue
                 text = line.decode(errors="replace").lstrip(_BLANK)
                 try:
-                    record, end = _decode(text)
-                    if type(record) is not dict:
-                        damage.skip(number, "not a JSON object")
-                    elif text[end:].strip(_BLANK):
-                        damage.skip(number, _why_not_json(line))
-                    else:
+                    while text:  # a client that dies before its line end leaves the next record glued on
+                        record, end = _decode(text)
+                        if type(record) is not dict or text.startswith("\r{", end):
+                            damage.skip(number, _why_unread(line) if type(record) is dict else "not a JSON object")
+                            break
                         yield number, record
+                        text = text[end:].lstrip(_BLANK)
                 except RecursionError:
                     damage.skip(number, f"nested deeper than the limit of {MAX_DEPTH} levels")
                 except ValueError:
-                    if text:
-                        damage.skip(number, _why_not_json(line))
+                    damage.skip(number, _why_unread(line))
     except (OSError, EOFError) as error:
         where = f"not read past line {number}" if number else "not read"
         damage.unreadable = f"{where}: {getattr(error, 'strerror', None) or error}"
@@ -77,12 +76,12 @@ def records(path: str, damage: Damage, skim: Skim | None = None) -> Iterator[tup
 
 
 def looks_whole(line: bytes) -> bool:
-    """Guard for a skim: a record that was cut short, even with the next one glued on, leaves a brace open."""
+    """Guard for a skim: the line is one record. One cut short, even with the next glued on, leaves a brace open."""
     # `replace` finds a byte with memchr, which makes it several times faster than `count`.
-    return line[-2:] == b"}\n" and len(line.replace(b"{", b"")) == len(line.replace(b"}", b""))
+    return line[-2:] == b"}\n" and len(line.replace(b"{", b"")) == len(line.replace(b"}", b"")) and b'}{"' not in line
 
 
-def _why_not_json(line: bytes) -> str:
+def _why_unread(line: bytes) -> str:
     if line is _TOO_LONG:
         return f"longer than the limit of {MAX_LINE_BYTES >> 20} MiB"
     if b"}\r{" in line:

@@ -6,12 +6,14 @@ import re
 from functools import lru_cache
 
 _OPENING_CHARS = 300  # a correction comes first; later text is usually pasted
+_REFUSALS = (
+    r"(?:no+|nope|nah)(?:\s*[,.!:;-]|$| (?:that|this|it|i|you|don'?t|not|use|wait)\b)(?!\s*(?:thanks|thank you|not yet|i'?ll|i will|i can|later|problem|worries|need|that'?s (?:all|fine|ok|it)|it'?s (?:fine|ok)|all good|go ahead|you'?re right|(?:that|this|it) (?:can wait|is (?:fine|ok|good|enough))|(?:that|it)'?s (?:good|great|perfect|enough)|no need|not (?:now|needed|necessary)|nothing (?:else|more)|$))",
+    r"non(?:\s*[,.!:;]| (?:pas|c'est|ce|je|tu|il|mais)\b)(?!\s*(?:merci|pas encore|pas besoin|je (?:le|vais)|c'est (?:bon|tout)|ça va|$))",
+)
 _OPENERS = (
-    r"(?:no+|nope|nah)(?:\s*[,.!:;-]|$| (?:that|this|it|i|you|don'?t|not|use|wait)\b)(?!\s*(?:thanks|thank you|not yet|i'?ll|i will|i can|later|problem|worries|need|that'?s (?:all|fine|ok|it)|it'?s (?:fine|ok)|all good|go ahead|$))",
     r"(?:stop|wait|hold on|hang on)\s*(?:[,.!]|$)|stop \w+ing\b|wrong\b|not (?:that|this|like|what|quite)\b",
     r"wait,? wait|(?:actually|no),? i meant\b|i meant\b",
     r"(?:undo|revert) (?:that|this|it|your|the last)\b",
-    r"non(?:\s*[,.!:;]| (?:pas|c'est|ce|je|tu|il|mais)\b)(?!\s*(?:merci|pas encore|pas besoin|je (?:le|vais)|c'est (?:bon|tout)|ça va|$))",
     r"(?:arr[êe]te|attends|annule)(?:z)?\s*(?:[,.!]|$|de\b|ça)|pas (?:ça|comme ça|celui|celle)",
 )
 # (words of which the text must have one, pattern); the words spare most turns the patterns.
@@ -43,7 +45,19 @@ _COMPLAINT = (
     r"(?:is (?:broken|useless|(?:too|so) slow)|(?:doesn'?t|does not|never) works?|keeps (?:fail|crash|hang|tim)|sucks"
     r"|(?:ne )?(?:marche|fonctionne) (?:pas|plus|jamais)|est (?:cassé|trop lent|nul)|plante)"
 )
-_OPENING = rf"\W{{0,3}}(?:(?:ok|okay|hmm+|ugh|dude|mais|euh)\W+)?(?:{'|'.join(_OPENERS)})"
+_LEAD_IN = r"\W{0,3}(?:(?:ok|okay|hmm+|ugh|dude|mais|euh)\W+)?"
+_OPENING = rf"{_LEAD_IN}(?:{'|'.join(_OPENERS)})"
+_NO = rf"{_LEAD_IN}(?:{'|'.join(_REFUSALS)})"
+# Spanish, Italian and Portuguese also open with "no" or "non", and no cue here tells their thanks from their blame.
+_OTHER_LANGUAGE = r"[¿¡ñáíóúìòãõ]|\b(?:gracias|grazie|obrigad[oa]|nada|niente|eso|esto|esta|todo bien|vale|hace|bene|basta|che|questo|serve|isso|tudo|por|para)\b"
+_OWNING_UP = (
+    r"\b(?:my (?:own )?(?:mistake|bad|fault|error|typo)|(?:that|this|it)(?:'s| is| was) on me|oo+ps|whoops"
+    r"|i (?:was wrong|misspoke|mistyped|misread|messed up|made a (?:mistake|typo)|mixed \w+ up|forgot to (?:say|tell|mention))"
+    r"|i(?:'ve| had| have)? (?:gave|given|sent|told|pasted|typed|said|wrote|had|was (?:in|on|looking at))(?: you)? (?:the|a) wrong"
+    r"|sorry\W+i (?:meant|said|told)|i (?:meant|said)\b[^!?\n]*\bsorry"
+    r"|ma faute|mon erreur|au temps pour moi|je me suis tromp|oups|(?:pardon|désolée?)\W+je (?:voulais|t'ai))"
+)
+_BLAMING = r"\b(?:you|your|tu|t'as|vous)\b(?! (?:the|a) wrong)"
 _PUNCTUATION = str.maketrans(dict.fromkeys("'\"`.,;:!?()[]*/-", " "))
 _STOP_WORDS = frozenset(
     """about actually again all already also and any are ask asked because been before but can could did didn does doesn
@@ -59,17 +73,29 @@ def _opening(text: str) -> str:
     return text[:_OPENING_CHARS].partition("```")[0].lower().replace("’", "'").strip()
 
 
-def is_correction(text: str) -> bool:
-    """Whether a person seems to be telling the agent that it got something wrong.
+def is_correction(text: str, asked: bool = False) -> bool:
+    """Whether a person seems to be telling the agent that it got something wrong. If it `asked`, "no" is an answer.
 
     >>> is_correction("No, use pnpm."), is_correction("No problem, carry on.")
     (True, False)
     """
-    return _corrects(_opening(text))
+    return _corrects(_opening(text), asked)
+
+
+def asks(reply: str) -> bool:
+    """Whether the agent's words end in a question, or in a short offer that follows one."""
+    return bool(re.search(r"[?？](?:\W|$)", reply.rstrip()[-200:].rpartition("\n\n")[2])) or bool(
+        re.search(r"[?？]\W*(?:\n+ *(?:[-*]|\d+[.)]) [^\n]*)+\Z", reply.rstrip()[-600:])
+    )
 
 
 @lru_cache(maxsize=512)  # "continue", "yes", "commit"
-def _corrects(stated: str) -> bool:
+def _corrects(stated: str, asked: bool) -> bool:
+    if re.search(_OWNING_UP, stated):  # a person's own slip; only what they also lay on the agent still counts
+        clauses = [clause for clause in re.split(r"[,.;!\n]", stated) if re.search(_BLAMING, clause)]
+        stated = ", ".join(["", *(clause for clause in clauses if not re.search(_OWNING_UP, clause))])
+    if not asked and re.match(_NO, stated) and not re.search(_OTHER_LANGUAGE, stated):
+        return True
     words = set(stated.translate(_PUNCTUATION).split())
     if not words.isdisjoint(_CONDITIONS):  # a condition reports nothing
         stated = re.sub(r"\b(?:if|unless|si)\b[^.,;!?\n]*", "", stated)

@@ -22,8 +22,9 @@ def keys_of(transcript: Transcript) -> tuple[bytes, bytes]:
     """Return the packed keys of all its events, and of those that open it if they may be copies."""
     calls = [digest(call.key) for call in transcript.calls]
     humans = [digest(human.key) for human in transcript.humans if human.key]
-    opening = calls[:_OPENING_KEYS] + humans[:_OPENING_KEYS] if transcript.may_copy else []
-    return b"".join(calls + humans), b"".join(opening)
+    requests = [digest(usage.key) for usage in transcript.usage if usage.key]
+    opening = calls[:_OPENING_KEYS] + humans[:_OPENING_KEYS] + requests[:_OPENING_KEYS] if transcript.may_copy else []
+    return b"".join(calls + humans + requests), b"".join(opening)
 
 
 def shared(keys: bytes, others: Sequence[bytes]) -> frozenset[int]:
@@ -78,3 +79,5 @@ def drop_copies(transcript: Transcript, copied: frozenset[int]) -> None:
     transcript.calls = [call for call in transcript.calls if not is_copy(call.key)]
     transcript.humans = [h for h in transcript.humans if (not is_copy(h.key) if h.key else h.turn > last)]
     transcript.marks = [mark for mark in transcript.marks if mark.turn > last]
+    transcript.hooks = [run for run in transcript.hooks if run.turn > last]
+    transcript.usage = [u for u in transcript.usage if (not is_copy(u.key) if u.key else u.turn > last)]

@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import os
+import posixpath
 import re
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
 # Where hosts and people keep worktrees; group 1 is the main repository.
 _WORKTREE = re.compile(r"(.+?)(?:/\.(?:claude|git)/worktrees/|/\.worktrees/|[.-]worktrees/|/\.pixir/subagents/).")
 # Worktrees kept far from their repository, of which the path gives only the name: group 2.
 _DETACHED_WORKTREE = re.compile(
-    r"(.*?/(?:\.codex/worktrees|\.claude-worktrees|\.cursor/worktrees|conductor/workspaces))/"
+    r"(.*?/(?:\.codex/worktrees|\.claude-worktrees|\.cursor/worktrees|\.t3/worktrees|conductor/workspaces))/"
     r"(?:(?<=codex/worktrees/)[^/]+/)?([^/]+)"
 )
+# Folder names that say nothing of which project they hold.
+_COMMON_NAMES = frozenset("api app backend cli client core docs frontend lib main repo server site src test tests ui web".split())
+_SHARED_FILES = 2
+_SHARED_FILES_IF_COMMON = 6
 
 
 def tidy_path(path: str) -> str:
@@ -25,6 +31,18 @@ def tidy_path(path: str) -> str:
     if "\\" in path or ":" in path[:3]:
         path = re.sub(r"^(?://\?)?/?([a-zA-Z]):", lambda drive: drive[1].upper() + ":", path.replace("\\", "/"))
     return path.rstrip("/") or path
+
+
+def joined(folder: str, path: str) -> str:
+    r"""Return where a path leads from a folder, on the system that recorded them.
+
+    >>> joined("/code/shop", "../web"), joined("D:\\shop", "src\\app"), joined("D:\\shop", "/d/shop/src")
+    ('/code/web', 'D:/shop/src/app', 'D:/shop/src')
+    """
+    if folder[1:2] == ":":
+        path = re.sub(r"^/([a-zA-Z])(?=/|$)", r"\1:", path)  # as Git Bash spells a drive
+    path = tidy_path(path)
+    return posixpath.normpath(path if path[1:2] == ":" else posixpath.join(tidy_path(folder), path))
 
 
 @lru_cache(maxsize=4096)
@@ -71,6 +89,11 @@ def in_worktree(folder: str) -> bool:
     return linked or bool(_WORKTREE.match(folder) or _DETACHED_WORKTREE.search(folder))
 
 
+def is_app_workspace(folder: str) -> bool:
+    """Whether an app for people made this folder, as a worktree far from its repository."""
+    return bool(_DETACHED_WORKTREE.match(tidy_path(folder))) or "/.conductor/" in folder
+
+
 def is_indexed(root: str, pixel_ran: bool) -> bool:
     """Whether pixel indexes a repository: it has `.pixel/` or, if the folder is gone, pixel ran there."""
     return os.path.isdir(os.path.join(root, ".pixel")) if os.path.isdir(root) else pixel_ran
@@ -91,6 +114,18 @@ def normalise_remote(url: str) -> str:
     return address.replace(":", "/").rstrip("/").removesuffix(".git")
 
 
+def pushed_to(command: str, output: str) -> str:
+    r"""Return the origin that a `git push` in the session's own folder names, or "".
+
+    >>> pushed_to("git push -u origin fix", "To github.com:acme/shop.git\n * [new branch] fix -> fix")
+    'github.com/acme/shop'
+    """
+    if re.search(r"\b(?:cd|pushd) ", command) or not re.search(r"git push(?: -[\w-]+)*(?: origin\b| *(?:$|[;&|\n]|2>))", command):
+        return ""
+    remote = re.search(r"(?m)^To (\S+\.\w+[:/]\S+/\S+)\r?$", output[-4000:])
+    return normalise_remote(remote[1]) if remote else ""
+
+
 @lru_cache(maxsize=1024)
 def remote_of(root: str) -> str:
     origin = re.search(r'\[remote "origin"\][^\[]*?url *= *(\S+)', _read(os.path.join(root, ".git", "config")))
@@ -101,7 +136,7 @@ def is_wanted(wanted: str, root: str, remote: str) -> bool:
     """Whether `--repo wanted`, a root or a bare name, means this repository."""
     if "/" not in wanted:
         return wanted in (name_of(root), name_of(remote))
-    return root == wanted or root.startswith(wanted + "/") or (bool(remote) and remote == remote_of(wanted))
+    return f"{_comparable(root)}/".startswith(f"{_comparable(wanted)}/") or (bool(remote) and remote == remote_of(wanted))
 
 
 def relative(text: str, root: str) -> str:
@@ -109,7 +144,12 @@ def relative(text: str, root: str) -> str:
 
     >>> relative("no /code/shop/a.py in /old/code/shop/b", "/code/shop")
     'no a.py in /old/code/shop/b'
+    >>> relative("open d:\\\\shop\\\\src\\\\a.py", "D:/shop")
+    'open src/a.py'
     """
+    if root[1:2] == ":":
+        spelt = rf"(?i)(?<![\w./~-])(?:{re.escape(root[0])}:|/{re.escape(root[0])})" + r"[\\/]+".join(map(re.escape, root[2:].split("/")))
+        return re.sub(spelt + r"[\\/]+([\w.][\w.\\/@-]*)", lambda path: re.sub(r"\\+", "/", path[1]), text)
     if len(root) < 2 or root not in text:
         return text
     return re.sub(rf"(?<![\w./~-]){re.escape(root)}/(?=[\w.])", "", text)
@@ -119,23 +159,57 @@ def name_of(root: str) -> str:
     return root.rpartition("/")[2]
 
 
-def merge_roots(seen: Iterable[tuple[str, str]]) -> dict[str, str]:
-    """Given (root, remote) pairs, map each root to the one that stands for its repository."""
-    pairs = sorted(set(seen), key=lambda pair: (bool(_DETACHED_WORKTREE.search(pair[0])), len(pair[0]), pair))
-    by_remote: dict[str, str] = {}
-    merged: dict[str, str] = {}
-    for root, remote in pairs:
-        if remote:
-            merged.setdefault(root, by_remote.setdefault(remote, merged.get(root, root)))
-    known = list(merged)
-    for root, _ in pairs:
-        if root not in merged:
-            above = [other for other in known if root.startswith(other + "/") and not checkout_of(root)]
-            merged[root] = merged[above[-1]] if above else root
-            if _DETACHED_WORKTREE.match(root):  # these sort last, so their repository is merged already
-                namesakes = {merged[other] for other in merged if other != root and name_of(other) == name_of(root)}
-                merged[root] = namesakes.pop() if len(namesakes) == 1 else root
-    return merged
+def _comparable(root: str) -> str:
+    return root.lower() if root[1:2] == ":" else root  # Windows ignores case
+
+
+def merge_roots(seen: Iterable[tuple[str, str]], files: Mapping[str, set[str]] | None = None) -> dict[str, str]:
+    """Given each session's (root, remote), map each root to the one that stands for its repository.
+
+    `files` holds, for each root known to be in git, paths below it that were read or edited.
+    """
+    pairs, files = list(seen), files or {}
+    sessions = Counter(root for root, _ in pairs)
+    roots = sorted(sessions, key=lambda r: (bool(_DETACHED_WORKTREE.search(r)), -sessions[r], len(r), r))
+    family = {root: {root} for root in roots}
+    remotes: dict[str, set[str]] = {root: set() for root in roots}
+
+    def join(root: str, other: str) -> None:
+        members, known = family[root] | family[other], remotes[root] | remotes[other]
+        for member in members:
+            family[member], remotes[member] = members, known
+
+    holders: dict[str, str] = {}
+    for root, remote in sorted(set(pairs)):
+        remotes[root].update(filter(None, [remote]))
+        for sign in filter(None, (remote, _comparable(root))):
+            join(root, holders.setdefault(sign, root))
+    in_git = sorted((root for root in roots if remotes[root] or root in files), key=len)
+    inner: set[str] = set()
+    for root in (root for root in roots if not remotes[root] and not checkout_of(root)):
+        if above := [other for other in in_git if root.startswith(other + "/")]:
+            join(root, above[-1])
+            inner.add(root)
+    for root in (root for root in roots if root in files and not remotes[root]):
+        for other in (other for other in roots if other in files and other not in family[root]):
+            if not (remotes[root] and remotes[other]) and _hold_the_same(root, other, files[root] & files[other]):
+                join(root, other)
+    for root in (root for root in roots if not remotes[root] and _DETACHED_WORKTREE.match(root)):
+        namesakes = {min(family[other]) for other in roots if other not in family[root] and name_of(other) == name_of(root)}
+        if len(namesakes) == 1:
+            join(root, namesakes.pop())
+    rank = {root: (root in inner, index) for index, root in enumerate(roots)}
+    return {root: min(family[root], key=rank.__getitem__) for root in roots}
+
+
+def _hold_the_same(root: str, other: str, shared: set[str]) -> bool:
+    """With no remote to go by: both hold the same files, and have one name, or those files lie in a folder of either's."""
+    for name in {name_of(root), name_of(other)} if shared else ():
+        telling = [path for path in shared if name_of(root) == name_of(other) or f"/{name}/" in f"/{path}"]
+        common = name.lower() in _COMMON_NAMES
+        if sum(path.count("/") > common for path in telling) >= (_SHARED_FILES_IF_COMMON if common else _SHARED_FILES):
+            return True
+    return False
 
 
 def _read(path: str) -> str:

@@ -10,6 +10,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import islice
 from typing import Generic, NamedTuple, TypeVar
 
 from pixel_retro.transcripts import forks, hosts, repos, workers
@@ -27,6 +28,7 @@ _FIRST_CREDIBLE_MTIME = 1_577_836_800  # 2020: an older one was made up by an ar
 _BATCH_BYTES = 8 << 20
 _BYTES_PER_WORKER = 4 << 20  # for less, starting a worker costs more than it saves
 _MAX_DEFAULT_JOBS = 16
+_TOUCHED_FILES = 20  # enough to recognise another clone
 
 
 class Summary(NamedTuple):
@@ -53,6 +55,7 @@ class Summary(NamedTuple):
     tokens: int | None = None  # None: the host kept no count
     cached_tokens: int | None = None
     secrets: frozenset[str] = frozenset()
+    touched: frozenset[str] | None = None  # some paths below `repo` that it read or edited; None if not in git
 
 
 @dataclass
@@ -125,9 +128,17 @@ def scan(
             result.results.append((item.summary, item.result))  # type: ignore[arg-type]  # what `job` returned
     result.warnings = list(dict.fromkeys(result.warnings))
     result.secrets = frozenset().union(*(summary.secrets for summary in result.summaries))
-    result._repos = repos.merge_roots((summary.repo, summary.remote) for summary in result.summaries)
+    result._repos = _merged_roots(result.summaries)
     result._parents = {summary.session: summary.parent for summary in result.summaries if summary.parent}
     return result
+
+
+def _merged_roots(summaries: list[Summary]) -> dict[str, str]:
+    files: dict[str, set[str]] = {}
+    for summary in summaries:
+        if summary.touched is not None:
+            files.setdefault(summary.repo, set()).update(summary.touched)
+    return repos.merge_roots(((summary.repo, summary.remote) for summary in summaries), files)
 
 
 def _age(summary: Summary) -> tuple[float, float, str, str]:
@@ -192,9 +203,9 @@ def _read_batch(
             copied = forks.shared(keys[0], [item.keys[0] for item in done if transcript.copied_until])
         if copied:
             forks.drop_copies(transcript, copied)
-        counted = bool(transcript.usage)
+        whole = bool(transcript.usage), _touched(transcript)
         _narrow(transcript, scope)
-        summary = _summarise(transcript, warnings, counted)
+        summary = _summarise(transcript, warnings, *whole)
         done.append(_Read(summary, keys, copied, job(transcript) if summary.active else None))
     return done
 
@@ -205,14 +216,31 @@ def _narrow(transcript: Transcript, scope: Scope) -> None:
         transcript.calls = [call for call in transcript.calls if holds(call.time)]
         transcript.humans = [human for human in transcript.humans if holds(human.time)]
         transcript.marks = [mark for mark in transcript.marks if holds(mark.time)]
-    if scope.repo:
-        remotes = {transcript.repo: transcript.remote}
-        transcript.calls = [c for c in transcript.calls if repos.is_wanted(scope.repo, c.repo, remotes.get(c.repo, ""))]
-        if not repos.is_wanted(scope.repo, transcript.repo, transcript.remote):
-            transcript.humans, transcript.marks = [], []
+        transcript.usage = [usage for usage in transcript.usage if holds(usage.time)]
+        transcript.hooks = [run for run in transcript.hooks if holds(run.time)]
+    if scope.repo or scope.exclude:
+
+        def wanted(root: str) -> bool:
+            remote = transcript.remote if root == transcript.repo else ""
+            chosen = not scope.repo or repos.is_wanted(scope.repo, root, remote)
+            return chosen and not any(repos.is_wanted(left_out, root, remote) for left_out in scope.exclude)
+
+        kept = set(filter(wanted, {transcript.repo, *(call.repo for call in transcript.calls)}))
+        transcript.calls = [call for call in transcript.calls if call.repo in kept]
+        if transcript.repo not in kept:
+            transcript.humans, transcript.marks, transcript.usage, transcript.hooks, transcript.told = [], [], [], [], []
 
 
-def _summarise(transcript: Transcript, warnings: list[str], counted: bool) -> Summary:
+def _touched(transcript: Transcript) -> frozenset[str] | None:
+    if transcript.branch in ("", "HEAD") and not transcript.remote:
+        return None
+    below = f"{transcript.repo}/"
+    targets = dict.fromkeys(call.target for call in transcript.calls if call.target and not call.faults)
+    paths = (repos.tidy_path(target) for target in targets)
+    return frozenset(islice((path[len(below) :] for path in paths if path.startswith(below)), _TOUCHED_FILES))
+
+
+def _summarise(transcript: Transcript, warnings: list[str], counted: bool, touched: frozenset[str] | None) -> Summary:
     return Summary(
         file=transcript.file,
         session=transcript.session,
@@ -235,4 +263,5 @@ def _summarise(transcript: Transcript, warnings: list[str], counted: bool) -> Su
         tokens=sum(usage.tokens for usage in transcript.usage) if counted else None,
         cached_tokens=sum(usage.cached for usage in transcript.usage) if counted else None,
         secrets=transcript.secrets,
+        touched=touched,
     )

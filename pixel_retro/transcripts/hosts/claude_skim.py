@@ -6,20 +6,24 @@ Each pattern wants the exact spelling that the client writes. Any other line is 
 from __future__ import annotations
 
 import re
+from collections.abc import Container
 
 from lib.jsonl import looks_whole
 
 BOOKKEEPING = frozenset(
-    """summary progress api-request api-request-blob api-request-shape api-request-route last-prompt ai-title
-    custom-title agent-name mode permission-mode atis-latch tools-used cost-state declined-call file-history-snapshot
+    """summary api-request api-request-blob api-request-shape api-request-route last-prompt ai-title
+    custom-title agent-name mode atis-latch tools-used cost-state declined-call file-history-snapshot
     file-history-delta worktree-state relocated tag""".split()
 )
+SHELL_PROGRESS = ("bash_progress", "powershell_progress")
 _HEAD_BYTES = 700
 _TAIL_BYTES = 2000
 _UNUSED_HEAD = re.compile(
-    rb'\{"type":"(?:%b)",|\{"parentUuid":[^,]*,"isSidechain":\w+,"attachment":\{"type":"(?!queued_command)'
+    rb'\{"type":"(?:%b)",|\{"parentUuid":[^,]*,"isSidechain":\w+,"attachment":\{"type":"(?!queued_command|nested_memory|hook_|async_hook_)'
     % "|".join(sorted(BOOKKEEPING)).encode()
 )
+_PROGRESS = b'"type":"progress","data":{"type":"'
+_PROGRESS_OF = b'"parentToolUseID":"'
 _RESULT_HEAD = re.compile(
     rb'"type":"user","message":\{"role":"user","content":\[\{"tool_use_id":"([\w-]+)","type":"tool_result","content":"'
 )
@@ -28,14 +32,16 @@ _RESULT_TIME = re.compile(rb'[\w-]+","timestamp":"([\d:.TZ-]{24})"(?:,"toolUseRe
 _DECISION = re.compile(rb'"permissionDecision":\{"decision":"\w+","source":"(\w+)"')
 
 
-def holds_no_event(line: bytes) -> bool:
-    """Bookkeeping, injected context, or an assistant's text or thinking alone."""
+def holds_no_event(line: bytes, started: Container[str] = ()) -> bool:
+    """Bookkeeping, injected context, or progress. A command's progress counts until its call is among `started`."""
     if not _UNUSED_HEAD.match(line):
-        said = line.find(b'"content":[{"type":"t', 0, _HEAD_BYTES)
-        if said < 0 or line[said + 20 : said + 23] == b"too" or line.rfind(b'"role":"assistant"', 0, said) < 0:
+        at = line.find(_PROGRESS, 0, _HEAD_BYTES)
+        if at < 0 or line.find(b"{", 1, at) > 0:
             return False
-        if b'"input"' in line or b'"user"' in line or b"isApiError" in line:
-            return False
+        if line.startswith((b"bash", b"powershell"), at + len(_PROGRESS)):
+            call_at = line.rfind(_PROGRESS_OF) + len(_PROGRESS_OF)
+            if line[call_at : line.find(b'"', call_at)].decode(errors="replace") not in started:
+                return False
     return looks_whole(line)
 
 

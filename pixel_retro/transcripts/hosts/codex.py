@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import json
 import os
+import re
 from collections.abc import Mapping
 
 from lib.jsonl import Record, looks_whole
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import outcome
-from pixel_retro.transcripts.events import LogFile, TextSink
-from pixel_retro.transcripts.hosts import codex_skim
+from pixel_retro.transcripts.events import Approval, Call, LogFile, TextSink, TurnKind
+from pixel_retro.transcripts.hosts import codex_skim, prompts, told
 from pixel_retro.transcripts.hosts.codex_calls import CallTracker
 from pixel_retro.transcripts.hosts.codex_output import load
-from pixel_retro.transcripts.hosts.reader import Reader, content_text, first_text, text, unwrap_prompt
+from pixel_retro.transcripts.hosts.fields import content_text, count, first_text, text
+from pixel_retro.transcripts.hosts.reader import Phase, Reader
 from pixel_retro.transcripts.vocabulary import Action, MarkKind, Outcome
 
 BOOKKEEPING = frozenset({"world_state", "token_usage_record", "inter_agent_communication_metadata"})
@@ -22,7 +24,11 @@ _INJECTED = (
     "<environment_context>", "# AGENTS.md instructions", "<user_instructions>", "<skill>", "<user_shell_command>",
     "<turn_aborted>", "<subagent_notification>", "<user_action>", "<heartbeat>",
 )  # fmt: skip
-_IDE_REQUEST = "## My request for Codex:"
+_INSTRUCTIONS = r"(?s)(?:# AGENTS\.md instructions(?: for ([^\n]*))?\s*<INSTRUCTIONS>|<user_instructions>)(.*)</\w+>"
+_SKILL = r"(?s)<skill>.{0,300}?<path>([^<]*)</path>(.*)</skill>"
+_AUTOMATION = r"Automation: [^\n]*\nAutomation ID: "
+_IMPORTED_TURN = "external-import-turn-"  # history taken over from another agent, whose own transcript has it
+_CHILD_ENDINGS = {"completed": "completed", "errored": "failed", "interrupted": "cancelled"}
 _REPLAY_GAP_SECONDS = 0.025  # copied history is written in one burst, faster than any model or person
 _UNIQUE_ID_CHARS = 16
 
@@ -55,6 +61,8 @@ class CodexReader(Reader):
         self.has_header = False
         self.replaying = False
         self.replay_stamp = b"-"
+        self.imported = False
+        self.total_usage: object = None
 
     def skim(self, line: bytes) -> bool:
         # In copied history every tick of the clock is decoded, to find where the burst ends.
@@ -73,7 +81,7 @@ class CodexReader(Reader):
         if call.outcome != Outcome.UNANSWERED:  # its command event came first, or it is being polled
             return kind == "answered" and codex_skim.is_whole_output(line, head.end())
         success = (codex_skim.answered_success if kind == "answered" else codex_skim.ended_success)(line, head.end())
-        if success is None or outcome.may_say_more(call.command, line, success[1]):
+        if success is None or told.may_show(call) or outcome.may_say_more(call.command, line, success[1]):
             return False
         if not self.try_stamp(head["time"].decode()):
             return False
@@ -118,7 +126,7 @@ class CodexReader(Reader):
             transcript.calls = [call for call in transcript.calls if id(call) not in self.tracker.never_ran]
         for call in transcript.calls if transcript.copied_until else ():
             if call.turn <= transcript.copied_until:
-                call.seconds, call.ended, call.waited = None, None, 0.0
+                call.seconds, call.ended, call.waited, call.approval = None, None, 0.0, Approval.NONE
         del self.tracker  # it refers back to this reader, and the cycle would keep every call alive
 
     def _header(self, meta: Record) -> None:
@@ -135,7 +143,9 @@ class CodexReader(Reader):
         transcript.branch = first_text(meta.get("git"), "branch")
         transcript.forked_from = first_text(meta, "forked_from_id")
         source = meta.get("source")
-        transcript.scripted = source == "exec"
+        originator = first_text(meta, "originator")
+        transcript.scripted = source in ("exec", "mcp") or originator == "Claude Code" or meta.get("thread_source") == "automation"
+        self.app_may_drive = originator.startswith("codex_sdk")
         if isinstance(source, dict) and "subagent" in source:
             spawn = source["subagent"].get("thread_spawn") if isinstance(source["subagent"], dict) else None
             parent = first_text(spawn, "parent_thread_id") or first_text(meta, "parent_thread_id", "session_id")
@@ -148,6 +158,8 @@ class CodexReader(Reader):
         policy = first_text(context.get("sandbox_policy"), "type", "mode")
         profile = first_text(context.get("permission_profile"), "type")
         self.tracker.sandboxed = policy in ("workspace-write", "read-only") if policy else profile == "managed"
+        reviewer = first_text(context, "approvals_reviewer") or "user"
+        self.tracker.asks_a_person = context.get("approval_policy") != "never" and reviewer == "user"
 
     def _item(self, item: Record) -> None:
         kind = item["type"]
@@ -169,19 +181,63 @@ class CodexReader(Reader):
             if self.sink:
                 self.say("tool", "\n".join(parts))
             self.tracker.answer(item["call_id"], parts)
+            call = self.calls.get(item["call_id"])
+            if call and call.action == Action.WAIT:
+                self._waited_for(call, load("".join(parts)))
         elif kind == "message":
-            if item.get("role") == "assistant" and self.thorough:
-                self.say("assistant", content_text(item["content"]))
-                self._own_mark(MarkKind.REPLY)
+            self._message(item)
         elif kind not in _QUIET_ITEMS:
             self.transcript.unknown_records += 1
+
+    def _message(self, message: Record) -> None:
+        if message.get("role") == "assistant":
+            self.add_reply(content_text(message["content"]))
+            if message.get("phase") == "commentary":
+                self.phase = Phase.WORKING
+            self._own_mark(MarkKind.TURN_END if message.get("phase") == "final_answer" else MarkKind.REPLY)
+        elif message.get("role") == "user" and isinstance(message.get("content"), list):
+            for said in (first_text(part, "text") for part in message["content"]):
+                if instructions := re.match(_INSTRUCTIONS, said):
+                    self.add_told(repos.joined(instructions[1] or self.cwd, "AGENTS.md"), instructions[2])
+                elif skill := re.match(_SKILL, said):
+                    self.add_told(skill[1], skill[2])
+
+    def _waited_for(self, call: Call, output: object) -> None:
+        """Take a person's answers to the agent's questions, or how its subagents ended."""
+        found = output.get("answers") or output.get("status") if isinstance(output, dict) else None
+        entries = [(key, entry) for key, entry in found.items() if isinstance(entry, dict)] if isinstance(found, dict) else []
+        if call.tool == "request_user_input":
+            answers = [text(answer).removeprefix("user_note: ") for _, entry in entries for answer in entry["answers"]]
+            if answers and not self._is_anothers():
+                self.add_human("\n".join(answers), kind=TurnKind.ANSWER)
+        else:
+            for child, entry in entries:
+                self._child_ended(child, next(iter(entry), ""))
+
+    def _child_ended(self, child: str, how: str) -> None:
+        if how in _CHILD_ENDINGS:
+            self._own_mark(MarkKind.CHILD_ENDED, f"{child} {_CHILD_ENDINGS[how]}")
+
+    def _token_count(self, info: Record) -> None:
+        total, last = info.get("total_token_usage"), info.get("last_token_usage")
+        repeated, self.total_usage = total is not None and total == self.total_usage, total
+        if self.replaying or self.imported:
+            self.charge_calls(None)
+        elif repeated:  # 0.47 writes a call after the count that paid for it, and then repeats that count
+            self.charge_calls(len(self.transcript.usage) - 1 if self.transcript.usage else None)
+        elif last:
+            cached = count(last, "cached_input_tokens")
+            self.add_usage("", max(count(last, "input_tokens") - cached, 0) + count(last, "output_tokens"), cached)
 
     def _event(self, event: Record) -> None:
         kind = event["type"]
         if kind == "item_completed":
             event = event["item"]
             kind = event["type"]
-        if kind in ("CommandExecution", "exec_command_end"):
+        if kind == "token_count":
+            if event.get("info"):
+                self._token_count(event["info"])
+        elif kind in ("CommandExecution", "exec_command_end"):
             if event.get("source") == "user_shell":
                 self._own_mark(MarkKind.COMMAND)
             else:
@@ -194,20 +250,30 @@ class CodexReader(Reader):
             if event.get("reason", "interrupted") == "interrupted":
                 self._own_mark(MarkKind.INTERRUPT)
         elif kind in ("task_started", "task_complete"):
+            self.imported = first_text(event, "turn_id").startswith(_IMPORTED_TURN)
             self._own_mark(MarkKind.TURN_START if kind == "task_started" else MarkKind.TURN_END)
         elif kind == "error":
             self._own_mark(MarkKind.API_ERROR, first_text(event, "message"))
         elif kind in ("sub_agent_activity", "SubAgentActivity"):
             if call := self.calls.get(first_text(event, "event_id", "id")):
                 call.child = first_text(event, "agent_thread_id")
+            self._child_ended(first_text(event, "agent_thread_id"), first_text(event, "kind"))
 
     def _prompt(self, said: str) -> None:
-        typed = unwrap_prompt(said.rpartition(_IDE_REQUEST)[2])
-        if self.replaying or self.transcript.subagent or typed.startswith(_INJECTED):
+        typed = prompts.unwrap_prompt(said)
+        words = "" if typed.startswith(_INJECTED) else prompts.without_client_text(typed)
+        if self._is_anothers() or (typed and not words):
             self.say("injected", said)
-        else:
-            self.add_human(typed or "[image]")
+            return
+        if not self.transcript.humans and re.match(_AUTOMATION, words):
+            self.transcript.scripted = self.app_may_drive = True
+        self.add_human(words or ("[attachment]" if said.strip() else "[image]"), wrapped=said)
+
+    def _is_anothers(self) -> bool:
+        return self.replaying or self.imported or self.transcript.subagent
 
     def _own_mark(self, kind: MarkKind, detail: str = "") -> None:
-        if not self.replaying:
+        if self.replaying or self.imported:
+            self.follow_turn(kind)
+        else:
             self.mark(kind, detail)

@@ -9,11 +9,14 @@ from typing import Any
 
 from lib.jsonl import Record
 from lib.shell import SHELLS, base_name
-from pixel_retro.transcripts.calls import error_line, outcome
+from pixel_retro.transcripts import repos
+from pixel_retro.transcripts.calls import error_line
 from pixel_retro.transcripts.events import Call
 from pixel_retro.transcripts.hosts import codex_script
 from pixel_retro.transcripts.hosts.codex_output import Result, is_tool_error, parse_result
-from pixel_retro.transcripts.hosts.reader import Reader, first_text, text, whole
+from pixel_retro.transcripts.hosts.codex_endings import Endings, Process
+from pixel_retro.transcripts.hosts.fields import first_text, place, text, whole
+from pixel_retro.transcripts.hosts.reader import Reader
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
 SHELL_TOOLS = frozenset({"exec_command", "shell_command", "shell", "container.exec", "local_shell"})
@@ -21,20 +24,7 @@ ACTIONS = {
     "apply_patch": Action.EDIT, "read_file": Action.READ, "grep_files": Action.SEARCH, "spawn_agent": Action.AGENT,
     "wait_agent": Action.WAIT, "wait": Action.WAIT, "request_user_input": Action.WAIT,
 }  # fmt: skip
-_KEPT_CHARS = 400_000  # of a polled command's output
-_APPROVAL_SECONDS = 2.0  # a longer gap between issuing and running is a person deciding
-
-
-@dataclass
-class _Process:
-    """A command that outlived its call."""
-
-    call: Call
-    output: str = ""
-    started: float = 0.0
-    last_seen: float = 0.0
-    blocked: float = 0.0
-    stopped: bool = False
+_OPEN = (Outcome.UNANSWERED, Outcome.UNKNOWN)
 
 
 @dataclass
@@ -43,18 +33,15 @@ class _Script:
 
     source: str
     template: Call  # the turn, time and id that its calls share
-    slots: list[Call | _Process | None] = field(default_factory=list)  # what each printed result belongs to
+    slots: list[Call | Process | None] = field(default_factory=list)  # what each printed result belongs to
     calls: list[Call] = field(default_factory=list)
     placeholders: list[Call] = field(default_factory=list)  # commands built at run time
     printed: list[str] = field(default_factory=list)
 
 
-class CallTracker:
+class CallTracker(Endings):
     def __init__(self, reader: Reader) -> None:
-        self.reader = reader
-        self.sandboxed = False
-        self.processes: dict[str, _Process] = {}
-        self.polls: dict[str, _Process | None] = {}
+        super().__init__(reader)
         self.scripts: dict[str, _Script] = {}  # by the id of the call whose output will continue the script
         self.cells: dict[str, _Script] = {}
         self.last_script: _Script | None = None
@@ -75,7 +62,7 @@ class CallTracker:
         else:
             self._add(call_id, tool, arguments)
 
-    def _polled(self, arguments: Record) -> _Process | None:
+    def _polled(self, arguments: Record) -> Process | None:
         process = self.processes.get(str(arguments.get("session_id")))
         if process and "\x03" in first_text(arguments, "chars"):
             process.stopped = True
@@ -89,6 +76,9 @@ class CallTracker:
                 call_id, tool, ACTIONS.get(tool, Action.OTHER), "", _patched_file(patch) or target
             )
             call.change, call.width = _patch_change(patch), whole(arguments.get("limit"))
+            call.background = call.action == Action.AGENT  # it returns as soon as the subagent has started
+            if call.action in (Action.READ, Action.SEARCH):
+                call.where = place(arguments, "offset") if call.action == Action.READ else place(arguments, "path", "include")
             return call
         command = command_line(arguments.get("cmd") or arguments.get("command"))
         call = self.reader.add_call(call_id, tool, Action.SHELL, command)
@@ -96,7 +86,9 @@ class CallTracker:
             call.action, call.target = Action.EDIT, _patched_file(command)
         workdir = arguments.get("workdir")
         if workdir and workdir != call.cwd and call.cwd == self.reader.cwd and isinstance(workdir, str):
-            call.cwd = workdir if workdir[0] == "/" or ":" in workdir[:3] else f"{call.cwd}/{workdir}"
+            call.cwd = repos.joined(call.cwd, workdir)
+        if rule := arguments.get("prefix_rule"):
+            call.suggested_rule = shlex.join(map(str, rule)) if isinstance(rule, list) else ""
         call.escalated = arguments.get("sandbox_permissions") == "require_escalated" or bool(
             arguments.get("with_escalated_permissions")
         )
@@ -114,6 +106,8 @@ class CallTracker:
             if step.tool in SHELL_TOOLS:
                 script.slots.append(call)
                 (self.awaiting_event if step.literal else script.placeholders).append(call)
+        if len(script.slots) > 1 or len(script.calls) > 1 or script.placeholders:
+            self.in_company.add(call_id)
         del self.awaiting_event[:-200]
         self.scripts[call_id] = self.last_script = script
 
@@ -125,16 +119,16 @@ class CallTracker:
         elif call_id in self.polls:
             if process := self.polls.pop(call_id):
                 self.reader.note_answer(process.call)
-                self._advance(process, parse_result("\n".join(parts)))
+                self.advance(process, parse_result("\n".join(parts)))
         elif call := self.reader.answered_call(call_id):
             if call.outcome == Outcome.UNANSWERED:
-                self._apply(call, parse_result("\n".join(parts)))
+                self.apply(call, parse_result("\n".join(parts)))
             if call.action == Action.AGENT and parts and (child := re.search(r'"agent_id": ?"([\w-]+)"', parts[0])):
                 call.child = child[1]
 
     def _answer_script(self, script: _Script, parts: list[str]) -> None:
         header, marker, first = (parts[0] if parts else "").partition("Output:\n")
-        script.printed += filter(None, [first, *parts[1:]])
+        script.printed += [first, *parts[1:]] if first else parts[1:]
         if cell := re.match(r"Script running with cell ID (\S+)", header):
             self.cells[cell[1]] = script
         else:
@@ -143,45 +137,49 @@ class CallTracker:
             if aborted or header.startswith("Script failed"):
                 self._fail_script(script, "aborted" if aborted else "".join(script.printed[-1:]))
         for call in script.calls:
-            if call.outcome in (Outcome.UNANSWERED, Outcome.UNKNOWN):
-                # A patch that does not apply throws, so a script that completed applied its patches.
-                patched = call.action == Action.EDIT and header.startswith("Script completed")
-                call.outcome = Outcome.OK if patched else Outcome.UNKNOWN
+            if call.outcome in _OPEN:
+                done = header.startswith("Script completed") and _worked(call, script.printed)
+                call.outcome = Outcome.OK if done else Outcome.UNKNOWN
                 if call.ended is None and not cell:
-                    self.reader.end_call(call)
-                    call.exact = False
+                    self.time(call, None)
 
     def _assign_printed(self, script: _Script) -> None:
         results = codex_script.printed_results(script.source, script.printed)
         slots = script.slots
+        failed_early = "".join(script.printed[-1:]).startswith("Script error:")
         if len(slots) == 1 and script.placeholders and len(results) > 1 and id(slots[0]) not in self.never_ran:
             slots = [*slots, *(self._extra_call(script, script.placeholders[0].command) for _ in results[1:])]
-        if not results and len(slots) == 1 and not "".join(script.printed[-1:]).startswith("Script error:"):
-            printed = "\n".join(script.printed)
-            result = Result("unknown", printed) if printed.startswith("{") else parse_result(printed)
-            code = codex_script.printed_exit_code(script.source, printed)
-            results = [result if code is None else Result("exited", printed, code)]
+        if not results and slots and not failed_early:
+            results = codex_script.printed_outputs(script.source, script.printed, len(slots))
         if len(script.calls) == 1 and not slots and is_tool_error(printed := "\n".join(script.printed)):
-            self._apply(script.calls[0], Result("tool_error", printed))
-        failed_early = "".join(script.printed[-1:]).startswith("Script error:")
+            self.apply(script.calls[0], Result("tool_error", printed))
         if len(results) == len(slots) or (failed_early and not script.placeholders):
             for slot, result in zip(slots, results):
-                if isinstance(slot, _Process):
-                    self._advance(slot, result)
-                elif slot and slot.outcome in (Outcome.UNANSWERED, Outcome.UNKNOWN) and id(slot) not in self.never_ran:
-                    self._apply(slot, result)
+                if isinstance(slot, Process):
+                    self.advance(slot, result)
+                elif slot and slot.outcome in _OPEN and id(slot) not in self.never_ran:
+                    self.apply(slot, result)
         else:
-            self._assign_missing_programs(script)
+            self._assign_shell_errors(script)
 
-    def _assign_missing_programs(self, script: _Script) -> None:
+    def _assign_shell_errors(self, script: _Script) -> None:
         """Where results cannot be told apart, the shell's own message still names its command."""
-        printed = "\n".join(script.printed).replace("\\n", "\n")
-        if "not found" not in printed:
+        printed = "\n".join(script.printed)
+        if "not found" not in printed and "no matches found" not in printed:
             return
-        for cause in error_line.known_causes(printed.replace('"', "\n"), only=(Family.MISSING_PROGRAM,)):
-            named = [call for call in script.calls if any(stage.argv[0] == cause.subject for stage in call.stages)]
-            if len(named) == 1 and named[0].outcome in (Outcome.UNANSWERED, Outcome.UNKNOWN):
-                self._apply(named[0], Result("unknown", f"sh: {cause.subject}: command not found"))
+        printed = printed.replace("\\n", "\n").replace('"', "\n")
+        for cause in error_line.known_causes(printed, only=(Family.MISSING_PROGRAM, Family.NO_GLOB_MATCH)):
+            if cause.family == Family.MISSING_PROGRAM:
+                said = f"command not found: {cause.subject}"
+                named = [call for call in script.calls if any(stage.argv[0] == cause.subject for stage in call.stages)]
+                times = printed.count(said) + printed.count(f"{cause.subject}: command not found")
+            else:
+                said, glob = cause.line, cause.line.partition(": ")[2]
+                named = [call for call in script.calls if any(glob in stage.argv for stage in call.stages)]
+                times = printed.count(said)
+            for call in named if len(named) <= max(times, 1) else ():
+                if call.outcome in _OPEN:
+                    self.apply(call, Result("unknown", f"zsh: {said}"))
 
     def _fail_script(self, script: _Script, message: str) -> None:
         """Give a script's error to the call that threw; the calls after it never ran."""
@@ -192,10 +190,10 @@ class CallTracker:
             if result.output.startswith("SyntaxError"):
                 self.never_ran.update(map(id, unsettled))
             return
-        wanted = "edit" if result.output.startswith(("apply_patch", "patch ")) else "shell"
+        wanted = Action.EDIT if result.output.startswith(("apply_patch", "patch ")) else Action.SHELL
         index = next((index for index, call in enumerate(unsettled) if call.action == wanted), 0)
         for call in unsettled[index : index + 1]:
-            self._apply(call, result)
+            self.apply(call, result)
         if "Promise." not in script.source:
             self.never_ran.update(map(id, unsettled[index + 1 :]))
 
@@ -208,7 +206,7 @@ class CallTracker:
     def command_ended(self, event: Record) -> None:
         """Take a command event, which knows the exit code even where the output does not."""
         call = self._call_of(event)
-        if call is None or call.outcome not in (Outcome.UNANSWERED, Outcome.UNKNOWN):
+        if call is None or call.outcome not in _OPEN:
             return
         duration = event.get("duration")
         seconds = None
@@ -216,10 +214,10 @@ class CallTracker:
             seconds = (whole(duration.get("secs")) or 0) + (whole(duration.get("nanos")) or 0) / 1e9
         output = first_text(event, "aggregated_output", "formatted_output")
         if event.get("status") == "declined":
-            self._apply(call, Result("refused_by_user", output))
+            self.apply(call, Result("refused_by_user", output))
         elif isinstance(event.get("exit_code"), int):
             process = self.processes.get(str(event.get("process_id")))
-            self._end(call, Result("exited", output, event["exit_code"], seconds), process)
+            self.end(call, Result("exited", output, event["exit_code"], seconds), process)
 
     def _call_of(self, event: Record) -> Call | None:
         event_id = first_text(event, "call_id", "id")
@@ -245,80 +243,7 @@ class CallTracker:
         if script and first_text(event, "call_id", "id").startswith("exec-"):
             applied = event.get("success", event.get("status") == "completed")
             for call in [call for call in script.calls if call.action == Action.EDIT and call.ended is None][:1]:
-                self._apply(call, Result("exited", first_text(event, "stderr"), 0 if applied else 1))
-
-    def _apply(self, call: Call, result: Result) -> None:
-        reader = self.reader
-        if result.state == "running":
-            call.outcome = Outcome.UNKNOWN  # until a poll or an event gives its exit code
-            reader.end_call(call, result.seconds)
-            blocked = result.seconds or 0.0
-            self.processes[result.process] = _Process(call, result.output, reader.time - blocked, reader.time, blocked)
-        else:
-            self._end(call, result, None)
-
-    def _advance(self, process: _Process, result: Result) -> None:
-        call, now = process.call, self.reader.time
-        if result.state == "tool_error":
-            if "Unknown process" not in result.output and call.outcome == Outcome.UNKNOWN:
-                outcome.add_fault(call, result.output)
-            return
-        if call.outcome != Outcome.UNKNOWN:
-            return
-        process.output = (process.output + result.output)[-_KEPT_CHARS:]
-        process.blocked += result.seconds or 0.0
-        if result.state == "running" or (result.seconds or 0.0) > 0.05:  # else it had ended before this poll
-            process.last_seen = now
-        result = result._replace(output=process.output, seconds=process.last_seen - process.started)
-        if result.state == "running":
-            self.reader.end_call(call, result.seconds)
-            call.background = process.blocked < (result.seconds or 0.0) / 2
-        else:
-            self._end(call, result, process)
-
-    def succeeded(self, call: Call, seconds: float) -> None:
-        """Take an exit code 0 whose output has nothing more to say."""
-        self._time(call, seconds, None)
-        call.outcome, call.exit_code = Outcome.OK, 0
-
-    def _time(self, call: Call, reported: float | None, process: _Process | None) -> None:
-        self.reader.end_call(call, reported)
-        call.exact = reported is not None
-        seconds = call.seconds or 0.0
-        if process:
-            call.background = seconds > 30 and process.blocked < seconds / 2 and process not in self.polls.values()
-            process.output = ""
-        elif call.escalated and self.reader.time - call.time - seconds > _APPROVAL_SECONDS:
-            call.waited = self.reader.time - call.time - seconds
-
-    def _end(self, call: Call, result: Result, process: _Process | None) -> None:
-        reader = self.reader
-        self._time(call, result.seconds, process)
-        earlier = call.faults
-        if result.state == "aborted":
-            reader.interrupt(call)
-        elif process and process.stopped and result.code:
-            outcome.stop(call, Outcome.INTERRUPTED, Family.STOPPED, "stopped by the agent")
-        elif result.state.startswith("refused"):
-            by_user = result.state == "refused_by_user"
-            outcome.stop(
-                call,
-                Outcome.DENIED,
-                Family(result.state),
-                "refused by the user" if by_user else "refused by a permission rule",
-            )
-            call.seconds, call.waited = 0.0, max(reader.time - call.time, 0.0) if by_user else 0.0
-        elif result.state == "tool_error" or (call.action != Action.SHELL and is_tool_error(result.output)):
-            outcome.reject(call, result.output)
-        elif result.state == "sandbox":
-            outcome.settle(call, result.output, True, None, sandboxed=True)
-            if call.outcome == Outcome.FAILED and call.faults[0].family in (Family.ERROR, Family.OTHER, Family.SILENT):
-                outcome.stop(call, Outcome.DENIED, Family.SANDBOX, call.faults[0].line)
-        else:
-            failed = bool(result.code) if result.state == "exited" else None if call.action == Action.SHELL else False
-            outcome.settle(call, result.output, failed, result.code, self.sandboxed)
-        if earlier and call.faults is not earlier:
-            call.faults += earlier
+                self.apply(call, Result("exited", first_text(event, "stderr"), 0 if applied else 1))
 
 
 def command_line(command: Any) -> str:
@@ -330,6 +255,13 @@ def command_line(command: Any) -> str:
     if len(words) >= 3 and (shell in SHELLS or shell in ("powershell", "pwsh")) and words[-2].startswith("-"):
         return words[-1]
     return shlex.join(words)
+
+
+def _worked(call: Call, printed: list[str]) -> bool:
+    """In a script that completed: Codex's own tools throw when they fail, but commands and MCP tools do not."""
+    if call.tool.startswith("mcp__"):
+        return any('"isError":false' in part for part in printed) and not any('"isError":true' in part for part in printed)
+    return call.action != Action.SHELL
 
 
 def _patched_file(patch: str) -> str:

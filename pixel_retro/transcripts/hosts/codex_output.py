@@ -15,11 +15,12 @@ _TOOL_ERROR = re.compile(
     r"\w+ (?:verification )?failed\b|failed to parse function|unsupported (?:custom tool )?call|execution error"
     r"|invalid patch|collab \w+ failed|tool call (?:error|failed)"
 )
+_HOOK_BLOCK = r"(?:Command|Tool call) blocked by \w+ hook: ?"
 _decoder = json.JSONDecoder(strict=False)
 
 
 class Result(NamedTuple):
-    """`state` is exited, running, aborted, sandbox, refused_by_user, refused_by_rule, tool_error or unknown."""
+    """`state` is exited, running, aborted, sandbox, refused_by_user, _by_rule or _by_hook, tool_error or unknown."""
 
     state: str
     output: str
@@ -58,6 +59,8 @@ def _without_header(raw: str) -> Result:
         return Result("refused_by_user", raw)
     if raw.startswith(("patch rejected", "approval policy is")):
         return Result("refused_by_rule", raw)
+    if hook := re.match(_HOOK_BLOCK, raw):
+        return Result("refused_by_hook", raw[hook.end() :].partition(". Command: ")[0])
     if not _TOOL_ERROR.match(raw):
         return Result("unknown", raw)
     if "Sandbox(Denied" in raw or "SandboxDenied" in raw:

@@ -11,10 +11,10 @@ STAMP_BYTES = len(b'{"timestamp":"2026-01-01T00:00:00.000Z"')
 # Matches an unused record, or one that ends or answers a call.
 HEAD = re.compile(
     rb'\{"timestamp":"(?P<time>[\d:.TZ-]{24})",(?:"ordinal":\d+,)?"type":"(?:'
-    rb'event_msg","payload":\{"type":"(?:token_count"|agent_message"|agent_reasoning"|task_started"|task_complete"'
+    rb'event_msg","payload":\{"type":"(?:token_count","info":null|agent_message"|agent_reasoning"'
     rb'|patch_apply_end","call_id":"call_|exec_command_end","call_id":"(?P<ended>[\w-]+)",)'
     rb'|response_item","payload":\{(?:"type":"function_call_output",(?:"id":"[\w-]+",)?"call_id":"(?P<answered>[\w-]+)","output":"'
-    rb'|(?:(?:"content":null,)?"summary":\[\],)?"type":"(?:reasoning|message|additional_tools)")'
+    rb'|(?:(?:"content":null,)?"summary":\[\],)?"type":"(?:reasoning|additional_tools)")'
     rb'|world_state"|token_usage_record")'
 )
 _SUCCESS = re.compile(

@@ -10,7 +10,9 @@ from typing import Any
 from lib.jsonl import Record
 from lib.shell import base_name
 from pixel_retro.transcripts.calls import outcome
-from pixel_retro.transcripts.hosts.reader import Reader, content_text, first_text, text, whole
+from pixel_retro.transcripts.hosts import prompts, told, waits
+from pixel_retro.transcripts.hosts.fields import content_text, count, first_text, place, text, whole
+from pixel_retro.transcripts.hosts.reader import Reader
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
 ACTIONS = {
@@ -24,6 +26,8 @@ ACTIONS = {
 BOOKKEEPING = frozenset(
     {"model_change", "thinking_level_change", "branch_summary", "custom", "custom_message", "label", "session_info"}
 )
+_SKILL = r'(?s)<skill name="([^"]{1,100})"(?: location="([^"]*)")?>(.*)</skill>(.*)'
+_BLOCKED = r"(?i)(?:tool execution was |command )?blocked\b|[^\n]{0,100}\b(?:blocked (?:by|\()|is protected$)"
 _RESULT_HEAD = re.compile(
     rb'\{"type":"message",(?:"id":"\w+","parentId":"\w+",)?"timestamp":"([\d:.TZ-]{24})","message":\{"role":"toolResult",'
     rb'"toolCallId":"([\w|-]+)","toolName":"\w+","content":\[\{"type":"text","text":"'
@@ -48,7 +52,9 @@ class PiReader(Reader):
         """Take a plain success undecoded. Only the client's exact spelling matches; any other is decoded."""
         head = _RESULT_HEAD.match(line)
         call = self.calls.get(head[2].decode()) if head else None
-        if head is None or call is None or "pixel" in call.tool or not _SUCCESS_TAIL.search(line, len(line) - 50):
+        if head is None or call is None or "pixel" in call.tool or told.may_show(call):
+            return False
+        if not _SUCCESS_TAIL.search(line, len(line) - 50):
             return False
         if line.find(b'{"type":"message"', 1) > 0:  # another record, glued to a cut one
             return False
@@ -85,29 +91,37 @@ class PiReader(Reader):
         elif role == "assistant":
             self._assistant(message)
         elif role == "user":
-            typed = content_text(message["content"]).strip()
-            if skill := re.match(r'<skill name="([^"]{1,100})"', typed):
-                typed = f"/skill:{skill[1]} {typed.rpartition('</skill>')[2].strip()}".strip()
-            self.add_human(typed or "[image]", f"{self.time}:{typed[:80]}")
+            self._prompt(content_text(message["content"]).strip())
         elif role == "bashExecution":
             self.mark(MarkKind.COMMAND)
         else:
             self.transcript.unknown_records += 1
 
+    def _prompt(self, said: str) -> None:
+        typed = prompts.unwrap_prompt(said)
+        if skill := re.match(_SKILL, typed):
+            self.add_told(skill[2] or f"/skill:{skill[1]}", skill[3])
+            typed = f"/skill:{skill[1]} {skill[4].strip()}".strip()
+        if words := prompts.without_client_text(typed) if said else "[image]":
+            self.add_human(words, f"{self.time}:{words[:80]}", wrapped=said)
+        else:
+            self.say("injected", said)
+
     def _assistant(self, message: Record) -> None:
         content = message["content"]
-        if self.sink:
-            self.say("assistant", content_text(content))
+        self.add_reply(content_text(content))
         blocks = [] if isinstance(content, str) else [block for block in content if block["type"] == "toolCall"]
         for block in blocks:
             self._call(block["id"], block["name"], block.get("arguments"), alone=len(blocks) == 1)
+        if usage := message.get("usage"):
+            fresh = count(usage, "input") + count(usage, "cacheWrite") + count(usage, "output")
+            self.add_usage(f"{self.time}:{fresh}", fresh, count(usage, "cacheRead"))
         ending = message.get("stopReason")
         if ending == "aborted":
             self.mark(MarkKind.INTERRUPT)
         elif ending == "error":
             self.mark(MarkKind.API_ERROR, first_text(message, "errorMessage"))
-        if self.thorough:
-            self.mark(MarkKind.REPLY if ending == "toolUse" else MarkKind.TURN_END)
+        self.mark(MarkKind.REPLY if ending == "toolUse" else MarkKind.TURN_END)
 
     def _call(self, call_id: str, tool: str, arguments: Any, alone: bool) -> None:
         action = ACTIONS.get(tool, Action.OTHER)
@@ -115,7 +129,9 @@ class PiReader(Reader):
         call = self.add_call(call_id, tool, action, command, first_text(arguments, "pattern", "path"))
         call.exact = alone  # parallel calls are all answered when the slowest ends
         if action == Action.READ and isinstance(arguments, dict):
-            call.width = whole(arguments.get("limit"))
+            call.width, call.where = whole(arguments.get("limit")), place(arguments, "offset")
+        elif action == Action.SEARCH and isinstance(arguments, dict):
+            call.where = place(arguments, "path", "glob")
         elif tool == "edit" and isinstance(arguments, dict):
             edits = arguments.get("edits")
             edit = edits[0] if isinstance(edits, list) and len(edits) == 1 else arguments
@@ -128,6 +144,7 @@ class PiReader(Reader):
         call = self.answered_call(message["toolCallId"])
         if call is None:
             return
+        held = self.held(call)
         self.end_call(call)
         body, _, ending = output.rstrip().rpartition("\n") if message.get("isError") else ("", "", "")
         code = re.fullmatch(r"Command exited with code (\d{1,4})", ending) if ending else None
@@ -139,5 +156,12 @@ class PiReader(Reader):
             self.interrupt(call)
         elif ending.startswith("Skipped due to queued user message"):
             outcome.stop(call, Outcome.INTERRUPTED, Family.SIBLING, "cancelled with another call")
+        elif ending == "Blocked by user":
+            outcome.stop(call, Outcome.DENIED, Family.REFUSED_BY_USER, "refused by the user")
+            waits.never_ran(call, held, by_person=True)
+        elif ending and not body and re.match(_BLOCKED, ending):  # an extension gives its own reason
+            self.block(call, ending)
+            waits.never_ran(call, held, by_person=False)
         else:
             outcome.settle(call, output, bool(message.get("isError")))
+            self.note_read(call, output)

@@ -2,26 +2,40 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, ClassVar
+from enum import Enum, auto
+from typing import ClassVar
 
 from lib import jsonl
 from lib.jsonl import Damage, Record
 from lib.window import parse_stamp
 from pixel_retro.transcripts import cues, repos
 from pixel_retro.transcripts.calls import outcome
-from pixel_retro.transcripts.events import Call, Human, LogFile, Mark, TextSink, Transcript
+from pixel_retro.transcripts.events import Call, Human, LeftOut, LogFile, Mark, TextSink, Told, Transcript, TurnKind, Usage
+from pixel_retro.transcripts.hosts import prompts, told, waits
+from pixel_retro.transcripts.hosts.fields import content_text, first_text, text, whole
+from pixel_retro.transcripts.hosts.prompts import unwrap_prompt
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
+__all__ = ["Reader", "content_text", "first_text", "text", "unwrap_prompt", "whole"]
+
 MAX_HUMAN_CHARS = 4000
+MAX_TOLD_CHARS = 100_000
 _MISSHAPEN = (TypeError, AttributeError, LookupError, ValueError, OverflowError, RecursionError)
 _LEADING_CD = r"""cd +["']?([^\s"';&|$]+)["']? *(?:&&|;|\n)"""
-# Context that an editor or a wrapper puts around what the person typed.
-_WRAPPING_TAGS = (
-    "ide_opened_file ide_selection ide_diagnostics system_instruction system-instruction system-reminder".split()
-)
+_PAUSE_SECONDS = 15  # a program answers sooner
+_THOROUGH_ONLY = (MarkKind.REPLY, MarkKind.TURN_START, MarkKind.TURN_END, MarkKind.CHILD_ENDED)
+_AT_A_PROMPT = (TurnKind.REFUSAL, TurnKind.APPROVAL, TurnKind.ANSWER)
+
+
+class Phase(Enum):
+    """Where the agent's turn stands."""
+
+    ASKED = auto()
+    WORKING = auto()
+    FINISHED = auto()
+    CUT_SHORT = auto()
 
 
 class Reader:
@@ -69,6 +83,15 @@ class Reader:
         self.time = 0.0
         self.cwd = ""
         self.calls: dict[str, Call] = {}
+        self.busy_until = 0.0  # when a call was last issued or ended
+        self.phase = Phase.ASKED
+        self.last_answer_turn = 0  # of the model's last text or call
+        self.attended = False  # something showed that a person drives the session
+        self.app_may_drive = False  # it was started in a way that both scripts and apps for people use
+        self._reply = (0.0, "")  # the time and the text of the model's last words
+        self._requests: dict[str, int] = {}  # the place in `usage` of each key
+        self._issued: dict[int, list[Call]] = {}  # the calls of the request at each place
+        self._charged = 0  # how many calls belong to a request
 
     def records(self, skim: bool) -> Iterator[tuple[int, Record]]:
         """Yield (turn, record). A host that keeps no JSON Lines overrides this, and names its own damage."""
@@ -77,7 +100,8 @@ class Reader:
     def read(self, skim: bool = False) -> Transcript:
         transcript = self.transcript
         handle = self.handle
-        for self.turn, record in self.records(skim and not self.thorough):
+        lines = self.records(skim and not self.thorough)
+        for self.turn, record in lines:
             try:
                 handle(record)
             except _MISSHAPEN as error:
@@ -107,8 +131,9 @@ class Reader:
         key = self.key_of(call_id)
         call = Call(self.turn, self.time, call_id, tool, action, self.cwd, command, target, key)
         if command.startswith("cd ") and (moved := re.match(_LEADING_CD, command)):
-            call.cwd = os.path.normpath(os.path.join(self.cwd, moved[1]))
+            call.cwd = repos.joined(self.cwd, moved[1])
         self.calls[call_id] = call
+        self.phase, self.last_answer_turn, self.busy_until = Phase.WORKING, self.turn, self.time
         self.transcript.calls.append(call)
         if self.sink and said:
             self.say_call(call)
@@ -126,6 +151,17 @@ class Reader:
         """Note that the call ended now, having run for `seconds` (default: since it was issued)."""
         call.ended = ended = self.time if self.time > call.time else call.time
         call.seconds = ended - call.time if seconds is None else seconds if seconds > 0 else 0.0
+        self.busy_until = ended
+
+    def held(self, call: Call) -> float:
+        """Return how long nothing but this call has kept the agent. Ask before ending the call."""
+        return max(self.time - max(call.time, self.busy_until), 0.0)
+
+    def end_unsure(self, call: Call) -> None:
+        """End a call that a person may have had to approve, where the host does not say."""
+        held = self.held(call)
+        self.end_call(call)
+        waits.infer(call, held)
 
     def answered_call(self, call_id: str) -> Call | None:
         """Return the call that a result answers, marking a result that has none."""
@@ -146,17 +182,83 @@ class Reader:
     def time_out(self, call: Call) -> None:
         outcome.stop(call, Outcome.TIMEOUT, Family.TIMEOUT, "timed out")
 
-    def add_human(self, typed: str, key: str = "", mid_turn: bool = False) -> Human:
+    def block(self, call: Call, reason: str) -> None:
+        line = "blocked by a hook: " + reason.strip().partition("\n")[0]
+        outcome.stop(call, Outcome.DENIED, Family.REFUSED_BY_HOOK, line)
+
+    def add_human(
+        self, typed: str, key: str = "", mid_turn: bool = False, kind: TurnKind | None = None, wrapped: str = ""
+    ) -> Human:
+        """Add a person's turn. `wrapped` is the prompt as stored, if it was more than `typed`."""
         self.say("user", typed)
-        human = Human(self.turn, self.time, typed[:MAX_HUMAN_CHARS], key, mid_turn=mid_turn)
-        # Before the agent has done anything, there is nothing to correct.
-        started = self.transcript.calls or self.transcript.humans or self.transcript.forked_from
-        human.correction = bool(started) and cues.is_correction(typed)
-        self.transcript.humans.append(human)
+        transcript = self.transcript
+        started = bool(transcript.calls or transcript.humans or transcript.forked_from)
+        if kind is None:
+            busy = mid_turn or self.phase == Phase.WORKING
+            kind = TurnKind.QUEUED if busy else TurnKind.REPLY if started else TurnKind.OPENING
+        words, pasted = prompts.split_pasted(typed)
+        human = Human(self.turn, self.time, words[:MAX_HUMAN_CHARS], key, False, mid_turn, kind, pasted[:MAX_HUMAN_CHARS])
+        human.after_finish = kind == TurnKind.REPLY and self.phase == Phase.FINISHED
+        replied_at, reply = self._reply if human.after_finish else (self.time, "")
+        if prompts.is_button(typed, wrapped):
+            human.left_out = LeftOut.BUTTON
+        elif kind == TurnKind.REFUSAL:
+            human.correction = True
+        elif started and not pasted.startswith(words):  # before the agent has done anything, there is nothing to correct
+            human.correction = cues.is_correction(words, kind == TurnKind.ANSWER or cues.asks(reply))
+        if transcript.scripted and not self.attended:
+            paused = self.app_may_drive and reply != "" and self.time - replied_at > _PAUSE_SECONDS
+            self.attended = paused or kind in _AT_A_PROMPT or prompts.is_from_an_app(wrapped)
+        if kind not in _AT_A_PROMPT and not mid_turn:
+            self.phase = Phase.ASKED
+        transcript.humans.append(human)
         return human
 
+    def add_reply(self, said: str) -> None:
+        """Take the model's words, which end its turn unless a call follows."""
+        if said:
+            self.phase, self.last_answer_turn, self._reply = Phase.FINISHED, self.turn, (self.time, said)
+            self.say("assistant", said)
+
+    def add_usage(self, key: str, tokens: int, cached: int) -> None:
+        """Count a request, once the calls that it issued are added. Of a repeated key, the largest count holds."""
+        usage = self.transcript.usage
+        index = self._requests.setdefault(key, len(usage)) if key else len(usage)
+        if index == len(usage):
+            usage.append(Usage(key, self.turn, self.time, tokens, cached))
+        elif tokens > usage[index].tokens:
+            usage[index] = Usage(key, usage[index].turn, usage[index].time, tokens, cached)
+        self.charge_calls(index)
+
+    def charge_calls(self, request: int | None) -> None:
+        """Put the calls added since the last request down to this place in `usage`, or to none."""
+        calls = self.transcript.calls
+        if request is not None and self._charged < len(calls):
+            self._issued.setdefault(request, []).extend(calls[self._charged :])
+        self._charged = len(calls)
+
+    def add_told(self, source: str, said: str) -> None:
+        said = said.strip()[:MAX_TOLD_CHARS]
+        if said and all(known.text != said for known in self.transcript.told[-50:]):
+            self.transcript.told.append(Told(self.turn, repos.tidy_path(source), said))
+
+    def note_read(self, call: Call, output: str) -> None:
+        """Keep the output of a call that printed an instruction file or a skill."""
+        if told.may_show(call) and not call.faults:
+            for path, said in told.shown_by(call, output):
+                self.add_told(repos.joined(call.cwd, path), said)
+
+    def follow_turn(self, kind: MarkKind) -> None:
+        if kind in (MarkKind.INTERRUPT, MarkKind.API_ERROR):
+            self.phase = Phase.CUT_SHORT
+        elif kind == MarkKind.TURN_END and self.phase != Phase.CUT_SHORT:
+            self.phase = Phase.FINISHED
+        elif kind == MarkKind.TURN_START and self.phase == Phase.WORKING:  # the turn before was killed
+            self.phase = Phase.CUT_SHORT
+
     def mark(self, kind: MarkKind, detail: str = "") -> None:
-        if self.thorough or kind not in (MarkKind.REPLY, MarkKind.TURN_START, MarkKind.TURN_END):
+        self.follow_turn(kind)
+        if self.thorough or kind not in _THOROUGH_ONLY:
             self.transcript.marks.append(Mark(self.turn, self.time, kind, text(detail)[:300]))
 
     def say(self, role: str, said: str) -> None:
@@ -168,6 +270,8 @@ class Reader:
         transcript.lines = transcript.damage.lines
         transcript.calls.sort(key=lambda call: call.turn)
         transcript.cwd = transcript.cwd or self.cwd
+        self._price_calls()
+        self._leave_out_turns()
         transcript.repo = repos.root_of(transcript.cwd)
         transcript.remote = transcript.remote or repos.remote_of(transcript.repo)
         for call in transcript.calls:
@@ -180,50 +284,23 @@ class Reader:
                 times = [event.time for events in kinds for event in events if event.turn > transcript.copied_until]
             transcript.created = transcript.created or min(times, default=transcript.last + 1)
 
+    def _price_calls(self) -> None:
+        """Give each request's tokens to one call: the first that was wasted, if any was."""
+        for index, calls in self._issued.items():
+            bearer = calls[0]
+            for call in reversed(calls):
+                call.tokens = call.cached_tokens = 0
+                bearer = call if call.faults else bearer
+            bearer.tokens, bearer.cached_tokens = self.transcript.usage[index][3:]
 
-def text(value: object) -> str:
-    """Return a value that must be text."""
-    if isinstance(value, str):
-        return value
-    raise TypeError("text expected")
-
-
-def whole(value: object) -> int | None:
-    """Return a count that a model wrote, as a number or as digits."""
-    if isinstance(value, str):
-        return int(value) if value.isdecimal() and len(value) < 10 else None
-    return int(value) if isinstance(value, (int, float)) and 0 <= value < 1e10 else None
-
-
-def content_text(content: Any) -> str:
-    """Return the text of a message's content: a string, or a list of blocks."""
-    if isinstance(content, str):
-        return content
-    if content is None:
-        return ""
-    if not isinstance(content, list):
-        raise TypeError("text or a list expected")
-    if len(content) == 1 and type(only := content[0].get("text")) is str:
-        return only
-    return "\n".join([block["text"] for block in content if block.get("text")])
-
-
-def first_text(arguments: Any, *names: str) -> str:
-    """Return the first of these arguments that is text. Models send malformed ones, and the host answers them."""
-    if isinstance(arguments, dict):
-        for name in names:
-            if isinstance(value := arguments.get(name), str):
-                return value
-    return ""
-
-
-def unwrap_prompt(prompt: str) -> str:
-    """Return what the person typed, without the blocks that tools put around it."""
-    if "<" in prompt:
-        for tag in _WRAPPING_TAGS:
-            head, *blocks = prompt.split(f"<{tag}>")
-            prompt = head + "".join(block.partition(f"</{tag}>")[2] for block in blocks)
-    return prompt.strip()
+    def _leave_out_turns(self) -> None:
+        transcript = self.transcript
+        transcript.humans.sort(key=lambda human: human.turn)
+        if self.attended or (self.app_may_drive and repos.is_app_workspace(transcript.cwd)):
+            transcript.scripted = False
+        for human in transcript.humans if transcript.scripted else ():
+            human.left_out = LeftOut.SCRIPTED
+        prompts.mark_resends(transcript)
 
 
 def _describe(error: Exception) -> str:

@@ -1,0 +1,143 @@
+"""What a person typed to Claude Code, among all else that it stores in the user's role."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, NamedTuple
+
+from lib.jsonl import Record
+from pixel_retro.transcripts.events import Call, TurnKind
+from pixel_retro.transcripts.hosts import prompts
+from pixel_retro.transcripts.hosts.claude_stops import FEEDBACK
+from pixel_retro.transcripts.hosts.fields import first_text
+from pixel_retro.transcripts.hosts.reader import Reader
+from pixel_retro.transcripts.vocabulary import Family, MarkKind
+
+_COMMANDS = ("<command-name>", "<command-message>", "<bash-input>")
+# Their arguments set up the client, and are not said to the agent.
+_SETTINGS = frozenset(
+    """add-dir agents color config copy effort export fast hooks login mcp model output-style permissions plugin
+    plugins remote-control rename resume sandbox theme""".split()
+)
+_SKILL = "Base directory for this skill:"
+_INJECTED = (
+    "<local-command-", "<bash-std", "<user-prompt-submit-hook>", "<teammate-message", "<user-memory-input>",
+    "<task-notification>", "[Request interrupted by user", "Caveat: The messages below",
+    "Implement the following plan:", _SKILL, "This session is being continued from", "Unknown slash command:",
+    "Unknown skill:", "Operation stopped by hook", "Continue from where you left off.", "Tool loaded.",
+    "The user wants to clarify these questions", "[Image: source:",
+)  # fmt: skip
+_HOOK_TEXT = r"\w+(?::\w+)? (?:operation|hook) (?:feedback:|blocked by hook:|stopped continuation)"
+_CLIENT_NOTE = "\n\nNote: The user's next message"
+
+
+class _Queued(NamedTuple):
+    turn: int
+    time: float
+    words: str
+
+
+class Prompts:
+    def __init__(self, reader: Reader) -> None:
+        self.reader = reader
+        self.queue: list[_Queued] = []  # typed, and not yet seen in the conversation
+        self.skill = ""  # the name of the skill or command whose text comes next
+        self.warmup = False
+
+    def take(self, record: Record, said: str, has_image: bool = False, mid_turn: bool = False) -> None:
+        """Take a text in the user's role."""
+        reader, typed = self.reader, prompts.unwrap_prompt(said)
+        words = ""
+        if typed.startswith("[Request interrupted by user"):
+            reader.mark(MarkKind.INTERRUPT)
+        elif record.get("isMeta"):
+            self._skill_text(typed)
+        elif typed.startswith(_COMMANDS):
+            reader.mark(MarkKind.COMMAND)
+            self.skill, arguments = _inside("command-name", typed).lstrip("/"), _inside("command-args", typed)
+            typed = f"/{self.skill} {arguments}".strip()
+            words = _own_words(typed)
+        elif not record.get("isCompactSummary"):
+            self.skill = ""
+            words = _own_words(typed, record.get("promptSource") == "typed") or "[image]" * (has_image and not said)
+        queued_at = self._deliver(typed)
+        origin = first_text(record.get("origin"), "kind")
+        if reader.transcript.subagent or record.get("isSidechain"):
+            self.warmup = self.warmup or (typed == "Warmup" and reader.transcript.subagent)
+        elif words and origin in ("", "human"):
+            reader.attended = reader.attended or origin == "human"
+            queued = mid_turn or record.get("promptSource") == "queued" or queued_at < reader.last_answer_turn
+            reader.add_human(words, self._key(record), mid_turn, TurnKind.QUEUED if queued else None, said)
+            return
+        reader.say("injected", said)
+
+    def enqueue(self, said: str) -> None:
+        if words := _own_words(prompts.unwrap_prompt(said)):
+            self.queue.append(_Queued(self.reader.turn, self.reader.time, words))
+
+    def _deliver(self, typed: str) -> int:
+        """Take the messages that a text repeats off the queue, and return the line of the first."""
+        turn = self.reader.turn
+        for queued in self.queue[-50:]:
+            words = _spaced(queued.words)
+            if words == _spaced(typed) or f"\n{queued.words}\n" in f"\n{typed}\n":  # several may be sent as one
+                self.queue.remove(queued)
+                turn = min(turn, queued.turn)
+                if words == _spaced(typed):
+                    break
+        return turn
+
+    def finish(self) -> None:
+        """Older clients hand a queued message to the model without writing it again."""
+        reader = self.reader
+        for reader.turn, reader.time, words in () if reader.transcript.subagent else self.queue:
+            reader.add_human(words, reader.key_of(words[:80]), True, TurnKind.QUEUED)
+
+    def beside_result(self, record: Record, call: Call, output: str, comment: str) -> None:
+        """Take what the person typed with a refusal, with an approval, or in answer to a question."""
+        details = record.get("toolUseResult")
+        if call.faults and call.faults[0].family == Family.REFUSED_BY_USER:
+            reason = re.search(FEEDBACK, output)
+            kind, said = TurnKind.REFUSAL, first_text(record, "userFeedback") or (reason[1] if reason else "")
+        elif call.tool == "AskUserQuestion" and not call.faults:
+            kind, said = TurnKind.ANSWER, _answers(details if isinstance(details, dict) else {}, output)
+        else:
+            kind, said = TurnKind.APPROVAL, comment
+        if words := _own_words(prompts.unwrap_prompt(said.partition(_CLIENT_NOTE)[0])):
+            self.reader.add_human(words, self._key(record), kind=kind)
+
+    def _skill_text(self, text: str) -> None:
+        if text.startswith(_SKILL):
+            folder, _, body = text[len(_SKILL) :].partition("\n")
+            self.reader.add_told(f"{folder.strip()}/SKILL.md", body)
+        elif self.skill and _own_words(text):
+            self.reader.add_told(f"/{self.skill}", text)
+        self.skill = ""
+
+    def _key(self, record: Record) -> str:
+        return self.reader.key_of(first_text(record, "uuid") or self.reader.transcript.session)
+
+
+def _own_words(typed: str, by_hand: bool = False) -> str:
+    if typed.startswith(_INJECTED) or ("hook" in typed[:80] or "feedback:" in typed[:80]) and re.match(_HOOK_TEXT, typed):
+        return ""
+    if typed.startswith("/") and (command := re.match(r"/([\w:-]*)(?:\s+|$)", typed)):
+        return typed if typed[command.end() :] and command[1] not in _SETTINGS else ""
+    return typed if by_hand else prompts.without_client_text(typed)
+
+
+def _inside(tag: str, text: str) -> str:
+    return text.partition(f"<{tag}>")[2].partition(f"</{tag}>")[0].strip()
+
+
+def _spaced(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _answers(details: Record, output: str) -> str:
+    given: Any = details.get("answers")
+    answers = list(given.values()) if isinstance(given, dict) else re.findall(r'"="(.*?)"(?:, "|\. |\.?$)', output[:8000])
+    annotations = details.get("annotations")
+    notes = [first_text(note, "notes") for note in annotations.values()] if isinstance(annotations, dict) else []
+    lines = (", ".join(map(str, answer)) if isinstance(answer, list) else answer for answer in answers + notes)
+    return "\n".join(line for line in lines if line and isinstance(line, str))

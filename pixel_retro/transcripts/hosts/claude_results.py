@@ -1,0 +1,133 @@
+"""How a Claude Code call ended, and how much of its time was a wait for approval."""
+
+from __future__ import annotations
+
+import re
+
+from lib.jsonl import Record
+from pixel_retro.transcripts import repos
+from pixel_retro.transcripts.calls import outcome
+from pixel_retro.transcripts.events import Call
+from pixel_retro.transcripts.hosts import waits
+from pixel_retro.transcripts.hosts.claude_stops import HOOK_REFUSAL, NEVER_RAN, OUTAGE, STOPS
+from pixel_retro.transcripts.hosts.fields import first_text
+from pixel_retro.transcripts.hosts.reader import Reader
+from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
+
+_NEVER_ASKS = ("bypassPermissions", "dontAsk")
+_WITH_PROGRESS = range(12, 72)  # the releases of 2.1 that write a progress record once a command has run for 3 s
+_START_UP_SECONDS = 3.0  # progress counts whole seconds, from after the hooks and the shell's own start
+_ENDED_BY_ITSELF = ("completed", "failed")
+
+
+class Results:
+    def __init__(self, reader: Reader) -> None:
+        self.reader = reader
+        self.mode = ""  # the permission mode
+        self.version = ""
+        self.started: dict[str, float] = {}  # when calls began to run, after any approval
+        self.progressed: dict[str, tuple[float, float]] = {}  # when a command began, and how long it had been held
+        self.time_limits: dict[str, float] = {}
+
+    def progress(self, call_id: str, started: float) -> None:
+        if call := self.reader.calls.get(call_id):
+            self.progressed.setdefault(call_id, (started, started - max(call.time, self.reader.busy_until)))
+
+    def take(self, call: Call, record: Record, failed: bool, output: str) -> None:
+        reader = self.reader
+        details = record.get("toolUseResult")
+        details = details if isinstance(details, dict) else {}
+        if failed:
+            self._error(call, record, output)
+        elif call.action != Action.SHELL:
+            outcome.settle(call, output, False)
+            if call.action == Action.AGENT:
+                call.child = "agent-" + details["agentId"] if details.get("agentId") else ""
+                call.background = details.get("status") == "async_launched"
+        elif details.get("timedOutAfterMs"):
+            reader.time_out(call)
+        elif details.get("interrupted"):
+            reader.interrupt(call)
+        elif call.background or details.get("backgroundTaskId"):
+            call.background, call.outcome = True, Outcome.UNKNOWN  # until its notification
+        else:
+            outcome.settle(call, output, False, 0, record.get("sandboxed") is True)
+            if not call.faults and (details.get("exitMeaning") or details.get("returnCodeInterpretation")):
+                call.outcome, call.exit_code = Outcome.BENIGN, 1
+            if "git push" in call.command and not reader.transcript.remote and call.cwd == reader.transcript.cwd:
+                reader.transcript.remote = repos.pushed_to(call.command, output)
+        reader.note_read(call, output)
+        self.time(call, first_text(record.get("permissionDecision"), "source"))
+
+    def time(self, call: Call, decided_by: str) -> None:
+        """End a call whose outcome is set, by the best evidence that this version of the client gives."""
+        held = self.reader.held(call)
+        self.reader.end_call(call)
+        elapsed, limit = call.seconds or 0.0, self.time_limits.pop(call.id, 0.0)
+        if call.action == Action.WAIT:
+            return
+        if call.faults and call.faults[0].family in NEVER_RAN:
+            waits.never_ran(call, held, call.faults[0].family == Family.REFUSED_BY_USER)
+        elif call.id in self.started or call.id in self.progressed:
+            started, late = self.progressed.get(call.id) or (self.started[call.id], 0.0)
+            ran = call.seconds = min(max(self.reader.time - started, 0.0), elapsed)
+            if decided_by.startswith("user"):
+                waits.approved(call, max(held - ran, 0.0), ran)
+            elif late > _START_UP_SECONDS and not decided_by and self.mode not in _NEVER_ASKS:
+                waits.approved(call, late, ran)
+        elif decided_by.startswith("user"):
+            waits.approved_sometime(call, held)
+        elif decided_by or self.mode in _NEVER_ASKS:
+            call.exact = elapsed - held <= waits.PROMPT_SECONDS  # else it may have queued behind another call
+            if limit and held > limit + _START_UP_SECONDS + waits.PROMPT_SECONDS:  # the machine slept
+                call.seconds, call.exact = None, False
+        elif self.mode == "auto" or call.action == Action.AGENT:  # a model decides, or a subagent asks by itself
+            waits.unknown(call)
+        elif held > _START_UP_SECONDS + waits.PROMPT_SECONDS and call.tool == "Bash" and self._would_show_progress():
+            waits.approved(call, held, 0.0)
+        else:
+            waits.infer(call, held, limit, edits_ask=self.mode != "acceptEdits")
+
+    def _would_show_progress(self) -> bool:
+        release = self.version.removeprefix("2.1.")
+        return release.isdecimal() and int(release) in _WITH_PROGRESS and not self.reader.transcript.subagent
+
+    def _error(self, call: Call, record: Record, output: str) -> None:
+        head, denial = output[:2000], record.get("toolDenialKind")
+        stop = next((stop[1:] for stop in STOPS if re.match(stop[0], head)), None)
+        refused = stop is not None and stop[1] == Family.REFUSED_BY_USER
+        if record.get("toolCallEnded") == "stopped_during_run" or (refused and call.id in self.progressed):
+            self.reader.interrupt(call)
+        elif hook := re.match(HOOK_REFUSAL, head):
+            self.reader.block(call, hook[1])
+        elif denial == "automode-unavailable" or re.match(OUTAGE, head):
+            outcome.stop(call, Outcome.FAILED, Family.OUTAGE, "auto mode was unavailable")
+        elif stop:
+            outcome.stop(call, *stop)
+        elif denial:
+            outcome.stop(call, Outcome.DENIED, Family.REFUSED_BY_RULE, head.partition("\n")[0])
+        elif call.tool in ("KillShell", "KillBash", "TaskStop") and "not running" in head:
+            call.outcome = Outcome.BENIGN
+        elif head.startswith("<tool_use_error>") or (call.action != Action.SHELL and "<tool_use_error>" in head):
+            outcome.reject(call, re.sub("</?tool_use_error>", "", output[:4000]))
+        else:
+            code = re.match(r"(?:Error: )?Exit code (\d{1,4})\n?", head)
+            body = output[code.end() :] if code else "" if output == "Error" else output
+            outcome.settle(call, body, True, int(code[1]) if code else None, record.get("sandboxed") is True)
+
+    def notified(self, notice: str) -> str:
+        """Apply a task notification to the call that it reports on, and return that call's id."""
+        reader = self.reader
+        fields: dict[str, str] = dict(re.findall(r"<(tool-use-id|status|summary)>([^<]*)", notice[:4000]))
+        call, status = reader.calls.get(fields.get("tool-use-id", "")), fields.get("status", "")
+        if call and call.action == Action.AGENT and status:
+            reader.mark(MarkKind.CHILD_ENDED, f"{call.child or call.id} {status if status in _ENDED_BY_ITSELF else 'cancelled'}")
+        elif call and call.background and call.outcome == Outcome.UNKNOWN:
+            call.ended = max(reader.time, call.time)
+            call.seconds = max(call.ended - call.time - call.waited, 0.0)
+            code = re.search(r"exit code (\d{1,4})", fields.get("summary", ""))
+            if status in _ENDED_BY_ITSELF:
+                outcome.settle(call, "", status == "failed", int(code[1]) if code else None)
+            else:
+                outcome.stop(call, Outcome.INTERRUPTED, Family.STOPPED, "stopped by the agent")
+        return fields.get("tool-use-id", "")

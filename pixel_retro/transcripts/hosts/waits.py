@@ -1,0 +1,68 @@
+"""Split the time from a call to its result into running and waiting for a person's approval.
+
+`held` is the part of that time in which nothing else happened: a call that queues behind another waits for no one.
+"""
+
+from __future__ import annotations
+
+from lib.shell import Stage
+from pixel_retro.transcripts.calls import commands
+from pixel_retro.transcripts.events import Approval, Call
+from pixel_retro.transcripts.vocabulary import Action, Outcome
+
+PROMPT_SECONDS = 2.0  # a shorter delay is the host's own
+_QUICK_SECONDS = 10.0  # a read or a search may take this long, with its hooks
+_INSTANT = frozenset("cd pwd echo printf true test [ ls which mkdir touch chmod basename dirname diff".split())
+_INSTANT_GIT = frozenset("show diff log status branch rev-parse ls-files add".split())
+
+
+def approved(call: Call, waited: float, seconds: float | None) -> None:
+    """A person said yes. `seconds` is None where the run cannot be told from the wait."""
+    call.approval, call.waited, call.seconds, call.exact = Approval.APPROVED, waited, seconds, seconds is not None
+
+
+def approved_sometime(call: Call, held: float) -> None:
+    """A person said yes, and the host does not say when."""
+    if held <= PROMPT_SECONDS or _is_instant(call):
+        approved(call, held, 0.0)
+    else:
+        approved(call, 0.0, None)
+
+
+def never_ran(call: Call, held: float, by_person: bool) -> None:
+    call.seconds, call.exact = 0.0, True
+    call.approval, call.waited = (Approval.REFUSED, held) if by_person else (Approval.NONE, 0.0)
+
+
+def unknown(call: Call) -> None:
+    """Claim neither: `seconds` stays as an upper bound."""
+    if (call.seconds or 0.0) > PROMPT_SECONDS:
+        call.approval, call.exact = Approval.UNKNOWN, False
+
+
+def infer(call: Call, held: float, limit: float = 0.0, edits_ask: bool = True) -> None:
+    """Where the host records no approval, only a delay that the call itself cannot explain is a wait."""
+    if (call.seconds or 0.0) <= PROMPT_SECONDS or call.action == Action.WAIT:
+        return
+    patience = PROMPT_SECONDS if call.action == Action.EDIT and edits_ask else _QUICK_SECONDS
+    if held > patience and call.outcome not in (Outcome.TIMEOUT, Outcome.INTERRUPTED) and _is_instant(call):
+        approved(call, held, 0.0)
+    elif limit and held > limit + _QUICK_SECONDS:
+        ran = limit if call.outcome == Outcome.TIMEOUT else None
+        approved(call, held - (ran or 0.0), ran)
+    elif call.outcome != Outcome.TIMEOUT or not limit:
+        unknown(call)
+
+
+def _is_instant(call: Call) -> bool:
+    if call.action == Action.SHELL:
+        return bool(call.stages) and all(map(_ends_at_once, call.stages))
+    return call.action in (Action.READ, Action.EDIT, Action.SEARCH)
+
+
+def _ends_at_once(stage: Stage) -> bool:
+    if stage.program == "git":
+        return not _INSTANT_GIT.isdisjoint(commands.subcommands(stage)[:1])
+    if stage.program == "tail":
+        return not {"-f", "-F", "--follow"}.intersection(stage.argv)
+    return stage.program in _INSTANT or stage.program in commands.READERS or stage.program in commands.SEARCHERS
