@@ -13,7 +13,8 @@ from typing import NamedTuple
 from lib import Word
 from lib.fingerprint import fingerprint
 from lib.jsonl import Damage
-from lib.shell import Stage, parse
+from lib.shell import Shell, Stage
+from pixel_retro.transcripts.calls.powershell import stages_of
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
 # Receives (turn, time, role, text) for all that was said; role is user, injected, assistant, call or tool.
@@ -113,10 +114,11 @@ class Call:
     cached_tokens: int | None = None
     where: str = ""  # a search tool's path and file filter; a read tool's offset
     last_line: str = ""  # of an output whose exit code was lost; masked already
+    shell: Shell = Shell.POSIX
 
     @property
     def stages(self) -> tuple[Stage, ...]:
-        return parse(self.command)
+        return stages_of(self.command, self.shell)
 
 
 @dataclass

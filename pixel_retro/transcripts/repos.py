@@ -17,7 +17,9 @@ _DETACHED_WORKTREE = re.compile(
     r"(?:(?<=codex/worktrees/)[^/]+/)?([^/]+)"
 )
 # Folder names that say nothing of which project they hold.
-_COMMON_NAMES = frozenset("api app backend cli client core docs frontend lib main repo server site src test tests ui web".split())
+_COMMON_NAMES = frozenset(
+    "api app backend cli client core docs frontend lib main repo server site src test tests ui web".split()
+)
 _SHARED_FILES = 2
 _SHARED_FILES_IF_COMMON = 6
 
@@ -120,7 +122,9 @@ def pushed_to(command: str, output: str) -> str:
     >>> pushed_to("git push -u origin fix", "To github.com:acme/shop.git\n * [new branch] fix -> fix")
     'github.com/acme/shop'
     """
-    if re.search(r"\b(?:cd|pushd) ", command) or not re.search(r"git push(?: -[\w-]+)*(?: origin\b| *(?:$|[;&|\n]|2>))", command):
+    if re.search(r"\b(?:cd|pushd) ", command) or not re.search(
+        r"git push(?: -[\w-]+)*(?: origin\b| *(?:$|[;&|\n]|2>))", command
+    ):
         return ""
     remote = re.search(r"(?m)^To (\S+\.\w+[:/]\S+/\S+)\r?$", output[-4000:])
     return normalise_remote(remote[1]) if remote else ""
@@ -136,7 +140,9 @@ def is_wanted(wanted: str, root: str, remote: str) -> bool:
     """Whether `--repo wanted`, a root or a bare name, means this repository."""
     if "/" not in wanted:
         return wanted in (name_of(root), name_of(remote))
-    return f"{_comparable(root)}/".startswith(f"{_comparable(wanted)}/") or (bool(remote) and remote == remote_of(wanted))
+    return f"{_comparable(root)}/".startswith(f"{_comparable(wanted)}/") or (
+        bool(remote) and remote == remote_of(wanted)
+    )
 
 
 def relative(text: str, root: str) -> str:
@@ -148,7 +154,9 @@ def relative(text: str, root: str) -> str:
     'open src/a.py'
     """
     if root[1:2] == ":":
-        spelt = rf"(?i)(?<![\w./~-])(?:{re.escape(root[0])}:|/{re.escape(root[0])})" + r"[\\/]+".join(map(re.escape, root[2:].split("/")))
+        spelt = rf"(?i)(?<![\w./~-])(?:{re.escape(root[0])}:|/{re.escape(root[0])})" + r"[\\/]+".join(
+            map(re.escape, root[2:].split("/"))
+        )
         return re.sub(spelt + r"[\\/]+([\w.][\w.\\/@-]*)", lambda path: re.sub(r"\\+", "/", path[1]), text)
     if len(root) < 2 or root not in text:
         return text
@@ -195,7 +203,9 @@ def merge_roots(seen: Iterable[tuple[str, str]], files: Mapping[str, set[str]] |
             if not (remotes[root] and remotes[other]) and _hold_the_same(root, other, files[root] & files[other]):
                 join(root, other)
     for root in (root for root in roots if not remotes[root] and _DETACHED_WORKTREE.match(root)):
-        namesakes = {min(family[other]) for other in roots if other not in family[root] and name_of(other) == name_of(root)}
+        namesakes = {
+            min(family[other]) for other in roots if other not in family[root] and name_of(other) == name_of(root)
+        }
         if len(namesakes) == 1:
             join(root, namesakes.pop())
     rank = {root: (root in inner, index) for index, root in enumerate(roots)}
@@ -203,7 +213,7 @@ def merge_roots(seen: Iterable[tuple[str, str]], files: Mapping[str, set[str]] |
 
 
 def _hold_the_same(root: str, other: str, shared: set[str]) -> bool:
-    """With no remote to go by: both hold the same files, and have one name, or those files lie in a folder of either's."""
+    """With no remote to go by: they share a name and files, or files in a folder named after one of them."""
     for name in {name_of(root), name_of(other)} if shared else ():
         telling = [path for path in shared if name_of(root) == name_of(other) or f"/{name}/" in f"/{path}"]
         common = name.lower() in _COMMON_NAMES

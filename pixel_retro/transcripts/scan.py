@@ -228,7 +228,13 @@ def _narrow(transcript: Transcript, scope: Scope) -> None:
         kept = set(filter(wanted, {transcript.repo, *(call.repo for call in transcript.calls)}))
         transcript.calls = [call for call in transcript.calls if call.repo in kept]
         if transcript.repo not in kept:
-            transcript.humans, transcript.marks, transcript.usage, transcript.hooks, transcript.told = [], [], [], [], []
+            transcript.humans, transcript.marks, transcript.usage, transcript.hooks, transcript.told = (
+                [],
+                [],
+                [],
+                [],
+                [],
+            )
 
 
 def _touched(transcript: Transcript) -> frozenset[str] | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
 from typing import Any
 
 from lib.jsonl import Record
@@ -33,11 +32,6 @@ _READ_IN_FULL = (Action.SHELL, Action.AGENT, Action.WAIT)  # their results say m
 class ClaudeReader(Reader):
     agent = "claude"
     session_variable = "CLAUDE_CODE_SESSION_ID"
-
-    @staticmethod
-    def folders(home: str, environ: Mapping[str, str]) -> list[str]:
-        roots = [os.path.join(home, ".claude"), *filter(None, [environ.get("CLAUDE_CONFIG_DIR")])]
-        return [os.path.join(root, "projects") for root in roots]
 
     @staticmethod
     def file_id(name: str) -> str:

@@ -33,7 +33,9 @@ def take_attachment(reader: Reader, attachment: Record) -> None:
         hooks.append(run._replace(said=said[:_MAX_SAID_CHARS]))
     elif kind == "hook_blocking_error":
         block = attachment.get("blockingError")
-        hooks.append(_failed(run._replace(command=first_text(block, "command")), first_text(block, "blockingError"), True))
+        hooks.append(
+            _failed(run._replace(command=first_text(block, "command")), first_text(block, "blockingError"), True)
+        )
     elif kind in ("hook_non_blocking_error", "hook_error_during_execution") or attachment.get("exitCode"):
         hooks.append(_failed(run, first_text(attachment, "stderr", "content"), False))
 

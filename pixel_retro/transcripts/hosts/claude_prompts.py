@@ -90,7 +90,8 @@ class Prompts:
     def finish(self) -> None:
         """Older clients hand a queued message to the model without writing it again."""
         reader = self.reader
-        for reader.turn, reader.time, words in () if reader.transcript.subagent else self.queue:
+        for turn, time, words in () if reader.transcript.subagent else self.queue:
+            reader.turn, reader.time = turn, time
             reader.add_human(words, reader.key_of(words[:80]), True, TurnKind.QUEUED)
 
     def beside_result(self, record: Record, call: Call, output: str, comment: str) -> None:
@@ -119,7 +120,9 @@ class Prompts:
 
 
 def _own_words(typed: str, by_hand: bool = False) -> str:
-    if typed.startswith(_INJECTED) or ("hook" in typed[:80] or "feedback:" in typed[:80]) and re.match(_HOOK_TEXT, typed):
+    if typed.startswith(_INJECTED) or (
+        ("hook" in typed[:80] or "feedback:" in typed[:80]) and re.match(_HOOK_TEXT, typed)
+    ):
         return ""
     if typed.startswith("/") and (command := re.match(r"/([\w:-]*)(?:\s+|$)", typed)):
         return typed if typed[command.end() :] and command[1] not in _SETTINGS else ""
@@ -136,7 +139,9 @@ def _spaced(text: str) -> str:
 
 def _answers(details: Record, output: str) -> str:
     given: Any = details.get("answers")
-    answers = list(given.values()) if isinstance(given, dict) else re.findall(r'"="(.*?)"(?:, "|\. |\.?$)', output[:8000])
+    answers = (
+        list(given.values()) if isinstance(given, dict) else re.findall(r'"="(.*?)"(?:, "|\. |\.?$)', output[:8000])
+    )
     annotations = details.get("annotations")
     notes = [first_text(note, "notes") for note in annotations.values()] if isinstance(annotations, dict) else []
     lines = (", ".join(map(str, answer)) if isinstance(answer, list) else answer for answer in answers + notes)

@@ -121,7 +121,9 @@ class Results:
         fields: dict[str, str] = dict(re.findall(r"<(tool-use-id|status|summary)>([^<]*)", notice[:4000]))
         call, status = reader.calls.get(fields.get("tool-use-id", "")), fields.get("status", "")
         if call and call.action == Action.AGENT and status:
-            reader.mark(MarkKind.CHILD_ENDED, f"{call.child or call.id} {status if status in _ENDED_BY_ITSELF else 'cancelled'}")
+            reader.mark(
+                MarkKind.CHILD_ENDED, f"{call.child or call.id} {status if status in _ENDED_BY_ITSELF else 'cancelled'}"
+            )
         elif call and call.background and call.outcome == Outcome.UNKNOWN:
             call.ended = max(reader.time, call.time)
             call.seconds = max(call.ended - call.time - call.waited, 0.0)

@@ -20,5 +20,12 @@ HOOK_REFUSAL = (
 FEEDBACK = r"(?s)(?:reason for the rejection|the user said):\s*(.+)"
 OUTAGE = r"[^\n]{1,300} auto mode (?:cannot|could not) determine the safety"
 NEVER_RAN = frozenset(
-    {Family.REFUSED_BY_USER, Family.REFUSED_BY_RULE, Family.REFUSED_BY_HOOK, Family.NEEDS_APPROVAL, Family.SIBLING, Family.OUTAGE}
+    {
+        Family.REFUSED_BY_USER,
+        Family.REFUSED_BY_RULE,
+        Family.REFUSED_BY_HOOK,
+        Family.NEEDS_APPROVAL,
+        Family.SIBLING,
+        Family.OUTAGE,
+    }
 )

@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 import re
-from collections.abc import Mapping
 
 from lib.jsonl import Record, looks_whole
 from pixel_retro.transcripts import repos
@@ -36,11 +35,6 @@ _UNIQUE_ID_CHARS = 16
 class CodexReader(Reader):
     agent = "codex"
     session_variable = "CODEX_THREAD_ID"
-
-    @staticmethod
-    def folders(home: str, environ: Mapping[str, str]) -> list[str]:
-        roots = [os.path.join(home, ".codex"), *filter(None, [environ.get("CODEX_HOME")])]
-        return [os.path.join(root, name) for root in roots for name in ("sessions", "archived_sessions")]
 
     @staticmethod
     def file_id(name: str) -> str:
@@ -144,7 +138,9 @@ class CodexReader(Reader):
         transcript.forked_from = first_text(meta, "forked_from_id")
         source = meta.get("source")
         originator = first_text(meta, "originator")
-        transcript.scripted = source in ("exec", "mcp") or originator == "Claude Code" or meta.get("thread_source") == "automation"
+        transcript.scripted = (
+            source in ("exec", "mcp") or originator == "Claude Code" or meta.get("thread_source") == "automation"
+        )
         self.app_may_drive = originator.startswith("codex_sdk")
         if isinstance(source, dict) and "subagent" in source:
             spawn = source["subagent"].get("thread_spawn") if isinstance(source["subagent"], dict) else None
@@ -205,7 +201,9 @@ class CodexReader(Reader):
     def _waited_for(self, call: Call, output: object) -> None:
         """Take a person's answers to the agent's questions, or how its subagents ended."""
         found = output.get("answers") or output.get("status") if isinstance(output, dict) else None
-        entries = [(key, entry) for key, entry in found.items() if isinstance(entry, dict)] if isinstance(found, dict) else []
+        entries = (
+            [(key, entry) for key, entry in found.items() if isinstance(entry, dict)] if isinstance(found, dict) else []
+        )
         if call.tool == "request_user_input":
             answers = [text(answer).removeprefix("user_note: ") for _, entry in entries for answer in entry["answers"]]
             if answers and not self._is_anothers():

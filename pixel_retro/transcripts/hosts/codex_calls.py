@@ -11,10 +11,11 @@ from lib.jsonl import Record
 from lib.shell import SHELLS, base_name
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import error_line
+from pixel_retro.transcripts.calls.powershell import shell_for
 from pixel_retro.transcripts.events import Call
 from pixel_retro.transcripts.hosts import codex_script
-from pixel_retro.transcripts.hosts.codex_output import Result, is_tool_error, parse_result
 from pixel_retro.transcripts.hosts.codex_endings import Endings, Process
+from pixel_retro.transcripts.hosts.codex_output import Result, is_tool_error, parse_result
 from pixel_retro.transcripts.hosts.fields import first_text, place, text, whole
 from pixel_retro.transcripts.hosts.reader import Reader
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
@@ -78,10 +79,15 @@ class CallTracker(Endings):
             call.change, call.width = _patch_change(patch), whole(arguments.get("limit"))
             call.background = call.action == Action.AGENT  # it returns as soon as the subagent has started
             if call.action in (Action.READ, Action.SEARCH):
-                call.where = place(arguments, "offset") if call.action == Action.READ else place(arguments, "path", "include")
+                call.where = (
+                    place(arguments, "offset") if call.action == Action.READ else place(arguments, "path", "include")
+                )
             return call
-        command = command_line(arguments.get("cmd") or arguments.get("command"))
+        given = arguments.get("cmd") or arguments.get("command")
+        command = command_line(given)
         call = self.reader.add_call(call_id, tool, Action.SHELL, command)
+        if shell := str(given[0]) if isinstance(given, list) and given else first_text(arguments, "shell"):
+            call.shell = shell_for(shell, call.cwd)
         if command.startswith(("apply_patch", "applypatch")):
             call.action, call.target = Action.EDIT, _patched_file(command)
         workdir = arguments.get("workdir")
@@ -260,7 +266,9 @@ def command_line(command: Any) -> str:
 def _worked(call: Call, printed: list[str]) -> bool:
     """In a script that completed: Codex's own tools throw when they fail, but commands and MCP tools do not."""
     if call.tool.startswith("mcp__"):
-        return any('"isError":false' in part for part in printed) and not any('"isError":true' in part for part in printed)
+        return any('"isError":false' in part for part in printed) and not any(
+            '"isError":true' in part for part in printed
+        )
     return call.action != Action.SHELL
 
 

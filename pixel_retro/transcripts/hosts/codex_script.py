@@ -118,7 +118,8 @@ def printed_results(script: str, parts: list[str]) -> list[Result]:
 def printed_outputs(script: str, parts: list[str], commands: int) -> list[Result]:
     r"""Return a result for each command of a script that printed their text alone, if it shows which is whose.
 
-    >>> [result.code for result in printed_outputs("text(r.output); text(r.exit_code)", ["a", "exit=0", "b", "exit=2"], 2)]
+    >>> script = "for (const r of all) { text(r.output); text(`exit=${r.exit_code}`) }"
+    >>> [result.code for result in printed_outputs(script, ["a", "exit=0", "b", "exit=2"], 2)]
     [0, 2]
     """
     if commands == 1:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import os
 import re
-from collections.abc import Mapping
 from typing import Any
 
 from lib.jsonl import Record
@@ -37,12 +35,6 @@ _SUCCESS_TAIL = re.compile(rb',"isError":false,"timestamp":\d+\}\}\n')
 
 class PiReader(Reader):
     agent = "pi"
-
-    @staticmethod
-    def folders(home: str, environ: Mapping[str, str]) -> list[str]:
-        roots = [os.path.join(home, ".pi", "agent"), *filter(None, [environ.get("PI_CODING_AGENT_DIR")])]
-        moved = filter(None, [environ.get("PI_CODING_AGENT_SESSION_DIR")])
-        return [*(os.path.join(root, "sessions") for root in roots), *moved]
 
     @staticmethod
     def file_id(name: str) -> str:

@@ -21,19 +21,23 @@ _FROM_AN_AGENT = (
     r"|(?:Another \w+ session|The coordinator|A teammate) sent a message"
 )
 _BUTTONS = (
-    r"Review the (?:current code changes \(staged, unstaged|code changes (?:against the base branch|introduced by commit))"
+    r"Review the (?:current code changes \(staged, unstaged"
+    r"|code changes (?:against the base branch|introduced by commit))"
     r"|Implement the plan\.$|PLEASE IMPLEMENT THIS PLAN:|Generate a file named AGENTS\.md that serves as"
     r"|The user likes the (?:current )?state of the code"
 )
 _BUTTON_ATTACHMENT = r"attachments/(?:[\w-]+/)?(?:PR instructions|Review request)[^\n/]{0,20}\.md"
 _PASTE_TAG = r"</?pasted_content\b[^<>\n]{0,200}>"
 _PLACEHOLDER = r"\[(?:Image|Pasted text|Pasted Content) #?\d+[^\]\n]{0,30}\]"
-_MACHINE_LINE = (
-    r"[ \t]*(?:[$❯➜] |PS [A-Z]:|\[[\w:./ -]{2,40}\](?: |$)|=== [A-Z]|--- [A-Z]{4}|(?:FAIL|FAILED|ERROR|WARN|INFO|ok)[ :]*\t"
-    r"|(?:FAIL|FAILED|ERROR|WARN|INFO)\b|[\w./\\@-]{1,200}\.\w{1,5}(?::\d+[:\s]|\(\d+,\d+\))|\d{4}[-/]\d\d[-/]\d\d[T ]\d\d:"
-    r"|Traceback \(|File \".{1,300}\", line \d|at \S+ \(|(?:error|warning|fatal|panic)(?:\[\w+\])?: |\w*(?:Error|Exception): "
-    r"|npm (?:ERR!|error) |diff --git |@@ -\d|--> |\d* *\| {1,8}\S*\^|E {3}|remote: )"
-)
+_MACHINE_LINE = r"""(?x)[ \t]*(?:
+    [$❯➜]\ | PS\ [A-Z]:                                       # a shell's prompt
+  | \[[\w:./ -]{2,40}\](?:\ |$) | \d{4}[-/]\d\d[-/]\d\d[T ]\d\d: | (?:FAIL|FAILED|ERROR|WARN|INFO)\b  # a log
+  | ===\ [A-Z] | ---\ [A-Z]{4} | ok\ *\t | E\ {3}             # a test runner
+  | [\w./\\@-]{1,200}\.\w{1,5}(?::\d+:|\(\d+,\d+\)) | -->\    # a compiler
+  | Traceback\ \( | File\ ".{1,300}",\ line\ \d | at\ \S+\ \(  # a stack
+  | (?:error|warning|fatal|panic|remote)(?:\[\w+\])?:\  | \w*(?:Error|Exception):\  | npm\ (?:ERR!|error)
+  | diff\ --git | @@\ -\d
+)"""
 _MACHINE_LINES = 2  # fewer may be a person's own
 _SEARCHED_LINES = 2000
 
@@ -117,7 +121,10 @@ def _machine_output(lines: Sequence[str]) -> tuple[int, int]:
 
 def mark_resends(transcript: Transcript) -> None:
     """Of a prompt and its repeat after an error, an interrupt or no answer at all, leave one to count."""
-    stops = sorted(mark.turn for mark in transcript.marks if mark.kind in (MarkKind.API_ERROR, MarkKind.INTERRUPT))
+    errors, interrupts = (
+        sorted(mark.turn for mark in transcript.marks if mark.kind == kind)
+        for kind in (MarkKind.API_ERROR, MarkKind.INTERRUPT)
+    )
     calls = [call.turn for call in transcript.calls]
 
     def between(turns: list[int], first: Human, second: Human) -> bool:
@@ -126,7 +133,9 @@ def mark_resends(transcript: Transcript) -> None:
     for first, second in zip(transcript.humans, transcript.humans[1:]):
         if second.after_finish or second.kind == TurnKind.ANSWER or first.pasted != second.pasted:
             continue
-        if second.text == first.text and (between(stops, first, second) or not between(calls, first, second)):
+        same, unanswered = second.text == first.text, not between(calls, first, second)
+        taken_back = between(interrupts, first, second) and (same or unanswered) and second.text.startswith(first.text)
+        if same and between(errors, first, second):
             second.left_out = second.left_out or LeftOut.RESEND
-        elif second.text.startswith(first.text) and between(stops, first, second) and not between(calls, first, second):
-            first.left_out = first.left_out or LeftOut.RESEND  # taken back, and sent again with more
+        elif taken_back or (same and unanswered):  # the agent acted on the second
+            first.left_out = first.left_out or LeftOut.RESEND

@@ -12,10 +12,23 @@ from lib.jsonl import Damage, Record
 from lib.window import parse_stamp
 from pixel_retro.transcripts import cues, repos
 from pixel_retro.transcripts.calls import outcome
-from pixel_retro.transcripts.events import Call, Human, LeftOut, LogFile, Mark, TextSink, Told, Transcript, TurnKind, Usage
+from pixel_retro.transcripts.calls.powershell import shell_for
+from pixel_retro.transcripts.events import (
+    Call,
+    Human,
+    LeftOut,
+    LogFile,
+    Mark,
+    TextSink,
+    Told,
+    Transcript,
+    TurnKind,
+    Usage,
+)
 from pixel_retro.transcripts.hosts import prompts, told, waits
 from pixel_retro.transcripts.hosts.fields import content_text, first_text, text, whole
 from pixel_retro.transcripts.hosts.prompts import unwrap_prompt
+from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
 __all__ = ["Reader", "content_text", "first_text", "text", "unwrap_prompt", "whole"]
@@ -44,10 +57,10 @@ class Reader:
     agent: ClassVar[str]
     session_variable: ClassVar[str] = ""  # the environment variable in which the host names the running session
 
-    @staticmethod
-    def folders(home: str, environ: Mapping[str, str]) -> list[str]:
+    @classmethod
+    def folders(cls, home: str, environ: Mapping[str, str]) -> list[str]:
         """Return where the host keeps transcripts under a home. `environ` is empty under --home."""
-        return []
+        return HOSTS[cls.agent].folders(home, environ)
 
     @staticmethod
     def workspace_folders(workspace: str) -> list[str]:
@@ -88,7 +101,7 @@ class Reader:
         self.last_answer_turn = 0  # of the model's last text or call
         self.attended = False  # something showed that a person drives the session
         self.app_may_drive = False  # it was started in a way that both scripts and apps for people use
-        self._reply = (0.0, "")  # the time and the text of the model's last words
+        self._last_words = (0.0, "")  # the time and the text of the model's last words
         self._requests: dict[str, int] = {}  # the place in `usage` of each key
         self._issued: dict[int, list[Call]] = {}  # the calls of the request at each place
         self._charged = 0  # how many calls belong to a request
@@ -130,6 +143,8 @@ class Reader:
             raise TypeError("text expected")
         key = self.key_of(call_id)
         call = Call(self.turn, self.time, call_id, tool, action, self.cwd, command, target, key)
+        if command:
+            call.shell = shell_for(tool, self.cwd)
         if command.startswith("cd ") and (moved := re.match(_LEADING_CD, command)):
             call.cwd = repos.joined(self.cwd, moved[1])
         self.calls[call_id] = call
@@ -197,14 +212,18 @@ class Reader:
             busy = mid_turn or self.phase == Phase.WORKING
             kind = TurnKind.QUEUED if busy else TurnKind.REPLY if started else TurnKind.OPENING
         words, pasted = prompts.split_pasted(typed)
-        human = Human(self.turn, self.time, words[:MAX_HUMAN_CHARS], key, False, mid_turn, kind, pasted[:MAX_HUMAN_CHARS])
+        human = Human(
+            self.turn, self.time, words[:MAX_HUMAN_CHARS], key, False, mid_turn, kind, pasted[:MAX_HUMAN_CHARS]
+        )
         human.after_finish = kind == TurnKind.REPLY and self.phase == Phase.FINISHED
-        replied_at, reply = self._reply if human.after_finish else (self.time, "")
+        replied_at, reply = self._last_words if human.after_finish else (self.time, "")
         if prompts.is_button(typed, wrapped):
             human.left_out = LeftOut.BUTTON
         elif kind == TurnKind.REFUSAL:
             human.correction = True
-        elif started and not pasted.startswith(words):  # before the agent has done anything, there is nothing to correct
+        elif started and not pasted.startswith(
+            words
+        ):  # before the agent has done anything, there is nothing to correct
             human.correction = cues.is_correction(words, kind == TurnKind.ANSWER or cues.asks(reply))
         if transcript.scripted and not self.attended:
             paused = self.app_may_drive and reply != "" and self.time - replied_at > _PAUSE_SECONDS
@@ -217,7 +236,7 @@ class Reader:
     def add_reply(self, said: str) -> None:
         """Take the model's words, which end its turn unless a call follows."""
         if said:
-            self.phase, self.last_answer_turn, self._reply = Phase.FINISHED, self.turn, (self.time, said)
+            self.phase, self.last_answer_turn, self._last_words = Phase.FINISHED, self.turn, (self.time, said)
             self.say("assistant", said)
 
     def add_usage(self, key: str, tokens: int, cached: int) -> None:

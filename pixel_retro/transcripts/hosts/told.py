@@ -33,7 +33,11 @@ def _printed_paths(call: Call) -> list[str]:
     paths: list[str] = []
     for stage in call.stages:
         named = [word for word in stage.argv if word.endswith(NAMES)]
-        if stage.program in _PRINTERS and named and not any(op.endswith(">") for op, _ in stage.redirects if op != "2>"):
+        if (
+            stage.program in _PRINTERS
+            and named
+            and not any(op.endswith(">") for op, _ in stage.redirects if op != "2>")
+        ):
             paths += named
         elif commands.shows_data(stage) and not stage.piped and stage.program != "wc" and "status" not in stage.argv:
             return []
