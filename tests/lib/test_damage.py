@@ -55,7 +55,9 @@ ORDINARY = {
 def summary(home, **options):
     report = run_json("retro.py", "all", "--home", home, **options)
     counts = {
-        agent: (read["calls"], read["human_turns"], read["skipped_lines"]) for agent, read in report["coverage"].items() if agent in AGENTS
+        agent: (read["calls"], read["human_turns"], read["skipped_lines"])
+        for agent, read in report["coverage"].items()
+        if agent in AGENTS
     }
     return (
         counts,

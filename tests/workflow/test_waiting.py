@@ -3,13 +3,13 @@
 from types import SimpleNamespace
 
 import pytest
-from pixel_retro.transcripts.hosts.table import HOSTS
 
 from lib.jsonl import Damage
 from pixel_retro.friction.waiting import allow
 from pixel_retro.friction.waiting.section import section, shortened
 from pixel_retro.friction.waiting.timings import timings_of
 from pixel_retro.transcripts.events import Call, Fault, LogFile, Transcript
+from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scan import Scan
 
 
