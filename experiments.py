@@ -1,10 +1,11 @@
-"""Measure whether a fix helped: the share of sessions that met a friction before it and after it, with a verdict.
+"""Measure whether a fix helped: compare how many sessions had the problem before it and after it.
 
+The problem can be a failure, or something that you kept having to say.
 `list` and `snapshot` only read. The others write to the state folder, and `scaffold` to the current repository.
 
 Examples:
-  python3 experiments.py plan --slug python3 --form guidance --title "Run python3" \\
-      --hypothesis "A line in AGENTS.md ends the retries" --fingerprint "python|command not found: python" --approved
+  python3 experiments.py plan --finding 1c563447 --slug python3 --form guidance --title "Run python3" \\
+      --hypothesis "A line in AGENTS.md ends the retries" --approved
   python3 experiments.py list
   python3 experiments.py verdict --set adopted python3
 """
@@ -14,18 +15,21 @@ from __future__ import annotations
 import argparse
 import re
 from collections.abc import Sequence
+from typing import cast
 
 from lib import Refused, UsageError, cli, store
-from lib.window import parse_instant
+from lib.window import parse_instant, parse_window
 from pixel_retro.followup import ledger, notes, snapshot
 from pixel_retro.followup.experiments import files, jobs, observe, page, plan, scaffold, status
 from pixel_retro.followup.experiments.model import FORMS, VERDICTS, Experiment, Form, Watch
 from pixel_retro.followup.experiments.words import Sentences
 from pixel_retro.followup.reports import Report
+from pixel_retro.friction.said import options
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts.scope import Scope, add_common, scope_from, subcommand
 
 MAX_SLUG_CHARS = 64
+REST = "run it without --brief"
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
@@ -39,27 +43,31 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
     new = add(
         "plan",
-        "register a fix that the user approved, and freeze its baseline",
-        "--slug python3 --form guidance --title 'Run python3' \\\n      --hypothesis 'A line in AGENTS.md ends the "
-        "retries' \\\n      --fingerprint 'python|command not found: python' --start 10d --approved",
+        "start measuring a fix that the user approved, and save the counts of the 30 days before it",
+        "--finding 1c563447 --slug python3 --form guidance --title 'Run python3' \\\n"
+        "      --hypothesis 'A line in AGENTS.md ends the retries' --start 10d --approved",
     )
     new.add_argument("--slug", required=True, type=slug, metavar="S", help="its name: letters, digits, - and _")
-    new.add_argument("--form", required=True, choices=FORMS)
+    new.add_argument("--form", required=True, choices=FORMS, help="what the change is; guidance is an instruction")
     new.add_argument("--title", required=True, type=text, metavar="T", help="the change, in a line")
-    new.add_argument("--hypothesis", required=True, type=text, metavar="H", help="why it should end the friction")
+    new.add_argument("--hypothesis", required=True, type=text, metavar="H", help="why it should end the problem")
     new.add_argument(
+        "--finding",
         "--fingerprint",
+        dest="fingerprint",
         required=True,
         action="append",
         type=text,
-        metavar="F",
-        help="any fingerprint of the finding, or its id; repeatable",
+        metavar="ID",
+        help="the finding's id in the report, or one of its fingerprints; repeatable",
     )
+    new.add_argument("--window", "--since", dest="seen_in", metavar="WINDOW", help="the window of that report")
+    options.add_themes(new)
     new.add_argument("--approved", action="store_true", help="the user said yes to this very experiment")
     new.add_argument("--start", metavar="DATE", help="when the change took effect: a date, a time or 10d; default now")
     new.add_argument("--plan-path", type=text, metavar="P", help="where the plan is written down")
     new.add_argument("--artifact-path", type=text, metavar="P", help="the file that holds the change")
-    new.add_argument("--evidence", default="", metavar="REF,…", help="default: refs from the baseline")
+    new.add_argument("--evidence", default="", metavar="REF,…", help="default: refs from the 30 days before")
     new.add_argument("--confidence", choices=("low", "medium", "high"), default="medium")
     new.add_argument(
         "--job",
@@ -68,13 +76,19 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         help="another command that does the same job, such as 'pnpm install' or 'uv *'; repeatable",
     )
     listing = add("list", "show the counts and the suggested verdicts; stores nothing", "--json")
-    listing.add_argument("--html", default=argparse.SUPPRESS, metavar="FILE", help=cli.HTML_HELP)
-    add("tally", "save the counts so far, before the hosts delete old transcripts")
-    lock = add("verdict", "lock the user's verdict, which ends the counting", "--set adopted python3")
+    listing.add_argument("--html", default=argparse.SUPPRESS, type=cli.page_file, metavar="FILE", help=cli.HTML_HELP)
+    listing.add_argument("--brief", action="store_true", help="stay within 24,000 characters")
+    add("tally", "save the counts so far, before the agents delete old transcripts")
+    lock = add("verdict", "record the user's verdict, which ends the counting", "--set adopted python3")
     lock.add_argument("--set", required=True, choices=VERDICTS, dest="verdict")
     note = add("note", "save a retro's note: a JSON object with tried, worked, failed and next", "note.json")
     note.add_argument("file", metavar="FILE", help="- reads standard input")
-    cli.add_window(add("snapshot", "print, as JSON, all that a deep retro starts from", "30d"), "30d")
+    overview = add("snapshot", "print, as JSON, what a review of the month's retros starts from", "30d")
+    cli.add_window(overview, "30d")
+    overview.add_argument(
+        "--all", action="store_true", help="leave nothing out; else it stays within 24,000 characters"
+    )
+    overview.add_argument("--brief", action="store_true", help="the default")
     draft = add("scaffold", "draft an experiment's plan, and its skill if it is one, in this repository", "python3")
     for command in (lock, draft):
         command.add_argument("name", metavar="SLUG", help="or the signature")
@@ -117,7 +131,8 @@ def run_plan(args: argparse.Namespace, scope: Scope) -> Report:
         watch=Watch(list(dict.fromkeys(args.fingerprint)), jobs=typed_jobs),
     )
     warnings: list[str] = []
-    plan.register(experiment, scope, warnings)
+    window = parse_window(args.seen_in, scope.now) if getattr(args, "seen_in", None) else None
+    plan.register(experiment, scope, warnings, options.themes_from(args) if "themes" in args else (), window)
     message = Sentences.planned(scope.lang, path=files.path_of(scope.state, experiment.slug))
     return {"message": message, "experiment_status": [status.entry(experiment, scope)], "warnings": warnings}
 
@@ -175,7 +190,9 @@ def run_note(args: argparse.Namespace, scope: Scope) -> Report:
 
 
 def run_snapshot(args: argparse.Namespace, scope: Scope) -> Report:
-    return snapshot.document(scope)
+    if getattr(args, "all", False):
+        return snapshot.document(scope, None)
+    return cast(Report, snapshot.bounded(snapshot.document(scope)))
 
 
 def run_scaffold(args: argparse.Namespace, scope: Scope) -> Report:
@@ -193,7 +210,7 @@ def find(name: str, scope: Scope) -> Experiment:
     raise Refused(f"no usable experiment {name[:80]!r} in {files.folder_in(scope.state)}; {[*damaged, known][0]}")
 
 
-def show(result: Report, scope: Scope) -> None:
+def show(result: Report, scope: Scope, brief: bool = False) -> None:
     out = Terminal.for_stdout()
     if "message" in result:
         out.paragraph(result["message"])
@@ -201,7 +218,7 @@ def show(result: Report, scope: Scope) -> None:
         out.paragraph(Sentences.none(scope.lang, folder=result["folder"]))
     for item in result.get("experiment_status", ()):
         status.draw(out, item, scope.lang)
-    print(out.text())
+    print(cli.bounded_text(out.text(), REST) if brief else out.text())
 
 
 COMMANDS = {
@@ -219,11 +236,12 @@ def run(argv: Sequence[str]) -> int:
     args = parse(argv)
     scope = scope_from(args)
     result = COMMANDS[args.command](args, scope)
+    brief = args.command == "list" and args.brief
     cli.warn(result["warnings"])
     if args.json or args.command == "snapshot":
-        cli.print_json(result)
+        cli.print_json(cli.bounded(result, REST) if brief else result)
     else:
-        show(result, scope)
+        show(result, scope, brief)
     if args.html:
         page.write(args.html, result if args.command == "list" else status.document(scope), scope.lang, scope.now)
     return 1 if result.get("damaged_files") else 0

@@ -1,57 +1,129 @@
 """Record the user's answer to each finding, so that the next retro does not repeat it for a week.
 
-ITEMS is a JSON file (or - for standard input) holding a list of the `ledger_item` objects of
-`retro.py --json`, each with its verdict: suggested, picked, fixed, wontfix or not-pixel.
-One bad item refuses the whole file, and nothing is written.
+Name each finding by its id in the report (the first few characters will do), and give the report's WINDOW.
+Or give ITEMS, a JSON file (- for standard input) that lists the `ledger_item` objects of `retro.py --json`.
+If one id or item is wrong, nothing is written.
 
 Examples:
+  python3 ledger.py 7d --picked 1c563447 --wontfix 9e02,41ab
+  python3 ledger.py 7d --themes themes.json --suggested 77f0
   python3 ledger.py items.json --dry-run
-  python3 ledger.py items.json
   python3 ledger.py --list
 """
 
 from __future__ import annotations
 
+import argparse
 import os
+import re
 import sys
 from collections.abc import Sequence
 
-from lib import cli, redact, store
-from pixel_retro.followup import ledger
+from lib import Refused, cli, redact, store
+from pixel_retro.followup import answered, ledger
+from pixel_retro.followup.ledger import Row, Verdict
 from pixel_retro.followup.reports import LedgerReport
-from pixel_retro.transcripts.scope import add_common, scope_from
+from pixel_retro.friction import collect
+from pixel_retro.friction.model import Finding
+from pixel_retro.friction.said import options
+from pixel_retro.transcripts.scope import Scope, add_common, scope_from
+
+MEANINGS = {
+    Verdict.PICKED: "the user will make this fix",
+    Verdict.WONTFIX: "the user declined it",
+    Verdict.SUGGESTED: "it was shown, and is not decided",
+    Verdict.FIXED: "it is fixed: say so if it comes back",
+    Verdict.NOT_PIXEL: "it is not pixel's fault",
+}
+REST = "run it without --brief"
+
+
+def parse(argv: Sequence[str]) -> argparse.Namespace:
+    parser = cli.parser(__doc__)
+    parser.add_argument("items", nargs="?", metavar="WINDOW|ITEMS", help="with ids, the report's window; default all")
+    for verdict, meaning in MEANINGS.items():
+        parser.add_argument(f"--{verdict}", dest=verdict, action="append", metavar="ID", help=f"{meaning}; repeatable")
+    parser.add_argument("--window", "--since", metavar="WINDOW", help="another way to give the report's window")
+    options.add_themes(parser, "the report's themes, to answer one of them")
+    options.add_topic(parser, "the report's --topic")
+    options.add_exclude(parser)
+    parser.add_argument("--tool", default="", metavar="NAME", help="the report's --tool")
+    parser.add_argument("--ledger", metavar="FILE", help="default: seen.tsv in the state folder")
+    parser.add_argument("--dry-run", action="store_true", help="print the rows; write nothing")
+    parser.add_argument("--list", action="store_true", help="print the ledger")
+    parser.add_argument("--brief", action="store_true", help="with --list: newest first, within 24,000 characters")
+    cli.add_roots(parser)
+    add_common(parser)
+    args = parser.parse_args(argv)
+    typed = [(verdict, text) for verdict in Verdict for text in vars(args)[verdict] or ()]
+    args.answers = [(verdict, name) for verdict, text in typed for name in ([text] if "|" in text else text.split(","))]
+    if args.answers and args.items and not args.window:
+        args.window, args.items = args.items, None
+    if args.list + bool(args.items) + bool(args.answers) != 1:
+        parser.error("give either answers such as --picked ID, or ITEMS.json, or --list")
+    return args
+
+
+def analysed(args: argparse.Namespace, scope: Scope, warnings: list[str]) -> collect.Analysis:
+    analysis = collect.analyse(scope, args.tool, themes=options.themes_from(args), topic=args.topic)
+    warnings += analysis.scan.warnings
+    return analysis
+
+
+def finding_named(name: str, analysis: collect.Analysis) -> Finding:
+    finding = answered.named(name, analysis.findings)
+    if finding is None:
+        raise Refused(
+            f"no finding {ledger.clean(name)[:80]!r} here, so nothing was written; "
+            "give the same window, --themes, --tool and --repo as for the report"
+        )
+    return finding
+
+
+def rows_of_answers(args: argparse.Namespace, scope: Scope, warnings: list[str]) -> list[Row]:
+    analysis = analysed(args, scope, warnings)
+    chosen: dict[str, tuple[Finding, Verdict]] = {}
+    for verdict, name in args.answers:
+        finding = finding_named(name, analysis)
+        _, first = chosen.setdefault(finding.id, (finding, verdict))
+        if first != verdict:
+            raise Refused(f"{finding.id} is given as both --{first} and --{verdict}; nothing was written")
+    return [row for finding, verdict in chosen.values() for row in answered.rows_for(finding, verdict, analysis.scan)]
+
+
+def rows_of_items(args: argparse.Namespace, scope: Scope, warnings: list[str]) -> list[Row]:
+    """An item may name its finding by id, as other commands do; the row needs the fingerprint."""
+    rows = ledger.rows_from(store.read_json(args.items), args.items, scope.now)
+    ids = {row.fingerprint for row in rows if re.fullmatch(r"[0-9a-f]{4,8}", row.fingerprint)}
+    if not ids:
+        return rows
+    analysis = analysed(args, scope, warnings)
+    marks = {name: ledger.clean(finding_named(name, analysis).fingerprints[0]) for name in sorted(ids)}
+    return [row._replace(fingerprint=marks.get(row.fingerprint, row.fingerprint)) for row in rows]
 
 
 def run(argv: Sequence[str]) -> int:
-    parser = cli.parser(__doc__)
-    parser.add_argument("items", nargs="?", metavar="ITEMS", help="a JSON list of items, or - for standard input")
-    parser.add_argument("--ledger", metavar="FILE", help="default: seen.tsv in the state folder")
-    parser.add_argument("--dry-run", action="store_true", help="check the items and print their rows; write nothing")
-    parser.add_argument("--list", action="store_true", help="print the ledger")
-    add_common(parser)
-    args = parser.parse_args(argv)
-    if args.list == bool(args.items):
-        parser.error("give either ITEMS.json or --list")
-    scope = scope_from(args)
+    args = parse(argv)
+    scope = scope_from(args, args.window or "all")
     path = os.path.expanduser(args.ledger) if args.ledger else ledger.path_in(scope.state)
     warnings: list[str] = []
-    rows = (
-        ledger.read(path, warnings)
-        if args.list
-        else ledger.rows_from(store.read_json(args.items), args.items, scope.now)
-    )
+    if args.list:
+        rows = ledger.read(path, warnings)[:: -1 if args.brief else 1]
+    else:
+        rows = (rows_of_answers if args.answers else rows_of_items)(args, scope, warnings)
     writing = not args.list and not args.dry_run
     if writing and rows:
         ledger.append(path, rows)
     if args.json:
         listed = [row.as_json() for row in rows]
-        cli.print_json(LedgerReport(ledger=path, rows=listed, written=len(rows) * writing, warnings=warnings))
+        report = LedgerReport(ledger=path, rows=listed, written=len(rows) * writing, warnings=warnings)
+        cli.print_json(cli.bounded(report, REST) if args.brief else report)
     else:
-        for row in rows:
-            print(row.as_line())
+        lines = "\n".join(row.as_line() for row in rows)
+        print(cli.bounded_text(lines, REST) if args.brief else lines, end="\n" * bool(rows))
         done = "in" if args.list else "added to" if writing else "would be added to"
         print(redact.printable(f"{len(rows)} row{'s' * (len(rows) != 1)} {done} {path}"), file=sys.stderr)
-    cli.warn(warnings, None)
+    cli.warn(warnings, None if args.list and not args.brief else cli.MAX_WARNINGS_SHOWN)
     return 0
 
 

@@ -13,7 +13,7 @@ import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from lib import VERSION, Refused, UsageError, old_paths, redact, store
+from lib import VERSION, Refused, UsageError, old_paths, redact, shell, store
 
 SKILL_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 WINDOW_HELP = "90m, 24h, 7d, 2w, all, a date or time (local unless it has an offset), or A..B (B not included)"
@@ -32,7 +32,11 @@ class Parser(argparse.ArgumentParser):
         raise UsageError(f"{message} (see --help)")
 
     def format_help(self) -> str:
-        return re.sub(r"python3 (\w+\.py)", lambda m: " ".join(launcher_words(m[1])) or m[0], super().format_help())
+        return re.sub(
+            r"python3 (\w+\.py)",
+            lambda m: " ".join(launcher_words(m[1]) or [shell.PYTHON, m[1]]),
+            super().format_help(),
+        )
 
 
 def launcher_words(script: str) -> list[str]:
@@ -106,7 +110,7 @@ def bounded(document: Mapping[str, Any], rest: str, keep: Sequence[str] = ()) ->
     sizes = (200, 100, 70, 50, 40, 30, 20, 15, 10, 7, 5, 4, 3, 2, 1)
     result = dict(document)
     for others, kept in [*((size, max(size, 30)) for size in sizes), *((1, size) for size in sizes[6:]), (0, 1)]:
-        if len(json.dumps(result, indent=2)) < MAX_OUTPUT_CHARS - 1:
+        if len(json.dumps(result, indent=2)) < MAX_OUTPUT_CHARS - 50:
             break
         left_out: dict[str, int] = {}
         result = {name: cut(item, name, kept if name in keep else others) for name, item in document.items()}

@@ -155,5 +155,5 @@ def _write(path: str, content: str | bytes, mode: int, put_in_place: Callable[[s
 
 
 def _cannot_write(path: str, error: OSError) -> Refused:
-    way_out = f": {WAY_OUT}" if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOTDIR) else ""
+    way_out = "" if error.errno in (errno.ENOSPC, errno.EFBIG, errno.ENOENT) else f": {WAY_OUT}"
     return Refused(f"cannot write {path} ({error.strerror}); nothing was changed{way_out}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import json
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -22,9 +23,11 @@ class Verdict(Word):
 
 
 VERDICTS = tuple(Verdict)
+FILE_NAME = "seen.tsv"
 QUIET_DAYS = 7
 MAX_FIELD_CHARS = 2000
 _REF = r"[a-z]+:[\w.-]+ #\d+|https://github\.com/\S+|action:\S+"
+_SIGN_OF_A_ROW = rf'(?im)^\W*(?:\w{{0,9}} ?\d|date).*[\t;,][" ]*(?:{"|".join(Verdict)}|verdict)[" ]*[\t;,]'
 _FORMULA_STARTS = ("=", "+", "-", "@", '"', "'")  # a spreadsheet would run or unquote these
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 
@@ -36,9 +39,11 @@ class Row(NamedTuple):
     ref: str
     count_seen: int | None = None
     last_seen: float | None = None
+    days: int | None = None  # the length of the window that `count_seen` is for; only for wontfix
+    title: str = ""  # only for a theme
 
     def as_json(self) -> LedgerRow:
-        return {
+        shown: LedgerRow = {
             "date": day_of(self.date),
             "fingerprint": self.fingerprint,
             "verdict": self.verdict,
@@ -46,14 +51,20 @@ class Row(NamedTuple):
             "count": self.count_seen,
             "last_seen": iso(self.last_seen),
         }
+        if self.days:
+            shown["days"] = self.days
+        if self.title:
+            shown["title"] = self.title
+        return shown
 
     def as_line(self) -> str:
-        cells = ["" if value is None else str(value) for value in self.as_json().values()]
+        values = [*list(self.as_json().values())[:6], self.days, self.title]
+        cells = ["" if value is None else str(value) for value in values]
         return "\t".join("'" + cell if cell.startswith(_FORMULA_STARTS) else cell for cell in cells).rstrip("\t")
 
 
 def path_in(state: str) -> str:
-    return os.path.join(state, "seen.tsv")
+    return os.path.join(state, FILE_NAME)
 
 
 def clean(text: str) -> str:
@@ -99,19 +110,39 @@ def _row_of_item(item: Any, now: float) -> Row:
 
 
 def append(path: str, rows: Sequence[Row]) -> None:
-    """Add rows, all or none. Lines already there are kept as they are, readable or not."""
+    """Add rows, all or none. The bytes already there are kept as they are, readable or not."""
+    _content(path)  # before a lock is left beside a file that is not ours
     with store.locked(path):
-        before = store.read_text(path) if os.path.exists(path) else ""
-        separator = "\n" if before and not before.endswith("\n") else ""
-        store.replace(path, before + separator + "".join(row.as_line() + "\n" for row in rows))
+        before, text = _content(path)
+        encoding = {"utf-8-sig": "utf-8", "utf-16": "utf-16-be" if before[:1] == b"\xfe" else "utf-16-le"}.get(
+            found := json.detect_encoding(before), found
+        )
+        end = "\r\n" if "\r\n".encode(encoding) in before else "\n"
+        added = end * bool(text and not text.endswith("\n")) + "".join(row.as_line() + end for row in rows)
+        mode = os.stat(path).st_mode & 0o777 if before else 0o600
+        store.replace(path, before + added.encode(encoding, "replace"), mode)
+
+
+def _content(path: str) -> tuple[bytes, str]:
+    """Return a ledger's bytes and its text, refusing any other file."""
+    if not store.exists(path):
+        return b"", ""
+    data = store.read_bytes(path) if os.path.isfile(path) else b"\0?"
+    text = store.decode(data)
+    # Ours, if it has a row or a header, or bears our name. A workbook is a zip file, which can hold any text.
+    is_ours = not text.strip() or re.search(_SIGN_OF_A_ROW, text) or (path.endswith(FILE_NAME) and "\0" not in text)
+    if not is_ours or data.startswith((b"PK\3", b"\xd0\xcf")):
+        raise Refused(
+            f"{path} is not a ledger, and was left as it is; a ledger is text, with a date, a fingerprint, "
+            "a verdict and a ref on each line (from a spreadsheet, save it as TSV or CSV)"
+        )
+    return data, text
 
 
 def read(path: str, warnings: list[str]) -> list[Row]:
     """Return the rows in file order. A missing ledger is empty; an unreadable row is named in `warnings`."""
-    if not os.path.exists(path):
-        return []
     rows = []
-    for number, line in enumerate(store.read_text(path).split("\n"), 1):
+    for number, line in enumerate(_content(path)[1].split("\n"), 1):
         try:
             cells = _cells(line)
             if any(cells) and cells[0].lower() != "date" and not line.startswith(("#", "sep=")):
@@ -142,7 +173,8 @@ def _row_of_cells(cells: list[str]) -> Row:
 
 
 def _with_counts(row: Row, cells: list[str], place: str, warnings: list[str]) -> Row:
-    count, last_seen = [*cells, "", ""][:2]
+    count, last_seen, days, title = [*cells, "", "", "", ""][:4]
+    row = row._replace(days=int(days) if re.fullmatch(r"[0-9]{1,5}", days) else None, title=clean(title))
     try:
         return row._replace(count_seen=_count(count), last_seen=_last_seen(last_seen))
     except ValueError as error:
@@ -171,8 +203,8 @@ def _time(text: str, field: str) -> float:
     """Read a date as written here or respelt by a spreadsheet. One that reads two ways is refused."""
     spelt = text
     if numeric := re.fullmatch(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)((?: .*)?)", text):
-        first, mark, second, year, clock = numeric.groups()
-        if mark != "." and first.lstrip("0") != second.lstrip("0") and max(int(first), int(second)) <= 12:
+        first, _, second, year, clock = numeric.groups()
+        if first.lstrip("0") != second.lstrip("0") and max(int(first), int(second)) <= 12:
             raise ValueError(f"{field} {text[:40]!r} could be day/month or month/day: write it as YYYY-MM-DD")
         day, month = (second, first) if int(second) > 12 else (first, second)
         spelt = f"20{year[-2:]}-{month}-{day}{clock}"

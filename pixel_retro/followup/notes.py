@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import json
 import os
+from collections.abc import Iterable
 from typing import Any
 
 from lib import Refused, redact, store
 from lib.window import DAY, iso, parse_iso
+from pixel_retro.followup import typed_text
 from pixel_retro.followup.experiments.files import check_version
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scope import Scope
@@ -33,7 +35,9 @@ def from_input(given: Any, source: str, scope: Scope) -> Note:
             raise ValueError(f"expected one object such as {_SHAPE}")
         if len(json.dumps(given, ensure_ascii=False)) > MAX_NOTE_CHARS:
             raise ValueError(f"longer than the limit of {MAX_NOTE_CHARS} characters for a note")
-        texts = {_masked(key).lower(): _text(key, value) for key, value in given.items()}
+        whole = json.dumps(given, ensure_ascii=False).replace("\\n", "\n")
+        known = typed_text.secrets_in([whole], scope) | redact.secrets_in(whole)
+        texts = {_masked(key, known).lower(): _text(key, value, known) for key, value in given.items()}
         if len(texts) < len(given):
             raise ValueError("a field is given twice")
         if not texts.get("tried"):
@@ -50,18 +54,18 @@ def from_input(given: Any, source: str, scope: Scope) -> Note:
     }
 
 
-def _text(key: str, value: object) -> str | None:
+def _text(key: str, value: object, known: set[str]) -> str | None:
     """A list of texts becomes lines."""
     parts: list[Any] = value if isinstance(value, list) else [] if value is None else [value]
     if not all(isinstance(part, str) for part in parts):
         if key.strip().lower() in FIELDS:
             raise ValueError(f"`{key}` is not text, a list of texts or null")
         parts = [json.dumps(value, ensure_ascii=False)]
-    return _masked("\n".join(parts)) or None
+    return _masked("\n".join(parts), known) or None
 
 
-def _masked(text: str) -> str:
-    return redact.printable(redact.mask(text)).strip()
+def _masked(text: str, known: Iterable[str] = ()) -> str:
+    return redact.printable(redact.mask(text, known)).strip()
 
 
 def _time(text: object) -> float:
@@ -75,7 +79,7 @@ def read(state: str) -> tuple[list[Note], list[str]]:
     """Return the notes, oldest first, and a line that names the first damage, if there is any."""
     path = path_in(state)
     try:
-        lines = store.read_text(path).split("\n") if os.path.exists(path) else []
+        lines = store.read_text(path).split("\n") if store.exists(path) else []
     except Refused as why:
         return [], [str(why)]
     notes, damaged = [], []

@@ -51,7 +51,7 @@ def _about_experiments(snapshot: Snapshot) -> Iterator[Question]:
         elif not item["opportunities_count"]:
             yield "unexercised", values
         elif item["lockable"]:
-            yield "lock", values
+            yield "lock" if status.suggestion(item) else "undecided", values
 
 
 def _uncovered(snapshot: Snapshot) -> list[Document]:
@@ -68,7 +68,7 @@ def _uncovered(snapshot: Snapshot) -> list[Document]:
 
 def _about_findings(snapshot: Snapshot, lang: str) -> Iterator[Question]:
     for finding in _uncovered(snapshot):
-        if finding["sessions"] > 1:
+        if finding["sessions"] > 1 and not finding["set_aside"]:
             values = {**finding, "sessions": count(lang, finding["sessions"], "session")}
             skill = _skill_about(finding["tool"], snapshot["current_state"]["skills"])
             yield ("skill", {**values, "skill": skill}) if skill else ("uncovered", values)

@@ -5,7 +5,12 @@ from __future__ import annotations
 from typing import Any, TypedDict
 
 
-class LedgerRow(TypedDict):
+class _Sometimes(TypedDict, total=False):
+    days: int
+    title: str
+
+
+class LedgerRow(_Sometimes):
     date: str
     fingerprint: str
     verdict: str
@@ -47,6 +52,7 @@ class Status(TypedDict):
     plan_path: str | None
     artifact_path: str | None
     fingerprints: list[str]
+    pattern: str | None
     jobs: list[str]
     repos: list[str]
     agents: list[str]

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
-from lib import Refused, redact
+from lib import cli, redact
 from lib.window import iso
 from pixel_retro.fixes import instructions
 from pixel_retro.followup import ledger, notes, questions
+from pixel_retro.followup.answered import Answers, answer_to, answers_in
 from pixel_retro.followup.experiments import files, observe, status
 from pixel_retro.followup.experiments.words import Sentences
 from pixel_retro.followup.reports import Snapshot
@@ -24,14 +25,14 @@ MAX_LISTED = 50
 _SPOKEN = (Family.CORRECTION, Family.COMPLAINT)
 
 
-def document(scope: Scope) -> Snapshot:
+def document(scope: Scope, most: int | None = MAX_LISTED) -> Snapshot:
     listed = status.document(scope)
     analysis = collect.analyse(scope)
     findings = [finding for finding in analysis.findings if not finding.reason]
     all_notes, damaged = notes.read(scope.state)
     inventory = instructions.find(scope, scope.repo if "/" in scope.repo else None)
     warnings = [*listed["warnings"], *damaged, *coverage.warnings(analysis.scan), *inventory.warnings]
-    answers = _answers(scope, warnings)
+    answers = answers_in(scope, warnings)
     recent = notes.recent(all_notes, scope.now)
     retros = [note for note in reversed(all_notes) if scope.window.holds(notes.time_of(note))]
     described = _described(findings, answers, scope)
@@ -49,9 +50,9 @@ def document(scope: Scope) -> Snapshot:
         "warnings": list(dict.fromkeys(warnings)),
         "damaged_files": listed["damaged_files"] + bool(damaged),
         "experiment_status": listed["experiment_status"],
-        "retros": retros[:MAX_LISTED],
-        "patterns": {**_patterns(findings), "findings": described[:MAX_LISTED]},
-        "omitted": {"retros": len(retros[MAX_LISTED:]), "findings": len(described[MAX_LISTED:])},
+        "retros": retros[:most],
+        "patterns": {**_patterns(findings), "findings": described[:most]},
+        "omitted": {"retros": len(retros) - len(retros[:most]), "findings": len(described) - len(described[:most])},
         "current_state": {
             "skills": [
                 {**skill._asdict(), "name": _shown(skill.name), "description": _shown(skill.description)}
@@ -77,31 +78,27 @@ def document(scope: Scope) -> Snapshot:
     return snapshot
 
 
+def bounded(snapshot: Snapshot) -> Document:
+    """Shorten a snapshot until an agent can read it whole."""
+    short = cli.bounded(snapshot, "add --all for everything", keep=("experiment_status", "investigation_prompts"))
+    left_out = short.get("cut", {}).get("left_out", {})
+    paths = {"retros": "retros", "findings": "patterns.findings"}
+    short["omitted"] = {name: snapshot["omitted"][name] + left_out.get(path, 0) for name, path in paths.items()}
+    return short
+
+
 def _shown(text: str) -> str:
     return redact.one_line(redact.mask(text), 400)
 
 
-def _answers(scope: Scope, warnings: list[str]) -> dict[str, tuple[int, ledger.Row]]:
-    try:
-        return ledger.latest(ledger.read(ledger.path_in(scope.state), warnings))
-    except Refused as why:
-        warnings.append(f"{why}; no open proposal is listed")
-        return {}
-
-
-def _answer_to(finding: Finding, answers: dict[str, tuple[int, ledger.Row]]) -> ledger.Row | None:
-    rows = [answers[key] for key in map(observe.stored, finding.fingerprints) if key in answers]
-    return max(rows)[1] if rows else None
-
-
-def _described(findings: list[Finding], answers: dict[str, tuple[int, ledger.Row]], scope: Scope) -> list[Document]:
+def _described(findings: list[Finding], answers: Answers, scope: Scope) -> list[Document]:
     """List the findings briefly, each with what covers it already."""
     experiments, _ = files.read_all(scope.state)
     described = []
     for finding in findings:
         covering = [one for one in experiments if observe.covers(one.watch, finding)]
         newest = max(covering, key=lambda one: (not one.locked_verdict, one.start), default=None)
-        row = _answer_to(finding, answers)
+        row = answer_to(finding, answers)
         described.append(
             {
                 "id": finding.id,
@@ -115,24 +112,30 @@ def _described(findings: list[Finding], answers: dict[str, tuple[int, ledger.Row
                 "last_seen": iso(finding.last_seen),
                 "ref": finding.occurrences[-1].ref or f"action:{_shown(finding.occurrences[-1].invocation_id)}",
                 "experiment": newest and newest.slug,
+                "set_aside": finding.set_aside or None,
                 "ledger_verdict": row and row.verdict,
             }
         )
     return described
 
 
-def _open_proposals(
-    answers: dict[str, tuple[int, ledger.Row]], findings: list[Finding], scope: Scope
-) -> list[Document]:
+def _open_proposals(answers: Answers, findings: list[Finding], scope: Scope) -> list[Document]:
     """Return the `suggested` rows that nothing has answered since, under any fingerprint of their finding."""
     finding_of = {observe.stored(key): finding for finding in findings for key in finding.fingerprints}
     pending = [one.watch for one in files.read_all(scope.state)[0] if not one.locked_verdict]
     proposals = []
     for _, row in sorted(answers.values()):
         finding = finding_of.get(row.fingerprint)
-        if row.verdict == ledger.Verdict.SUGGESTED and (finding is None or _answer_to(finding, answers) == row):
+        if row.verdict == ledger.Verdict.SUGGESTED and (finding is None or answer_to(finding, answers) == row):
             tracked = any(row.fingerprint in watch.fingerprints for watch in pending)
-            proposals.append({**row.as_json(), "sessions": len(finding.sessions) if finding else 0, "tracked": tracked})
+            proposals.append(
+                {
+                    **row.as_json(),
+                    "id": finding and finding.id,
+                    "sessions": len(finding.sessions) if finding else 0,
+                    "tracked": tracked,
+                }
+            )
     return sorted(proposals, key=lambda proposal: -int(str(proposal["sessions"])))
 
 

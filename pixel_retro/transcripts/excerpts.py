@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from lib import redact
-from pixel_retro.transcripts import hosts
+from lib.window import Window
+from pixel_retro.transcripts import hosts, secrets
 from pixel_retro.transcripts.calls import error_line
 from pixel_retro.transcripts.events import LogFile, Transcript
+from pixel_retro.transcripts.scan import Scan, Summary, scan
+from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.vocabulary import Family
 
 SHOWN_CHARS = 1500
 _MASKED_CHARS = 200_000  # of a longer text, only the two ends are masked and shown
 _SNIPPET_CHARS = 80
-_MAX_KNOWN_SECRETS = 500
 
 
 class Excerpt(NamedTuple):
@@ -24,29 +28,19 @@ class Excerpt(NamedTuple):
     text: str
 
 
-class _Masker:
-    """Remembers the secrets that commands and prompts introduce, and masks them where they recur bare."""
-
-    def __init__(self) -> None:
-        self.known: set[str] = set()
-
-    def learn(self, role: str, said: str) -> None:
-        if role in ("call", "user") and len(self.known) < _MAX_KNOWN_SECRETS:
-            self.known |= redact.secrets_in(said[:_MASKED_CHARS])
-
-    def mask(self, role: str, said: str) -> str:
-        return (redact.mask_command if role == "call" else redact.mask)(said, self.known)
+class Found(NamedTuple):
+    hits: list[tuple[Summary, Excerpt]]  # newest first
+    total: int
+    scan: Scan[list[Excerpt]]
 
 
 def between(file: LogFile, first: int, last: int, before: int = 0, after: int = 0) -> tuple[list[Excerpt], Transcript]:
     """Return what lines `first` to `last` say, with a few more excerpts on each side."""
-    masker = _Masker()
     earlier: list[Excerpt] = []
     inside: list[Excerpt] = []
     later: list[Excerpt] = []
 
     def keep(turn: int, time: float, role: str, said: str) -> None:
-        masker.learn(role, said)
         if turn < first:
             earlier[:] = [*earlier, Excerpt(turn, time, role, said)][-before:] if before else []
         elif turn <= last or len(later) < after:
@@ -54,12 +48,19 @@ def between(file: LogFile, first: int, last: int, before: int = 0, after: int = 
 
     transcript = hosts.read(file, sink=keep)
     outside = {call.turn for call in transcript.calls if call.escalated}
+    found = sorted(earlier + inside + later, key=lambda one: one.turn)
     shown = []
-    for one in sorted(earlier + inside + later, key=lambda one: one.turn):
-        said = _bounded(masker.mask(one.role, _ends(one.text, _MASKED_CHARS)), is_output=one.role == "tool")
+    for one, text in zip(found, masked(transcript, found)):
         escalated = one.role == "call" and one.turn in outside
-        shown.append(one._replace(text=said + "\n[asked to run outside the sandbox]" * escalated))
+        said = _bounded(text, is_output=one.role == "tool") + "\n[asked to run outside the sandbox]" * escalated
+        shown.append(one._replace(text=said))
     return shown, transcript
+
+
+def masked(transcript: Transcript, raw: Sequence[Excerpt]) -> list[str]:
+    """Return the texts with all that the session revealed masked, and a command's messages too."""
+    texts = secrets.masked(transcript, [_ends(one.text, _MASKED_CHARS) for one in raw])
+    return [redact.mask_command(text) if one.role == "call" else text for one, text in zip(raw, texts)]
 
 
 def around(file: LogFile, turn: int) -> tuple[list[Excerpt], Transcript]:
@@ -73,20 +74,64 @@ def around(file: LogFile, turn: int) -> tuple[list[Excerpt], Transcript]:
 
 def matching(transcript: Transcript, pattern: re.Pattern[str], roles: frozenset[str]) -> list[Excerpt]:
     """Return a snippet for each text that matches once masked, so that a search cannot spell out a secret."""
-    masker = _Masker()
-    hits: list[Excerpt] = []
+    hits = _Hits(pattern, roles, keep_texts=True)
+    whole = hosts.read(transcript.file, sink=hits)
+    return list(_snippets(whole, pattern, hits.own(transcript)))
 
-    def keep(turn: int, time: float, role: str, said: str) -> None:
-        masker.learn(role, said)
-        if role in roles and turn > transcript.copied_until and pattern.search(said):
-            masked = masker.mask(role, said)
-            if match := pattern.search(masked):
-                start = max(match.start() - _SNIPPET_CHARS, 0)
-                snippet = "…" * bool(start) + masked[start : start + 4 * _SNIPPET_CHARS]
-                hits.append(Excerpt(turn, time, role, redact.one_line(snippet, 3 * _SNIPPET_CHARS)))
 
-    hosts.read(transcript.file, sink=keep)
-    return hits
+def search(scope: Scope, pattern: re.Pattern[str], roles: frozenset[str], limit: int) -> Found:
+    """Return the newest hits. Only those are masked: the others are counted as they stand."""
+    scanned = scan(scope, partial(_places, scope.window), listener=partial(_Hits, pattern, roles))
+    places = [(hit, summary) for summary, hits in scanned.results for hit in hits]
+    places.sort(key=lambda place: (place[0].time, place[0].turn, place[1].file.id), reverse=True)
+    shown: list[tuple[Summary, Excerpt]] = []
+    tried = 0
+    while len(shown) < limit and tried < len(places):
+        batch = places[tried : tried + max(limit, tried)]  # more each time that hits lay only inside secrets
+        for summary in {summary.file: summary for _, summary in batch}.values():
+            wanted = {hit for hit, holder in batch if holder is summary}
+            hits = _Hits(pattern, roles, keep_texts=True)
+            transcript = hosts.read(summary.file, sink=hits)
+            raw = [one for one in hits.found if one._replace(text="") in wanted]
+            shown += [(summary, one) for one in _snippets(transcript, pattern, raw)]
+        tried += len(batch)
+    shown.sort(key=lambda pair: (pair[1].time, pair[1].turn, pair[0].file.id), reverse=True)
+    return Found(shown[:limit], len(shown) + len(places) - tried, scanned)
+
+
+class _Hits:
+    """A sink that notes each text that matches."""
+
+    def __init__(self, pattern: re.Pattern[str], roles: frozenset[str], keep_texts: bool = False) -> None:
+        self.search, self.roles, self.keep_texts = pattern.search, roles, keep_texts
+        self.found: list[Excerpt] = []
+
+    def __call__(self, turn: int, time: float, role: str, said: str) -> None:
+        if role in self.roles and self.search(said):
+            self.found.append(Excerpt(turn, time, role, said if self.keep_texts else ""))
+
+    def own(self, transcript: Transcript) -> list[Excerpt]:
+        return [hit for hit in self.found if hit.turn > transcript.copied_until]
+
+
+def _places(window: Window, transcript: Transcript) -> list[Excerpt]:
+    assert isinstance(transcript.sink, _Hits)
+    return [hit for hit in transcript.sink.own(transcript) if window.holds(hit.time)]
+
+
+def _snippets(transcript: Transcript, pattern: re.Pattern[str], raw: Sequence[Excerpt]) -> Iterator[Excerpt]:
+    near = [one._replace(text=_near_match(one.text, pattern)) for one in raw]
+    for one, text in zip(raw, masked(transcript, near)):
+        if match := pattern.search(text):
+            start = max(match.start() - _SNIPPET_CHARS, 0)
+            snippet = "…" * bool(start) + text[start : start + 4 * _SNIPPET_CHARS]
+            yield one._replace(text=redact.one_line(snippet, 3 * _SNIPPET_CHARS))
+
+
+def _near_match(said: str, pattern: re.Pattern[str]) -> str:
+    """Of a very long text, keep a wide margin around its first match."""
+    match = pattern.search(said)
+    return said[max(match.start() - _MASKED_CHARS // 2, 0) :][:_MASKED_CHARS] if match else said
 
 
 def _bounded(masked: str, is_output: bool) -> str:

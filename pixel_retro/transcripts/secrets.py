@@ -18,6 +18,7 @@ from typing import Any
 
 from lib import redact
 from pixel_retro.transcripts.events import Call, TextSink, Told, Transcript
+from pixel_retro.transcripts.hosts.table import on_disk
 
 Reread = Callable[[TextSink], object]  # reads the transcript again, and gives all its texts to a sink
 
@@ -61,13 +62,17 @@ def seal(transcript: Transcript, reread: Reread) -> Transcript:
     return transcript
 
 
-def masked(transcript: Transcript, texts: Sequence[str], reread: Reread | None = None) -> list[str]:
+def masked(transcript: Transcript, texts: Sequence[str]) -> list[str]:
     """Mask whole texts that a sink received. Pick from them, or cut them, only afterwards."""
     named, known = redact.mask_named(texts)
-    known |= transcript.secrets
-    known |= _revealed(transcript, _opaque_words(named) - known, reread or partial(_read_again, transcript))
-    values = redact.longest_first(known)
+    values = redact.longest_first(known | bearing_on(named, transcript))
     return [_finish(text, values) for text in named]
+
+
+def bearing_on(texts: Sequence[str], transcript: Transcript) -> set[str]:
+    """Return the secrets of a session that these texts may hold."""
+    words = _opaque_words(texts) - transcript.secrets
+    return _revealed(transcript, words, partial(_read_again, transcript)) | transcript.secrets
 
 
 def _read_again(transcript: Transcript, listen: TextSink) -> None:
@@ -128,10 +133,9 @@ def _rewrite(events: list[Any], changed: dict[str, str]) -> None:
             continue
         for index, value in enumerate(map(attrgetter(name), events)):
             if value and (value in changed if type(value) is str else new(value) != value):
-                before = events[index]
-                events[index] = (partial(replace, before) if is_dataclass(before) else before._replace)(
-                    **{name: new(value)}
-                )
+                before: Any = events[index]
+                copy: Any = before._replace if isinstance(before, tuple) else partial(replace, before)  # type: ignore[attr-defined]
+                events[index] = copy(**{name: new(value)})
                 if name == "command" and isinstance(before, Call) and before.faults:
                     _keep_blame_in_range(events[index], len(before.stages))
 
@@ -163,8 +167,8 @@ def _revealed(transcript: Transcript, words: set[str], reread: Reread) -> set[st
         return set()
     found: set[str] = set()
     passages = [passage for path in _parent_files(transcript) for passage in _mentions(path, words)]
-    if len(words) <= _MAX_LOOKUPS and _is_plain_text(transcript.file.path):
-        passages += _mentions(transcript.file.path, words)
+    if len(words) <= _MAX_LOOKUPS and _is_plain_text(path := on_disk(transcript.file.path)):
+        passages += _mentions(path, words)
     else:
 
         def listen(turn: int, time: float, role: str, said: str) -> None:
@@ -179,8 +183,9 @@ def _revealed(transcript: Transcript, words: set[str], reread: Reread) -> set[st
 
 
 def _is_plain_text(path: str) -> bool:
-    with suppress(OSError), open(path, "rb") as file:
-        return file.read(2) == b'{"'
+    if path.endswith((".jsonl", ".ndjson")):
+        with suppress(OSError), open(path, "rb") as file:
+            return file.read(2) == b'{"'
     return False
 
 

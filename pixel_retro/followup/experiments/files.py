@@ -11,9 +11,10 @@ from typing import Any
 from lib import Refused, store
 from lib.window import iso, parse_iso
 from pixel_retro.followup.experiments.model import FORMS, STATES, VERDICTS, Experiment, Form, Session, State, Watch
+from pixel_retro.friction.said import patterns
 
 FORMAT = "pixel-retro experiment"
-VERSION = 1
+VERSION = 2  # adds `watch.pattern`, and fingerprints of what a person says
 _TEXTS = ("slug", "form", "title", "hypothesis", "confidence", "plan_path", "artifact_path", "locked_verdict")
 _TIMES = ("accepted_at", "start", "tallied_at", "locked_at")
 
@@ -53,6 +54,9 @@ def read_all(state: str) -> tuple[list[Experiment], list[str]]:
 def write(state: str, experiment: Experiment) -> None:
     """Save an experiment. The caller holds the lock."""
     record = {"format": FORMAT, "version": VERSION, **asdict(experiment)}
+    if not experiment.watch.is_said:  # an older release can count it too
+        record["version"] = 1
+        del record["watch"]["pattern"]
     record.update({name: iso(getattr(experiment, name)) for name in _TIMES})
     for side in ("before", "after"):
         sessions = sorted(record.pop(side).items(), key=lambda pair: (pair[1].first, pair[0]))
@@ -84,10 +88,14 @@ def _read(state: str, slug: str) -> Experiment:
 
 def _experiment(record: dict[str, Any]) -> Experiment:
     watched = _field(record, "watch", dict)
+    if record["version"] == 1:
+        watched = {**watched, "pattern": ""}
     watch: dict[str, Any] = {
-        one.name: _field(watched, one.name, str) if one.name == "repo_filter" else _texts(watched, one.name)
+        one.name: _field(watched, one.name, str) if one.type == "str" else _texts(watched, one.name)
         for one in fields(Watch)
     }
+    if fault := watch["pattern"] and patterns.fault_in(watch["pattern"]):
+        raise ValueError(f"pattern {fault}")
     values: dict[str, Any] = {name: _field(record, name, str) for name in _TEXTS}
     for name in _TIMES:
         unset = name in ("tallied_at", "locked_at") and record.get(name) is None

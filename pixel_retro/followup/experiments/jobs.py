@@ -16,6 +16,7 @@ from pixel_retro.transcripts.calls import commands, outcome, pixel
 from pixel_retro.transcripts.events import Call, Transcript
 from pixel_retro.transcripts.vocabulary import Action, Family
 
+LIVE_PROMPT = "any live prompt"
 _RUNNERS = commands.words("npx bunx pnpx uvx")
 _RUNNERS_BY_SUBCOMMAND = commands.words("uv poetry pdm hatch pipenv pipx conda")
 # Programs whose names, in a sentence, are more likely plain English.
@@ -49,7 +50,7 @@ def attempted(transcript: Transcript) -> Iterator[tuple[str, str, float]]:
     for human in transcript.humans:
         yield transcript.repo, "any prompt", human.time
         if not transcript.scripted:
-            yield transcript.repo, "any live prompt", human.time
+            yield transcript.repo, LIVE_PROMPT, human.time
 
 
 def _of_call(call: Call) -> Iterator[str]:
@@ -151,4 +152,4 @@ def _of_corrections(spoken: Sequence[Occurrence], done: Sequence[Set[str]]) -> s
     named = {plain(f"{word} *") for word in words - commands.SCAFFOLDING - _EVERYDAY_WORDS}
     if done and all(named & jobs for jobs in done):
         return {job for jobs in done for job in named & jobs}
-    return {"any live prompt" if all("any live prompt" in jobs for jobs in done) else "any prompt"}
+    return {LIVE_PROMPT if all(LIVE_PROMPT in jobs for jobs in done) else "any prompt"}

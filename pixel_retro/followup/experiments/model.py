@@ -11,6 +11,7 @@ from lib import Word
 from lib.window import DAY
 from pixel_retro.followup.experiments import stats
 from pixel_retro.followup.experiments.stats import Verdict
+from pixel_retro.friction.said.wording import PREFIX, THEME_PREFIX
 
 
 class Form(Word):
@@ -29,6 +30,7 @@ class State(Word):
 FORMS, VERDICTS = tuple(Form), tuple(Verdict)
 STATES = tuple(State)  # a session only ever moves down the list
 BASELINE_DAYS = 30
+SPOKEN_PREFIXES = (PREFIX, THEME_PREFIX)
 
 
 class Session(NamedTuple):
@@ -49,6 +51,12 @@ class Watch:
     repos: list[str] = field(default_factory=list)  # empty: all of them
     remotes: list[str] = field(default_factory=list)
     repo_filter: str = ""  # what --repo named
+    pattern: str = ""  # a theme's regular expression
+
+    @property
+    def is_said(self) -> bool:
+        """Whether it watches for something that the person has to say, not for something that goes wrong."""
+        return any(name.startswith(SPOKEN_PREFIXES) for name in self.fingerprints)
 
 
 @dataclass

@@ -5,7 +5,7 @@ from __future__ import annotations
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
+from functools import lru_cache, partial
 from hashlib import blake2b
 from typing import NamedTuple
 
@@ -15,6 +15,9 @@ from pixel_retro.followup.experiments import jobs
 from pixel_retro.followup.experiments.model import STATES, Experiment, Session, State, Watch
 from pixel_retro.friction import collect, corrections
 from pixel_retro.friction.model import Finding, Occurrence
+from pixel_retro.friction.said import recount, wording
+from pixel_retro.friction.said.turns import Turn, gathered
+from pixel_retro.friction.vocabulary import Signal
 from pixel_retro.report import coverage
 from pixel_retro.transcripts import cues, repos
 from pixel_retro.transcripts.events import Transcript
@@ -39,6 +42,7 @@ class Activity:
     opened: float  # its first event, even if copied or outside the window
     spans: list[tuple[str, str, float, float]] = field(default_factory=list)  # repository, job, first, last
     occurrences: list[Occurrence] = field(default_factory=list)
+    turns: list[Turn] = field(default_factory=list)
 
 
 class Observation(NamedTuple):
@@ -57,8 +61,9 @@ def observe(scope: Scope, since: float) -> Observation:
     """Read all repositories from `since` to now."""
     scanned = scan(scope._replace(window=Window(since, int(scope.now) + 1), repo=""), _see)
     found = collect.gather([seen.detected for _, seen in scanned.results], collect.action_logs(scanned), scanned)
-    found = [item for item in found if item.session and not item.dropped]
-    findings = collect.findings_of(found, scanned)
+    # What looks like ordinary work in one session may be a cause that other sessions confirmed before the change.
+    found = [item for item in found if item.session and (item.suspect or not item.dropped)]
+    findings = [finding for finding in collect.findings_of(found, scanned) if not finding.example.dropped]
 
     sessions: dict[str, Activity] = {}
     for summary in scanned.summaries:
@@ -74,6 +79,9 @@ def observe(scope: Scope, since: float) -> Observation:
     for item in found:
         if activity_of := sessions.get(f"{item.agent}:{item.session}"):
             activity_of.occurrences.append(item)
+    for turn in gathered((seen.detected.turns for _, seen in scanned.results), scanned):
+        if activity_of := sessions.get(f"{turn.agent}:{turn.session}"):
+            activity_of.turns.append(turn)
     return Observation(scanned, sessions, findings, remotes)
 
 
@@ -93,6 +101,13 @@ def topic_of(item: Occurrence) -> str:
 
 def is_watched(watch: Watch, item: Occurrence) -> bool:
     """Whether an occurrence is the watched friction, under a known fingerprint or a new one."""
+    if item.suspect and stored(item.suspect.fingerprint) in watch.fingerprints:
+        return True
+    if item.dropped:
+        return False
+    if item.signal in (Signal.REPEATED, Signal.THEME):
+        names = (item.fingerprint, item.cause)
+        return any(wording.same_request(known, name) for known in watch.fingerprints for name in names)
     if stored(item.fingerprint) in watch.fingerprints or stored(item.cause) in watch.causes:
         return True
     words = set(topic_of(item).split()) if watch.topics else set()
@@ -102,6 +117,13 @@ def is_watched(watch: Watch, item: Occurrence) -> bool:
 
 def covers(watch: Watch, finding: Finding) -> bool:
     return any(is_watched(watch, item) for item in finding.occurrences)
+
+
+def said_again(watch: Watch, activity: Activity) -> list[Turn]:
+    """Return the turns that say the watched request. Both sides of a comparison are counted by this one test."""
+    return (
+        [turn for turn, _ in recount.saying(activity.turns, watch.fingerprints, watch.pattern)] if watch.is_said else []
+    )
 
 
 def roots_in(watch: Watch, seen: Observation) -> set[str]:
@@ -125,11 +147,11 @@ def classify(activity: Activity, watch: Watch, places: set[str], window: Window)
     spans = [
         (job, time) for root, job, *span in activity.spans if root in places for time in span if window.holds(time)
     ]
-    hits = [
-        item.time
-        for item in activity.occurrences
-        if item.repo in places and window.holds(item.time) and is_watched(watch, item)
+    met: list[Occurrence | Turn] = [
+        *said_again(watch, activity),
+        *filter(partial(is_watched, watch), activity.occurrences),
     ]
+    hits = [item.time for item in met if item.repo in places and window.holds(item.time)]
     times = [*hits, *(time for _, time in spans)]
     if not times:
         return None

@@ -7,85 +7,118 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
-from lib import Refused
+from lib import Refused, redact
 from lib.window import DAY, Window
+from pixel_retro.followup import answered, typed_text
 from pixel_retro.followup.experiments import files, jobs, observe
 from pixel_retro.followup.experiments.model import BASELINE_DAYS, Experiment, Watch
 from pixel_retro.followup.experiments.observe import Observation, stored
 from pixel_retro.followup.experiments.words import Sentences
 from pixel_retro.friction import collect
 from pixel_retro.friction.model import Finding, Occurrence
+from pixel_retro.friction.said import wording
+from pixel_retro.friction.said.themes import Theme
+from pixel_retro.friction.said.turns import Turn
 from pixel_retro.friction.vocabulary import Signal
-from pixel_retro.transcripts.hosts import READERS
+from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.vocabulary import Family
 
+_SAID = (Signal.REPEATED, Signal.THEME)
 
-def register(experiment: Experiment, scope: Scope, warnings: list[str]) -> None:
-    """Complete and save an experiment whose watch has only the fingerprints and jobs that were typed."""
+
+def register(
+    experiment: Experiment,
+    scope: Scope,
+    warnings: list[str],
+    themes: Sequence[Theme] = (),
+    window: Window | None = None,
+) -> None:
+    """Complete and save an experiment whose watch has only the names and jobs that were typed.
+
+    `themes` and `window` are those of the report in which the user saw the finding.
+    """
     seen = observe.observe(scope, experiment.start - BASELINE_DAYS * DAY)
     warnings += seen.warnings
     watch = experiment.watch
     watch.repo_filter = stored(scope.repo)
-    watch.agents = list(scope.agents) if len(scope.agents) < len(READERS) else []
-    for name in list(watch.fingerprints):
-        finding = _finding_named(name, seen.findings)
-        if finding:
-            _watch_finding(watch, name, finding)
-            continue
-        if re.fullmatch(r"[0-9a-f]{8}", name):
-            finding = _older_finding(name, scope)
-            _watch_finding(watch, name, finding)
-            watch.jobs += sorted(map(stored, jobs.of_friction(finding.occurrences, [])))
-            name = stored(finding.fingerprints[0])
+    watch.agents = list(scope.agents) if len(scope.agents) < len(HOSTS) else []
+    names, watch.fingerprints = watch.fingerprints, []
+    for name in names:
+        finding = answered.named(name, seen.findings) if len(name) > 7 else None
+        if not finding and (re.fullmatch(r"[0-9a-f]{1,8}", name) or name.startswith(wording.THEME_PREFIX)):
+            finding = _reported(name, scope, themes, window)
+            if finding.example.signal not in _SAID:
+                watch.jobs += sorted(map(stored, jobs.of_friction(finding.occurrences, [])))
+        if finding and finding.example.family == Family.CORRECTION and name in finding.fingerprints:
+            # The finding holds every correction made in a repository; a fingerprint names one of them.
+            watch.fingerprints.append(name)
+            watch.topics += [observe.topic_of(item) for item in finding.occurrences if item.fingerprint == name][:1]
+        elif finding:
+            watch.fingerprints += [name] * (name in map(stored, finding.fingerprints))
+            _watch_finding(watch, finding, themes)
         else:
-            watch.jobs.append(jobs.of_fingerprint(name))
-        path = files.path_of(scope.state, experiment.slug)
-        warnings.append(Sentences.never_seen(scope.lang, fingerprint=name, path=path))
+            watch.fingerprints.append(name)
+            watch.jobs += [jobs.of_fingerprint(name)] * (not name.startswith(wording.PREFIX))
     occurrences = _evidence(experiment, seen)
+    if not any(observe.covers(watch, finding) for finding in seen.findings) and not occurrences:
+        path = files.path_of(scope.state, experiment.slug)
+        warnings.append(Sentences.never_seen(scope.lang, fingerprint=watch.fingerprints[0], path=path))
     _watch_places(watch, occurrences, seen)
     _watch_jobs(watch, occurrences, seen)
     for texts in (watch.fingerprints, watch.causes, watch.topics, watch.jobs):
-        texts[:] = dict.fromkeys(texts)
+        texts[:] = dict.fromkeys(filter(None, texts))
     experiment.evidence = experiment.evidence or list({item.session: item.ref for item in occurrences}.values())[-5:]
     observe.freeze_baseline(experiment, seen)
     observe.count_after(experiment, seen)
+    _mask_typed(experiment, scope, seen.scan.secrets)
     with files.locked(scope.state):
         _refuse_overlap(experiment, scope.state)
         files.write(scope.state, experiment)
 
 
-def _finding_named(name: str, findings: Sequence[Finding]) -> Finding | None:
-    return next((one for one in findings if name == one.id or name in map(stored, one.fingerprints)), None)
+def _reported(name: str, scope: Scope, themes: Sequence[Theme], window: Window | None) -> Finding:
+    """Find an id in the report's window or else in the usual ones, since a request's id depends on its wordings."""
+    usual = [Window(), *(Window(scope.now - days * DAY, scope.now + 1) for days in (7, 1, 30, 14))]
+    for tried in [window] if window else usual[:1] if themes else usual:
+        if finding := answered.named(name, collect.analyse(scope._replace(window=tried), themes=themes).findings):
+            return finding
+    raise Refused(
+        f"no finding has the id {name!r}, so nothing was planned; give the report's --window, and --themes for a theme"
+    )
 
 
-def _older_finding(finding_id: str, scope: Scope) -> Finding:
-    """Resolve an id that the baseline does not hold."""
-    finding = _finding_named(finding_id, collect.analyse(scope._replace(window=Window())).findings)
-    if finding is None:
-        raise Refused(f"no finding has the id {finding_id!r}; nothing was planned")
-    return finding
-
-
-def _watch_finding(watch: Watch, name: str, finding: Finding) -> None:
-    if name == finding.id:
-        watch.fingerprints.remove(name)
+def _watch_finding(watch: Watch, finding: Finding, themes: Sequence[Theme]) -> None:
+    if finding.example.signal == Signal.THEME:
+        theme = next(theme for theme in themes if theme.fingerprint == finding.example.cause)
+        if not theme.pattern or watch.pattern:
+            why = (
+                "one experiment counts one theme"
+                if theme.pattern
+                else "add a `pattern`, which counts it in later sessions"
+            )
+            raise Refused(f"{theme.place}: {why}; nothing was planned")
+        watch.fingerprints.append(theme.fingerprint)
+        watch.pattern = theme.pattern
     watch.fingerprints += map(stored, finding.fingerprints)
+    if finding.example.signal in _SAID:
+        return
     watch.causes.append(stored(Counter(item.cause for item in finding.occurrences).most_common(1)[0][0]))
     if topic := observe.topic_of(finding.occurrences[0]):
         watch.topics.append(topic)
 
 
-def _evidence(experiment: Experiment, seen: Observation) -> list[Occurrence]:
+def _evidence(experiment: Experiment, seen: Observation) -> list[Occurrence | Turn]:
     """Return the occurrences that set the scope: the baseline's, unless it has none."""
     watch = experiment.watch
     places = observe.roots_in(watch, seen)
-    found = [item for one in seen.findings for item in one.occurrences if observe.is_watched(watch, item)]
+    found: list[Occurrence | Turn] = [turn for one in seen.sessions.values() for turn in observe.said_again(watch, one)]
+    found += [item for one in seen.findings for item in one.occurrences if observe.is_watched(watch, item)]
     found = sorted((item for item in found if item.repo in places), key=lambda item: (item.time, item.ref))
     return [item for item in found if item.time < experiment.start] or found
 
 
-def _watch_places(watch: Watch, occurrences: Sequence[Occurrence], seen: Observation) -> None:
+def _watch_places(watch: Watch, occurrences: Sequence[Occurrence | Turn], seen: Observation) -> None:
     places = {item.repo for item in occurrences}
     if watch.repo_filter:
         places = observe.roots_in(watch, seen)
@@ -93,12 +126,18 @@ def _watch_places(watch: Watch, occurrences: Sequence[Occurrence], seen: Observa
     watch.repos = sorted(set(map(stored, roots)))
     watch.remotes = sorted({stored(seen.remotes[root]) for root in roots} - {""})
     # A sandbox, a permission rule or a read-first guard belongs to one host: the others never meet it.
-    if occurrences and all(item.signal == Signal.DENIAL or item.family == Family.EDIT_UNREAD for item in occurrences):
+    if occurrences and all(map(_is_one_hosts, occurrences)):
         watch.agents = sorted({item.agent for item in occurrences})
 
 
-def _watch_jobs(watch: Watch, occurrences: Sequence[Occurrence], seen: Observation) -> None:
+def _is_one_hosts(item: Occurrence | Turn) -> bool:
+    return isinstance(item, Occurrence) and (item.signal == Signal.DENIAL or item.family == Family.EDIT_UNREAD)
+
+
+def _watch_jobs(watch: Watch, occurrences: Sequence[Occurrence | Turn], seen: Observation) -> None:
     """Learn the jobs from these occurrences or, if --repo left none, from those of other repositories."""
+    if watch.is_said and not watch.jobs:
+        watch.jobs.append(jobs.LIVE_PROMPT)
     chosen = set(map(id, occurrences))
     for finding in seen.findings:
         ours = [item for item in finding.occurrences if id(item) in chosen]
@@ -108,6 +147,19 @@ def _watch_jobs(watch: Watch, occurrences: Sequence[Occurrence], seen: Observati
             done = [{job for _, job, _, _ in seen.sessions[key].spans} for key in keys]
             watch.jobs += sorted(map(stored, jobs.of_friction(ours, done)))
     watch.jobs = [job for job in watch.jobs if f"{job} *" not in watch.jobs]  # `python *` says `python` too
+
+
+def _mask_typed(experiment: Experiment, scope: Scope, revealed: frozenset[str]) -> None:
+    watch, fields = experiment.watch, ("title", "hypothesis", "plan_path", "artifact_path")
+    lists = (experiment.evidence, watch.jobs, watch.fingerprints)
+    typed = [*(getattr(experiment, name) for name in fields), watch.pattern, *experiment.evidence]
+    known = typed_text.secrets_in(typed, scope) | revealed
+    if redact.mask(watch.pattern, known) != watch.pattern:
+        raise Refused("the theme's `pattern` holds a secret or an e-mail address, which cannot be stored; take it out")
+    for name in fields:
+        setattr(experiment, name, redact.mask(getattr(experiment, name), known))
+    for texts in lists:
+        texts[:] = [redact.mask(text, known) for text in texts]
 
 
 def _refuse_overlap(experiment: Experiment, state: str) -> None:
@@ -122,7 +174,8 @@ def _refuse_overlap(experiment: Experiment, state: str) -> None:
             *theirs.causes,
             *theirs.topics,
         }
-        if shared and not other.locked_verdict:
+        reworded = any(wording.same_request(one, two) for one in ours.fingerprints for two in theirs.fingerprints)
+        if (shared or reworded) and not other.locked_verdict:
             raise Refused(
                 f"the pending experiment {other.slug!r} already covers {theirs.fingerprints[0]!r}, and two changes "
                 f"to one friction cannot be told apart; settle it first with `verdict --set VERDICT {other.slug}`"

@@ -6,6 +6,7 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from lib import Refused, store
 from lib.window import iso
 from pixel_retro.friction.model import Finding, Trial
 from pixel_retro.transcripts.scope import Scope
@@ -17,7 +18,11 @@ if TYPE_CHECKING:
 
 def annotate(findings: Sequence[Finding], scope: Scope, warnings: list[str]) -> list[Status]:
     """Mark the covered findings, and return the experiments that are due, each with a `line`. Nothing is written."""
-    if not os.path.exists(os.path.join(scope.state, "experiments")):
+    try:
+        if not store.exists(os.path.join(scope.state, "experiments")):
+            return []
+    except Refused as why:
+        warnings.append(str(why))
         return []
     from pixel_retro.followup.experiments import files, observe, status  # most retros never get this far
 

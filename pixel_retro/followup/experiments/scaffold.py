@@ -5,16 +5,14 @@ from __future__ import annotations
 import json
 import os
 
-from lib import Refused
+from lib import Refused, store
 from lib.window import day_of
 from pixel_retro.followup.experiments import status
 from pixel_retro.followup.experiments.model import Experiment, Form, count
 from pixel_retro.followup.experiments.words import Scaffolds
 from pixel_retro.transcripts import repos
+from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scope import Scope
-
-_HOST_FOLDERS = (".claude", ".codex", ".pi", ".agents")
-_HOST_VARIABLES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "PI_CODING_AGENT_DIR")
 
 
 def write(experiment: Experiment, scope: Scope) -> list[str]:
@@ -33,8 +31,7 @@ def write(experiment: Experiment, scope: Scope) -> list[str]:
         raise Refused(f"already there, and left as it is: {', '.join(targets)}")
     for path in new:
         os.makedirs(os.path.dirname(path), exist_ok=True)
-        with open(path, "x", encoding="utf-8", errors="replace") as file:
-            file.write(targets[path])
+        store.create(path, targets[path])
     return new
 
 
@@ -45,8 +42,10 @@ def _inside(root: str, path: str, scope: Scope) -> str:
         return target.startswith(os.path.join(os.path.realpath(os.path.expanduser(folder)), ""))
 
     target = os.path.realpath(os.path.join(root, os.path.expanduser(path)))
-    global_folders = [os.path.join(home, name) for home in ("~", *scope.homes) for name in _HOST_FOLDERS]
-    global_folders += filter(None, map(os.environ.get, _HOST_VARIABLES))
+    homes = (os.path.expanduser("~"), *scope.homes)
+    global_folders = [os.path.join(home, ".agents") for home in homes]
+    for host in HOSTS.values():
+        global_folders += [host.config.path(home, moved) for home in homes for moved in (dict[str, str](), os.environ)]
     if not is_under(root) or any(map(is_under, global_folders)):
         raise Refused(f"{path} is outside the repository, or in an agent's global folder; nothing was written")
     return target

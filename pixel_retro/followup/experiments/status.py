@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from lib import redact
+from lib import cli, redact
 from lib.window import DAY, iso
-from pixel_retro.followup.experiments import files, observe, stats
+from pixel_retro.followup.experiments import files, jobs, observe, stats
 from pixel_retro.followup.experiments.model import BASELINE_DAYS, Experiment, count
 from pixel_retro.followup.experiments.words import Sentences, Why
 from pixel_retro.followup.reports import Checkpoint, Report, Side, Status
@@ -64,6 +64,7 @@ def entry(experiment: Experiment, scope: Scope) -> Status:
         "plan_path": experiment.plan_path or None,
         "artifact_path": experiment.artifact_path or None,
         "fingerprints": watch.fingerprints,
+        "pattern": watch.pattern or None,
         "jobs": watch.jobs,
         "repos": watch.repos or list(filter(None, [watch.repo_filter])),
         "agents": watch.agents,
@@ -88,7 +89,9 @@ def entry(experiment: Experiment, scope: Scope) -> Status:
         "locked_verdict": experiment.locked_verdict or None,
         "locked_at": iso(experiment.locked_at),
         "line": redact.printable(
-            Sentences.line(lang, slug=experiment.slug, days=int(days), before=before, after=after, verdict=verdict)
+            (Sentences.said_line if watch.is_said else Sentences.line)(
+                lang, slug=experiment.slug, days=int(days), before=before, after=after, verdict=verdict
+            )
         ),
     }
 
@@ -117,6 +120,11 @@ def suggestion(item: Status) -> str | None:
     return item["latest_checkpoint"]["suggested"] if item["latest_checkpoint"] else None
 
 
+def command(item: Status) -> str:
+    script = cli.launcher_words("experiments.py") or ["experiments.py"]
+    return " ".join([*script, "verdict", "--set", suggestion(item) or "VERDICT", item["slug"]])
+
+
 def quoted(names: list[str]) -> str:
     more = ", …" if len(names) > _NAMES_SHOWN else ""
     return ", ".join(f"`{name}`" for name in names[:_NAMES_SHOWN]) + more
@@ -133,10 +141,12 @@ def facts(item: Status, lang: str) -> list[tuple[str, str]]:
     places = quoted(sorted(set(map(repos.name_of, item["repos"])))) or Sentences.all_repos(lang)
     agents = f" ({', '.join(item['agents'])})" if item["agents"] else ""
     said.append(("why", item["why"]))
-    said.append(("counted", Sentences.counted(lang, jobs=quoted(item["jobs"]), repos=places, agents=agents)))
+    counted = Sentences.counted_typed if item["jobs"] == [jobs.LIVE_PROMPT] else Sentences.counted
+    said.append(("counted", counted(lang, jobs=quoted(item["jobs"]), repos=places, agents=agents)))
     said += [("caveat", caveat) for caveat in item["caveats"]]
     if item["lockable"]:
-        said.append(("next", Sentences.lock_it(lang, verdict=suggestion(item) or "VERDICT", slug=item["slug"])))
+        advice = Sentences.lock_it if suggestion(item) else Sentences.undecided
+        said.append(("next", advice(lang, verdict=suggestion(item), command=command(item))))
     elif item["next_checkpoint"]:
         said.append(("next", Sentences.keep_open(lang, date=item["next_checkpoint"][:10])))
     return said
