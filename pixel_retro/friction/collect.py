@@ -112,7 +112,7 @@ def findings_of(found: list[Occurrence], scanned: Scan[Any], tool: str = "") -> 
             found[index] = replace(item, cause=f"correction|{repo}")
     findings = rank.group(item for item in found if not tool or item.tool.lower() == tool)
     settle.choose_quotes(findings, scanned)
-    settle.set_aside(findings, scanned.scope.lang)
+    settle.set_aside(findings, scanned)
     for finding in findings:
         if tool and finding.kind == Kind.ENVIRONMENT:
             finding.reason = finding.reason or Reason.ENVIRONMENT

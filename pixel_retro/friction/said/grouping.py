@@ -24,6 +24,7 @@ _TRIED_CORES = 4  # for each pair of words
 _SAMPLE = 60  # clauses on which a core is tried
 _LOOSE_SHARE = 2 / 3  # of the turns that hold a core's words, when it was never typed as such
 _MAX_ORDER_WORDS = 4  # as typed, in a one-word request such as "can you commit this"
+_PULL_LINKS = wording.words_of("<link to pull> <link to requests>")  # many different things are asked of one
 
 
 class Request(NamedTuple):
@@ -161,6 +162,10 @@ def _merged(found: list[tuple[Words | Family, set[int]]], turns: Sequence[Turn])
         for index in sorted(indexes):
             if isinstance(request.turns.get(index, Family.REVIEW), Family):  # words say more than what it brought
                 request.turns[index] = core
+        # Each part of a checklist stands for one turn at least, since any of them may be the commonest next week.
+        spare = [index for index in sorted(indexes) if request.turns[index] == request.cores[0]]
+        if len(spare) > 2 and all(request.turns[index] != core for index in indexes):
+            request.turns[spare[0]] = core
     return list(merged.values())
 
 
@@ -178,7 +183,7 @@ def _same_requests(found: list[tuple[Words | Family, set[int]]], turns: Sequence
         if 2 * sum(turns[index].shipped for index in indexes) > len(indexes) and wording.size(core) <= _MAX_ORDER_WORDS:
             yield first_with.setdefault("shipped", number), number
         for word in core if len(core) <= 2 else ():
-            if wording.is_link(frozenset({word})):  # a word or none beside the same kind of page
+            if wording.is_link(frozenset({word})) and word not in _PULL_LINKS:  # one verb or another, and such a page
                 yield first_with.setdefault(word, number), number
         for pair in combinations(sorted(core), 2):
             other = first_with.setdefault(pair, number)

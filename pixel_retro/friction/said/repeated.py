@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 
 from pixel_retro.friction.model import Finding, Occurrence
@@ -12,6 +13,7 @@ from pixel_retro.friction.vocabulary import Signal
 from pixel_retro.transcripts.vocabulary import Family
 
 COST = 3  # turns of the agent, as for a correction
+_MAX_PARTS = 30
 
 
 def occurrences(
@@ -24,7 +26,7 @@ def occurrences(
         if len({turn.session for turn, _ in members}) >= grouping.MIN_SESSIONS:
             family, cause = _family(request, turns), _fingerprint(request.cores[0])
             for turn, core in members:
-                clause = "" if isinstance(core, Family) else _clause(turn, core)
+                clause = _repeated_words(turn, request)
                 found.append(occurrence(turn, Signal.REPEATED, family, _fingerprint(core), cause, clause, may_quote))
     return found
 
@@ -62,36 +64,44 @@ def recogniser(fingerprints: Iterable[str]) -> Callable[[Turn], str]:
     return recognise
 
 
-def is_firm(finding: Finding) -> bool:
-    """Whether a request came back often enough, or in words close enough, to lead a report unread."""
+def is_firm(finding: Finding, all_sessions: int) -> bool:
+    """Whether a request is too close or too frequent to be chance. The longer the history, the more meets by chance."""
     if finding.example.family in brought_back.FINGERPRINTS:
         return True
-    close = {item.session for item in finding.occurrences if closeness(item) >= grouping.SAME_WORDS}
-    if len(close) >= grouping.MIN_SESSIONS:
+    core, by_chance = wording.words_in(finding.example.cause), math.sqrt(all_sessions) / 3
+    close = len({item.session for item in finding.occurrences if closeness(item) >= grouping.SAME_WORDS})
+    if close >= grouping.MIN_SESSIONS and (close >= by_chance or wording.size(core) > 2 or wording.NEGATION in core):
         return True
-    return len(finding.sessions) > grouping.MIN_SESSIONS
+    return len(finding.sessions) > max(grouping.MIN_SESSIONS, 2 * by_chance)
 
 
 def closeness(item: Occurrence) -> float:
-    """How much of an occurrence's clause is the request itself."""
+    """How near an occurrence's words come to the request itself, from 0 to 1."""
     core = wording.words_in(item.fingerprint)
-    return wording.overlap(core, wording.words_of(item.clause)) if core else 0.0
+    return max(wording.overlap(core, wording.words_of(part)) for part in item.clause.split("\n")) if core else 0.0
 
 
 def _fingerprint(core: Words | Family) -> str:
     return brought_back.FINGERPRINTS[core] if isinstance(core, Family) else wording.fingerprint(core)
 
 
-def _clause(turn: Turn, core: Words) -> str:
-    alike = (clause for clause in turn.clauses if grouping.has_core(clause, core))
-    return max(alike, key=lambda clause: wording.overlap(core, clause.words)).text
+def _repeated_words(turn: Turn, request: grouping.Request) -> str:
+    """Return a line for each part of the request that the turn has, in the order typed."""
+    chosen: list[wording.Clause] = []
+    for core in request.cores[:_MAX_PARTS]:
+        if not isinstance(core, Family):
+            alike = {wording.overlap(core, one.words): one for one in turn.clauses if grouping.has_core(one, core)}
+            best = alike[max(alike)] if alike else None
+            if best and not any(best.text in other.text or other.text in best.text for other in chosen):
+                chosen.append(best)
+    return "\n".join(clause.text for clause in turn.clauses if clause in chosen)
 
 
 def _family(request: grouping.Request, turns: Sequence[Turn]) -> Family:
-    """A request is the point of its turns; a preference forbids something, or rides along with other requests."""
+    """A request opens its turns; a preference forbids something, or is added to other requests."""
     first = request.cores[0]
     if isinstance(first, Family):
         return first
     asked = frozenset[int]().union(*(core for core in request.cores if not isinstance(core, Family)))
-    riding = sum(2 * len(words & asked) < len(words) for words in (turns[index].words for index in request.turns))
+    riding = sum(not asked & turns[index].clauses[0].words for index in request.turns)
     return Family.PREFERENCE if wording.NEGATION in first or 2 * riding > len(request.turns) else Family.REQUEST

@@ -46,8 +46,9 @@ def choose_quotes(findings: Sequence[Finding], scanned: Scan[Any]) -> None:
             finding.example = titles.typical(usual) if example.signal == Signal.REPEATED else usual[0]
 
 
-def set_aside(findings: Sequence[Finding], lang: str) -> None:
+def set_aside(findings: Sequence[Finding], scanned: Scan[Any]) -> None:
     """Keep from the lead the requests that are doubtful, and those that only name the fix of a failure."""
+    lang, all_sessions = scanned.scope.lang, sum(bool(summary.humans) for summary, _ in scanned.results)
     failures = [finding for finding in findings if finding.recovery and not (finding.reason or finding.set_aside)]
     for finding in findings:
         if finding.example.signal != Signal.REPEATED:
@@ -56,7 +57,7 @@ def set_aside(findings: Sequence[Finding], lang: str) -> None:
             finding.set_aside = SetAside.NAMED_FIX
             sessions = count(lang, len(finding.sessions), "session")
             failure.remarks.append(Notes.named_fix(lang, sessions=sessions, ref=finding.example.ref))
-        elif not finding.set_aside and not repeated.is_firm(finding):
+        elif not finding.set_aside and not repeated.is_firm(finding, all_sessions):
             finding.set_aside = SetAside.SAID_RARELY
 
 

@@ -15,6 +15,7 @@ from pixel_retro.transcripts.vocabulary import Family
 
 _MAX_QUOTED_CHARS = 90
 _MAX_WORDINGS = 3
+_USUAL_PART = 8  # a further part is named if one turn in so many has it
 
 
 def title(finding: Finding, lang: str) -> str:
@@ -29,7 +30,7 @@ def title(finding: Finding, lang: str) -> str:
         named = [name for name, count in checks.most_common(2) if count > 1 or len(checks) == 1]
         check = redact.one_line(redact.mask("` / `".join(named)))
         return Titles.named_check(lang, check=check) if named else Titles.red_check(lang)
-    said = ", ".join(Titles.quoted(lang, text=text) for text in _wordings(whole))
+    said = _quoted(clauses(whole), lang)
     if example.family == Family.REVIEW:
         mostly_worded = 2 * sum(bool(item.clause) for item in whole.occurrences) > len(whole.occurrences)
         return Titles.review_said(lang, said=said) if mostly_worded else Titles.review(lang)
@@ -38,17 +39,29 @@ def title(finding: Finding, lang: str) -> str:
 
 def clause(finding: Finding) -> str:
     """Return the usual wording, or a theme's title; "" for a check or a review that was only pasted."""
-    whole = finding.whole or finding
-    return next(iter(clauses(whole)), "")
+    return "; ".join(clauses(finding.whole or finding))
 
 
 def clauses(finding: Finding) -> list[str]:
-    """Return the usual wording of each part of a request, commonest part first."""
-    parts: dict[str, list[Occurrence]] = {fingerprint: [] for fingerprint in finding.fingerprints}
-    for item in finding.occurrences:
-        if item.clause:
-            parts[item.fingerprint].append(item)
-    return list(dict.fromkeys(redact.one_line(typical(items).clause) for items in parts.values() if items))
+    """Return the usual wording of each part of a request, in the order typed. Most requests have one part."""
+    worded = [item for item in finding.occurrences if item.clause]
+    if not worded:
+        return []
+    places: dict[str, list[int]] = {}
+    for item in worded:
+        for place, part in enumerate(item.clause.split("\n")):
+            places.setdefault(part, []).append(place)
+    main = [item for item in worded if item.fingerprint == item.cause] or worded
+    core = wording.words_in(main[0].fingerprint)
+    parts = typical(main).clause.split("\n")
+    chosen = [max(parts, key=lambda part: len(core & wording.words_of(part)))]
+    for part in sorted(places, key=lambda part: -len(places[part])):
+        if len(places[part]) < max(2, len(worded) / _USUAL_PART):
+            break
+        words = wording.words_of(part)
+        if words and all(2 * len(words & other) < min(len(words), len(other)) for other in map(wording.words_of, chosen)):
+            chosen.append(part)
+    return [redact.one_line(part) for part in sorted(chosen, key=lambda part: sum(places[part]) / len(places[part]))]
 
 
 def typical(items: list[Occurrence]) -> Occurrence:
@@ -60,17 +73,9 @@ def typical(items: list[Occurrence]) -> Occurrence:
     )
 
 
-def _wordings(finding: Finding) -> list[str]:
-    """Return as many parts as fit a title, leaving out those that mostly repeat another."""
-    first, *others = clauses(finding) or [""]
-    chosen, seen = [redact.one_line(first, _MAX_QUOTED_CHARS)], wording.words_of(first)
-    for text in others:
-        words = wording.words_of(text)
-        if (
-            words.isdisjoint(seen)
-            and len(chosen) < _MAX_WORDINGS
-            and sum(map(len, [*chosen, text])) < _MAX_QUOTED_CHARS
-        ):
-            chosen.append(text)
-            seen |= words
-    return chosen
+def _quoted(parts: list[str], lang: str) -> str:
+    """Quote as many parts as fit a title."""
+    shown = [redact.one_line(part, _MAX_QUOTED_CHARS) for part in parts]
+    while len(shown) > _MAX_WORDINGS or (len(shown) > 1 and sum(map(len, shown)) > _MAX_QUOTED_CHARS):
+        shown.remove(max(shown, key=len))
+    return ", ".join(Titles.quoted(lang, text=text) for text in shown) + ", …" * (len(shown) < len(parts))
