@@ -25,6 +25,7 @@ _STEM_LETTERS = 5
 _END_CHARS = 400  # of a longer turn only the two ends are compared: what lies between is usually pasted
 _MAX_CLAUSE_CHARS = 200
 _MAX_GO_AHEAD_CHARS = 40
+_MAX_OPTION_WORDS = 2
 _GO_AHEADS = frozenset(empty_words.GO_AHEADS.split())
 _EMPTY = _GO_AHEADS.union(f"{empty_words.ENGLISH} {empty_words.FRENCH} {empty_words.OTHERS}".split())
 _NEGATIONS = frozenset(empty_words.NEGATIONS.split())
@@ -52,6 +53,8 @@ def clauses(text: str) -> tuple[Clause, ...]:
     >>> [clause.text for clause in clauses("OK. Squash the commits, then tag it!")]
     ['Squash the commits, then tag it', 'Squash the commits', 'tag it']
     """
+    if text.startswith("/") and (command := re.fullmatch(r"(?s)(/[\w:-]+)\s+(.*)", text)):
+        return _of_slash_command(command[1], command[2])
     found: dict[Words, Clause] = {}
     for sentence in _compiled(_SENTENCE_END).split(_typed(text)):
         if len(sentence) > 2 * _MAX_CLAUSE_CHARS or not sentence:
@@ -62,7 +65,7 @@ def clauses(text: str) -> tuple[Clause, ...]:
             parts.insert(0, Clause(frozenset().union(*(part.words for part in parts)), sentence))
         for words, part in parts:
             if words not in found and size(words) <= MAX_WORDS and len(part) <= _MAX_CLAUSE_CHARS:
-                found[words] = Clause(words, _compiled(_LIST_MARK).sub("", part).strip(" \t\r\\"))
+                found[words] = Clause(words, _compiled(_LIST_MARK).sub("", part).strip(" \t\r\\:"))
     return tuple(found.values())
 
 
@@ -142,6 +145,16 @@ def same_request(first: str, second: str) -> bool:
         return first == second
     words = words_in(first)
     return bool(words) and alike(words, words_in(second))
+
+
+def _of_slash_command(name: str, arguments: str) -> tuple[Clause, ...]:
+    """Using a command is no friction, but always giving it the same option is: it lacks a default."""
+    words = words_of(short_links(arguments))
+    if name.endswith("retro") or is_link(words):
+        return ()
+    if size(words) > _MAX_OPTION_WORDS:
+        return clauses(arguments.lstrip("/"))
+    return (Clause(words | {_digest(name)}, f"{name} {' '.join(short_links(arguments).split())}"),)
 
 
 def _typed(text: str) -> str:
