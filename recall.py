@@ -99,7 +99,7 @@ def sessions(args: argparse.Namespace, scope: Scope) -> None:
 
 def said(args: argparse.Namespace, scope: Scope) -> None:
     topic = patterns.topic(args.topic) if args.topic else None
-    scanned = scan(scope, turns_of)
+    scanned = scan(scope, partial(turns_of, examine=False))
     page = listing.page(gathered((turns for _, turns in scanned.results), scanned), args.page, topic, scope.lang)
     print(listing.as_json(page) if args.json else listing.as_text(page, args.topic, scope.lang))
     cli.warn(coverage.warnings(scanned) if args.page == 1 else [], MAX_WARNINGS_BESIDE_A_PAGE)
@@ -108,7 +108,6 @@ def said(args: argparse.Namespace, scope: Scope) -> None:
 def event_rows(transcript: Transcript) -> list[dict[str, Any]]:
     ordered: list[Call | Human] = [*transcript.calls, *transcript.humans]
     rows = []
-    known: set[str] = set()
     for event in sorted(ordered, key=lambda event: event.turn):
         row: dict[str, Any] = {
             "type": "call" if isinstance(event, Call) else "human",
@@ -121,18 +120,20 @@ def event_rows(transcript: Transcript) -> list[dict[str, Any]]:
             "repo": event.repo if isinstance(event, Call) else transcript.repo,
         }
         if isinstance(event, Call):
-            known |= redact.secrets_in(event.command) if len(known) < 100 else set()
             row |= {
                 "tool": event.tool,
                 "id": event.id,
-                "command": redact.mask_command(event.command, known)[:MAX_COMMAND_CHARS] or None,
-                "target": redact.mask(event.target, known)[:MAX_COMMAND_CHARS] or None,
+                "command": redact.mask_command(event.command)[:MAX_COMMAND_CHARS] or None,
+                "target": redact.mask(event.target)[:MAX_COMMAND_CHARS] or None,
                 "outcome": event.outcome,
                 "masked": event.masked,
                 "seconds": None if event.seconds is None else round(event.seconds, 3),
                 "waited": round(event.waited, 3),
-                "error": redact.mask(event.faults[0].line, known) if event.faults else None,
-                "fingerprint": redact.mask(event.faults[0].fingerprint, known) if event.faults else None,
+                "approval": event.approval,
+                "tokens": event.tokens,
+                "cached_tokens": event.cached_tokens,
+                "error": redact.mask(event.faults[0].line) if event.faults else None,
+                "fingerprint": redact.mask(event.faults[0].fingerprint) if event.faults else None,
             }
         else:
             row |= {

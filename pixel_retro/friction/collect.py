@@ -16,6 +16,8 @@ from pixel_retro.friction.said import named_fix, patterns, repeated, settle
 from pixel_retro.friction.said.turns import Turn, gathered, turns_of
 from pixel_retro.friction.said.words import Notes
 from pixel_retro.friction.vocabulary import Kind, Reason
+from pixel_retro.friction.waiting import section
+from pixel_retro.friction.waiting.timings import Timings, timings_of
 from pixel_retro.transcripts.events import LogFile, Transcript
 from pixel_retro.transcripts.scan import Scan, scan
 from pixel_retro.transcripts.scope import Scope
@@ -29,6 +31,7 @@ class Detected(NamedTuple):
     occurrences: list[Occurrence]
     invocations: list[pixel_use.Invocation]
     turns: Sequence[Turn] = ()
+    timings: Timings | None = None
 
 
 class Analysis(NamedTuple):
@@ -40,25 +43,14 @@ class Analysis(NamedTuple):
     previous: Mapping[str, previous.Before | None] = {}  # by finding id; missing or None where it is unknown
     topic: str = ""
     notes: Sequence[str] = ()  # sentences on what could not be looked for, or was not found
+    time: section.TimeSection | None = None  # waits for approval, and slow commands
 
 
 def detect(transcript: Transcript, tool: str = "") -> Detected:
     """Run every detector over one transcript."""
     found, invocations = detectors.detect(transcript, tool)
     found = named_fix.with_named_fixes(transcript, found) + corrections.detect(transcript)
-    return Detected(_without_exported_secrets(transcript, found), invocations, turns_of(transcript))
-
-
-def _without_exported_secrets(transcript: Transcript, found: list[Occurrence]) -> list[Occurrence]:
-    """A secret exported by one call can come back bare in another's command or error."""
-    exports = [call.command for call in transcript.calls if "export " in call.command] if found else []
-    for secret in sorted(redact.secrets_in("\n".join(exports)[:100_000]), key=lambda secret: (-len(secret), secret)):
-        for index, item in enumerate(found):
-            names = ("command", "error", "fingerprint", "subject")
-            texts = {name: getattr(item, name).replace(secret, redact.SECRET) for name in names}
-            way = item.recovery and item.recovery._replace(command=item.recovery.command.replace(secret, redact.SECRET))
-            found[index] = replace(item, recovery=way, **texts)
-    return found
+    return Detected(found, invocations, turns_of(transcript), timings_of(transcript))
 
 
 def analyse(
@@ -86,7 +78,7 @@ def analyse(
     if topic and not successes and all(finding.reason for finding in findings):
         notes.append(Notes.no_topic(scope.lang, topic=repr(redact.one_line(topic, 80))))
     before = _before(findings + successes, scanned, logs, tool, about) if compare and (findings or successes) else {}
-    return Analysis(scanned, findings, logs, turns, successes, before, topic, notes)
+    return Analysis(scanned, findings, logs, turns, successes, before, topic, notes, _time(scanned, tool, about))
 
 
 def action_logs(scanned: Scan[Any]) -> list[str]:
@@ -135,6 +127,13 @@ def _spoken(
     from pixel_retro.friction.said.themes import count
 
     return count(themes, turns, requests, may_quote)
+
+
+def _time(scanned: Scan[Detected], tool: str, about: re.Pattern[str] | None) -> section.TimeSection:
+    def wanted(name: str) -> bool:
+        return tool in ("", name.lower().partition(" ")[0]) and (not about or bool(about.search(name)))
+
+    return section.section((detected.timings for _, detected in scanned.results if detected.timings), scanned, wanted)
 
 
 def _before(

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
 from itertools import combinations
 from typing import NamedTuple
 
@@ -56,6 +57,11 @@ class _Finder:
             for clause in turn.clauses:
                 if len(clause.words) > 1 or _is_bare(clause):
                     self.saying[clause.words].append(index)
+        self.holding: dict[int, list[Words]] = defaultdict(list)  # the clauses that have each word, commonest first
+        for words in sorted(self.saying, key=lambda words: (-len(self.saying[words]), len(words))):
+            for word in words:
+                self.holding[word].append(words)
+        self.holding.pop(wording.NEGATION, None)
 
     def brought_back(self) -> Iterator[tuple[Family, set[int]]]:
         for family in (Family.RED_CHECK, Family.REVIEW):
@@ -65,13 +71,14 @@ class _Finder:
 
     def phrases(self) -> Iterator[tuple[Words, set[int]]]:
         pairs = self._recurring_pairs()
+        holding = cache(lambda word: frozenset(self.holding.get(word, ())))
         taken: set[Words] = set()
         for pair in sorted(pairs, key=lambda pair: (-sum(len(self.saying[words]) for words in pairs[pair]), pair)):
             for _ in range(_TRIED_CORES):
                 core = self._core([words for words in pairs[pair] if words not in taken][:_SAMPLE], pairs[pair])
                 if not core:
                     break
-                near = {words for two in combinations(sorted(core), 2) for words in pairs.get(two, ())}
+                near = {words for a, b in combinations(core, 2) for words in holding(a) & holding(b)}
                 members = [words for words in near if wording.alike(core, words)]
                 taken.update(members)
                 yield core, self._turns_of(members)
@@ -96,23 +103,25 @@ class _Finder:
         return {index for words in clauses for index in self.saying[words]}
 
     def _recurring_pairs(self) -> dict[tuple[int, int], list[Words]]:
-        """Return the clauses that hold each pair of words, commonest first, for the pairs met in enough sessions."""
-        holding: dict[int, list[Words]] = defaultdict(list)
-        for words in sorted(self.saying, key=lambda words: (-len(self.saying[words]), len(words))):
-            for word in words - {wording.NEGATION}:
-                holding[word].append(words)
+        """Return the clauses that hold each pair of words, commonest first, for the pairs that may start a request."""
         pairs = {}
-        for word, clauses in holding.items():
+        for word, clauses in self.holding.items():
             beside: dict[int, list[Words]] = defaultdict(list)
             for words in clauses:
                 for other in words:
                     if other > word:
                         beside[other].append(words)
             for other, shared in beside.items():
-                once = len(shared) == len(self.saying[shared[0]]) == 1  # as most are
-                if not once and self._recur(index for words in shared for index in self.saying[words]):
+                if self._is_promising(shared):
                     pairs[word, other] = shared
         return pairs
+
+    def _is_promising(self, clauses: list[Words]) -> bool:
+        """Most pairs meet by chance: no clause of theirs was typed twice, and the shortest is unlike the usual one."""
+        if len(self.saying[clauses[0]]) == 1:
+            if len(clauses) < MIN_SESSIONS or 3 * wording.overlap(clauses[0], clauses[len(clauses) // 2]) < 1:
+                return False
+        return self._recur(index for words in clauses for index in self.saying[words])
 
     def _core(self, sample: list[Words], with_pair: list[Words]) -> Words | None:
         """Return the words that best stand for these clauses, if they make a request."""

@@ -54,7 +54,8 @@ class Turn(NamedTuple):
         return not topic or bool(topic.search(self.whole) or topic.search(self.check))
 
 
-def turns_of(transcript: Transcript) -> list[Turn]:
+def turns_of(transcript: Transcript, examine: bool = True) -> list[Turn]:
+    """Without `examine`, the turns can be listed but not compared."""
     found = []
     for human, start, end in stretches(transcript):
         place = transcript.agent, transcript.owner, human.turn, human.time, transcript.repo, transcript.branch
@@ -62,7 +63,7 @@ def turns_of(transcript: Transcript) -> list[Turn]:
         turn = Turn(
             transcript.file.ref(human.turn), *place, human.kind, _ends(human.text), _ends(human.pasted), left_out
         )
-        found.append(turn if left_out else _examined(turn, human, transcript.calls, start, end))
+        found.append(turn if left_out or not examine else _examined(turn, human, transcript.calls, start, end))
     return found
 
 

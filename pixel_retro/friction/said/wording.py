@@ -48,7 +48,7 @@ class Clause(NamedTuple):
 
 
 def clauses(text: str) -> tuple[Clause, ...]:
-    """Return each sentence of a turn, and each of its parts.
+    """Return the parts of each sentence of a turn, and a short sentence also as a whole.
 
     >>> [clause.text for clause in clauses("OK. Squash the commits, then tag it!")]
     ['Squash the commits, then tag it', 'Squash the commits', 'tag it']
@@ -61,8 +61,8 @@ def clauses(text: str) -> tuple[Clause, ...]:
             continue
         parts = [Clause(words_of(part), part) for part in _compiled(_PAUSE).split(sentence)]
         parts = [part for part in parts if part.words]
-        if len(parts) > 1:
-            parts.insert(0, Clause(frozenset().union(*(part.words for part in parts)), sentence))
+        if len(parts) > 1 and size(whole := frozenset[int]().union(*(part.words for part in parts))) <= MAX_WORDS / 2:
+            parts.insert(0, Clause(whole, sentence))
         for words, part in parts:
             if words not in found and size(words) <= MAX_WORDS and len(part) <= _MAX_CLAUSE_CHARS:
                 found[words] = Clause(words, _compiled(_LIST_MARK).sub("", part).strip(" \t\r\\:"))
@@ -91,7 +91,7 @@ def words_of(text: str) -> Words:
 
 def size(words: Words) -> float:
     """Count words; a word without spaces gives about two pairs."""
-    return len(words) - sum(bool(word & _PAIR) for word in words) / 2
+    return len(words) - len([word for word in words if word & _PAIR]) / 2
 
 
 def is_link(words: Words) -> bool:
@@ -114,7 +114,8 @@ def alike(first: Words, second: Words) -> bool:
 
 
 def overlap(first: Words, second: Words) -> float:
-    return len(first & second) / len(first | second)
+    shared = len(first & second)
+    return shared / (len(first) + len(second) - shared)
 
 
 def is_go_ahead(text: str) -> bool:
