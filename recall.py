@@ -199,10 +199,8 @@ def search(args: argparse.Namespace, scope: Scope) -> None:
     except (re.error, OverflowError, RecursionError) as error:
         raise UsageError(f"bad regular expression {args.regex[:80]!r}: {error}") from None
     roles = {"user"} if args.human_only else ROLES[args.role] if args.role else set().union(*ROLES.values())
-    scanned = scan(scope, partial(newest_hits, pattern, frozenset(roles), scope.window, args.limit))
-    total = sum(count for _, (count, _) in scanned.results)
-    found = [(hit, summary) for summary, (_, hits) in scanned.results for hit in hits]
-    newest = sorted(found, key=lambda pair: (pair[0].time, pair[0].turn, pair[1].file.id), reverse=True)[: args.limit]
+    found = excerpts.search(scope, pattern, frozenset(roles), args.limit)
+    scanned, total, newest = found.scan, found.total, [(hit, summary) for summary, hit in found.hits]
     if args.json:
         hits = [
             {

@@ -126,7 +126,7 @@ def _spoken(
         return requests, {}
     from pixel_retro.friction.said.themes import count
 
-    return count(themes, turns, requests, may_quote)
+    return count(themes, turns, requests, may_quote, scanned.secrets)
 
 
 def _time(scanned: Scan[Detected], tool: str, about: re.Pattern[str] | None) -> section.TimeSection:
