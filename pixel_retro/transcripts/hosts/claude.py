@@ -203,6 +203,8 @@ class ClaudeReader(Reader):
             self.mark(MarkKind.NOTIFICATION, self.results.notified(notice))
             self.say("injected", said)
         else:
+            if " hook feedback:" in said[:60]:
+                claude_hooks.take_feedback(self, said)
             self.prompts.take(record, said, has_image, mid_turn)
 
     def _attachment(self, record: Record, attachment: Record) -> None:

@@ -13,6 +13,7 @@ _MAX_ERROR_CHARS = 2000
 _MAX_SAID_CHARS = 200
 _CRASH = "Failed with non-blocking status code:"
 _BLOCK = r"(?s)\[(.*?)\]: (.*)"
+_FEEDBACK = r"(?s)(\w+)(?::\w+)? hook feedback:\s*(?:- )?(\[.*)"
 _SHOWN_TO_THE_AGENT = ("SessionStart", "UserPromptSubmit")  # the plain output of other hooks is for the person
 
 
@@ -33,11 +34,16 @@ def take_attachment(reader: Reader, attachment: Record) -> None:
         hooks.append(run._replace(said=said[:_MAX_SAID_CHARS]))
     elif kind == "hook_blocking_error":
         block = attachment.get("blockingError")
-        hooks.append(
-            _failed(run._replace(command=first_text(block, "command")), first_text(block, "blockingError"), True)
-        )
+        run = _failed(run._replace(command=first_text(block, "command")), first_text(block, "blockingError"), True)
+        _add_once(reader, run)
     elif kind in ("hook_non_blocking_error", "hook_error_during_execution") or attachment.get("exitCode"):
         hooks.append(_failed(run, first_text(attachment, "stderr", "content"), False))
+
+
+def take_feedback(reader: Reader, said: str) -> None:
+    """Take the message with which a hook sent the agent back, if this is one."""
+    if feedback := re.match(_FEEDBACK, said):
+        _add_once(reader, _failed(_run(reader, feedback[1], {}, ""), feedback[2], True))
 
 
 def take_stop_summary(reader: Reader, record: Record) -> None:
@@ -51,9 +57,17 @@ def take_stop_summary(reader: Reader, record: Record) -> None:
         block = re.match(_BLOCK, error)
         run = next((run for run in runs if block and run.command == block[1]), only)
         failed.append(_failed(run, error, bool(block)))
-    hooks += [run for run in failed if all(run.error != other.error for other in known)]
+    for run in failed:
+        _add_once(reader, run)
     reported = {run.command for run in known + failed}
     hooks += [run for run in runs if run.seconds is not None and run.command not in reported]
+
+
+def _add_once(reader: Reader, run: HookRun) -> None:
+    """One failure can be recorded as a message, as an attachment and in a summary."""
+    hooks = reader.transcript.hooks
+    if not any(other.error == run.error and other.turn > reader.last_answer_turn for other in hooks[-10:]):
+        hooks.append(run)
 
 
 def _run(reader: Reader, event: str, facts: Record, call_id: str) -> HookRun:

@@ -10,6 +10,7 @@ from lib.jsonl import Record, looks_whole
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Approval, Call, LogFile, TextSink, TurnKind
+from pixel_retro.transcripts.forks import digest
 from pixel_retro.transcripts.hosts import codex_skim, prompts, told
 from pixel_retro.transcripts.hosts.codex_calls import CallTracker
 from pixel_retro.transcripts.hosts.codex_output import load
@@ -57,6 +58,7 @@ class CodexReader(Reader):
         self.replay_stamp = b"-"
         self.imported = False
         self.total_usage: object = None
+        self.last_prompt = ""  # a digest of its start
 
     def skim(self, line: bytes) -> bool:
         # In copied history every tick of the clock is decoded, to find where the burst ends.
@@ -219,13 +221,13 @@ class CodexReader(Reader):
     def _token_count(self, info: Record) -> None:
         total, last = info.get("total_token_usage"), info.get("last_token_usage")
         repeated, self.total_usage = total is not None and total == self.total_usage, total
-        if self.replaying or self.imported:
-            self.charge_calls(None)
-        elif repeated:  # 0.47 writes a call after the count that paid for it, and then repeats that count
+        if repeated:  # 0.47 writes a call after the count that paid for it, and then repeats that count
             self.charge_calls(len(self.transcript.usage) - 1 if self.transcript.usage else None)
-        elif last:
-            cached = count(last, "cached_input_tokens")
-            self.add_usage("", max(count(last, "input_tokens") - cached, 0) + count(last, "output_tokens"), cached)
+        elif last and not self.imported:
+            # A count has no id. A fork's copy of it has the same running total, after the same prompt and call.
+            calls, cached = self.transcript.calls, count(last, "cached_input_tokens")
+            key = f"{_spent(total)} {self.last_prompt} {calls[-1].id if calls else ''}" if total else ""
+            self.add_usage(key, max(count(last, "input_tokens") - cached, 0) + count(last, "output_tokens"), cached)
 
     def _event(self, event: Record) -> None:
         kind = event["type"]
@@ -259,6 +261,7 @@ class CodexReader(Reader):
 
     def _prompt(self, said: str) -> None:
         typed = prompts.unwrap_prompt(said)
+        self.last_prompt = digest(typed[:200]).hex()
         words = "" if typed.startswith(_INJECTED) else prompts.without_client_text(typed)
         if self._is_anothers() or (typed and not words):
             self.say("injected", said)
@@ -275,3 +278,7 @@ class CodexReader(Reader):
             self.follow_turn(kind)
         else:
             self.mark(kind, detail)
+
+
+def _spent(total: Record) -> str:
+    return f"{count(total, 'input_tokens')}+{count(total, 'output_tokens')}"

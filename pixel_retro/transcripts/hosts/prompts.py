@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
+from itertools import compress
 
 from pixel_retro.transcripts.events import Human, LeftOut, Transcript, TurnKind
 from pixel_retro.transcripts.vocabulary import MarkKind
@@ -28,6 +29,8 @@ _BUTTONS = (
 )
 _BUTTON_ATTACHMENT = r"attachments/(?:[\w-]+/)?(?:PR instructions|Review request)[^\n/]{0,20}\.md"
 _PASTE_TAG = r"</?pasted_content\b[^<>\n]{0,200}>"
+_FENCE = r"(?m)^ {0,3}```[\w+-]*[ \t\r]*$"
+_UNSPACED = r"[\u3040-\u30ff\u4e00-\u9fff]"  # Japanese and Chinese
 _PLACEHOLDER = r"\[(?:Image|Pasted text|Pasted Content) #?\d+[^\]\n]{0,30}\]"
 _MACHINE_LINE = r"""(?x)[ \t]*(?:
     [$❯➜]\ | PS\ [A-Z]:                                       # a shell's prompt
@@ -93,12 +96,15 @@ def split_pasted(typed: str) -> tuple[str, str]:
     if "[" in typed:
         typed = re.sub(_PLACEHOLDER, "", typed).strip() or typed
     if "\n" in typed:
-        pieces = re.split(r"(?m)^ {0,3}```[\w+-]*[ \t\r]*$", typed)
+        pieces = re.split(_FENCE, typed)
+        for index in range(1, len(pieces), 2):
+            if re.fullmatch(r"[\w./][^\n:]{0,200}", named := pieces[index].strip()):  # a command that they name
+                pieces[index - 1 : index + 1] = f"{pieces[index - 1]}`{named}`", ""
         lines = _joined(pieces[::2]).split("\n")
-        start, end = _machine_output(lines)
-        kept = lines[:start] + lines[end:]
-        pasted += [*pieces[1::2], "\n".join(lines[start:end]), *(line for line in kept if line.startswith("> "))]
-        typed = "\n".join(line for line in kept if not line.startswith("> ")).strip()
+        printed = _machine_output(lines)
+        foreign = [index in printed or line.startswith("> ") for index, line in enumerate(lines)]
+        pasted += [*pieces[1::2], "\n".join(compress(lines, foreign))]
+        typed = "\n".join(line for line, theirs in zip(lines, foreign) if not theirs).strip()
     material = _joined(pasted)
     return typed or material.partition("\n")[0], material
 
@@ -107,16 +113,28 @@ def _joined(pieces: Sequence[str]) -> str:
     return "\n".join(filter(None, map(str.strip, pieces)))
 
 
-def _machine_output(lines: Sequence[str]) -> tuple[int, int]:
-    """Return the span from the first line that a program printed to the last, with the indented lines that follow."""
+def _machine_output(lines: Sequence[str]) -> set[int]:
+    """Return the lines from the first that a program printed to the last, and those that adjoin them and are no prose."""
     printed = re.compile(_MACHINE_LINE).match
     found = [index for index, line in enumerate(lines[:_SEARCHED_LINES]) if printed(line)]
     if len(found) < _MACHINE_LINES:
-        return 0, 0
-    end = found[-1] + 1 if len(lines) <= _SEARCHED_LINES else len(lines)
-    while end < len(lines) and lines[end].startswith((" ", "\t")):
+        return set()
+    start, end = found[0], found[-1] + 1 if len(lines) <= _SEARCHED_LINES else len(lines)
+    while start and lines[start - 1].strip() and not _is_prose(lines[start - 1]):
+        start -= 1
+    while end < len(lines) and lines[end].strip() and not _is_prose(lines[end]):
         end += 1
-    return found[0], end
+    # A sentence that stands alone between two logs is the person's.
+    alone = (i for i in range(start + 1, end - 1) if not lines[i - 1].strip() and not lines[i + 1].strip())
+    return set(range(start, end)) - {index for index in alone if _is_prose(lines[index]) and not printed(lines[index])}
+
+
+def _is_prose(line: str) -> bool:
+    words = line.split()
+    if line[:1].isspace() or not words:
+        return False
+    plain = sum(re.fullmatch(r"[^\W\d_]+(?:['’-]\w+)?[,.:;!?]*", word) is not None for word in words)
+    return plain > 0.7 * len(words) or line.rstrip().endswith(("?", ":")) or bool(re.search(_UNSPACED, line))
 
 
 def mark_resends(transcript: Transcript) -> None:
