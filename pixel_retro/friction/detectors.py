@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pixel_retro.friction import failures, repeats
+from pixel_retro.friction import cost, failures, hooks, repeats
 from pixel_retro.friction.model import Occurrence
 from pixel_retro.friction.pixel import pixel_use
 from pixel_retro.transcripts.events import Transcript
@@ -13,4 +13,4 @@ def detect(transcript: Transcript, tool: str = "") -> tuple[list[Occurrence], li
     found = failures.detect(transcript, explained)
     about_pixel, invocations = pixel_use.detect(transcript, explained, passed_over=tool == "pixel")
     found += about_pixel + repeats.detect(transcript, explained)
-    return found, invocations
+    return [*cost.priced(transcript, found), *hooks.detect(transcript)], invocations

@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lib import redact
-from lib.fingerprint import fingerprint, normalise
+from lib.fingerprint import normalise
 from lib.shell import Stage, base_name, parse
-from pixel_retro.friction import corrections, traits
+from pixel_retro.friction import corrections, red_checks, traits
 from pixel_retro.friction.model import Occurrence, occurrence
 from pixel_retro.friction.recovery import find_recovery
+from pixel_retro.friction.red_checks import is_edit
+from pixel_retro.friction.suspects import suspect_of
 from pixel_retro.friction.traits import RED, Shared
 from pixel_retro.friction.vocabulary import Reason, Remedy, Signal
 from pixel_retro.transcripts import repos
@@ -20,8 +22,6 @@ from pixel_retro.transcripts.events import Call, Fault, Transcript
 from pixel_retro.transcripts.vocabulary import Action, Family, Outcome
 
 MAX_TURNS = 10
-LOOP_LENGTH = 3
-STUCK_LENGTH = 5  # the same red result this often is no longer an ordinary edit-and-rerun cycle
 _EDIT_REACH = 25
 _SENTENCE_WORDS = 4
 _RED_IN_A_CHECK = frozenset(
@@ -44,19 +44,22 @@ def detect(transcript: Transcript, explained: set[int]) -> list[Occurrence]:
     for index, call in enumerate(calls):
         if call.outcome == Outcome.BENIGN:
             found.append(_answer(transcript, call))
+        if call.last_line and not call.faults:
+            found += _doubtful(transcript, index)
         for fault in call.faults:
             if fault.family == Family.ASIDE:
                 asides.append((index, fault))
                 continue
             item, recovered_at = _occurrence(transcript, index, fault)
             if fault is call.faults[0] and not item.dropped and fault.family != Family.INTERRUPTED:
-                mains[index], recoveries[index] = _judged(item, calls, index, recovered_at), recovered_at
+                item, recoveries[index] = _judged(item, calls, index, recovered_at), recovered_at
+                mains[index] = replace(item, suspect=suspect_of(item, transcript, index))
                 explained.update((index, recovered_at))
             else:
                 found.append(item)
-    mains |= _patterns_in_red_checks(mains, calls)
+    mains |= red_checks.patterns(mains, calls)
     standing = _charged({index: item for index, item in mains.items() if not item.dropped}, recoveries, calls)
-    found += (mains | standing).values()
+    found = [*(mains | standing).values(), *found]  # a call's cost goes to its main fault
     # A second error line counts only where this session also met it alone.
     alone = {normalise(item.error): item.cause for item in standing.values() if asides and item.family == Family.ERROR}
     for index, fault in asides:
@@ -70,6 +73,16 @@ def _answer(transcript: Transcript, call: Call) -> Occurrence:
     return replace(occurrence(transcript, call, Signal.FAILURE, Family.ANSWER, key, ""), dropped=Reason.ANSWER)
 
 
+def _doubtful(transcript: Transcript, index: int) -> list[Occurrence]:
+    call = transcript.calls[index]
+    fault = outcome.doubtful_fault(call)
+    program = call.stages[fault.stage].program if fault.stage >= 0 else "cat"
+    if program in commands.READERS or program in commands.SEARCHERS or program in pixel.PROGRAMS:
+        return []
+    item = occurrence(transcript, call, Signal.FAILURE, fault.family, fault.fingerprint, fault.line)
+    return [replace(item, tool=program, dropped=Reason.UNCONFIRMED, spent=(index,))]
+
+
 def _occurrence(transcript: Transcript, index: int, fault: Fault) -> tuple[Occurrence, int]:
     """Return a fault's occurrence, and the index of its recovery (its own, if it has none)."""
     call, interrupted = transcript.calls[index], fault.family == Family.INTERRUPTED
@@ -78,6 +91,9 @@ def _occurrence(transcript: Transcript, index: int, fault: Fault) -> tuple[Occur
     mended = None if dropped or interrupted else find_recovery(transcript.calls, index, fault)
     way, recovered_at = mended or (None, index)
     cause, turns = cause_of(fault, item.tool, transcript.agent), corrections.COST if interrupted else 1
+    if call.command and fault.stage < 0:  # the host itself answered
+        item = replace(item, host_tool=True)
+    item = replace(item, spent=(index,))
     return replace(item, subject=fault.subject, cause=cause, dropped=dropped, turns=turns, recovery=way), recovered_at
 
 
@@ -85,8 +101,8 @@ def cause_of(fault: Fault, tool: str, agent: str = "") -> str:
     """Return what the faults that have one remedy share."""
     shared = traits.of(fault.family).shared
     if shared is Shared.AGENT:
-        return f"{fault.family}:{agent}"
-    if shared is Shared.FAMILY:
+        return f"{Family.SANDBOX}:{agent}"
+    if shared is Shared.FAMILY and not (tool == "pixel" and fault.family == Family.MISSING_FILE):
         return fault.family
     if shared is Shared.SUBJECT and fault.subject:
         return f"{fault.family}:{fault.subject}"
@@ -139,59 +155,17 @@ def _had_nothing_installed(item: Occurrence, call: Call, stage: Stage) -> bool:
 
 def _answered_by_editing(fault: Fault, stage: Stage, following: Sequence[Call]) -> bool:
     if fault.family in RED:
-        return any(map(_is_edit, following))
+        return any(map(is_edit, following))
     if not commands.is_check(stage):
         scripts = [base_name(word) for word in stage.argv[:2]]
         return any(later.action == Action.EDIT and base_name(later.target) in scripts for later in following)
     # A check that names no failing test or line may not have run at all: only an edit before its next try counts.
     for later in following:
-        if _is_edit(later):
+        if is_edit(later):
             return True
         if any(other.program == stage.program for other in later.stages):
             break
     return False
-
-
-def _is_edit(call: Call) -> bool:
-    if call.action != Action.SHELL:
-        return call.action == Action.EDIT
-    return any(
-        commands.changes_files(s) or (commands.is_inline_script(s) and "write" in call.command) for s in call.stages
-    )
-
-
-def _patterns_in_red_checks(mains: dict[int, Occurrence], calls: Sequence[Call]) -> dict[int, Occurrence]:
-    """Red checks are the work, unless a pipe keeps hiding them or the same one will not go away."""
-    red = {at: item for at, item in mains.items() if item.family in RED and item.dropped in (Reason.NONE, Reason.WORK)}
-    hidden = [index for index, item in red.items() if calls[index].masked and item.family != Family.EXCEPTION]
-    found: dict[int, Occurrence] = {}
-    for index in hidden if len(hidden) >= LOOP_LENGTH else ():
-        key = fingerprint(calls[index].faults[0].command, "red, but a pipe hid the exit code")
-        item = replace(red.pop(index), fingerprint=key, dropped=Reason.NONE, recovery=None)
-        found[index] = replace(item, family=Family.HIDDEN_RED, cause=Family.HIDDEN_RED)
-    alike: dict[str, list[int]] = {}
-    for index, item in red.items():
-        alike.setdefault(_ending(item.error), []).append(index)
-    for ending, indexes in alike.items():
-        spans = zip(indexes, indexes[LOOP_LENGTH - 1 :])
-        blind = any(last - first <= 12 and not any(map(_is_edit, calls[first:last])) for first, last in spans)
-        for index in indexes if blind or (len(indexes) >= STUCK_LENGTH and len(ending) >= 25) else ():
-            item = replace(red[index], signal=Signal.RETRY_LOOP, family=Family.STUCK)
-            found[index] = replace(item, cause=f"stuck:{ending}", dropped=Reason.NONE)
-    return found
-
-
-def _ending(line: str) -> str:
-    """Return the end of an error line, where wrapped errors state their root cause.
-
-    >>> _ending("a_test.go:15: run plan: the target cannot relay packs; use sync")
-    'the target cannot relay packs; use sync'
-    """
-    parts = re.sub(r"(?<![A-Za-z_\d])\d+", "_", line).split(": ")
-    ending = parts.pop()
-    while parts and len(ending) < 30:
-        ending = f"{parts.pop()}: {ending}"
-    return ending
 
 
 def _charged(mains: dict[int, Occurrence], recoveries: dict[int, int], calls: Sequence[Call]) -> dict[int, Occurrence]:
@@ -203,5 +177,6 @@ def _charged(mains: dict[int, Occurrence], recoveries: dict[int, int], calls: Se
             seconds, tentative = max(0.0, min(call.seconds, call.ended - busy_until)), not call.exact
             busy_until = max(busy_until, call.ended)
         turns = max(1, min(recoveries[index] - index, next_failure - index, MAX_TURNS))
-        charged[index] = replace(mains[index], turns=turns, seconds=seconds, tentative=tentative)
+        spent = tuple(range(index, index + turns))
+        charged[index] = replace(mains[index], turns=turns, spent=spent, seconds=seconds, tentative=tentative)
     return charged

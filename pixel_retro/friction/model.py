@@ -227,7 +227,11 @@ class Finding:
 
     @property
     def confidence(self) -> str:
-        return "high" if len(self.sessions) > 1 and not self._is_one_task() else "low"
+        return "high" if self.recurs and self.set_aside in (SetAside.NONE, SetAside.DECLINED) else "low"
+
+    @property
+    def recurs(self) -> bool:
+        return len(self.sessions) > 1 and not self._is_one_task()
 
     def _is_one_task(self) -> bool:
         """Two sessions on one topic branch within a day are a task and its review or retry, not a recurrence."""

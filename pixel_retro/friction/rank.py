@@ -6,11 +6,13 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
 from hashlib import blake2b
+from typing import Any
 
-from pixel_retro.friction import corrections, traits
-from pixel_retro.friction.failures import LOOP_LENGTH
+from pixel_retro.friction import causes, instructed, titles, traits, triage
 from pixel_retro.friction.model import Finding, Occurrence
-from pixel_retro.friction.vocabulary import Kind, Reason, Remedy, Signal
+from pixel_retro.friction.red_checks import LOOP_LENGTH
+from pixel_retro.friction.vocabulary import Kind, Reason, Remedy, SetAside, Signal
+from pixel_retro.transcripts.scan import Scan
 from pixel_retro.transcripts.vocabulary import Family
 
 _KIND_OF_SIGNAL = {
@@ -27,29 +29,64 @@ EFFORT = {
 }  # fmt: skip
 
 
-def group(occurrences: Iterable[Occurrence]) -> list[Finding]:
-    """Return every finding, best first; those that are not friction have a `reason`."""
-    ordered = sorted(occurrences, key=lambda item: (item.time, item.ref, item.invocation_id, item.fingerprint))
-    alike = corrections.group_alike(item for item in ordered if item.family == Family.CORRECTION)
-    # A fingerprint belongs to one finding, since ledgers and experiments name findings by fingerprint.
-    votes = Counter((item.dropped, item.fingerprint, alike.get(item.fingerprint, item.cause)) for item in ordered)
-    causes: dict[tuple[Reason, str], str] = {}
-    for dropped, fingerprint, cause in sorted(votes, key=lambda vote: (-votes[vote], vote)):
-        causes.setdefault((dropped, fingerprint), cause)
-    groups: dict[tuple[Reason, str], list[Occurrence]] = {}
-    for item in ordered:
-        # What is dropped is listed by command, since its causes do not matter.
-        cause = item.fingerprint.partition("|")[0] if item.dropped else causes[Reason.NONE, item.fingerprint]
-        groups.setdefault((item.dropped, cause), []).append(item)
-    return sorted((_finding(*key, items) for key, items in groups.items()), key=_rank)
+def group(
+    occurrences: Iterable[Occurrence],
+    scanned: Scan[Any] | None = None,
+    told: Iterable[instructed.Shown] = (),
+    focused: bool = False,
+) -> list[Finding]:
+    """Return every finding, best first; those that are not friction have a `reason`.
+
+    `told` are the instructions that the sessions show. With `focused`, one tool was asked for, and all of it may lead.
+    """
+    history = triage.History(scanned)
+    items = sorted(occurrences, key=lambda item: (item.time, item.ref, item.invocation_id, item.fingerprint))
+    findings = [_finding(*key, alike) for key, alike in _by_cause(causes.settled(items, history.enough)).items()]
+    instructions = instructed.Instructions(scanned, told) if scanned else None
+    for finding in (finding for finding in findings if not finding.reason):
+        if instructions and triage.is_one_trouble(finding):
+            finding.named_in = instructions.at_fault(finding)
+        if not focused:
+            finding.set_aside = triage.set_aside(finding, history)
+    findings = ordered(findings)
+    titles.tell_apart(findings)
+    return findings
+
+
+def ordered(findings: Iterable[Finding]) -> list[Finding]:
+    """Return the findings best first, with those set aside last."""
+    return sorted(findings, key=_rank)
 
 
 def leading(findings: list[Finding], top: int) -> list[Finding]:
     """Return the findings that open a report."""
     # Once the ledger hides the real findings, what happened a single time must not take their place.
     answered = any(finding.reason == Reason.LEDGER for finding in findings)
-    kept = (finding for finding in findings if not finding.reason)
-    return [finding for finding in kept if not answered or len(finding.occurrences) > 1 or finding.regression][:top]
+
+    def leads(finding: Finding) -> bool:
+        if finding.regression:  # the person took it for a real problem once, so one return is news
+            return finding.set_aside != SetAside.DECLINED
+        return not finding.set_aside and (not answered or len(finding.occurrences) > 1)
+
+    return [finding for finding in findings if not finding.reason and leads(finding)][:top]
+
+
+def _by_cause(items: list[Occurrence]) -> dict[tuple[Reason, str], list[Occurrence]]:
+    # A fingerprint belongs to one finding, since ledgers and experiments name findings by fingerprint.
+    votes = Counter((item.fingerprint, item.cause) for item in items if _votes(item))
+    cause_of: dict[str, str] = {}
+    for fingerprint, cause in sorted(votes, key=lambda vote: (-votes[vote], vote)):
+        cause_of.setdefault(fingerprint, cause)
+    groups: dict[tuple[Reason, str], list[Occurrence]] = {}
+    for item in items:
+        # What is dropped is listed by command, since its causes do not matter.
+        cause = item.fingerprint.partition("|")[0] if item.dropped else cause_of.get(item.fingerprint, item.cause)
+        groups.setdefault((item.dropped, cause), []).append(item)
+    return groups
+
+
+def _votes(item: Occurrence) -> bool:
+    return not item.dropped and item.family != Family.CORRECTION  # the same correction may be made in two repositories
 
 
 def _finding(dropped: Reason, cause: str, items: list[Occurrence]) -> Finding:
@@ -63,7 +100,7 @@ def _finding(dropped: Reason, cause: str, items: list[Occurrence]) -> Finding:
     family = finding.example.family
     if not dropped and len(items) == 1 and family in _DECISIONS:
         finding.reason = Reason.DECISION
-    elif not dropped and len(doubtful) == len(items) < LOOP_LENGTH and family in (Family.BLOCKING, Family.SLOW_READ):
+    elif not dropped and len(doubtful) == len(items) < LOOP_LENGTH and family == Family.SLOW_READ:
         finding.reason = Reason.RARELY_SLOW
     finding.kind = _kind(finding)
     return finding
@@ -100,6 +137,6 @@ def _pixel_kind(example: Occurrence) -> Kind:
     return Kind.MISUSE if "run `" in error or error.startswith(("--", "missing ", "bad path")) else Kind.UNCLEAR_ERROR
 
 
-def _rank(finding: Finding) -> tuple[bool, float, int, int, str]:
-    effort = list(EFFORT).index(finding.kind)
-    return finding.confidence == "low", -finding.score, effort, -len(finding.occurrences), finding.fingerprints[0]
+def _rank(finding: Finding) -> tuple[bool, bool, float, int, int, str]:
+    effort, often = list(EFFORT).index(finding.kind), len(finding.occurrences)
+    return bool(finding.set_aside), not finding.recurs, -finding.score, effort, -often, finding.fingerprints[0]

@@ -1,23 +1,24 @@
-"""Time lost without any failure: loops, work undone or done twice, and commands that block."""
+"""Time lost without any failure: loops, and work undone or done twice."""
 
 from __future__ import annotations
 
+import os
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import lru_cache
 
 from lib import redact
-from lib.fingerprint import fingerprint
 from lib.shell import base_name, parse
-from pixel_retro.friction.failures import LOOP_LENGTH, MAX_TURNS, is_own_command
+from pixel_retro.friction.failures import MAX_TURNS, is_own_command
 from pixel_retro.friction.model import Occurrence, occurrence
-from pixel_retro.friction.vocabulary import Reason, Signal
+from pixel_retro.friction.red_checks import LOOP_LENGTH
+from pixel_retro.friction.vocabulary import Signal
 from pixel_retro.transcripts.calls import commands, outcome, pixel
 from pixel_retro.transcripts.events import Call, Transcript
 from pixel_retro.transcripts.vocabulary import Action, Family, Outcome
 
-BLOCKING_SECONDS = 60
 _LOOP_GAP = 3  # calls from one try to the next
 _SEARCH_STARTS = ("rg ", "grep ", "git grep ", "pixel ", "cd ")
 # Looking again at something that changes is not a retry.
@@ -26,23 +27,23 @@ _NOT_LETTERS = re.compile(r"\\\w|[\W_]+")
 
 
 def detect(transcript: Transcript, explained: set[int]) -> list[Occurrence]:
-    return [*_loops(transcript, explained), *_rework(transcript), *_blocking(transcript)]
+    return [*_loops(transcript, explained), *_rework(transcript)]
 
 
 def _loops(transcript: Transcript, explained: set[int]) -> Iterator[Occurrence]:
     for stretch in _stretches(transcript, explained):
         if len(stretch) < LOOP_LENGTH:
             continue
-        runs: dict[str, list[list[Call]]] = {}
+        runs: dict[str, list[list[int]]] = {}
         last_seen: dict[str, int] = {}
         topics = [_topic(call) for _, call in stretch]
         if len(set(topics)) > len(topics) - LOOP_LENGTH + 1:  # too few repeats for any loop
             continue
         for (index, call), topic in zip(stretch, topics):
             if index - last_seen.get(topic, -_LOOP_GAP - 1) > _LOOP_GAP:
-                runs.setdefault(topic, []).append([call])
-            elif call.time >= (runs[topic][-1][-1].ended or call.time + 1):  # parallel calls are not retries
-                runs[topic][-1].append(call)
+                runs.setdefault(topic, []).append([index])
+            elif call.time >= (transcript.calls[runs[topic][-1][-1]].ended or call.time + 1):  # not in parallel
+                runs[topic][-1].append(index)
             last_seen[topic] = index
         for topic, tries in ((topic, run) for topic, found in runs.items() for run in found if len(run) >= LOOP_LENGTH):
             if item := _loop(transcript, topic, tries):
@@ -71,7 +72,7 @@ def _topic(call: Call) -> str:
         if letters := _NOT_LETTERS.sub("", _searched(call)[:200].lower()):
             return "?" + letters
     if call.action == Action.READ and call.width is None:
-        return f"read {call.target}"
+        return f"read {call.where} {call.target}"
     return f"{call.cwd} {call.command}" if call.command else f"#{call.turn} {call.id}"
 
 
@@ -87,40 +88,57 @@ def _search_term(command: str) -> str:
     return ""
 
 
-def _loop(transcript: Transcript, topic: str, tries: list[Call]) -> Occurrence | None:
-    first = tries[0]
+def _surveys(searches: list[Call]) -> bool:
+    """Whether they look for one thing in different places, rather than again in the same or after finding nothing."""
+    places = Counter(map(_place, searches))
+    misses = sum(call.outcome == Outcome.BENIGN for call in searches[:-1])
+    respelled = len(set(map(_searched, searches))) >= LOOP_LENGTH
+    return max(places.values()) < LOOP_LENGTH and not (respelled and misses >= LOOP_LENGTH - 1)
+
+
+def _place(search: Call) -> tuple[str, ...]:
+    """Return the folder, paths and file filters of a search, and what pages through its output."""
+    typed = (word for stage in search.stages if stage.program != "cd" for word in stage.argv[1:])
+    words = [word for word in typed if word != _searched(search) and (word[:1] != "-" or "=" in word)]
+    return search.cwd, *(os.path.normpath(word) for word in (*words, search.where) if word not in ("", ".", "./"))
+
+
+def _loop(transcript: Transcript, topic: str, tries: list[int]) -> Occurrence | None:
+    first = transcript.calls[tries[0]]
     polling = first.command.startswith(_LOOKS) or any(map(commands.is_wait, first.stages))
     if polling or is_own_command(first) or any(map(commands.changes_files, first.stages)):
         return None
     if topic.startswith("?"):
+        if _surveys([transcript.calls[index] for index in tries]):
+            return None
         family, about = Family.SEARCH_LOOP, redact.one_line(redact.mask(_searched(first)), 60)
         key = f"search|repeated: {about}"
     else:
         family, about = Family.CALL_LOOP, redact.mask(base_name(first.target) or outcome.tool_name(first))
         key = f"{redact.mask(outcome.tool_name(first))}|repeated unchanged: {about}"
     item = occurrence(transcript, first, Signal.RETRY_LOOP, family, key, f"× {len(tries)}")
-    return replace(item, subject=about, turns=min(len(tries) - 1, MAX_TURNS))
+    return replace(item, subject=about, turns=min(len(tries) - 1, MAX_TURNS), spent=tuple(tries[1 : MAX_TURNS + 1]))
 
 
 def _rework(transcript: Transcript) -> Iterator[Occurrence]:
     made: set[tuple[str, int, int]] = set()  # (path, old text, new text)
     edited: set[str] = set()
-    for call in transcript.calls:
+    for index, call in enumerate(transcript.calls):
         if call.action == Action.EDIT and call.outcome == Outcome.OK:
             edited.add(call.target)
             old, new = call.change or (0, 0)
             if (call.target, new, old) in made:
                 made.remove((call.target, new, old))
-                yield _reworked(transcript, call, call.target, "edit undone")
+                yield _reworked(transcript, index, call.target, "edit undone")
             elif (call.target, old, new) in made:
-                yield _reworked(transcript, call, call.target, "same edit made twice")
+                yield _reworked(transcript, index, call.target, "same edit made twice")
             if old != new:
                 made.add((call.target, old, new))
         elif call.outcome == Outcome.OK and ("git restore" in call.command or "git checkout" in call.command):
             restored = _restored_names(call)
             if undone := sorted(path for path in edited if base_name(path) in restored):
                 edited.difference_update(undone)
-                yield _reworked(transcript, call, undone[0], "edit undone")
+                yield _reworked(transcript, index, undone[0], "edit undone")
 
 
 def _restored_names(call: Call) -> set[str]:
@@ -128,33 +146,7 @@ def _restored_names(call: Call) -> set[str]:
     return {base_name(word) for stage in restoring if "--staged" not in stage.argv for word in stage.argv[2:]}
 
 
-def _reworked(transcript: Transcript, call: Call, path: str, what: str) -> Occurrence:
+def _reworked(transcript: Transcript, index: int, path: str, what: str) -> Occurrence:
     name = redact.one_line(redact.mask(base_name(path)), 80)
-    item = occurrence(transcript, call, Signal.REWORK, Family.REWORK, f"edit|{what}: {name}", what)
-    return replace(item, subject=name, turns=2)
-
-
-def _blocking(transcript: Transcript) -> Iterator[Occurrence]:
-    busy_until = 0.0
-    for call in transcript.calls:
-        if (
-            (call.seconds or 0) < BLOCKING_SECONDS
-            or call.action != Action.SHELL
-            or call.outcome != Outcome.OK
-            or call.background
-        ):
-            continue
-        name = redact.mask(outcome.tool_name(call))
-        item = occurrence(
-            transcript,
-            call,
-            Signal.SLOW,
-            Family.BLOCKING,
-            fingerprint(name, "blocks for over a minute"),
-            f"{call.seconds:.0f} s",
-        )
-        if item.tool != "pixel":  # pixel has its own, lower limit
-            ended = call.ended or 0.0
-            seconds, busy_until = max(0.0, min(call.seconds or 0.0, ended - busy_until)), max(busy_until, ended)
-            dropped = Reason.DELIBERATE_WAIT if any(map(commands.is_wait, call.stages)) else Reason.NONE
-            yield replace(item, cause=f"slow:{name}", tentative=True, seconds=seconds, dropped=dropped)
+    item = occurrence(transcript, transcript.calls[index], Signal.REWORK, Family.REWORK, f"edit|{what}: {name}", what)
+    return replace(item, subject=name, turns=2, spent=(index,))

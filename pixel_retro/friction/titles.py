@@ -2,27 +2,83 @@
 
 from __future__ import annotations
 
+import os
 import re
+from collections import Counter
+from collections.abc import Iterable
 
 from lib import redact
+from lib.shell import base_name
 from pixel_retro.friction.model import Finding, Occurrence
+from pixel_retro.friction.red_checks import UNNOTICED
+from pixel_retro.friction.said import titles as said_titles
+from pixel_retro.friction.vocabulary import SPOKEN, Signal
 from pixel_retro.friction.words import Recoveries, Titles
-from pixel_retro.report.phrases import Report
+from pixel_retro.report.phrases import Phrase, Report
 from pixel_retro.transcripts import repos
+from pixel_retro.transcripts.vocabulary import Family
 
+_MAX_TITLE_CHARS = 120
+_NAMED = {Family.SAME_PATH: Titles.named_path, Family.MISSING_PROGRAM: Titles.named_program}
+_VALUE = re.compile(r"[\w/\\@-]+(?:[.:]+[\w/\\@-]+)*")
+_PLACE = re.compile(r"(?<=[a-z])(?::\d+){1,2}(?=: )")  # the line and column after a file's name
 # The folders between a temp root and a file are made up anew for each run.
 _TEMP_PATH = re.compile(r"(?<![\w./~-])((?:/private)?/(?:tmp|var/folders|var/tmp))(?:/[\w.+-]+){2,}(?=/[\w.])")
 
 
 def title(finding: Finding, lang: str) -> str:
+    return _title(finding, lang) + finding.told_apart_by
+
+
+def tell_apart(findings: Iterable[Finding]) -> None:
+    """Where findings would share a title, add the first thing that differs between them."""
+    namesakes: dict[str, list[Finding]] = {}
+    for finding in findings:
+        namesakes.setdefault(_title(finding, "en"), []).append(finding)
+    for alike in (alike for alike in namesakes.values() if len(alike) > 1):
+        agents = [", ".join(finding.agents) for finding in alike]
+        places = [values_of(finding)["repo"] for finding in alike]
+        ids = [finding.id for finding in alike]
+        marks = next((marks for marks in (agents, places) if all(marks) and len(set(marks)) == len(marks)), ids)
+        for finding, mark in zip(alike, marks):
+            finding.told_apart_by = f" ({mark})"
+
+
+def _title(finding: Finding, lang: str) -> str:
+    if finding.example.signal in (Signal.REPEATED, Signal.THEME):
+        return said_titles.title(finding, lang)
+    values = values_of(finding)
+    if named := finding.named_in:
+        source = base_name(os.path.dirname(named.source) if named.source.endswith("SKILL.md") else named.source)
+        source = source if source.endswith(".md") else Titles.skill(lang, name=source)
+        text = _NAMED.get(finding.example.family, Titles.named_command)(
+            lang, source=source, words=redact.one_line(named.words, 50), **values
+        )
+        return redact.one_line(text, _MAX_TITLE_CHARS)
+    return redact.one_line(_phrase(finding, values)(lang, **values), _MAX_TITLE_CHARS)
+
+
+def _phrase(finding: Finding, values: dict[str, str]) -> Phrase:
     # A dropped item gathers a command's different errors, so its title names none of them.
-    family = finding.reason if finding.reason and finding.reason in Titles else finding.example.family
-    return redact.one_line(Titles[family if family in Titles else "any_failure"](lang, **values_of(finding)), 120)
+    if finding.reason and finding.reason in Titles:
+        return Titles[finding.reason]
+    family = finding.example.family
+    families = {item.family for item in finding.occurrences}
+    if families == {Family.SANDBOX, Family.SANDBOX_NETWORK}:
+        return Titles.whole_sandbox
+    if finding.example.cause == UNNOTICED:
+        return Titles.unnoticed_red
+    if family == Family.MISSING_FILE and len({one.partition("|")[0] for one in finding.fingerprints}) > 1:
+        return Titles.missing_files
+    if family in (Family.MISSING_PROGRAM, Family.MISSING_MODULE) and values["subjects"] != values["subject"]:
+        return Titles[f"{family}s"]
+    return Titles[family if family in Titles else "any_failure"]
 
 
 def symptom(finding: Finding, lang: str) -> str:
     """Return the error line, or a person's words where they may be quoted."""
-    return error_of(finding.example) if finding.quotable else Report.not_quoted(lang)
+    only_its_clause = finding.example.signal in (Signal.REPEATED, Signal.THEME) and finding.example.error
+    return error_of(finding.example) if finding.quotable or only_its_clause else Report.not_quoted(lang)
 
 
 def error_of(item: Occurrence) -> str:
@@ -42,10 +98,27 @@ def recovery(finding: Finding, lang: str) -> str | None:
 
 def values_of(finding: Finding) -> dict[str, str]:
     example = finding.example
-    name, _, error = example.fingerprint.partition("|")
+    name = example.fingerprint.partition("|")[0]
+    if name.startswith("mcp__"):
+        name = " ".join(name.split("__")[1:])
     if example.tool == "pixel" and name != "pixel":
         several = len({fingerprint.partition("|")[0] for fingerprint in finding.fingerprints}) > 1
         name = "pixel" if several else f"pixel {name}"
     places = ", ".join(map(repos.name_of, finding.repos[:3])) + (", …" if len(finding.repos) > 3 else "")
-    values = {"name": name, "error": error, "subject": example.subject, "tool": example.tool, "repo": places}
+    subjects = "`, `".join(
+        one for one, _ in Counter(item.subject for item in finding.occurrences).most_common(4) if one
+    )
+    values = {"name": name, "subject": example.subject, "subjects": subjects, "tool": example.tool, "repo": places}
+    values["error"] = "" if example.family in SPOKEN else _common_error(finding)
     return {key: redact.one_line(redact.mask(value)) for key, value in values.items()}
+
+
+def _common_error(finding: Finding) -> str:
+    """Return the error, with `…` for the words that differ from one time to the next."""
+    alike = [item for item in finding.occurrences if item.fingerprint == finding.example.fingerprint][:20]
+    counts = Counter(word for item in alike for word in set(_VALUE.findall(_PLACE.sub("", error_of(item)))))
+    text = _PLACE.sub("", error_of(finding.example))
+    common = _VALUE.sub(lambda word: word[0] if 2 * counts[word[0]] > len(alike) else "…", text)
+    text = common if _VALUE.search(common) else text
+    text = re.sub(r"(?<![\w.-])(?:~|[A-Z]:|[\w.-]+)?(?:[/\\][\w.@+-]+){2,}(?=[/\\][\w.])|(?<!\w)_(?!\w)", "…", text)
+    return re.sub(r"…(?: …)+", "…", re.sub(r"^(?i:pixel|error|fatal): |^npm (?:error|ERR!) ", "", text))

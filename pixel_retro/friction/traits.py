@@ -5,7 +5,7 @@ from __future__ import annotations
 from enum import Enum, auto
 from typing import NamedTuple
 
-from pixel_retro.friction.vocabulary import Kind, Signal
+from pixel_retro.friction.vocabulary import Kind, SetAside, Signal
 from pixel_retro.transcripts.vocabulary import Family
 
 
@@ -24,6 +24,7 @@ class Traits(NamedTuple):
     kind: Kind | None = None  # None: it depends on how it was mended
     shared: Shared = Shared.FINGERPRINT
     signal: Signal = Signal.FAILURE
+    routine: SetAside = SetAside.NONE  # why it never leads by itself
 
 
 _TRAITS = {
@@ -34,18 +35,32 @@ _TRAITS = {
     Family.PERMISSION: Traits(Kind.ENVIRONMENT, Shared.SENTENCE),
     Family.AUTH: Traits(Kind.ENVIRONMENT, Shared.SENTENCE),
     Family.NETWORK: Traits(Kind.ENVIRONMENT, Shared.FAMILY),
+    Family.SIGNER: Traits(Kind.ENVIRONMENT, Shared.FAMILY),
+    Family.SHELL_SETTING: Traits(Kind.ENVIRONMENT, Shared.FAMILY),
     Family.LOCK: Traits(Kind.ENVIRONMENT, Shared.ERROR),
     Family.PORT_IN_USE: Traits(Kind.ENVIRONMENT, Shared.ERROR),
     Family.SANDBOX: Traits(Kind.ENVIRONMENT, Shared.AGENT, Signal.DENIAL),
     Family.SANDBOX_NETWORK: Traits(Kind.ENVIRONMENT, Shared.AGENT, Signal.DENIAL),
-    Family.MISSING_FILE: Traits(Kind.MISUSE),
+    Family.HOOK_CRASH: Traits(Kind.BUG),
+    Family.ALWAYS_RED: Traits(Kind.BUG),
+    Family.GIT_BASH_PATH: Traits(Kind.MISUSE),
+    Family.WRONG_FOLDER: Traits(Kind.MISUSE),
+    Family.MISSING_FILE: Traits(Kind.MISUSE, Shared.FAMILY, routine=SetAside.VARIED),
     Family.USAGE: Traits(Kind.MISUSE),
     Family.NO_GLOB_MATCH: Traits(Kind.MISUSE, Shared.FAMILY),
     Family.SHELL_SYNTAX: Traits(Kind.MISUSE, Shared.ERROR),
-    Family.EDIT_UNREAD: Traits(Kind.MISUSE, Shared.FAMILY),
-    Family.EDIT_AMBIGUOUS: Traits(Kind.MISUSE, Shared.FAMILY),
-    Family.EDIT_MISMATCH: Traits(Kind.MISUSE, Shared.FAMILY),
+    Family.EDIT_UNREAD: Traits(Kind.MISUSE, Shared.FAMILY, routine=SetAside.SLIP),
+    Family.EDIT_AMBIGUOUS: Traits(Kind.MISUSE, Shared.FAMILY, routine=SetAside.SLIP),
+    Family.EDIT_MISMATCH: Traits(Kind.MISUSE, Shared.FAMILY, routine=SetAside.SLIP),
     Family.WRONG_PLATFORM: Traits(shared=Shared.ERROR),
+    Family.CONFLICT: Traits(shared=Shared.FAMILY, routine=SetAside.ORDINARY_WORK),
+    Family.TEST: Traits(routine=SetAside.ORDINARY_WORK),
+    Family.DIAGNOSTIC: Traits(routine=SetAside.ORDINARY_WORK),
+    Family.STUCK: Traits(routine=SetAside.ORDINARY_WORK),
+    Family.REWORK: Traits(routine=SetAside.ORDINARY_WORK),
+    Family.SILENT: Traits(routine=SetAside.STATUS),
+    Family.CORRECTION: Traits(routine=SetAside.UNGROUPED),
+    Family.OUTAGE: Traits(Kind.ENVIRONMENT, Shared.FAMILY, routine=SetAside.OUTAGE),
     Family.ERROR: Traits(shared=Shared.SENTENCE),
     Family.REFUSED_BY_USER: Traits(signal=Signal.DENIAL),
     Family.REFUSED_BY_RULE: Traits(signal=Signal.DENIAL),
@@ -55,6 +70,7 @@ _TRAITS = {
     Family.INTERRUPTED: Traits(signal=Signal.CORRECTION),
 }
 RED = frozenset({Family.TEST, Family.DIAGNOSTIC, Family.EXCEPTION})
+STOPPED_BY_USER = frozenset({Family.REFUSED_BY_USER, Family.INTERRUPTED})
 
 
 def of(family: Family) -> Traits:

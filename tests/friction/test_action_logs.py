@@ -51,7 +51,7 @@ def test_an_invocation_seen_in_both_sources_counts_once_with_both_ids(tmp_path, 
         action("who-calls b", 900, number=2, error=error),
         action("impact c", 950, number=3, error=error),
     )
-    [item] = run_json("retro.py", "all", "--all", "--home", tmp_path)["findings"]
+    [item] = run_json("retro.py", "all", "--all", "--home", tmp_path, "--tool", "pixel")["findings"]
     assert (item["occurrences"], item["sessions"], len(item["refs"]), len(item["invocation_ids"])) == (3, 1, 2, 3)
 
 
@@ -69,7 +69,7 @@ def test_a_named_root_adds_its_logs_and_the_test_suite_s_leak_is_one_item(tmp_pa
     [slow], [leak] = report["findings"], report["dropped"]
     assert (slow["signal"], slow["ledger_item"]["ref"]) == ("slow", "action:1-18abcde1-0")
     assert "queued behind" in slow["route"]
-    assert (leak["occurrences"], "test suite" in leak["reason"]) == (2, True)
+    assert (leak["occurrences"], "own tests" in leak["reason"]) == (2, True)
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_slow_groups_reads_only_largest_first(repo):
     path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n\r\n") + b'{"ts_ms": "x"}\n{"ts')
     done = run("slow.py", "all", path, "--json")
     first, second = json.loads(done.stdout)["groups"]
-    assert (first["count"], first["total_ms"], first["worst_ms"], second["count"]) == (4, 20010, 5004, 1)
+    assert (first["count"], first["total_ms"], first["worst_ms"], second["count"]) == (5, 25010, 5004, 1)
     assert first["invocation_ids"] == [f"1-18abcde{n}-0" for n in (4, 3, 2)]
     assert "actions.jsonl:19: " in done.stderr and "actions.jsonl:20: not JSON" in done.stderr
 
@@ -117,7 +117,7 @@ args = sys.argv[1:]
 if args == ["--version"]:
     print("pixel 0.6.1\\ncommit: unknown")
 elif args[:2] == ["recall", "status"]:
-    print(json.dumps({"agents": [{"agent": "cursor", "sessions": 2, "last_ingest_at": 1772442000000}]}))
+    print(json.dumps({"agents": [{"agent": "devin", "sessions": 2, "last_ingest_at": 1772442000000}]}))
 elif args[0] == "doctor":
     print(json.dumps({"checks": [{"id": "install.agent-prompt", "status": "red"}]}))
     sys.exit(1)
@@ -147,6 +147,6 @@ def test_coverage_says_what_pixel_says_of_itself(tmp_path):
     report = run_json("retro.py", env={"PATH": stand_in(tmp_path, "pixel", PIXEL)})
     assert [report["pixel"][key] for key in ("version", "unread_agents", "stale_prompts")] == [
         "0.6.1",
-        ["cursor"],
+        ["devin"],
         ["install.agent-prompt"],
     ]

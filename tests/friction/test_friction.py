@@ -1,7 +1,7 @@
 """Signals, noise rules, grouping, recovery and cost, through the whole retro."""
 
 import pytest
-from builders import AGENTS, NOT_FOUND, START, edit, read, reply, say, sh, write
+from builders import AGENTS, NOT_FOUND, START, edit, read, say, sh, write
 from support import run_json
 
 RED = "FAILED tests/test_cart.py::test_total - assert 9.999 == 10"
@@ -74,7 +74,7 @@ def test_what_ended_an_error_is_read_from_the_try_that_got_past_it(retro):
 def test_rereading_the_file_that_a_patch_failed_on_is_a_reread(tmp_path):
     path = write(tmp_path, "codex", edit("src/a.py", fails=True), read("src/b.py"), edit("src/a.py"))
     path.write_text(path.read_text().replace("lines in src/a.py", "lines in src/b.py"))
-    [item] = run_json("retro.py", "all", "--home", tmp_path)["findings"]
+    [item] = run_json("retro.py", "all", "--home", tmp_path)["also_seen"]
     assert "reading the file" in item["recovery"]["how"]
 
 
@@ -185,11 +185,11 @@ def test_a_worktree_with_nothing_installed_is_one_finding(retro):
 @pytest.mark.parametrize(
     ("steps", "reason"),
     [
-        ([sh("rg nothing", "", 1)], "an answer"),
+        ([sh("rg nothing", "", 1)], "not an error"),
         ([sh("pytest", RED, 1), read("a.py"), edit("a.py"), sh("pytest")], "the work"),
         ([sh("pytest | tail", RED), sh("sed -i s/a/b/ a.py")], "the work"),
         ([sh("pytest", "E   ModuleNotFoundError: No module named 'shop.tax'", 2), edit("shop/tax.py"), sh("pytest")], "the work"),
-        ([sh("pixel fast-forward", "pixel: NON_FAST_FORWARD: merge-base is abc1234", 1)], "contract"),
+        ([sh("pixel fast-forward", "pixel: NON_FAST_FORWARD: merge-base is abc1234", 1)], "as it is meant to"),
         ([sh("python3 ~/skills/pixel-retro/ledger.py x", "error: x: cannot be read", 1)], "own command"),
         ([sh("python3 -c 'print(d[1])'", "Traceback (most recent call last):\nKeyError: 1", 1)], "on the spot"),
     ],
@@ -240,16 +240,9 @@ def test_an_edit_undone_is_rework(retro, agent):
     assert (item["signal"], item["occurrences"]) == ("rework", 2)
 
 
-def test_a_command_must_keep_blocking_to_be_slow(retro):
-    found, dropped = retro(
-        [sh("cargo build", seconds=90), edit("a.rs")] * 3
-        + [sh("make docs", seconds=90), sh("gh run watch", seconds=100)],
-        agent="codex",
-    )
-    assert [
-        (item["signal"], item["occurrences"], item["cost"]["turns"]) for item in found if item["tool"] == "cargo"
-    ] == [("slow", 3, 12)]
-    assert len(dropped) == 2
+def test_a_long_command_is_no_finding(retro):
+    steps = [sh("cargo build", seconds=90), edit("a.rs", "a", "b"), sh("cargo build", seconds=90)]
+    assert retro(steps, steps, agent="codex") == ([], [])
 
 
 @pytest.mark.parametrize(
@@ -293,19 +286,6 @@ def test_bypass_and_the_tool_filter(retro):
         "git blame|used instead of pixel who-wrote",
         "search-content|searched again natively",
     ]
-
-
-def test_like_corrections_are_grouped_and_quoted_only_in_their_repository(tmp_path):
-    repo = tmp_path / "shop"
-    (repo / ".git").mkdir(parents=True)
-    for number, words in enumerate(
-        ["No, use pnpm, not npm.", "I told you to use pnpm!", "That's wrong: Acme pays net 30."]
-    ):
-        write(tmp_path, "pi", say("Go."), reply(), say(words), cwd=repo, start=START + number * 100)
-    inside, outside = (run_json("retro.py", "all", "--home", tmp_path, cwd=cwd) for cwd in (repo, tmp_path))
-    assert [(item["occurrences"], item["cost"]["turns"]) for item in inside["findings"]] == [(2, 6), (1, 3)]
-    assert "pnpm" in inside["findings"][0]["symptom"]["error"]
-    assert "pnpm" not in str(outside) and "cme" not in str(outside)
 
 
 def test_a_single_session_ranks_below_a_pattern(retro):

@@ -20,7 +20,9 @@ def test_every_labelled_friction_is_reported():
     for friction in labels()["frictions"]:
         refs = {ref_of[hit["call_id"]] for hit in friction["hits"] if hit["call_id"] in ref_of}  # polls are not calls
         assert max(len(refs & set(item["refs"])) for item in items) * 2 >= len(refs), friction["description"]
-    assert [item["occurrences"] for item in items if item["title"].startswith("The sandbox blocks")] == [7]
+    assert [item["occurrences"] for item in items if item["title"].startswith("The sandbox blocks")] == [
+        7 + 6
+    ]  # writes, and network
     benign = {ref_of.get(call["call_id"]) for group in labels()["benign_failures"] for call in group["calls"]}
     assert not [ref for item in report["findings"] for ref in item["refs"] if ref in benign]
     _, script, *arguments = shlex.split(report["findings"][0]["recount"])

@@ -22,11 +22,11 @@ _NEVER_ROOTS = frozenset({"node_modules", "target", "vendor", "venv", "__pycache
 class Action(NamedTuple):
     root: str
     command: str  # under its current name
-    args: str  # raw, and joined without quoting: it cannot be split back reliably
+    args: str  # joined without quoting: it cannot be split back reliably
     cwd: str
     ended: float
     duration_ms: int
-    error: str | None  # raw; None on success
+    error: str | None  # None on success
     invocation_id: str
     route: str  # route, reason and phase are those of its longest step
     reason: str | None
@@ -80,8 +80,12 @@ def roots_under(top: str, warnings: list[str]) -> set[str]:
     return roots
 
 
-def read(path: str, window: Window, warnings: list[str]) -> Iterator[Action]:
-    """Yield the invocations that ended in the window, naming damaged lines in `warnings`."""
+def read(path: str, window: Window, warnings: list[str], known: Iterable[str] = ()) -> Iterator[Action]:
+    """Yield the invocations that ended in the window, masked, and name damaged lines in `warnings`.
+
+    `known` are secrets that the transcripts revealed.
+    """
+    secrets = set(known)
     damage = Damage(path)
     root = os.path.dirname(os.path.dirname(os.path.abspath(path)))
     for line, record in jsonl.records(path, damage):
@@ -92,8 +96,10 @@ def read(path: str, window: Window, warnings: list[str]) -> Iterator[Action]:
         except (TypeError, ValueError, AttributeError, OverflowError):
             damage.skip(line, "a field has the wrong type")
         else:
+            secrets |= redact.secrets_in(action.args)
             if window.holds(action.ended):
-                yield action
+                args, error = redact.mask_together([action.args, action.error or ""], secrets)
+                yield action._replace(args=args, error=action.error and error)
     warnings += damage.messages()
 
 

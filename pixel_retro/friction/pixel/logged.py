@@ -103,7 +103,7 @@ def _signals(action: Action, from_agent: bool) -> Iterator[Occurrence]:
         return Occurrence(
             signal, family, key, key, "pixel", f"pixel {action.shown_args}", error, action.ended,
             repos.root_of(action.root), seconds=action.duration_ms / 1000, dropped=dropped,
-            invocation_id=action.invocation_id,
+            invocation_id=action.invocation_id, lost_seconds=action.duration_ms / 1000,
         )  # fmt: skip
 
     if action.error is not None:

@@ -52,7 +52,9 @@ def detect(transcript: Transcript, explained: set[int], passed_over: bool) -> tu
                 )
             )
         if uses:
-            found += [replace(item, tool="pixel") for item in _in_call(transcript, index, *uses[0], explained)]
+            found += [
+                replace(item, tool="pixel", spent=(index,)) for item in _in_call(transcript, index, *uses[0], explained)
+            ]
     if passed_over:
         found += _passed_over(transcript, explained, bool(invocations))
     return found, invocations
@@ -110,7 +112,7 @@ def _passed_over(transcript: Transcript, explained: set[int], pixel_ran: bool) -
             item = occurrence(
                 transcript, call, Signal.BYPASS, Family.PASSED_OVER, f"{native}|used instead of pixel {counterpart}", ""
             )
-            yield replace(item, tool="pixel", subject=counterpart, cause=f"passed_over:{counterpart}")
+            yield replace(item, tool="pixel", spent=(index,), subject=counterpart, cause=f"passed_over:{counterpart}")
 
 
 def _native_form(stage: Stage) -> str:

@@ -13,12 +13,15 @@ def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-SEARCHERS = words("rg grep egrep fgrep ag ack ugrep")
-READERS = words("cat nl head tail sed less more bat awk jq yq wc sort uniq cut tr tee column od xxd strings")
+SEARCHERS = words("rg grep egrep fgrep ag ack ugrep Select-String findstr")
+READERS = words(
+    "cat nl head tail sed less more bat awk jq yq wc sort uniq cut tr tee column od xxd strings Get-Content "
+    "Select-Object Where-Object Foreach-Object Sort-Object Measure-Object Format-Table Format-List Out-String Out-Null"
+)
 # Never the point of a command line, and seldom the reason that it failed.
 SCAFFOLDING = words("cd pushd popd echo printf true : export set unset source . pwd sleep exit wait date")
-_PRINTERS = words("diff journalctl find ls ssh")
-_PROBES = words("test [ [[ which type hash diff cmp pgrep where findstr pkill pidof killall lsof false")
+_PRINTERS = words("diff journalctl find ls ssh Get-Childitem")
+_PROBES = words("test [ [[ which type hash diff cmp pgrep where pkill pidof killall lsof false Get-Command Test-Path")
 _GIT_PROBES = words(
     "grep diff diff-index diff-files merge-base show-ref check-ignore rev-parse config cat-file symbolic-ref"
 )
@@ -54,6 +57,7 @@ _SEARCH_VALUE_FLAGS = words(
     "-A -B -C -m -g -t -T -f -d --glob --type --include --exclude --exclude-dir --max-count --context --limit --depth "
     "--scope --metrics --color"
 )
+_CMDLET_FLAGS = words("-path -literalpath -context -include -exclude -encoding")
 _SUBCOMMAND = re.compile(r"[a-z@][\w:./@-]{0,40}$")
 
 
@@ -102,9 +106,9 @@ def search_term(stage: Stage) -> str:
     """Return what a native or pixel search looks for."""
     skip = 1 if stage.program == "git" or stage.program in pixel.PROGRAMS else 0
     for before, word in zip(stage.argv, stage.argv[1:]):
-        if before in ("-e", "--regexp"):
+        if before in ("-e", "--regexp") or before.lower() == "-pattern":
             return word
-        if not word.startswith("-") and before not in _SEARCH_VALUE_FLAGS:
+        if not word.startswith("-") and before not in _SEARCH_VALUE_FLAGS and before.lower() not in _CMDLET_FLAGS:
             if not skip:
                 return word
             skip -= 1

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
-from lib.redact import strip_escapes
+from lib.redact import strip_escapes, without_keys
 from pixel_retro.transcripts.calls import error_patterns as patterns
 from pixel_retro.transcripts.calls.pixel import NOT_ERRORS
 from pixel_retro.transcripts.vocabulary import Family
@@ -31,10 +31,10 @@ _BOILERPLATE = "(?i)" + patterns.any_of(patterns.BOILERPLATE)
 
 
 def tidy(output: str) -> str:
-    """Bound an output and strip its colours."""
+    """Bound an output and strip its colours and private keys."""
     if len(output) > MAX_OUTPUT_CHARS:
         output = output[: MAX_OUTPUT_CHARS // 2] + "\n" + output[-MAX_OUTPUT_CHARS // 2 :]
-    return strip_escapes(output)
+    return without_keys(strip_escapes(output))
 
 
 def known_causes(output: str, only: tuple[Family, ...] = ()) -> list[Cause]:

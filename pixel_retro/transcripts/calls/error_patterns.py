@@ -1,4 +1,4 @@
-"""What errors look like, as named rows with an example each. `error_line` and `outcome` apply them."""
+"""What errors look like, as named rows with an example each."""
 
 from __future__ import annotations
 
@@ -34,11 +34,15 @@ SHAPES = (
     Pattern("shell lookup", SHELL + r"(?:(?:command not found|Unknown command): (\S+)|(?:exec: )?(\S+?) ?: (?:command not found|not found|commande introuvable))", "bash: line 2: tox: command not found", Family.MISSING_PROGRAM, ("not found", "introuvable", "unknown command")),
     Pattern("launcher lookup", r"""exec: "([^"]+)": executable file not found|^(?:pyenv: |make\S*: )?([\w.+-]+): [Cc]ommand not found$""", "make: tox: Command not found", Family.MISSING_PROGRAM, ("not found",)),
     Pattern("Windows lookup", r"'([^']+)' is not recognized as (?:an internal|the name of|a name of)", "'tox' is not recognized as an internal or external command,", Family.MISSING_PROGRAM, ("not recognized",)),
+    Pattern("Microsoft Store stub", r"^(Python) was not found; run without arguments", "Python was not found; run without arguments to install from the Microsoft Store", Family.MISSING_PROGRAM, ("was not found; run",)),
     Pattern("wrapper lookup", r"^(?:\S*/)?(?:env|timeout|make(?:\[\d+\])?): (?:failed to run command )?['‘]?([\w+-]+)['’]?: No such file", "env: tox: No such file or directory", Family.MISSING_PROGRAM, ("no such file",)),
     Pattern("uv lookup", r"Failed to spawn: `([^`]+)`", "error: Failed to spawn: `tox`", Family.MISSING_PROGRAM, ("failed to spawn",)),
     Pattern("zsh glob", SHELL + "no matches found: ", "zsh:3: no matches found: *.toml", Family.NO_GLOB_MATCH, ("no matches found: ",)),
     Pattern("shell parser", SHELL + "(?:unexpected EOF|syntax error near|parse error near|unmatched )", "bash: syntax error near unexpected token `)'", Family.SHELL_SYNTAX, ("unexpected eof", "syntax error near", "parse error near", "unmatched ")),
     Pattern("PowerShell 5 chain", r"The token '\S+' is not a valid statement separator", "The token '||' is not a valid statement separator in this version.", Family.SHELL_SYNTAX, ("valid statement separator",)),
+    Pattern("noclobber", SHELL + r"(?:file exists: |\S+: cannot overwrite existing file)", "bash: out.txt: cannot overwrite existing file", Family.SHELL_SETTING, ("file exists: ", "cannot overwrite")),
+    Pattern("alias that asks", r"^(?:(?:cp|mv): )?overwrite \S+\?", "cp: overwrite 'out.txt'? ", Family.SHELL_SETTING, ("overwrite ",)),
+    Pattern("locked key", r"gpg failed to sign|signing failed|agent refused operation|^error: 1Password: ", "error: gpg failed to sign the data", Family.SIGNER, ("sign", "agent refused", "1password")),
     Pattern("no permission", r"(?i)operation not permitted|read-only file system|permission denied(?! \(publickey|, please| for (?:table|schema|relation|database))", "mkdir: /opt/kiln: Permission denied", Family.PERMISSION, ("not permitted", "read-only file", "permission denied")),
     Pattern("no network", r"(?i)no such host|could(?: not|n't) resolve host|failure in name resolution|getaddrinfo (?:ENOTFOUND|EAI_AGAIN)|error connecting to [\w-]+\.[\w.-]+|network is unreachable|(?:name or service|servname provided, or) not known", "curl: (6) Could not resolve host: kiln.example", Family.NETWORK, ("no such host", "resol", "getaddrinfo", "error connecting", "unreachable", "not known")),
     Pattern("packages absent", r"node_modules (?:missing|state file)|Run `bundle install`", "Run `bundle install` to install missing gems.", Family.NOT_INSTALLED, ("node_modules ", "bundle install")),
@@ -48,6 +52,9 @@ SHAPES = (
     Pattern("refused argument", r"""(?i)(?:unexpected argument|unrecognized (?:arguments?|option|flag|subcommand)|unknown (?:option|flag|switch|(?:sub)?command|shorthand flag|json field)|(?:invalid|illegal) (?:option|choice)|no such option|flag provided but not defined|invalid value '[^']*' for):? (?:-- )?['"`‘]?([\w-]+)""", "kiln: unknown option '--hot'", Family.USAGE, ("unexpected arg", "unrecognized", "unknown ", "invalid ", "illegal option", "no such option", "not defined: -")),
     Pattern("absent argument or target", r"""required arguments were not provided|(?i:missing script): "?([\w:-]+)|No rule to make target ['`]([\w-]+)'""", 'npm error Missing script: "fire"', Family.USAGE, ("required argument", "missing script", "no rule to make")),
     Pattern("absent subcommand", r"""Command "([\w:-]+)" not found|no such command: `([\w-]+)""", "error: no such command: `fire`", Family.USAGE, ('" not found', "no such command")),
+    Pattern("PowerShell parameter", r"parameter cannot be found that (?:matches parameter name|accepts argument) '([^']+)'", "Get-ChildItem : A parameter cannot be found that matches parameter name 'la'.", Family.USAGE, ("parameter cannot be found",)),
+    Pattern("Windows path", r"Cannot find path '[^']+' because|^The system cannot find the (?:path|file) specified", "Get-Content : Cannot find path 'C:\\kiln' because it does not exist.", Family.MISSING_FILE, ("cannot find path", "system cannot find")),
+    Pattern("merge conflict", r"^CONFLICT \(|^error: could not (?:apply|revert) [0-9a-f]{7}|because you have unmerged files", "CONFLICT (add/add): Merge conflict in kiln.py", Family.CONFLICT, ("conflict (", "error: could not ", "unmerged files")),
     Pattern("lock", r"(?i)\.lock': File exists|lock held|(?:database|index|repository) is locked|could not get lock|(?:not|to) acquire (?:the |a )?lock", "Error: database is locked", Family.LOCK, (".lock'", "lock held", "is locked", "get lock", "acquire")),
     Pattern("port taken", r"(?i)(?:address|port \d+ is) already in use|port is already allocated", "bind: address already in use", Family.PORT_IN_USE, ("already in use", "already allocated")),
     Pattern("foreign binary", r"(?i)exec format error", "./kiln: Exec format error", Family.WRONG_PLATFORM, ("exec format error",)),
@@ -55,11 +62,12 @@ SHAPES = (
 )
 # What a host's own tools answer.
 TOOL_SHAPES = (
-    Pattern("edit before read", r"has not been read yet|has been (?:unexpectedly )?modified since", "kiln.py has not been read yet", Family.EDIT_UNREAD),
-    Pattern("old text found twice", r"Found \d+ (?:matches|occurrences) of the|not_unique", "Found 2 matches of the text", Family.EDIT_AMBIGUOUS),
-    Pattern("old text not found", r"String to replace not found|Failed to find (?:expected lines|context)|Could not find (?:the exact text|edits)|^no_match", "Failed to find expected lines in kiln.py:", Family.EDIT_MISMATCH),
+    Pattern("edit before read", r"has not been read yet|has been (?:unexpectedly )?modified since|must read file .+ before", "kiln.py has not been read yet", Family.EDIT_UNREAD),
+    Pattern("old text found twice", r"Found \d+ (?:matches|occurrences) of the|not_unique|(?i:multiple matches)|Expected \d+ occurrences? but found", "Found 2 matches of the text", Family.EDIT_AMBIGUOUS),
+    Pattern("old text not found", r"String to replace not found|Failed to find (?:expected lines|context)|Could not find (?:the exact text|edits|oldString|an exact match)|oldString not found|0 occurrences found|^No match found$|^no_match", "Failed to find expected lines in kiln.py:", Family.EDIT_MISMATCH),
     Pattern("no such path", r"(?:File|Path|Directory) does not exist|ENOENT|No such file or directory|(?:File|Path) not found|^not_found", "Path not found: kiln/", Family.MISSING_FILE),
-    Pattern("bad tool input", r"InputValidationError|No such tool available|failed to parse function arguments|Validation failed for tool|^invalid_args", "No such tool available: Fire", Family.USAGE),
+    Pattern("bad tool input", r"InputValidationError|failed to parse function arguments|Validation failed for tool|^invalid_args|(?i:invalid arguments)|must have required property|^\"\w+\": Required", "kiln failed to parse function arguments", Family.USAGE),
+    Pattern("no such tool", r"No such tool available|unavailable tool|No tool named|Tool ['\"][^'\"]+['\"] (?:not found|does not exist)", "No such tool available: Fire", Family.USAGE),
 )
 
 # The tiers below are tried on the start of each line; the earliest tier with a match gives the cause.
@@ -135,6 +143,18 @@ FAILED_CD = Pattern("cd failed", r"(?m)^.{0,40}\bcd:", "bash: cd: kiln: No such 
 ANNOUNCED = Pattern("unmistakable error line", r"(?m)^ ?(?:│ )?(?:[Ee]rror: |fatal: |npm (?:error|ERR!) |[\w-]+: error: |ERR_PNPM_|Error response from|FAILURE: Build|Cannot connect to the Docker|Unknown JSON field)", "firing\nError: too cold")
 RED = Pattern("a check is red", r"(?m)FAIL|\b[1-9]\d* (?:failed|failing|failures?)\b|^not ok", "5 passed, 2 failed")
 GREEN = Pattern("tests passed", r"\b[1-9]\d* (?:passed|passing)\b", "7 passed in 1s")
+SHELL_OPERAND = Pattern("end of the path that a shell's message names", r"(?:found: |exists: |overwrite (?!exis)|find path |^(?=\S+: cannot ov))'?(?:\S*[/\\])?([^\s/\\':?]+)", "no matches found: kiln/*.toml")
+PLACE = Pattern("a finding at a line and column", r"(?m)^\S+\.\w{1,6}:\d+:\d+: (?!warning|note)", "kiln.go:3:7: unreachable code")
+CRASHED = Pattern("Python stopped", r'Traceback \(most recent call last\)|  File "<(?:string|stdin)>", line', '  File "<stdin>", line 2')
+TROUBLE = Pattern("a sentence that may be an error", r"(?i)\b(?:not?|cannot|\w+n't|error|failed|still|unable|denied|invalid|unknown|missing|requires?|must)\b", "the kiln is still cold")
+
+# What an error line says about its cause; ranking reads these.
+NO_PATH = Pattern("the path is not there", r"(?i)no such file|does not exist|did not match any file|path not in the working tree|cannot find (?:module '[./\w]:?[/\\.]|module '/|path)|can't open (?:input )?file", "fatal: pathspec 'kiln.py' did not match any files")
+NO_PROJECT = Pattern("no project in this folder", r"(?i)not contain main module|go\.mod file not found|could not find \W?(?:Cargo\.toml|Package\.swift)|no such file.*package\.json|no makefile found|no configuration file provided|no \W?pyproject\.toml|not a git repository|no POM in this directory|not contain a (?:Gradle build|project)", "make: *** No targets specified and no makefile found.")
+VERDICT = Pattern("a check's verdict, which names no cause", r"(?i)\b(?:tests?|build|task|command|checks?|lint|compilation|script|assertion)s? (?:failed|exited)|\b\d+ (?:errors?|problems?|issues?|failures?|warnings?)\b|aborting due to", "Found 3 errors.")
+OUTAGE = Pattern("a service is down", r"(?i)(?:temporarily|service) unavailable|bad gateway|gateway time-?out|internal server error|overloaded|rate limit|too many requests|(?:HTTP|status|error):? (?:5\d\d|429)\b", "HTTP 503: try later")
+REMEDY = Pattern("a refusal says what to do", r"(?i)\b(?:use|try|prefer|instead|first)\b|(?:^|[.:;,] )(?:please )?(?:run|call|pass|add|ask)\b", "No pip here: use uv.")
+BROKEN_SCRIPT = Pattern("a script broke", r"(?i)traceback|not found|no such file|permission denied|syntax error|unbound variable|cannot find module|[a-z]Error:", "guard.sh: line 4: KILN: unbound variable")
 # fmt: on
 
 TIERS = (

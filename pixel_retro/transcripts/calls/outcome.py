@@ -18,8 +18,10 @@ _BROKEN_PIPE_EXIT = 141
 _NOT_EXECUTABLE_EXIT = 126
 _OTHER_ANSWERS = {"terraform plan": (2,), "systemctl is-active": (3,), "systemctl status": (3,)}
 _PULL_URL = r"https://[\w.-]{1,100}(?::\d+)?/[\w.-]{1,100}/[\w.-]{1,100}/pull/\d{1,9}"
+_INCIDENTAL = frozenset({Family.USAGE, Family.AUTH, Family.LOCK, Family.CONFLICT, Family.MISSING_FILE})
 _ENVIRONMENT = frozenset({Family.PERMISSION, Family.NETWORK})
-_SHELL_OWN = frozenset({Family.MISSING_PROGRAM, Family.NO_GLOB_MATCH, Family.SHELL_SYNTAX})
+_ZSH_ABORTED = "(eval):"  # the command never ran, though a host may take its exit code for "no match"
+_SHELL_OWN = frozenset({Family.MISSING_PROGRAM, Family.NO_GLOB_MATCH, Family.SHELL_SYNTAX, Family.SHELL_SETTING})
 
 
 def tool_name(call: Call) -> str:
@@ -46,7 +48,7 @@ def settle(call: Call, output: str, failed: bool | None, code: int | None = None
         call.pull_urls = _created_pulls(error_line.tidy(output))
     if failed:
         _explain_failure(call, error_line.tidy(output), sandboxed)
-    elif (failed is None or _loses_exit_codes(command)) and output:
+    elif output and (failed is None or _loses_exit_codes(command) or output.startswith(_ZSH_ABORTED)):
         _look_for_hidden_failure(call, error_line.tidy(output), sandboxed)
 
 
@@ -64,7 +66,7 @@ def _loses_exit_codes(command: str) -> bool:
 def reject(call: Call, output: str) -> None:
     """Set the outcome of a call that the host's own tool answered with an error."""
     call.outcome = Outcome.FAILED
-    call.faults = (_fault(call, error_line.tool_cause(redact.strip_escapes(output[:4000]))),)
+    call.faults = (_fault(call, error_line.tool_cause(error_line.tidy(output[:4000]))),)
 
 
 def stop(call: Call, outcome: Outcome, family: Family, line: str) -> None:
@@ -103,7 +105,7 @@ def _explain_failure(call: Call, output: str, sandboxed: bool) -> None:
         return
     if stated.family in (Family.TEST, Family.DIAGNOSTIC):
         # Tests print all manner of errors on purpose; only what stops them from running outranks them.
-        incidental = {Family.USAGE, Family.AUTH, Family.LOCK, None if sandboxed else Family.PERMISSION}
+        incidental = _INCIDENTAL if sandboxed else _INCIDENTAL | {Family.PERMISSION}
         known = [cause for cause in known if cause.family not in incidental]
     if stated.family == Family.SILENT:
         stated = Cause(Family.SILENT, "no error message")
@@ -157,15 +159,28 @@ def _is_an_answer(stages: tuple[Stage, ...], code: int | None, output: str, stat
 
 
 def _look_for_hidden_failure(call: Call, output: str, sandboxed: bool) -> None:
-    unknown = call.outcome == Outcome.UNKNOWN
-    if cause := piped_failure.hidden_cause(call.command, output, every_stage=unknown):
+    unknown = call.outcome == Outcome.UNKNOWN or output.startswith(_ZSH_ABORTED)
+    if cause := piped_failure.hidden_cause(call.command, output, unknown, call):
         call.masked = call.outcome == Outcome.OK
         _record(call, [cause], cause, output, sandboxed)
+    elif line := piped_failure.doubtful_line(call.command, output, unknown):
+        call.last_line = redact.mask(line)
+
+
+def doubtful_fault(call: Call) -> Fault:
+    """Return the fault that a call had, if its `last_line` is an error after all."""
+    cause = error_line.stated_cause(call.last_line)
+    return _fault(call, cause, failing_stage.failed_stage(call.stages, cause, call.last_line))
 
 
 def _fault(call: Call, cause: Cause, index: int = -1) -> Fault:
     stage = call.stages[index] if index >= 0 else None
     name = commands.name(stage) if stage else pixel.mcp_subcommand(call.tool) or call.tool
+    if (
+        cause.family == Family.MISSING_PROGRAM and cause.subject == "Python"
+    ):  # the Store's stub answers to several names
+        typed = stage.program if stage and stage.program.startswith("python") else "python"
+        cause = Cause(cause.family, f"command not found: {typed}", typed)
     if stage and cause.family == Family.MISSING_PROGRAM and base_name(cause.subject) == stage.program:
         name = stage.program
     line = redact.one_line(redact.mask(cause.line, redact.secrets_in(call.command[:20_000])), 300)

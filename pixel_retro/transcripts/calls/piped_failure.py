@@ -7,10 +7,12 @@ import re
 from lib.shell import Stage, base_name, parse
 from pixel_retro.transcripts.calls import commands, error_line, pixel
 from pixel_retro.transcripts.calls.error_line import Cause
-from pixel_retro.transcripts.calls.error_patterns import ANNOUNCED, GREEN, RED
+from pixel_retro.transcripts.calls.error_patterns import ANNOUNCED, CRASHED, GREEN, PLACE, RED, SHELL_OPERAND, TROUBLE
+from pixel_retro.transcripts.events import Call
 from pixel_retro.transcripts.vocabulary import Family
 
 _SHELL_SAYS = ("mand not found", ": not found", "matches found: ", "o such file")
+_SHELL_OPENS_WITH = ("file exists: ", "overwrite ", "not recognized as", "was not found; run", "Cannot find path")
 _TOOL_SAYS = ("rror", "FAIL", " fail", "fatal: ", "not ok ", "ERR_", "Cannot connect", "Unknown JSON")
 _OPENING_ERRORS = {"git": ("fatal: ",), **dict.fromkeys(pixel.PROGRAMS, ("pixel: ", "error: "))}
 _FIRST_WORDS = ("fatal: ", "pixel: ", "error: ", "note: ")
@@ -18,24 +20,29 @@ _PRINTING = ("nl ", "sed ", "cat ", "rg ", "grep ", "ls ", "find ", "git diff ",
 _RAW_SHELL_SAYS = (*(hint.encode() for hint in _SHELL_SAYS), b"\\u001b")  # colours can split a hint
 _RAW_OPENING = re.compile(rb"(?: |\\[ntr])*(?:%b)" % "|".join(_FIRST_WORDS).encode())
 _PROBING_FLAGS = frozenset({"--version", "--help", "-V"})
-_TRACEBACK = "Traceback (most recent call last)"
+_RAW_SHELL_OPENS_WITH = tuple(hint.encode() for hint in _SHELL_OPENS_WITH)
+_EDGE_CHARS = 500  # rarer signs are sought only this near an end of the output
+_SHELL_FAMILIES = (Family.MISSING_PROGRAM, Family.NO_GLOB_MATCH, Family.SHELL_SETTING, Family.MISSING_FILE)
 
 
 def may_hide(command: str, raw: bytes, start: int) -> bool:
     """The first test of `hidden_cause`, made on undecoded JSON text; it may err only toward True."""
     if not command.startswith(_PRINTING) or _RAW_OPENING.match(raw, start):
         return True
-    return any(map(raw.__contains__, _RAW_SHELL_SAYS))
+    head = raw[start : start + 12 * _EDGE_CHARS]  # an escaped character takes up to 12 bytes
+    return any(map(raw.__contains__, _RAW_SHELL_SAYS)) or any(map(head.__contains__, _RAW_SHELL_OPENS_WITH))
 
 
-def hidden_cause(command: str, output: str, every_stage: bool) -> Cause | None:
+def hidden_cause(command: str, output: str, every_stage: bool, call: Call | None = None) -> Cause | None:
     """Return the error of a stage whose exit code was lost; `every_stage` where the host kept no code at all."""
-    shell_spoke = any(map(output.__contains__, _SHELL_SAYS))
-    if not shell_spoke and not output[:2000].lstrip(" \n\t\r").startswith(_FIRST_WORDS):
+    head = output[:_EDGE_CHARS]
+    shell_spoke = any(map(output.__contains__, _SHELL_SAYS)) or any(map(head.__contains__, _SHELL_OPENS_WITH))
+    ends_badly = every_stage and "rror" in output[-_EDGE_CHARS:]
+    if not (shell_spoke or ends_badly or output[:2000].lstrip(" \n\t\r").startswith(_FIRST_WORDS)):
         # Most successes end here, unparsed.
-        if command.startswith(_PRINTING) or not any(map(output.__contains__, _TOOL_SAYS)):
+        if command.startswith(_PRINTING) or not _tool_may_have_spoken(output):
             return None
-    stages = parse(command)
+    stages = call.stages if call else parse(command)
     lost, hidden = every_stage, []
     for index in range(len(stages) - 1, -1, -1):
         stage = stages[index]
@@ -48,17 +55,38 @@ def hidden_cause(command: str, output: str, every_stage: bool) -> Cause | None:
     workers = [stage for stage in hidden if not commands.shows_data(stage) and not commands.answers_by_exit(stage)]
     # Beside a stage that prints files or logs, only a line that names a stage of this command can be trusted.
     trusted = [] if any(commands.shows_data(s) and not s.piped and not s.captured for s in stages) else workers
-    cause = _said_by_shell(stages, hidden, bool(trusted), output) if shell_spoke else None
-    return cause or _said_first(stages, hidden, output) or _said_by_tool(trusted, output)
+    cause = _said_by_shell(command, stages, hidden, bool(trusted), output) if shell_spoke else None
+    cause = cause or _said_first(stages, hidden, output) or _said_by_tool(trusted, output)
+    return cause or (_refused_argument(workers, output) if ends_badly else None)
 
 
-def _said_by_shell(stages: tuple[Stage, ...], hidden: list[Stage], trusted: bool, output: str) -> Cause | None:
+def doubtful_line(command: str, output: str, every_stage: bool) -> str:
+    """Return a closing sentence that may be an error. It counts only if another call plainly failed with it."""
+    if not every_stage and (len(output) > _EDGE_CHARS or command.startswith(_PRINTING)):
+        return ""
+    lines = output[-_EDGE_CHARS:].rstrip().rsplit("\n", 2)[-2:]
+    return next((line.strip() for line in reversed(lines) if line.count(" ") > 4 and TROUBLE.search(line)), "")
+
+
+def _tool_may_have_spoken(output: str) -> bool:
+    return any(map(output.__contains__, _TOOL_SAYS)) or bool(PLACE.search(output[:_EDGE_CHARS]))
+
+
+def _refused_argument(workers: list[Stage], output: str) -> Cause | None:
+    refused = error_line.known_causes(output[-_EDGE_CHARS:], only=(Family.USAGE,)) if workers else []
+    typed = (word for stage in workers for word in stage.argv[1:])
+    return next((cause for word in typed for cause in refused if f"'{word}'" in cause.line), None)
+
+
+def _said_by_shell(
+    command: str, stages: tuple[Stage, ...], hidden: list[Stage], trusted: bool, output: str
+) -> Cause | None:
     programs = {stage.program for stage in stages if stage.piped} | {stage.program for stage in hidden}
-    for cause in error_line.known_causes(output, only=(Family.MISSING_PROGRAM, Family.NO_GLOB_MATCH)):
-        if cause.family == Family.MISSING_PROGRAM and (trusted or base_name(cause.subject) in programs):
-            return cause
-        glob = cause.line.partition(": ")[2]
-        if cause.family == Family.NO_GLOB_MATCH and any(glob in stage.argv for stage in stages):
+    for cause in error_line.known_causes(output, only=_SHELL_FAMILIES):
+        if cause.family == Family.MISSING_PROGRAM:
+            if trusted or base_name(cause.subject) in programs:
+                return cause
+        elif any(name in command for name in re.findall(SHELL_OPERAND.regex, cause.line)):
             return cause
     for stage in hidden[:20] if "o such file" in output else ():
         for word in commands.operands(stage)[:20] if stage.program != "ls" else ():
@@ -82,17 +110,19 @@ def _said_first(stages: tuple[Stage, ...], hidden: list[Stage], output: str) -> 
 
 
 def _said_by_tool(workers: list[Stage], output: str) -> Cause | None:
-    if not workers or not any(map(output.__contains__, _TOOL_SAYS)):
+    if not workers or not _tool_may_have_spoken(output):
         return None
     programs = {stage.program for stage in workers}
     checking = any(map(commands.is_check, workers))
-    crashed = _TRACEBACK in output and programs.isdisjoint(("curl", "ssh"))
+    crashed = CRASHED.search(output) and programs.isdisjoint(("curl", "ssh"))
     announced = ANNOUNCED.search(output)
     if not pixel.PROGRAMS.isdisjoint(programs) or not (checking or crashed or announced):
         return None
     stated = error_line.stated_cause(output)
     if stated.family in (Family.TEST, Family.DIAGNOSTIC):
-        red = RED.search(output) or (stated.family == Family.DIAGNOSTIC and "error" in stated.line)
+        red = RED.search(output) or (
+            stated.family == Family.DIAGNOSTIC and ("error" in stated.line or PLACE.search(stated.line))
+        )
         return stated if checking and red else None
     # Passing tests log errors on purpose, and say that they passed.
     if (crashed or announced) and not GREEN.search(output):

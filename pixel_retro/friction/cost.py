@@ -1,0 +1,87 @@
+"""What each occurrence cost in time and tokens, and what came after it. Every call is charged once at most."""
+
+from __future__ import annotations
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import replace
+
+from lib import redact
+from pixel_retro.friction.model import Occurrence, describe, total
+from pixel_retro.friction.vocabulary import Reason
+from pixel_retro.transcripts.events import Call, Transcript
+from pixel_retro.transcripts.vocabulary import Action, Outcome
+
+MAX_THINKING_SECONDS = 120  # a longer silence before a call is a pause, not the model at work
+_UNAPPROVED_SECONDS = 2  # nobody answers a prompt faster, so this much is surely run time
+_THEN_CHARS = 120
+
+
+def priced(transcript: Transcript, found: Sequence[Occurrence]) -> list[Occurrence]:
+    """Price the calls that each occurrence `spent`. A call that two of them claim goes to the first that counts."""
+    calls = transcript.calls
+    owners: dict[int, int] = {}
+    counted = [(number, item) for number, item in enumerate(found) if item.spent and _may_count(item)]
+    for number, item in sorted(counted, key=lambda pair: bool(pair[1].dropped)):
+        for index in item.spent:
+            owners.setdefault(index, number)
+    spoken = sorted(human.time for human in transcript.humans)
+    seconds: dict[int, float] = {}
+    busy_until = 0.0
+    for index in sorted(owners):
+        seconds[index] = 0.0
+        for start, end in _spans(calls, index, spoken):
+            seconds[index] += max(0.0, end - max(start, busy_until))
+            busy_until = max(busy_until, end)
+    turns = sorted(human.turn for human in transcript.humans)
+    result = list(found)
+    for number, item in counted:
+        own = [index for index in item.spent if owners[index] == number]
+        claimed = [(calls[index], index in own) for index in item.spent]
+        result[number] = replace(
+            item,
+            lost_seconds=sum(seconds[index] for index in own),
+            tokens=total(call.tokens and call.tokens * is_own for call, is_own in claimed),
+            cached_tokens=total(call.cached_tokens and call.cached_tokens * is_own for call, is_own in claimed),
+            then=_then(item, calls),
+            stepped_in=_stepped_in(item, calls, turns),
+        )
+    return result
+
+
+def _may_count(item: Occurrence) -> bool:
+    return item.dropped in (Reason.NONE, Reason.UNCONFIRMED) or item.suspect is not None
+
+
+def _spans(calls: Sequence[Call], index: int, spoken: Sequence[float]) -> list[tuple[float, float]]:
+    """Return when the model wrote a call, and when the call ran. A wait for approval lies between the two."""
+    call = calls[index]
+    before = [earlier.ended or earlier.time for earlier in calls[max(0, index - 10) : index] if not earlier.background]
+    free_since = max([*before, *spoken[: bisect_right(spoken, call.time)][-1:]], default=call.time)
+    thought = call.time - free_since
+    spans = [(free_since, call.time)] if 0 < thought <= MAX_THINKING_SECONDS else []
+    if call.ended and call.seconds and not call.background and call.action != Action.WAIT:
+        sure = call.exact or call.outcome == Outcome.TIMEOUT
+        spans.append((call.ended - (call.seconds if sure else min(call.seconds, _UNAPPROVED_SECONDS)), call.ended))
+    return spans
+
+
+def _then(item: Occurrence, calls: Sequence[Call]) -> str:
+    """Return the call that mended it, else the first one made once its result was known."""
+    failed = calls[item.spent[0]]
+    later = (call for call in calls[item.spent[0] + 1 : item.spent[0] + 10] if call.time >= (failed.ended or 0))
+    following = failed if item.recovery else next(later, None)
+    if following is None:
+        return ""
+    typed = item.recovery.command if item.recovery else describe(following)
+    return "$ " * bool(following.command) + redact.one_line(redact.mask_command(typed), _THEN_CHARS)
+
+
+def _stepped_in(item: Occurrence, calls: Sequence[Call], turns: Sequence[int]) -> bool:
+    """Whether the person spoke right after it, before the agent had got past it."""
+    index = item.spent[0]
+    position = bisect_left(turns, calls[index].turn + 1)
+    if position == len(turns) or (index + 2 < len(calls) and calls[index + 2].turn < turns[position]):
+        return False
+    went_on = index + 1 < len(calls) and calls[index + 1].turn < turns[position]
+    return not (went_on and item.recovery and describe(calls[index + 1]) == item.recovery.command)
