@@ -135,6 +135,7 @@ class Human:
     pasted: str = ""  # logs, code and quoted text that came with it
     left_out: LeftOut | None = None
     after_finish: bool = False  # the agent had ended its turn
+    asked: tuple[str, ...] = ()  # for each line of an ANSWER, its question's heading, or else the question
 
 
 class Usage(NamedTuple):

@@ -35,6 +35,7 @@ def tidy_path(path: str) -> str:
     return path.rstrip("/") or path
 
 
+@lru_cache(maxsize=1024)
 def joined(folder: str, path: str) -> str:
     r"""Return where a path leads from a folder, on the system that recorded them.
 

@@ -59,7 +59,9 @@ def clauses(finding: Finding) -> list[str]:
         if len(places[part]) < max(2, len(worded) / _USUAL_PART):
             break
         words = wording.words_of(part)
-        if words and all(2 * len(words & other) < min(len(words), len(other)) for other in map(wording.words_of, chosen)):
+        if words and all(
+            2 * len(words & other) < min(len(words), len(other)) for other in map(wording.words_of, chosen)
+        ):
             chosen.append(part)
     return [redact.one_line(part) for part in sorted(chosen, key=lambda part: sum(places[part]) / len(places[part]))]
 

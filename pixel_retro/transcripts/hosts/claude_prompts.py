@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from lib.jsonl import Record
 from pixel_retro.transcripts.events import Call, TurnKind
 from pixel_retro.transcripts.hosts import prompts
 from pixel_retro.transcripts.hosts.claude_stops import FEEDBACK
-from pixel_retro.transcripts.hosts.fields import first_text
+from pixel_retro.transcripts.hosts.fields import first_text, text
 from pixel_retro.transcripts.hosts.reader import Reader
 from pixel_retro.transcripts.vocabulary import Family, MarkKind
 
@@ -101,7 +101,8 @@ class Prompts:
             reason = re.search(FEEDBACK, output)
             kind, said = TurnKind.REFUSAL, first_text(record, "userFeedback") or (reason[1] if reason else "")
         elif call.tool == "AskUserQuestion" and not call.faults:
-            kind, said = TurnKind.ANSWER, _answers(details if isinstance(details, dict) else {}, output)
+            self.reader.add_answers(_answers(details if isinstance(details, dict) else {}, output), self._key(record))
+            return
         else:
             kind, said = TurnKind.APPROVAL, comment
         if words := _own_words(prompts.unwrap_prompt(said.partition(_CLIENT_NOTE)[0])):
@@ -137,12 +138,17 @@ def _spaced(text: str) -> str:
     return " ".join(text.split())
 
 
-def _answers(details: Record, output: str) -> str:
-    given: Any = details.get("answers")
-    answers = (
-        list(given.values()) if isinstance(given, dict) else re.findall(r'"="(.*?)"(?:, "|\. |\.?$)', output[:8000])
-    )
-    annotations = details.get("annotations")
-    notes = [first_text(note, "notes") for note in annotations.values()] if isinstance(annotations, dict) else []
-    lines = (", ".join(map(str, answer)) if isinstance(answer, list) else answer for answer in answers + notes)
-    return "\n".join(line for line in lines if line and isinstance(line, str))
+def _answers(details: Record, output: str) -> list[tuple[str, str]]:
+    given = details.get("answers")
+    if not isinstance(given, dict):
+        given = dict(re.findall(r'(?:: |, )"(.{1,500}?)"="(.*?)"(?=, "|\. |\.?$)', output[:8000]))
+    headings = {first_text(asked, "question"): first_text(asked, "header") for asked in details.get("questions") or ()}
+    notes = details.get("annotations") or {}
+    return [
+        (headings.get(question) or question, said)
+        for question, answer in given.items()
+        for said in (
+            ", ".join(answer) if isinstance(answer, list) else text(answer),
+            first_text(notes.get(question), "notes"),
+        )
+    ]

@@ -22,7 +22,8 @@ _UNUSED_HEAD = re.compile(
     rb'\{"type":"(?:%b)",|\{"parentUuid":[^,]*,"isSidechain":\w+,"attachment":\{"type":"(?!queued_command|nested_memory|hook_|async_hook_)'
     % "|".join(sorted(BOOKKEEPING)).encode()
 )
-_PROGRESS = b'"type":"progress","data":{"type":"'
+_PROGRESS = b'"type":"progress","data":{'
+_OTHER_PROGRESS = (b'"type":"hook_progress"', b'"type":"agent_progress"', b'"type":"mcp_progress"', b'"message":{')
 _PROGRESS_OF = b'"parentToolUseID":"'
 _RESULT_HEAD = re.compile(
     rb'"type":"user","message":\{"role":"user","content":\[\{"tool_use_id":"([\w-]+)","type":"tool_result","content":"'
@@ -38,7 +39,7 @@ def holds_no_event(line: bytes, started: Container[str] = ()) -> bool:
         at = line.find(_PROGRESS, 0, _HEAD_BYTES)
         if at < 0 or line.find(b"{", 1, at) > 0:
             return False
-        if line.startswith((b"bash", b"powershell"), at + len(_PROGRESS)):
+        if not line.startswith(_OTHER_PROGRESS, at + len(_PROGRESS)):
             call_at = line.rfind(_PROGRESS_OF) + len(_PROGRESS_OF)
             if line[call_at : line.find(b'"', call_at)].decode(errors="replace") not in started:
                 return False

@@ -9,7 +9,7 @@ import re
 from lib.jsonl import Record, looks_whole
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import outcome
-from pixel_retro.transcripts.events import Approval, Call, LogFile, TextSink, TurnKind
+from pixel_retro.transcripts.events import Approval, Call, LogFile, TextSink
 from pixel_retro.transcripts.forks import digest
 from pixel_retro.transcripts.hosts import codex_skim, prompts, told
 from pixel_retro.transcripts.hosts.codex_calls import CallTracker
@@ -57,6 +57,7 @@ class CodexReader(Reader):
         self.replaying = False
         self.replay_stamp = b"-"
         self.imported = False
+        self.questions: dict[str, str] = {}  # the headings of the last round, by id
         self.total_usage: object = None
         self.last_prompt = ""  # a digest of its start
 
@@ -166,6 +167,14 @@ class CodexReader(Reader):
             namespace = item.get("namespace") or ""
             tool = f"{namespace.rstrip('_')}__{item['name']}" if namespace.startswith("mcp__") else item["name"]
             self.tracker.issue(item["call_id"], tool, arguments if isinstance(arguments, dict) else {})
+            if (
+                tool == "request_user_input"
+                and isinstance(arguments, dict)
+                and isinstance(arguments.get("questions"), list)
+            ):
+                self.questions = {
+                    first_text(q, "id"): first_text(q, "header", "question") for q in arguments["questions"]
+                }
         elif kind == "custom_tool_call":
             self.tracker.issue(item["call_id"], item["name"], {"input": text(item["input"])})
         elif kind == "local_shell_call":
@@ -207,9 +216,12 @@ class CodexReader(Reader):
             [(key, entry) for key, entry in found.items() if isinstance(entry, dict)] if isinstance(found, dict) else []
         )
         if call.tool == "request_user_input":
-            answers = [text(answer).removeprefix("user_note: ") for _, entry in entries for answer in entry["answers"]]
-            if answers and not self._is_anothers():
-                self.add_human("\n".join(answers), kind=TurnKind.ANSWER)
+            answers = [
+                (self.questions.get(key) or key, text(answer).removeprefix("user_note: "))
+                for key, entry in entries
+                for answer in entry["answers"]
+            ]
+            self.add_answers([] if self._is_anothers() else answers)
         else:
             for child, entry in entries:
                 self._child_ended(child, next(iter(entry), ""))

@@ -30,7 +30,7 @@ _BUTTONS = (
 _BUTTON_ATTACHMENT = r"attachments/(?:[\w-]+/)?(?:PR instructions|Review request)[^\n/]{0,20}\.md"
 _PASTE_TAG = r"</?pasted_content\b[^<>\n]{0,200}>"
 _FENCE = r"(?m)^ {0,3}```[\w+-]*[ \t\r]*$"
-_UNSPACED = r"[\u3040-\u30ff\u4e00-\u9fff]"  # Japanese and Chinese
+_UNSPACED = "\u3040", "\ua000"  # the letters of Japanese and Chinese lie between these
 _PLACEHOLDER = r"\[(?:Image|Pasted text|Pasted Content) #?\d+[^\]\n]{0,30}\]"
 _MACHINE_LINE = r"""(?x)[ \t]*(?:
     [$❯➜]\ | PS\ [A-Z]:                                       # a shell's prompt
@@ -114,7 +114,7 @@ def _joined(pieces: Sequence[str]) -> str:
 
 
 def _machine_output(lines: Sequence[str]) -> set[int]:
-    """Return the lines from the first that a program printed to the last, and those that adjoin them and are no prose."""
+    """Return the lines from the first that a program printed to the last, and any beside them that are no prose."""
     printed = re.compile(_MACHINE_LINE).match
     found = [index for index, line in enumerate(lines[:_SEARCHED_LINES]) if printed(line)]
     if len(found) < _MACHINE_LINES:
@@ -134,7 +134,11 @@ def _is_prose(line: str) -> bool:
     if line[:1].isspace() or not words:
         return False
     plain = sum(re.fullmatch(r"[^\W\d_]+(?:['’-]\w+)?[,.:;!?]*", word) is not None for word in words)
-    return plain > 0.7 * len(words) or line.rstrip().endswith(("?", ":")) or bool(re.search(_UNSPACED, line))
+    return (
+        plain > 0.7 * len(words)
+        or line.rstrip().endswith(("?", ":"))
+        or any(_UNSPACED[0] <= c < _UNSPACED[1] for c in line)
+    )
 
 
 def mark_resends(transcript: Transcript) -> None:

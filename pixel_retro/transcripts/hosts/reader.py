@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum, auto
+from functools import lru_cache
 from typing import ClassVar
 
 from lib import jsonl
@@ -35,8 +36,10 @@ __all__ = ["Reader", "content_text", "first_text", "text", "unwrap_prompt", "who
 
 MAX_HUMAN_CHARS = 4000
 MAX_TOLD_CHARS = 100_000
+_MAX_QUESTION_CHARS = 300
 _MISSHAPEN = (TypeError, AttributeError, LookupError, ValueError, OverflowError, RecursionError)
-_LEADING_CD = r"""cd +["']?([^\s"';&|$]+)["']? *(?:&&|;|\n)"""
+_LEADING_CD = re.compile(r"""cd +["']?([^\s"';&|$]+)["']? *(?:&&|;|\n)""")
+_shell_for = lru_cache(maxsize=64)(shell_for)
 _PAUSE_SECONDS = 15  # a program answers sooner
 _THOROUGH_ONLY = (MarkKind.REPLY, MarkKind.TURN_START, MarkKind.TURN_END, MarkKind.CHILD_ENDED)
 _AT_A_PROMPT = (TurnKind.REFUSAL, TurnKind.APPROVAL, TurnKind.ANSWER)
@@ -144,9 +147,9 @@ class Reader:
         key = self.key_of(call_id)
         call = Call(self.turn, self.time, call_id, tool, action, self.cwd, command, target, key)
         if command:
-            call.shell = shell_for(tool, self.cwd)
-        if command.startswith("cd ") and (moved := re.match(_LEADING_CD, command)):
-            call.cwd = repos.joined(self.cwd, moved[1])
+            call.shell = _shell_for(tool, self.cwd)
+            if command.startswith("cd ") and (moved := _LEADING_CD.match(command)):
+                call.cwd = repos.joined(self.cwd, moved[1])
         self.calls[call_id] = call
         self.phase, self.last_answer_turn, self.busy_until = Phase.WORKING, self.turn, self.time
         self.transcript.calls.append(call)
@@ -211,7 +214,7 @@ class Reader:
         if kind is None:
             busy = mid_turn or self.phase == Phase.WORKING
             kind = TurnKind.QUEUED if busy else TurnKind.REPLY if started else TurnKind.OPENING
-        words, pasted = prompts.split_pasted(typed)
+        words, pasted = (typed, "") if kind == TurnKind.ANSWER else prompts.split_pasted(typed)
         human = Human(
             self.turn, self.time, words[:MAX_HUMAN_CHARS], key, False, mid_turn, kind, pasted[:MAX_HUMAN_CHARS]
         )
@@ -233,6 +236,15 @@ class Reader:
         transcript.humans.append(human)
         return human
 
+    def add_answers(self, answers: Sequence[tuple[str, str]], key: str = "") -> None:
+        """Add the (question, answer) pairs of one round of the agent's questions, as one turn."""
+        given = [
+            (question[:_MAX_QUESTION_CHARS], " ".join(answer.split())) for question, answer in answers if answer.strip()
+        ]
+        if given:
+            human = self.add_human("\n".join(answer for _, answer in given), key, kind=TurnKind.ANSWER)
+            human.asked = tuple(question for question, _ in given)
+
     def add_reply(self, said: str) -> None:
         """Take the model's words, which end its turn unless a call follows."""
         if said:
@@ -247,7 +259,8 @@ class Reader:
             usage.append(Usage(key, self.turn, self.time, tokens, cached))
         elif tokens > usage[index].tokens:
             usage[index] = Usage(key, usage[index].turn, usage[index].time, tokens, cached)
-        self.charge_calls(index)
+        if self._charged < len(self.transcript.calls):
+            self.charge_calls(index)
 
     def charge_calls(self, request: int | None) -> None:
         """Put the calls added since the last request down to this place in `usage`, or to none."""
