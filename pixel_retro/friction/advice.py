@@ -1,31 +1,52 @@
-"""What to do about a finding."""
+"""What to do about a finding: the one place that decides its proposal, and what `verify.py proposal --draft` writes."""
 
 from __future__ import annotations
 
+import os
 import re
-from collections import Counter
 from typing import NamedTuple
 
-from lib.shell import parse
+from lib import Word, redact
 from lib.window import day_of
-from pixel_retro.friction.advice_words import Fixes, Rules
-from pixel_retro.friction.model import Finding, Recovery, shown
+from pixel_retro.friction import advice_rules, advice_sandbox, harmless
+from pixel_retro.friction.advice_rules import rule
+from pixel_retro.friction.advice_words import Decisions, Fixes, Sandbox, Sizes
+from pixel_retro.friction.model import Finding, shown
 from pixel_retro.friction.titles import values_of
 from pixel_retro.friction.vocabulary import Kind, Remedy, Signal
+from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import commands
+from pixel_retro.transcripts.hosts.table import HOSTS, SHARED_SKILLS
 from pixel_retro.transcripts.vocabulary import Family
 
-_SETTINGS_FIRST = frozenset({Family.SANDBOX, Family.SANDBOX_NETWORK, Family.NOT_INSTALLED})
-# What got the agent through once is not always something to tell it to do every time.
-_DRASTIC = re.compile(
-    r"\b(?:sudo|p?kill(?:all)?|rm|chmod|git (?:reset|clean|stash|checkout|restore))\b|(?<!\S)-[fk]\b"
-    r"|--(?:force|no-verify|insecure|break-system-packages|legacy-peer-deps)"
+__all__ = ["Advice", "Form", "advise", "proposal", "rule"]
+
+_NO_LESSON = frozenset({Remedy.RETRY, Remedy.EDITED, Remedy.REREAD, Remedy.REWORDED, Remedy.FALLBACK})
+_NOT_IN_A_NAME = commands.words(
+    "a an the to of in on at for with and or is are be it its this that these as by from do does did you your we our "
+    "me my i can could would please now then let lets s not use run so all le la les un une des de du et ou en"
 )
+
+
+class Form(Word):
+    """The shape of a fix. DECISION is one that only a person can settle."""
+
+    NONE = ""
+    LINE = "line"
+    SKILL = "skill"
+    CHECK_HOOK = "check_hook"
+    SETUP_HOOK = "setup_hook"
+    SANDBOX = "sandbox"
+    CORRECTION = "correction"
+    ENFORCE = "enforce"
+    DECISION = "decision"
 
 
 class Advice(NamedTuple):
     proposal: str | None
     rule: str | None = None
+    size: str | None = None  # a few plain words: "one line in AGENTS.md"
+    form: Form = Form.NONE
 
 
 def advise(finding: Finding, lang: str) -> Advice:
@@ -33,79 +54,112 @@ def advise(finding: Finding, lang: str) -> Advice:
     if trial := finding.experiment:
         return Advice(Fixes.covered(lang, slug=trial.slug, title=trial.title, start=day_of(trial.start)))
     if finding.written_at:
-        return Advice(Fixes.written(lang, place=finding.written_at))
+        return Advice(Fixes.written(lang, place=finding.written_at), None, Sizes.enforce(lang), Form.ENFORCE)
     if finding.whole and finding.example.family == Family.CORRECTION and not finding.reason:
         return Advice(Fixes.judge_correction(lang))
     if finding.whole and len(finding.whole.sessions) > 1 and not rule(finding, lang):
         finding = finding.whole
-    return Advice(proposal(finding, lang), rule(finding, lang))
-
-
-def rule(finding: Finding, lang: str) -> str | None:
-    """Draft the instruction that would have avoided a finding, where the evidence gives one."""
-    example = finding.example
-    if finding.reason or example.family in _SETTINGS_FIRST or example.signal in (Signal.WEAK_ANSWER, Signal.DRIFT):
-        return None
-    if example.tool == "cd":  # what it was to run there is the subject, and that differs each time
-        return None
-    if finding.recovery and _recovery_makes_a_rule(finding, *finding.recovery):
-        best = finding.recovery[0]
-        old, _, new = best.detail.partition(" → ")
-        return Rules[best.kind](lang, detail=best.detail, old=old, new=new, **values_of(finding))
-    if example.family == Family.WRONG_PLATFORM:
-        worked = shown(finding.recovery[0].command) if finding.recovery else ""
-        return Rules[example.family](lang, worked=worked) if worked and not _DRASTIC.search(worked) else None
-    # "Ask before running ExitPlanMode" or "run sleep in the background" would be no advice.
-    pointless = (example.family.startswith("refused") and example.host_tool) or example.tool == "sleep"
-    return Rules[example.family](lang, **values_of(finding)) if example.family in Rules and not pointless else None
-
-
-def _recovery_makes_a_rule(finding: Finding, way: Recovery, count: int) -> bool:
-    if way.kind not in Rules or 2 * count <= sum(item.recovery is not None for item in finding.occurrences):
-        return False
-    if _DRASTIC.search(way.detail) or _was_installed(finding):  # an install is needed only once
-        return False
-    # A step or a flag that came before one success may be chance.
-    return way.kind not in (Remedy.SETUP, Remedy.ADDED) or (count > 1 and finding.example.family not in Rules)
+    advice = _fresh(finding, lang)
+    return advice._replace(proposal=advice_rules.proposed_for(finding) or advice.proposal)
 
 
 def proposal(finding: Finding, lang: str) -> str | None:
-    """Draft the smallest fix. None leaves it to the agent, where the evidence suggests nothing."""
-    if finding.reason:
-        return None
+    """Draft the smallest fix, whatever is written or being tried already. None for what is not friction."""
+    return _fresh(finding, lang).proposal
+
+
+def _fresh(finding: Finding, lang: str) -> Advice:
+    family = finding.example.family
+    if finding.reason or family == Family.SUCCESS:
+        return Advice(None)
+    if finding.named_in:
+        return _correct(finding, lang)
     if drafted := rule(finding, lang):
-        return Fixes.rule(lang, rule=drafted)
+        files = instruction_files(finding, lang)
+        return Advice(Fixes.rule(lang, rule=drafted, file=files), drafted, Sizes.line(lang, file=files), Form.LINE)
     if len(finding.occurrences) == 1 and finding.kind != Kind.DRIFT:
-        return Fixes.once(lang)
-    if _was_installed(finding):
-        return Fixes.installed(lang)
-    if (
-        finding.recovery
-        and finding.recovery[0].kind == Remedy.CHANGED
-        and finding.kind == Kind.RULE_GAP
-        and finding.example.command
-    ):
-        return Fixes.worked(lang, worked=shown(finding.recovery[0].command))
-    key = next((key for key in (finding.example.family, finding.kind) if key in Fixes), None)
-    places = _blocked_places(finding) if key == "sandbox" else ""
-    blocked = Fixes.blocked(lang, places=places) if places else ""
-    return Fixes[key](lang, blocked=blocked, **values_of(finding)) if key else None
+        return Advice(Fixes.once(lang))
+    if family in (Family.REQUEST, Family.REVIEW):
+        path = f"{skill_folders(finding)[0]}/{skill_name(finding)}/SKILL.md"
+        return Advice(Fixes[family](lang, path=path), None, Sizes.skill(lang), Form.SKILL)
+    if family == Family.RED_CHECK and (check := advice_rules.check_command(finding)):
+        return Advice(Fixes.red_check(lang, command=check), None, Sizes.hook(lang), Form.CHECK_HOOK)
+    if family == Family.NOT_INSTALLED and (step := advice_rules.setup_step(finding)):
+        return Advice(Fixes.not_installed(lang, command=step), None, Sizes.hook(lang), Form.SETUP_HOOK)
+    if family in (Family.SANDBOX, Family.SANDBOX_NETWORK):
+        return _open_sandbox(finding, lang)
+    return Advice(_decision(finding, lang), None, Sizes.decision(lang), Form.DECISION)
 
 
-def _was_installed(finding: Finding) -> bool:
-    way = finding.recovery[0] if finding.recovery else None
-    missing = finding.example.family in (Family.MISSING_PROGRAM, Family.MISSING_MODULE)
-    return bool(way and missing and way.kind == Remedy.SETUP and any(map(commands.is_install, parse(way.detail))))
+def _correct(finding: Finding, lang: str) -> Advice:
+    named = finding.named_in
+    assert named
+    file = named.source if os.path.basename(named.source) == "SKILL.md" else os.path.basename(named.source)
+    place = redact.one_line(repos.relative(file, named.repo) + (f":{named.line}" if named.line else ""))
+    new = advice_rules.corrected(finding, named.words)
+    said = (Fixes.replace if new else Fixes.remove)(lang, place=place, old=named.words, new=new)
+    return Advice(said, None, Sizes.correction(lang, file=os.path.basename(file)), Form.CORRECTION)
 
 
-def _blocked_places(finding: Finding) -> str:
-    """Name the folders and sockets that a sandbox's errors point at, commonest first."""
-    places: Counter[str] = Counter()
-    for item in finding.occurrences[-200:]:
-        if path := re.search(r"(?<![\w.])(?:/[\w.@+-]+){2,}", item.error):
-            place = re.sub(r"^/(?:home|Users)/[^/]+", "~", path[0])
-            cache = re.match(r".*?/(?:Caches|\.cache)/[^/]+|~/\.[^/]+(?=/)(?!.*\.sock$)", place)
-            places[".git" if "/.git/" in place else cache[0] if cache else place] += 1
-        elif re.search(r"\b(?:bind|listen)\b", item.error):
-            places["localhost"] += 1
-    return ", ".join(place for place, _ in places.most_common(5))
+def _open_sandbox(finding: Finding, lang: str) -> Advice:
+    blocked = advice_sandbox.needs_of(finding).blocked
+    settings = advice_sandbox.settings_for(finding, lang)
+    said = [Sandbox.set(lang, file=one.file, text=one.text.replace("\n", "` `"), opens=one.opens) for one in settings]
+    said = said or [Sandbox.decide(lang, **values_of(finding))]
+    said += [Sandbox.blocked(lang, places=", ".join(blocked))] if blocked else []
+    size, form = (Sizes.setting, Form.SANDBOX) if settings else (Sizes.decision, Form.DECISION)
+    return Advice(" ".join(said), None, size(lang), form)
+
+
+def _decision(finding: Finding, lang: str) -> str:
+    """Say what a person must decide, where no fix follows from the evidence alone."""
+    example, way = finding.example, finding.recovery[0] if finding.recovery else None
+    values = {**values_of(finding), "file": instruction_files(finding, lang), "command": shown(example.command)}
+    if advice_rules.was_installed(finding):
+        return Decisions.installed(lang, **values)
+    if way and way.kind == Remedy.NAMED:
+        return Decisions.named(lang, **values)
+    if example.tool == "pixel" and example.family not in Decisions and finding.kind in Decisions:
+        return Decisions[finding.kind](lang, **values)
+    if way and example.signal == Signal.FAILURE and way.kind not in _NO_LESSON and not example.host_tool:
+        dropped = _always_dropped(finding)
+        return (Decisions.without if dropped else Decisions.another_way)(lang, flags=dropped, **values)
+    key = next((key for key in (example.family, finding.kind) if key in Decisions), "any")
+    return Decisions[key](lang, **values)
+
+
+def _always_dropped(finding: Finding) -> str:
+    """Name the flags that every call that worked did without."""
+    mended = [item for item in finding.occurrences[-50:] if item.recovery and item.recovery.kind == Remedy.CHANGED]
+    lost = [harmless.added_flags(item.recovery.command, item.command) for item in mended if item.recovery]
+    return shown(" ".join(sorted(set.intersection(*lost)))) if len(lost) > 1 else ""
+
+
+def instruction_files(finding: Finding, lang: str) -> str:
+    """Name the usual instruction files of the agents concerned. A draft looks at which of them exist."""
+    names = sorted({HOSTS[agent].new_instructions for agent in finding.agents}) or ["AGENTS.md"]
+    return Fixes.joiner(lang).join(names)
+
+
+def skill_folders(finding: Finding) -> list[str]:
+    """Return the fewest folders from which every agent concerned loads skills."""
+    folders: list[str] = []
+    for known in sorted(filter(None, (HOSTS[agent].skills for agent in finding.agents)), key=len):
+        folders += [] if set(known) & set(folders) else [known[0]]
+    return sorted(folders) or [SHARED_SKILLS]
+
+
+def skill_name(finding: Finding) -> str:
+    if finding.example.family == Family.REVIEW:
+        return "address-review-comments"
+    return slug(advice_rules.own_words(finding)) or f"request-{finding.id}"
+
+
+def slug(text: str) -> str:
+    """Name something by the first telling words of a text; "" if it has none in Latin letters.
+
+    >>> slug("Can you review the changes in this branch?")
+    'review-changes-branch'
+    """
+    words = (word for word in re.findall(r"\w+", re.sub(r"\S+://\S+|<[^>]*>", "", text).lower()) if word.isascii())
+    return "-".join([word[:14] for word in words if word.isalnum() and word not in _NOT_IN_A_NAME][:4])

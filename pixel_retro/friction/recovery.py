@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import os
+import re
+import shlex
 from collections.abc import Sequence
 
 from lib import redact
 from lib.shell import Stage, base_name
-from pixel_retro.friction import same_job
+from pixel_retro.friction import harmless, same_job
 from pixel_retro.friction.model import Recovery, describe
 from pixel_retro.friction.same_job import same_topic
 from pixel_retro.friction.vocabulary import Remedy
+from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import commands, pixel
 from pixel_retro.transcripts.events import Call, Fault
 from pixel_retro.transcripts.vocabulary import Action, Family, Outcome
@@ -86,7 +89,7 @@ def _by_tool(failed: Call, fault: Fault, later: Call, between: Sequence[Call]) -
     if base_name(later.target) not in names:
         return None
     if fault.family == Family.MISSING_FILE and later.target != failed.target:
-        return Remedy.PATH, _folder_of(later.target, later.repo)
+        return _moved(failed.target, later.target, later.repo)
     if failed.action == Action.EDIT and fault.family.startswith("edit_"):
         looks = [call.command or call.target for call in between if call.action != Action.EDIT]
         looked = any(name in look for look in looks for name in names)
@@ -98,12 +101,16 @@ def _by_command(failed: Call, stage: Stage, fault: Fault, later: Call, between: 
     for position, other in enumerate(later.stages[:50]):
         if other.piped != stage.piped or (later.outcome == Outcome.BENIGN and not commands.is_search(other)):
             continue
+        if same_job.rehearses(stage, other):
+            continue
         if other.program != stage.program or (
             other.argv[0] != stage.argv[0] and fault.family == Family.MISSING_PROGRAM
         ):
             if way := same_job.by_other_program(stage, fault, other):
                 return way
         elif same_job.by_same_program(stage, fault, other):
+            if fault.family == Family.MISSING_FILE and (paths := _namesakes(stage, fault, other)):
+                return _moved(*paths, later.repo)
             steps = [step for call in between if call.outcome == Outcome.OK for step in call.stages]
             steps = [step for step in (*steps, *later.stages[:position]) if step.argv not in _argvs(failed)]
             edited = any(call.action == Action.EDIT for call in between) or any(map(commands.changes_files, steps))
@@ -116,6 +123,18 @@ def _by_command(failed: Call, stage: Stage, fault: Fault, later: Call, between: 
                 or _otherwise(failed, stage, later, other, edited)
             )
     return None
+
+
+def _namesakes(stage: Stage, fault: Fault, other: Stage) -> tuple[str, str] | None:
+    """Return the path that the error names, and the later stage's path of the same name."""
+    missing = {base_name(word): word for word in commands.operands(stage) if base_name(word) in fault.line}
+    found = (word for word in commands.operands(other) if word not in stage.argv and base_name(word))
+    return next(((missing[base_name(word)], word) for word in found if base_name(word) in missing), None)
+
+
+def _moved(missing: str, found: str, repo: str) -> Way | None:
+    missing, found = (repos.tidy_path(path).removeprefix(repo + "/") for path in (missing, found))
+    return (Remedy.PATH, _folder_of(found, repo)) if same_job.same_file(missing, found) else None
 
 
 def _argvs(call: Call) -> list[tuple[str, ...]]:
@@ -144,10 +163,6 @@ def _in_the_call(failed: Call, stage: Stage, fault: Fault, later: Call, other: S
         and fault.subject not in later.command
     ):
         return Remedy.NO_FLAG, fault.subject  # a wrapper such as timeout
-    if fault.family == Family.MISSING_FILE:
-        moved = (word for word in commands.operands(other) if word not in stage.argv and base_name(word) in fault.line)
-        if path := next(moved, ""):
-            return Remedy.PATH, _folder_of(path, later.repo)
     if other.argv != stage.argv and fault.family not in _NOT_MENDED_BY_CODE:
         return None
     if "sudo " in later.command and "sudo " not in failed.command:
@@ -185,7 +200,7 @@ def _known_setup(stage: Stage, steps: list[Stage]) -> Way | None:
         repairs = step.program in pixel.PROGRAMS and commands.name(step) in pixel.REPAIRS
         installs = commands.is_install(step) and commands.name(step) != commands.name(stage)
         if repairs or installs or step.program in ("source", "."):
-            return Remedy.SETUP, " ".join(step.argv[:6])
+            return Remedy.SETUP, _step_text(step)
     return None
 
 
@@ -195,7 +210,18 @@ def _last_step(stage: Stage, steps: list[Stage]) -> Way | None:
     if step_taken is None or commands.name(step_taken) == commands.name(stage):
         return None
     # git's arguments are branches and messages, which differ each time.
-    return Remedy.SETUP, commands.name(step_taken) if step_taken.program == "git" else " ".join(step_taken.argv[:6])
+    return Remedy.SETUP, commands.name(step_taken) if step_taken.program == "git" else _step_text(step_taken)
+
+
+def _step_text(step: Stage) -> str:
+    """Spell a step up to its first free text or flag's value, which may be a message or a password."""
+    words = redact.mask_command(shlex.join(step.argv)).split()[:6]
+    flags = harmless.STEP_FLAGS | ({"-m"} if step.program.startswith("python") else set())
+    for position, (before, word) in enumerate(zip(words, words[1:]), 1):
+        is_value = before.startswith("-") and before not in flags and not word.startswith("-")
+        if is_value or not re.fullmatch(r"[\w./:@+~-]+", word):
+            return " ".join(words[:position])
+    return " ".join(words)
 
 
 def _does_something(step: Stage) -> bool:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+from itertools import takewhile
+
 from lib.shell import Stage, base_name
 from pixel_retro.friction.vocabulary import Remedy
 from pixel_retro.transcripts.calls import commands, pixel
@@ -18,6 +21,14 @@ _INTERCHANGEABLE = [
 ]  # fmt: skip
 _SYNONYMS = {"add": "install", "i": "install"}
 _FILLERS = frozenset({"run", "exec", "pip"})
+_REHEARSAL = re.compile(
+    r"(?i)-{0,2}(?:\w*dry[-_]?run|what-?if|simulate|noop|no-act|just-print|preview|pretend)(?:=.*)?"
+    r"|--(?:help|version|check|list|collect-only|print|plan|validate(?:-only)?)|-[hn]"
+)
+_LOOKS = commands.words("list ls show status view get describe info log help")
+_BARE_WORD = re.compile(r"[a-z][a-z\d-]*")
+_SAME_WITHOUT_OPERANDS = ("git push", "git pull", "git fetch", "git commit")
+_OTHERS_CODE = commands.words("node_modules vendor site-packages .venv venv third_party Pods .git")
 
 
 def same_topic(first: str, second: str) -> bool:
@@ -28,6 +39,30 @@ def same_topic(first: str, second: str) -> bool:
     """
     shorter, longer = sorted((first.lower(), second.lower()), key=len)
     return bool(shorter) and (shorter == longer or (len(shorter) >= 4 and shorter in longer))
+
+
+def same_file(missing: str, found: str) -> bool:
+    """Whether a file that exists is the one that was meant, and no mere namesake. Both are relative to the repository.
+
+    >>> same_file("cli/commands/a.go", "cli/a.go"), same_file("api/README.md", "docs/README.md")
+    (True, False)
+    """
+    (*ours, name), (*theirs, other) = (
+        [part for part in re.split(r"[/\\]", path) if part not in ("", ".", "..")] or [""] for path in (missing, found)
+    )
+    if not name or name != other or not _OTHERS_CODE.isdisjoint(set(theirs) - set(ours)):
+        return False
+    if not ours:
+        return not re.match(r"[/~]|\w:", found)
+    return bool(theirs) and (ours[-1] == theirs[-1] or set(ours) <= set(theirs) or set(theirs) <= set(ours))
+
+
+def rehearses(stage: Stage, other: Stage) -> bool:
+    """Whether the later stage gained a flag or a variable that makes it only look, or pretend."""
+    gained = {*other.argv[1:], *other.env} - {*stage.argv, *stage.env}
+    if commands.shows_data(other) or commands.is_check(other):
+        gained -= {"-h", "-n"} if other.program != "make" else set()  # there they number lines, or count workers
+    return any(_REHEARSAL.fullmatch(word) for word in gained)
 
 
 def by_other_program(stage: Stage, fault: Fault, other: Stage) -> tuple[Remedy, str] | None:
@@ -83,9 +118,25 @@ def by_same_program(stage: Stage, fault: Fault, other: Stage) -> bool:
     ours, theirs = ours[named:], theirs[named:]
     if fault.family == Family.MISSING_FILE:
         ours = [word for word in ours if base_name(word) in fault.line] or ours
-    if not ours or ours == theirs or (named and stage.program in ("git", "gh")):
+    ours, theirs = ([word for word in words[:20] if " " not in word and "$" not in word] for words in (ours, theirs))
+    if ours == theirs:
         return True
-    return any(base_name(word) == base_name(another) for word in ours[:20] for another in theirs[:20])
+    kept = {base_name(word) for word in ours} & {base_name(word) for word in theirs}
+    if commands.shows_data(stage) or commands.is_check(stage):  # these vary their operands freely
+        return bool(kept) or not ours or (fault.family == Family.USAGE and stage.program in ("git", "gh"))
+    if any(word != another for word, another in zip(_verbs(stage), _verbs(other))):
+        return fault.family == Family.USAGE and _is_respelt(fault.subject, ours, theirs)
+    lost, gained = ([word for word in words if base_name(word) not in kept] for words in (ours, theirs))
+    if not _LOOKS.isdisjoint(gained):
+        return False
+    if not theirs:
+        return commands.name(stage) in _SAME_WITHOUT_OPERANDS
+    return not (lost and gained) or fault.family == Family.USAGE or (bool(kept) and any(w in fault.line for w in lost))
+
+
+def _verbs(stage: Stage) -> list[str]:
+    """Return the plain words that open a command, which say what it is to do: `s3api put-bucket-tagging`."""
+    return list(takewhile(_BARE_WORD.fullmatch, stage.argv[1:]))
 
 
 def _is_respelt(refused: str, ours: list[str], theirs: list[str]) -> bool:

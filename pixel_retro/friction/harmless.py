@@ -1,0 +1,130 @@
+"""Which recoveries may become a standing rule: only kinds of change that are known to switch no safeguard off.
+
+Every list here names what is allowed. Whatever is not listed is shown to the person, who judges it.
+"""
+
+from __future__ import annotations
+
+import re
+
+from lib import redact
+from lib.shell import Stage, base_name, parse
+from pixel_retro.friction.model import Occurrence, Recovery
+from pixel_retro.friction.vocabulary import Remedy, Signal
+from pixel_retro.transcripts.calls import commands, pixel
+from pixel_retro.transcripts.vocabulary import Family
+
+# Programs that only start another in the project's own environment.
+_RUNNER = re.compile(
+    r"(?:(?:uv|poetry|pdm|hatch|pipenv|pipx|pixi|conda|rye|devbox|bun) run|uvx|npx|bunx|pnpx|yarn|pnpm|xcrun|corepack"
+    r"|(?:npm|pnpm|yarn|bundle|asdf|rbenv|pyenv|mise) (?:exec|x)|go tool|(?:\S*python[\d.]*|py) -m"
+    r"|nix develop (?:-c|--command)|direnv exec \.)(?: --)?"
+)
+# Variables that say where things are, or how text is encoded.
+_LOCATING_VARIABLE = re.compile(
+    r"\w*CACHE(?:_DIR|_HOME)?|(?:PYTHON|NODE_|CLASS|GO|PKG_CONFIG_)?PATH|(?:JAVA|ANDROID)_HOME|TMPDIR|DEVELOPER_DIR"
+    r"|LANG|LC_ALL|PYTHONUTF8|PYTHONIOENCODING|MSYS_NO_PATHCONV"
+)
+_SAYS_MISSING = re.compile(r"(?i)not (?:set|defined|found)|missing|required|undefined|unset|KeyError|\bno \w+ is set")
+_ON_OR_OFF = commands.words("0 1 y n yes no true false on off none all")
+# Words of flags that choose what to work on, or how to print it.
+_CHOOSING = commands.words(
+    "limit max min count depth top lines results page size context format output out json fields sort color colour "
+    "name title body message label path file files dir directory folder project workspace package filter query "
+    "pattern glob type lang language repo branch base head remote upstream set target bin config port region "
+    "namespace since until timeout scheme destination"
+)
+_PREPARING = commands.words("init build rebuild generate gen codegen compile fetch pull setup prepare download")
+_PREPARING_NAMES = ("git push", "git submodule", "docker compose up", "docker-compose up", "brew services start")
+STEP_FLAGS = commands.words(
+    "-d -e -r -q --quiet --silent --detach --wait --dev --init --recursive --locked --frozen --frozen-lockfile "
+    "--immutable --all-extras --all-groups --prefer-offline --rebase --ff-only"
+)
+_COMPILE_ONLY = commands.words("-c -o --no-run")
+_MASKED = (redact.SECRET, redact.MESSAGE, redact.HEREDOC, "\ufffd", "…", "`")
+
+
+def is_plain(text: str) -> bool:
+    """Whether text is whole: nothing in it was masked, cut or made invisible."""
+    return text.isprintable() and not any(mark in text for mark in _MASKED)
+
+
+def is_harmless(way: Recovery, failed: Occurrence) -> bool:
+    if failed.signal == Signal.DENIAL or not is_plain(way.detail):  # what gets round a refusal is a way round it
+        return False
+    if way.kind == Remedy.PROGRAM:
+        missing = failed.family in (Family.MISSING_PROGRAM, Family.MISSING_MODULE)
+        return missing or (base_name(way.detail) != failed.tool and not added_flags(failed.command, way.command))
+    if way.kind == Remedy.RUNNER:
+        return bool(_RUNNER.fullmatch(way.detail))
+    if way.kind == Remedy.FLAG:
+        return _is_correction(*way.detail.partition(" → ")[::2], way.command)
+    if way.kind == Remedy.ADDED:
+        return all(flag in failed.error and _chooses(flag) for flag in way.detail.split())
+    if way.kind == Remedy.ENV:
+        return all(_is_setting(name, way.command, failed.error) for name in way.detail.split(", "))
+    if way.kind in (Remedy.SETUP, Remedy.NAMED):
+        steps = parse(way.detail)
+        return bool(steps) and is_bare(way.detail) and all(prepares(step) or is_check(step) for step in steps)
+    return way.kind in (Remedy.PATH, Remedy.FOLDER, Remedy.NO_FLAG)
+
+
+def is_bare(command: str) -> bool:
+    """Whether a command line is its stages and no more: no variable, wrapper, pipe or substitution."""
+    return is_plain(command) and command.split() == " && ".join(" ".join(s.argv) for s in parse(command)).split()
+
+
+def prepares(step: Stage) -> bool:
+    """Whether a step only gets a checkout ready: it installs, builds, fetches, or enters an environment.
+
+    >>> [prepares(parse(line)[0]) for line in ("npm ci", "make generate", "npm i --force", "direnv allow")]
+    [True, True, False, False]
+    """
+    if not STEP_FLAGS.issuperset(word for word in step.argv if word.startswith("-")):
+        return False
+    if step.program in pixel.PROGRAMS:
+        return commands.name(step) in pixel.REPAIRS
+    if step.program in ("source", "."):
+        return base_name(step.argv[-1]).partition(".")[0] == "activate"
+    verbs = {re.split(r"[-_:.]", word)[0] for word in commands.name(step).split()}
+    named = " ".join(step.argv).startswith(_PREPARING_NAMES) and not any("+" in w or ":" in w for w in step.argv)
+    return named or commands.is_install(step) or not _PREPARING.isdisjoint(verbs)
+
+
+def is_check(step: Stage) -> bool:
+    """Whether a step is a test, build or lint run whose flags only choose what to check."""
+    flags = [word.partition("=")[0] for word in step.argv if word.startswith("--") and word != "--"]
+    known = STEP_FLAGS | {"--all", "--all-targets", "--all-features", "--check", "--noEmit", "--tags", "--verbose"}
+    return commands.is_check(step) and not step.env and all(flag in known or _chooses(flag) for flag in flags)
+
+
+def compiles_only(way: Recovery, failed: Occurrence) -> bool:
+    """Whether the call that worked differs only by flags that build a test without running it."""
+    added = added_flags(failed.command, way.command)
+    same_settings = {word for stage in parse(way.command) for word in stage.env} <= set(failed.command.split())
+    return bool(added) and added <= _COMPILE_ONLY and same_settings and len(parse(way.command)) == 1
+
+
+def added_flags(before: str, after: str) -> set[str]:
+    """Return the flags that a command line gained, leaving out those of what it is piped into."""
+    old, new = (
+        {word.partition("=")[0] for stage in parse(line) if not stage.piped for word in stage.argv if word[:1] == "-"}
+        for line in (before, after)
+    )
+    return new - old
+
+
+def _chooses(flag: str) -> bool:
+    return flag.startswith("--") and _CHOOSING.issuperset(flag[2:].lower().split("-"))
+
+
+def _is_correction(old: str, new: str, command: str) -> bool:
+    if new.startswith("-"):
+        return _chooses(new) or re.sub(r"[-_]", "", old).lower() == re.sub(r"[-_]", "", new).lower()
+    return not re.search(rf"(?<!\S)-\S+[ =](?:\S+,)?{re.escape(new)}", command)  # a flag's value may be a mode
+
+
+def _is_setting(name: str, command: str, error: str) -> bool:
+    value = re.search(rf"\b{re.escape(name)}=['\"]?([^\s'\"]+)", command)
+    asked_for = name in error and _SAYS_MISSING.search(error) and value and value[1].lower() not in _ON_OR_OFF
+    return bool(asked_for or _LOCATING_VARIABLE.fullmatch(name))
