@@ -1,11 +1,11 @@
-"""Check before suggesting: replay a finding, hold a proposal to the rules, or try a guard.
+"""Draft and apply the fix for a finding, see whether a finding still happens, or try a guard.
 
-Only pixel's reads ever run in your repository. Past calls reach a guard as data. Only --apply and --undo write.
+Only --apply and --undo write. Of past commands, only pixel's reads are ever run again in your repository.
 
 Examples:
-  python3 verify.py replay 'python|command not found: python' --since 7d
-  python3 verify.py proposal --draft b09b4b4c --since 7d > proposal.md
-  python3 verify.py proposal proposal.md
+  python3 verify.py proposal --draft b09b4b4c --since 7d > ../proposal.md
+  python3 verify.py proposal ../proposal.md --apply
+  python3 verify.py replay b09b4b4c --since 7d
   python3 verify.py hook --fires 'python x.py' --passes 'python3 x.py' --backtest 7d -- python3 guard.py
 """
 
@@ -13,41 +13,48 @@ from __future__ import annotations
 
 import argparse
 import os
-import shlex
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
-from lib import Refused, UsageError, cli, redact
+from lib import Refused, UsageError, cli, redact, shell
 from pixel_retro.fixes import instructions, text
+from pixel_retro.fixes.drafts.place import is_home
 from pixel_retro.fixes.hook import backtest, guard
-from pixel_retro.fixes.proposal import changes, draft, evidence, proposal, rules
+from pixel_retro.fixes.proposal import applied, changes, draft, evidence, landing, proposal, rules
 from pixel_retro.fixes.replay import replay
 from pixel_retro.fixes.reports import HookReport, ProposalReport, Sample
-from pixel_retro.followup import ledger
+from pixel_retro.followup import answered, ledger
 from pixel_retro.friction import collect
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding, shown
 from pixel_retro.friction.pixel import pixel_cli
+from pixel_retro.friction.said import options
 from pixel_retro.report.terminal import print_report
 from pixel_retro.transcripts import repos
+from pixel_retro.transcripts.hosts.table import HOSTS, SHARED_SKILLS
 from pixel_retro.transcripts.scope import Scope, add_common, scope_from, subcommand
 
 GUARD_SECONDS = 10
 MAX_BACKTEST_CALLS = 5000
 
 
+def analyse(args: argparse.Namespace, window: str) -> Analysis:
+    themes = options.themes_from(args) if getattr(args, "themes", None) else ()
+    return collect.analyse(scope_from(args, window), args.tool, themes=themes, topic=getattr(args, "topic", None) or "")
+
+
 def find_finding(name: str, args: argparse.Namespace, windows: Sequence[str]) -> tuple[Finding, str, Analysis]:
     """Return the finding with this id or fingerprint, from the first window that has it, and the fingerprint meant."""
-    name = name.strip()
+    name = name.strip().strip("[]")
     for window in windows:
-        analysis = collect.analyse(scope_from(args, window), args.tool)
-        for finding in sorted(analysis.findings, key=lambda finding: bool(finding.reason)):
-            named = [mark for mark in finding.fingerprints if name in (finding.id, mark, ledger.clean(mark))]
-            if named:
-                return finding, named[0], analysis
+        analysis = analyse(args, window)
+        if finding := answered.named(name, sorted(analysis.findings, key=lambda finding: bool(finding.reason))):
+            typed = (mark for mark in finding.fingerprints if name in (mark, ledger.clean(mark)))
+            return finding, next(typed, finding.fingerprints[0]), analysis
     raise Refused(
         f"no finding {redact.mask(name)[:120]!r} in the window {windows[-1]} ({len(analysis.scan.results)} transcripts "
-        "read); use its id or fingerprint, with the window, --home and --tool of the report"
+        "read); give its id, with the report's window as --since and the report's --home, --themes and --tool"
     )
 
 
@@ -55,8 +62,8 @@ def run_replay(args: argparse.Namespace) -> int:
     source = cli.existing_folder(args.source, "--source") if args.source else ""
     windows = ["24h", "all"] if args.since is None else [args.since]
     finding, fingerprint, analysis = find_finding(args.finding, args, windows)
-    options = replay.Options(args.timeout, args.try_install, source, args.fix)
-    print_report(replay.replay(finding, fingerprint, analysis, options), text.replay, args.json)
+    chosen = replay.Options(args.timeout, args.try_install, source, args.fix)
+    print_report(replay.replay(finding, fingerprint, analysis, chosen), text.replay, args.json)
     return 0
 
 
@@ -68,43 +75,71 @@ def repository(args: argparse.Namespace, scope: Scope) -> str:
     return root if root and not is_home(root) else folder
 
 
-def is_home(folder: str) -> bool:
-    """Whether a folder is the user's home or lies above it, and so holds every project's settings."""
-    home, top = (os.path.join(os.path.realpath(path), "") for path in (os.path.expanduser("~"), folder))
-    return home.startswith(top)
-
-
 def run_proposal(args: argparse.Namespace) -> int:
     scope = scope_from(args)
     root = repository(args, scope)
     if bool(args.file) == bool(args.draft):
-        raise UsageError("give either a proposal's FILE, or --draft FINDING to print one")
-    if (args.apply or args.undo) and is_home(root):
-        raise Refused(f"{root} is not a project; run this inside the repository, or pass --repo PATH")
+        raise UsageError("give either a proposal's FILE, or --draft ID to print one")
     if args.draft:
-        finding, _, analysis = find_finding(args.draft, args, [args.since])
-        drafted = draft.draft(finding, analysis, root)
-        cli.warn(analysis.scan.warnings)
-        return say(args, {"id": finding.id, "proposal": drafted}, drafted)
-    only_claude = os.path.isdir(os.path.join(root, ".claude")) and not os.path.isdir(os.path.join(root, ".agents"))
-    offered = proposal.read(args.file, ".claude/skills" if only_claude else ".agents/skills")
-    if args.undo:
-        if offered.unreadable or not offered.patches:
-            raise Refused(f"{args.file}: it holds no readable diff to undo")
-        undone = changes.plan_undo(offered.patches, root)
-        changes.write(undone, root)
-        names = [change.name for change in undone]
-        return say(args, {"undone": names}, f"Undone: {', '.join(names)}")
-    result, planned = check_proposal(offered, args, scope, root)
-    if args.apply and result["ok"] and planned:
-        changes.write(planned, root)
-        file = args.file if args.file == "-" else os.path.abspath(args.file)
-        program = cli.launcher_words("verify.py") or ["python3", os.path.abspath(__file__)]
-        undo = [*program, "proposal", file, "--undo", "--repo", root]
-        result["applied"], result["undo"] = True, shlex.join(undo)
-        result["notes"] += ["the undo reads the proposal again, so keep it as it is"]
+        return _print_draft(args, root)
+    offered = proposal.read(args.file, _skill_folder(root))
+    if offered.repository and not args.repo:
+        root = evidence.named_repository(offered, scope)
+    if (args.apply or args.undo) and is_home(root) and offered.patches:
+        raise Refused(f"{root} is not a project; run this inside the repository, or pass --repo PATH")
+    record = applied.Record(offered.patches, root, scope.state)
+    with applied.alone_in(root, scope.state) if args.apply or args.undo else nullcontext():
+        if args.undo:
+            return _undo(offered, record, args, root)
+        result, planned = check_proposal(offered, args, scope, root)
+        if args.apply and result["ok"] and planned:
+            changes.write(planned, root)
+            recorded = record.save([change.name for change in planned if change.before is None])
+            result["applied"], result["undo"] = True, _undo_command(args, root, recorded)
+            result["notes"] += ["the undo reads the proposal again, so keep it as it is"]
     print_report(result, text.proposal, args.json)
     return 0 if result["ok"] else 1
+
+
+def _print_draft(args: argparse.Namespace, root: str) -> int:
+    if args.draft == draft.APPROVALS:
+        name, analysis = args.draft, analyse(args, args.since)
+        drafted = draft.draft_approvals(analysis, root, args.here)
+    else:
+        finding, _, analysis = find_finding(args.draft, args, [args.since])
+        line = redact.one_line(redact.mask(args.line), 1000).removeprefix("- ")
+        name, drafted = finding.id, draft.draft(finding, analysis, root, args.here, line)
+    cli.warn(analysis.scan.warnings)
+    return say(args, {"id": name, "proposal": drafted}, drafted)
+
+
+def _skill_folder(root: str) -> str:
+    """Return where a skill goes if the proposal does not say: with the host whose folder the repository has."""
+    folders = [SHARED_SKILLS, *(host.skills[0] for host in HOSTS.values() if host.skills)]
+    return next((name for name in folders if os.path.isdir(os.path.join(root, os.path.dirname(name)))), SHARED_SKILLS)
+
+
+def _undo(offered: proposal.Proposal, record: applied.Record, args: argparse.Namespace, root: str) -> int:
+    if offered.unreadable or not offered.patches:
+        raise Refused(f"{args.file}: it holds no readable diff to undo")
+    created = record.created()
+    if created is None and not args.force:
+        raise Refused(
+            "cannot undo, and nothing was changed: there is no record that this was applied here, so the lines may be "
+            "the user's own. If the user is sure that it was, add --force"
+        )
+    undone = changes.plan_undo(offered.patches, root, created)
+    changes.write(undone, root)
+    record.forget()
+    names = [change.name for change in undone]
+    return say(args, {"undone": names}, f"Undone: {', '.join(names)}")
+
+
+def _undo_command(args: argparse.Namespace, root: str, recorded: bool) -> str:
+    file = args.file if args.file == "-" else os.path.abspath(args.file)
+    program = cli.launcher_words("verify.py") or ["python3", os.path.abspath(__file__)]
+    state = ["--state", os.path.abspath(args.state)] if args.state else []
+    return shell.spell([*program, "proposal", file, "--undo", "--repo", root, *(state if recorded else ["--force"])])
 
 
 def say(args: argparse.Namespace, result: dict[str, Any], message: str) -> int:
@@ -126,10 +161,7 @@ def check_proposal(
         *rules.of_evidence(offered, cited, args.session_fix),
         *offered.unreadable,
         *unplanned,
-        *rules.of_size(planned),
-        *rules.of_removals(offered, planned),
-        *rules.of_wording(planned, inventory),
-        *rules.of_skills(planned),
+        *rules.of_changes(offered, planned, inventory),
     ]
     at_apply = list(rules.of_applying(offered, planned, tracked=not (args.no_experiment or args.session_fix)))
     broken += at_apply if args.apply else []
@@ -147,10 +179,12 @@ def check_proposal(
             {"path": c.name, "created": c.before is None, "added": len(c.marked("+")), "removed": len(c.marked("-"))}
             for c in planned
         ],
+        "by_hand": offered.by_hand,
+        "repository": root,
         "applied": False,
         "undo": None,
         "notes": list(map(masked, notes)),
-        "warnings": list(dict.fromkeys(inventory.warnings)),
+        "warnings": list(dict.fromkeys([*inventory.warnings, *landing.warnings(planned)])),
     }
     return result, planned
 
@@ -193,6 +227,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         made = subcommand(commands, name, summary, f"python3 verify.py {name} {example}")
         made.set_defaults(action=action)
         made.add_argument("--tool", default="", metavar="NAME", help="the --tool of the report that gave the finding")
+        options.add_themes(made)
+        options.add_topic(made)
+        options.add_exclude(made)
         cli.add_roots(made)
         return made
 
@@ -202,20 +239,25 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         )
 
     one = command("replay", run_replay, "does a finding still happen?", "b09b4b4c --since 7d")
-    one.add_argument("finding", metavar="FINGERPRINT", help="a finding's fingerprint, in quotes, or its id")
+    one.add_argument("finding", metavar="ID", help="a finding's id, from the report; its fingerprint works too")
     one.add_argument("--since", metavar="WINDOW", help=f"{cli.WINDOW_HELP}; default 24h, then all")
     one.add_argument("--try-install", action="store_true", help="for drift: run `pixel install` in a scratch home")
     one.add_argument("--source", metavar="DIR", help="a checkout of pixel, to look for the fixing commit")
     one.add_argument("--fix", default="", metavar="COMMIT", help="the fixing commit, if you know it")
     add_timeout(one, pixel_cli.TIME_LIMIT_SECONDS)
 
-    two = command("proposal", run_proposal, "hold a change to instructions to the rules", "proposal.md --apply")
+    two = command("proposal", run_proposal, "draft a fix, check it, apply it or undo it", "proposal.md --apply")
     two.add_argument("file", nargs="?", metavar="FILE", help="Markdown, as in references/changes.md; - is stdin")
     mode = two.add_mutually_exclusive_group()
-    mode.add_argument("--draft", metavar="FINDING", help="print a proposal for this id or fingerprint")
+    mode.add_argument("--draft", metavar="ID", help="print a proposal for this finding; `approvals` for allow rules")
     mode.add_argument("--apply", action="store_true", help="the user has approved: apply it, all or nothing")
     mode.add_argument("--undo", action="store_true", help="take an applied proposal out again")
     two.add_argument("--since", default="all", metavar="WINDOW", help="with --draft: the report's window; default all")
+    two.add_argument(
+        "--here", action="store_true", help="with --draft: this is a copy of a repository that is not here"
+    )
+    two.add_argument("--line", default="", metavar="TEXT", help="with --draft: add this instruction, as you word it")
+    two.add_argument("--force", action="store_true", help="with --undo: go on without a record that it was applied")
     two.add_argument("--session-fix", action="store_true", help="a fix from one session's retro: one ref, no sections")
     two.add_argument("--no-experiment", action="store_true", help="the user declined to track the rule")
 

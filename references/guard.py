@@ -1,7 +1,7 @@
-"""A Claude Code PreToolUse guard: stops `python`, and tells the agent to use `python3`.
+"""A PreToolUse guard for Claude Code and Codex: it stops one command, and tells the agent what to run instead.
 
-Claude Code sends the call as JSON on standard input. Exit 2 blocks it and shows standard error to the agent;
-exit 0 lets it through. Copy this file into a project and change the two constants. guards.md says how to install it.
+The host sends the call as JSON on standard input. Exit 2 blocks it and shows standard error to the agent;
+exit 0 lets it through. The three constants say what is stopped.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ import re
 import sys
 
 PROGRAM = "python"
+ARGUMENTS: list[str] = []
 ADVICE = "`python` is not installed here. Run the same command with `python3`."
 
 # Heredoc bodies, quoted text, escapes and comments: a program named there is not run.
@@ -29,14 +30,14 @@ def runs_program(command: str) -> bool:
         words = [word for word in stage.split() if not PREFIX.fullmatch(word)]
         if "activate" in stage and words[:1] in (["."], ["source"], ["conda"]):
             return False  # a virtual environment brings its own `python`
-        if words[:1] == [PROGRAM]:
+        if words[:1] == [PROGRAM] and {word.partition("=")[0] for word in stage.split()}.issuperset(ARGUMENTS):
             return True
     return False
 
 
 def main() -> int:
     call = json.load(sys.stdin)
-    if call.get("tool_name") == "Bash" and runs_program(call["tool_input"].get("command", "")):
+    if call.get("tool_name") in ("Bash", "PowerShell") and runs_program(call["tool_input"].get("command", "")):
         print(ADVICE, file=sys.stderr)
         return 2
     return 0

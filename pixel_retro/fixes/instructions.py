@@ -7,35 +7,21 @@ from __future__ import annotations
 
 import glob
 import os
+import posixpath
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from lib import Refused, store
 from pixel_retro.transcripts import repos
+from pixel_retro.transcripts.hosts.table import HOSTS, Host
 from pixel_retro.transcripts.scope import Scope
 
 MAX_FILE_BYTES = 1 << 20
 _MAX_DEPTH = 6  # of folders below a rule or skill folder, and of imports
-# (agent, its folder under a home, the variable that moves it)
-_CONFIG_FOLDERS = (
-    ("claude", ".claude", "CLAUDE_CONFIG_DIR"),
-    ("codex", ".codex", "CODEX_HOME"),
-    ("pi", ".pi/agent", "PI_CODING_AGENT_DIR"),
-    ("", ".agents", ""),
-)
-_ENTRY_FILES = ("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md")
-# The agents that are known to load a file unasked, by the first of these that is in its path below the repository.
-_LOADED_BY: tuple[tuple[str, tuple[str, ...]], ...] = (
-    (".claude", ("claude",)),
-    (".pi", ("pi",)),
-    ("CLAUDE.", ("claude",)),
-    ("AGENTS.override.md", ("codex",)),
-    ("AGENTS.md", ("codex", "pi", "pixir")),
-)
-_PROJECT_FILES = (".claude/CLAUDE.md", ".pi/APPEND_SYSTEM.md", ".cursorrules", ".github/copilot-instructions.md")
-_PROJECT_RULES = (".claude/rules", ".agents/rules", ".codex/rules", ".cursor/rules", ".github/instructions")
-_PROJECT_SKILLS = (".claude/skills", ".agents/skills", ".codex/skills", ".pi/skills")
+_SHARED_FOLDER = ".agents"  # in a project or a home; no host is known to load its rules unasked
+_OTHER_RULES = (".agents/rules", ".codex/rules")
+_ENTRY_FILES = tuple(dict.fromkeys(name for host in HOSTS.values() for group in host.instructions for name in group))
 _NOT_SEARCHED = frozenset({".git", "node_modules", "__pycache__", ".venv", "tests"})
 _IMPORT = r"(?<![^\s(])@([\w~./-]+\.(?:md|txt))\b"
 
@@ -76,21 +62,28 @@ def find(scope: Scope, repo: str | None = None, folders: Iterable[str] = (), use
     if repo is None:
         repo, folders = repos.checkout_of(scope.cwd) or scope.cwd, [scope.cwd, *folders]
     homes = scope.homes or (os.path.expanduser("~"),)
-    configs = _config_folders(scope, homes)
+    configs = [
+        (host, host.config.path(home, {} if scope.homes else os.environ)) for host in HOSTS.values() for home in homes
+    ]
     warnings: list[str] = []
     files: list[File] = []
     skill_folders: list[tuple[str, str]] = []
     if os.path.isabs(repo) and os.path.isdir(repo) and repo not in (*homes, os.path.expanduser("~")):
-        for path, kind in _project_files(repo, folders, warnings):
-            agents = next((agents for part, agents in _LOADED_BY if part in path[len(repo) :]), ())
-            files.append(File(path, kind, "project", agents))
-        skill_folders += [(os.path.join(repo, name), "project") for name in _PROJECT_SKILLS]
-    for agents, config in configs:
-        files += [File(path, "memory", "project", agents) for path in _memories(config, repo, warnings)]
-        if user:
-            files += [File(path, kind, "user", agents) for path, kind in _user_files(config, warnings)]
-            skill_folders.append((os.path.join(config, "skills"), "user"))
-    skill_folders += [(os.path.join(config, "plugins", "cache"), "plugin") for _, config in configs if user]
+        files += _project_files(repo, folders, warnings)
+        names = dict.fromkeys(name for host in HOSTS.values() for name in host.skills)
+        skill_folders += [(os.path.join(repo, name), "project") for name in names]
+    for host, config in configs:
+        files += [File(path, "memory", "project", (host.name,)) for path in _memories(config, repo, warnings)]
+    if user:
+        shared = [os.path.join(home, _SHARED_FOLDER) for home in homes]
+        files += [file for host, config in configs for file in _user_files(host, config, warnings)]
+        files += [File(os.path.join(folder, "AGENTS.md"), "entry", "user") for folder in shared]
+        files += [
+            File(path, "rule", "user") for top in shared for path in _markdown(os.path.join(top, "rules"), warnings)
+        ]
+        tops = [config for _, config in configs]
+        skill_folders += [(os.path.join(top, "skills"), "user") for top in tops + shared]
+        skill_folders += [(os.path.join(top, "plugins", "cache"), "plugin") for top in tops]
     files = _with_imports([file for file in files if os.path.isfile(file.path)], homes[0], warnings)
     return Inventory(files, _skills(skill_folders, warnings), list(dict.fromkeys(warnings)))
 
@@ -131,33 +124,47 @@ def _unquoted(value: str) -> str:
     return value[1:-1] if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"" else value
 
 
-def _config_folders(scope: Scope, homes: tuple[str, ...]) -> list[tuple[tuple[str, ...], str]]:
-    """Return each host's folder of settings, with the agents that read it."""
-    found: list[tuple[tuple[str, ...], str]] = []
-    for agent, name, variable in _CONFIG_FOLDERS:
-        moved = os.environ.get(variable, "") if agent and not scope.homes else ""
-        folders = [os.path.expanduser(moved)] if moved else [os.path.join(home, name) for home in homes]
-        found += [((agent,) if agent else (), os.path.abspath(folder)) for folder in folders]
-    return found
+def imports(text: str) -> list[str]:
+    """Return the paths that a file of instructions pulls in with `@path`."""
+    return re.findall(_IMPORT, text)
 
 
-def _project_files(repo: str, folders: Iterable[str], warnings: list[str]) -> Iterator[tuple[str, str]]:
-    places = {repo}
-    for folder in folders:
-        while folder.startswith(repo + os.sep) and folder not in places:
-            places.add(folder)
-            folder = os.path.dirname(folder)
+def surely_loaded(host: Host, exists: Callable[[str], bool]) -> list[str]:
+    """Return the files of a project that every version of a host loads.
+
+    One that can import reads another host's file only in its newer versions, and only while it has none of its own.
+    """
+    borrowed = set(host.instructions[0]) - {host.new_instructions} if host.imports else set()
+    return [name for name in host.loads(exists) if name not in borrowed]
+
+
+def _project_files(repo: str, folders: Iterable[str], warnings: list[str]) -> Iterator[File]:
+    top = repos.tidy_path(repo)
+    places = {""}
+    for folder in map(repos.tidy_path, folders):
+        below = folder.removeprefix(top + "/") if folder.startswith(top + "/") else ""
+        while below not in places:
+            places.add(below)
+            below = posixpath.dirname(below)
     for place in sorted(places):
-        yield from ((os.path.join(place, name), "entry") for name in _ENTRY_FILES)
-    yield from ((os.path.join(repo, name), "entry") for name in _PROJECT_FILES)
-    for name in _PROJECT_RULES:
-        yield from ((path, "rule") for path in _markdown(os.path.join(repo, name), warnings))
+        names = (name for name in _ENTRY_FILES if not place or "/" not in name)
+        paths = {name: os.path.normpath(os.path.join(repo, place, name)) for name in names}
+        present = [name for name, path in paths.items() if os.path.isfile(path)]
+        for name in present:
+            agents = (host.name for host in HOSTS.values() if name in surely_loaded(host, present.__contains__))
+            yield File(paths[name], "entry", "project", tuple(agents))
+    for name in dict.fromkeys([*(name for host in HOSTS.values() for name in host.rules), *_OTHER_RULES]):
+        readers = tuple(host.name for host in HOSTS.values() if name in host.rules)
+        yield from (File(path, "rule", "project", readers) for path in _markdown(os.path.join(repo, name), warnings))
 
 
-def _user_files(config: str, warnings: list[str]) -> Iterator[tuple[str, str]]:
-    yield from ((os.path.join(config, name), "entry") for name in (*_ENTRY_FILES, "APPEND_SYSTEM.md"))
-    yield from ((path, "rule") for path in _markdown(os.path.join(config, "rules"), warnings))
-    yield from ((path, "memory") for path in sorted(glob.glob(os.path.join(glob.escape(config), "memories", "*.md"))))
+def _user_files(host: Host, config: str, warnings: list[str]) -> Iterator[File]:
+    loaded = host.loads(lambda name: os.path.isfile(os.path.join(config, name)), user=True)
+    for name in (name for group in host.user_instructions for name in group):
+        yield File(os.path.join(config, name), "entry", "user", (host.name,) if name in loaded else ())
+    yield from (File(path, "rule", "user", (host.name,)) for path in _markdown(os.path.join(config, "rules"), warnings))
+    for path in sorted(glob.glob(os.path.join(glob.escape(config), "memories", "*.md"))):
+        yield File(path, "memory", "user", (host.name,))
 
 
 def _memories(config: str, repo: str, warnings: list[str]) -> Iterator[str]:
@@ -174,9 +181,10 @@ def _with_imports(files: list[File], home: str, warnings: list[str]) -> list[Fil
         for file in files:
             first = found.get(os.path.realpath(file.path), file)
             found[os.path.realpath(file.path)] = first._replace(agents=tuple(sorted({*first.agents, *file.agents})))
-            for name in re.findall(_IMPORT, read(file.path, warnings)) if file.kind in ("entry", "import") else ():
+            agents = tuple(agent for agent in file.agents if HOSTS[agent].imports)
+            for name in imports(read(file.path, warnings)) if file.kind in ("entry", "import") else ():
                 start, name = (home, name[2:]) if name.startswith("~/") else (os.path.dirname(file.path), name)
-                imported[File(os.path.normpath(os.path.join(start, name)), "import", file.scope, file.agents)] = None
+                imported[File(os.path.normpath(os.path.join(start, name)), "import", file.scope, agents)] = None
         files = [file for file in imported if os.path.isfile(file.path)]
     return sorted(found.values(), key=lambda file: file.scope != "project")
 

@@ -85,6 +85,8 @@ class ProposalReport(TypedDict):
     refs: list[str]
     sessions: int
     changes: list[ChangedFile]
+    by_hand: int  # blocks of text that the user must put in place
+    repository: str
     applied: bool
     undo: str | None
     notes: list[str]

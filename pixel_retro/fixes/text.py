@@ -58,13 +58,21 @@ def proposal(out: Terminal, result: ProposalReport) -> None:
         out.heading("Refused; nothing was changed")
     else:
         done = "Applied" if result["applied"] else "Accepted; nothing was changed"
-        out.heading(done if result["changes"] else "Accepted: it proposes no change")
+        out.heading(
+            done
+            if result["changes"]
+            else f"Accepted: {'nothing to apply' if result['by_hand'] else 'it proposes no change'}"
+        )
     for broken in result["broken"]:
         out.paragraph(broken["message"], f"  {broken['rule']}: ")
     if not result["broken"]:
         _row(out, "Evidence", f"refs: {len(result['refs'])}, sessions: {result['sessions']}")
+        if result["changes"]:
+            _row(out, "In", result["repository"])
         for change in result["changes"]:
             _row(out, "Creates" if change["created"] else "Changes", "{path} (+{added} -{removed})".format(**change))
+        if result["by_hand"]:
+            _row(out, "By hand", "give the user each `by-hand` block of the proposal, and say where it goes")
     for note in result["notes"]:
         _row(out, "Note", note)
     if result["undo"]:

@@ -1,4 +1,4 @@
-"""Show a call to a guard as Claude Code's PreToolUse hook would, and read its answer. The call is never run."""
+"""Show a call to a guard as a PreToolUse hook would, and read its answer. The call is never run."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ from pixel_retro.transcripts import repos
 SHELL_TOOL = "Bash"
 STOPPED, PASSED, ASKED, CRASHED, TIMED_OUT = Verdict
 _BLOCKING_EXIT = 2
+_NO_SCRIPT = re.compile(r"(?:[-+][a-z]*[oO]|--rcfile|--init-file) .*|.* /(?:dev/stdin|(?:dev|proc/self)/fd/0)")
+_SCRIPT_RUNNERS = shell.SHELLS | {"ash", "csh", "tcsh", "pwsh", "powershell", "eval", "source"}
 # Interpreters exit 2 for faults of their own, which would pass for a block.
 _OWN_FAULT = re.compile(
     r"(?m)^Traceback \(most recent call last\)|^\S+: can't open file "
@@ -54,9 +56,23 @@ def command_from(words: Sequence[str]) -> tuple[str, ...]:
         raise UsageError(f"the guard's command cannot be split: {error}") from None
     if not argv:
         raise UsageError("name the guard after `--`, as in: -- python3 guard.py")
-    if shell.base_name(argv[0]) in shell.SHELLS and all(word.startswith("-") for word in argv[1:]):
-        raise UsageError(f"`{argv[0]}` alone would run the calls it is shown; name the guard's script")
+    if runner := _runs_its_input(argv):
+        raise UsageError(f"`{runner}` with no script would run the calls it is shown; name the guard's script")
     return tuple(argv)
+
+
+def _runs_its_input(argv: Sequence[str]) -> str:
+    """Return the shell in a command, behind any wrapper, that would take its standard input for a script."""
+    stages = shell.parse(shlex.join(argv))
+    for words in (argv, *(stage.argv for stage in stages)):
+        for position, word in enumerate(words):
+            following = zip(words[position:], words[position + 1 :])
+            rest = [each for before, each in following if not _NO_SCRIPT.fullmatch(f"{before} {each}")]
+            if shell.base_name(word).removesuffix(".exe") in _SCRIPT_RUNNERS and (
+                "-s" in rest[:2] or all(each.startswith("-") for each in rest)
+            ):
+                return word
+    return ""
 
 
 def hook_input(tool: str, arguments: dict[str, Any], cwd: str) -> HookInput:
@@ -114,14 +130,13 @@ def _read_answer(done: process.Finished) -> tuple[Verdict, str]:
         if _OWN_FAULT.search(done.stderr[:4000]):
             return CRASHED, f"exit 2 from its own fault, which Claude Code takes for a block: {last_line}"
         return STOPPED, done.stderr
-    if done.code != 0:
-        return CRASHED, f"exit {done.code}, after which Claude Code runs the call (only 2 blocks): {last_line}"
-    if not done.stdout.lstrip().startswith("{"):
-        return PASSED, ""
     try:
-        return _read_decision(json.loads(done.stdout))
+        verdict, message = _read_decision(json.loads(done.stdout)) if done.stdout.lstrip()[:1] == "{" else (PASSED, "")
     except (ValueError, AttributeError, RecursionError):
-        return CRASHED, "its output starts like JSON but is not one valid decision"
+        verdict, message = CRASHED, "its output starts like JSON but is not one valid decision"
+    if done.code != 0 and verdict != STOPPED:  # a JSON denial blocks whatever the exit code
+        return CRASHED, f"exit {done.code}, after which the call runs (exit 2 or a JSON denial blocks): {last_line}"
+    return verdict, message
 
 
 def _read_decision(said: dict[str, Any]) -> tuple[Verdict, str]:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from lib import Refused, store
 from pixel_retro.fixes import instructions
-from pixel_retro.fixes.proposal import diffs
+from pixel_retro.fixes.proposal import diffs, settings
 from pixel_retro.fixes.proposal.diffs import Patch
 from pixel_retro.fixes.proposal.proposal import Broken
 
@@ -35,36 +35,59 @@ class Change(NamedTuple):
         return not self.is_skill and self.name.lower().endswith((".md", ".mdc", ".cursorrules"))
 
 
-def plan(patches: Sequence[Patch], root: str) -> tuple[list[Change], list[Broken]]:
+def plan(patches: Sequence[Patch], root: str, undoing: bool = False) -> tuple[list[Change], list[Broken]]:
     """Work out every file's new content without writing anything."""
     changes: dict[str, Change] = {}
     broken = []
     for patch in patches:
-        path = _inside(patch.path, root)
+        path = inside(patch.path, root)
         if not path:
             advice = "give the user the exact text instead"
             broken.append(Broken("inside", f"{patch.path} is outside the repository, or in .git; {advice}"))
             continue
         try:
+            before = _content(path, patch.path)
+            if before is not None:  # two names of one file are one change
+                path = next((known for known, c in changes.items() if c.before and os.path.samefile(known, path)), path)
             if path not in changes:
-                before = _content(path, patch.path)
                 changes[path] = Change(path, patch.path, before, before, ())
             so_far = changes[path]
-            changes[path] = so_far._replace(after=diffs.apply(patch, so_far.after), patches=(*so_far.patches, patch))
+            if not undoing and _is_applied(patch, so_far.after):
+                raise diffs.DoesNotApply(f"{patch.path}: it has this change already")
+            changes[path] = so_far._replace(after=_apply(patch, so_far.after), patches=(*so_far.patches, patch))
         except diffs.DoesNotApply as why:
             broken.append(Broken("applies", str(why)))
     return [change for change in changes.values() if change.patches], broken
 
 
-def plan_undo(patches: Sequence[Patch], root: str) -> list[Change]:
+def plan_undo(patches: Sequence[Patch], root: str, created: Collection[str] | None = None) -> list[Change]:
     """Work out how to take applied patches out again. A file that they created, and that is left empty, goes."""
-    changes, broken = plan([patch.reversed() for patch in reversed(patches)], root)
+    created = [patch.path for patch in patches if patch.creates] if created is None else created
+    changes, broken = plan([patch.reversed() for patch in reversed(patches)], root, undoing=True)
     if broken:
         raise Refused(f"cannot undo, and nothing was changed: {broken[0].message}")
-    return [change._replace(after=change.after or None) for change in changes]
+    emptied = [c for c in changes if c.name in created and (c.after or b"").strip() in (b"", b"{}")]
+    return [change._replace(after=None) if change in emptied else change for change in changes]
+
+
+def _apply(patch: Patch, content: bytes | None) -> bytes:
+    return settings.apply(patch, content) if patch.merges else diffs.apply(patch, content)
+
+
+def _is_applied(patch: Patch, content: bytes | None) -> bool:
+    """Whether the lines that a diff adds are in their place. One that only replaces lines no longer fits by itself."""
+    if patch.merges or patch.creates or len(patch.marked("+")) <= len(patch.marked("-")):
+        return False
+    try:
+        diffs.apply(patch.reversed(), content)
+    except diffs.DoesNotApply:
+        return False
+    return True
 
 
 def is_reversible(change: Change) -> bool:
+    if any(patch.merges for patch in change.patches):
+        return True
     content = change.after
     try:
         for patch in reversed(change.patches):
@@ -74,7 +97,8 @@ def is_reversible(change: Change) -> bool:
     return (content or b"").split() == (change.before or b"").split()
 
 
-def _inside(name: str, root: str) -> str:
+def inside(name: str, root: str) -> str:
+    """Return the real path of a file that may be changed; "" if it lies outside the repository, or in .git."""
     if "\0" in name or name.startswith("~"):
         return ""
     top = os.path.realpath(root)
@@ -93,6 +117,9 @@ def _content(path: str, name: str) -> bytes | None:
 
 def write(changes: Sequence[Change], root: str) -> None:
     """Make every change; after a failure or an interrupt, put back those already made."""
+    for change in changes:
+        if _content(change.path, change.name) != change.before:
+            raise Refused(f"{change.name} was edited meanwhile; nothing was changed, so run this again")
     begun: list[Change] = []
     try:
         for change in changes:
@@ -114,6 +141,9 @@ def _put(change: Change, content: bytes | None, root: str) -> None:
             os.unlink(change.path)
         _prune(folder, root)
         return
+    if os.path.exists(change.path) and os.stat(change.path).st_nlink > 1:
+        _overwrite(change.path, content)
+        return
     os.makedirs(folder, exist_ok=True)
     draft = f"{change.path}.{os.getpid()}.tmp"
     mode = 0o777 if any(patch.executable for patch in change.patches) else 0o666
@@ -126,6 +156,21 @@ def _put(change: Change, content: bytes | None, root: str) -> None:
     finally:
         with suppress(OSError):  # gone already, unless the write failed
             os.unlink(draft)
+
+
+def _overwrite(path: str, content: bytes) -> None:
+    """Write a hard-linked file in place, since replacing it would part it from its other names."""
+    with open(path, "r+b", buffering=0) as file:
+        old = file.read()
+        try:
+            for data, start in ((content[len(old) :], len(old)), (content[: len(old)], 0)):  # a full disk fails first
+                file.seek(start)
+                while data:
+                    data = data[file.write(data) :]
+        except OSError:
+            file.truncate(len(old))
+            raise
+        file.truncate(len(content))
 
 
 def _prune(folder: str, root: str) -> None:

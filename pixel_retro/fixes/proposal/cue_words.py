@@ -29,6 +29,7 @@ HIGH_COST = _LABEL.format(
 REMOVES = _LABEL.format("removes?|removed|drops?|supprime|retire")
 APPROVAL = _LABEL.format("approved|approval|approuvé|approbation")
 NO = r"\W*(?:no|none|not|n/a|pending|awaiting|declined|refused|todo|tbd|non|aucun|pas|en attente|refusé)\b"
+POINTER = r"@\S+|(?:Read|Lire) (?:aussi )?`[\w./]+\.md`[^`]*"  # a whole line
 EXPERIMENT = r"\bexp(?:eriment|érience)\b[ :=`]+\w"
 
 # Words that make a rule's meaning when it is reworded, and words that do not.

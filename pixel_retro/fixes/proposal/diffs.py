@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 _NOWHERE = "/dev/null"
+AT_THE_END = "end of file"  # after a hunk's numbers: it is appended, however long the file has become
 _BOM = "\ufeff"
 _GIT_HEADERS = ("diff ", "index ", "new file mode ", "deleted file mode ")
 
@@ -29,6 +30,7 @@ class Patch(NamedTuple):
     hunks: list[Hunk]
     creates: bool = False
     executable: bool = False
+    merges: bool = False  # its lines are JSON entries for a settings file; see settings.py
 
     def marked(self, sign: str) -> list[str]:
         """Return the lines added (+) or removed (-)."""
@@ -37,7 +39,7 @@ class Patch(NamedTuple):
     def reversed(self) -> Patch:
         swap = {"+": "-", "-": "+", " ": " "}
         hunks = [Hunk(h.new_start, h.old_start, [swap[line[0]] + line[1:] for line in h.lines]) for h in self.hunks]
-        return Patch(self.path, hunks)
+        return Patch(self.path, hunks, merges=self.merges)
 
 
 def parse(lines: Sequence[str], default_path: str = "") -> list[Patch]:
@@ -79,7 +81,8 @@ def _start(old: str, new: str, executable: bool) -> Patch:
 def _add(hunks: list[Hunk], line: str) -> None:
     if line.startswith("@@"):
         numbers = re.match(r"@@ -(\d{1,9})(?:,\d+)? \+(\d{1,9})", line)
-        hunks.append(Hunk(int(numbers[1]), int(numbers[2]), []) if numbers else Hunk(None, None, []))
+        placed = numbers and not line.rstrip().endswith(AT_THE_END)
+        hunks.append(Hunk(int(numbers[1]), int(numbers[2]), []) if numbers and placed else Hunk(None, None, []))
         return
     if not hunks:
         hunks.append(Hunk(None, None, []))

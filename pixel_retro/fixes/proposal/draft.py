@@ -1,96 +1,173 @@
-"""Write the proposal that a finding supports: its drafted rule as a diff, or no more than a summary."""
+"""Write the proposal that a finding supports: its evidence and its change, or no more than a summary."""
 
 from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
+from dataclasses import replace
 
-from lib import redact
+from lib import Refused, redact
 from pixel_retro.fixes import instructions
-from pixel_retro.fixes.instructions import Inventory
-from pixel_retro.fixes.proposal import cue_words, rules
+from pixel_retro.fixes.drafts import hooks, lines, permissions, skills
+from pixel_retro.fixes.drafts.place import Fix, Place, is_home, place_for
+from pixel_retro.fixes.proposal import changes, cue_words, landing, proposal, rules, wording
 from pixel_retro.fixes.proposal.draft_words import Drafting
 from pixel_retro.fixes.written import phrasing
-from pixel_retro.friction import advice, titles
+from pixel_retro.friction import advice, advice_rules, titles
+from pixel_retro.friction.advice import Form
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding
+from pixel_retro.friction.vocabulary import Signal
+from pixel_retro.report import phrases
 from pixel_retro.transcripts import repos
+from pixel_retro.transcripts.hosts.table import HOSTS, SHARED_SKILLS
+from pixel_retro.transcripts.vocabulary import Family
 
 MAX_LISTED = 8
-_ENTRY_FILES = {"claude": "CLAUDE.md"}  # every other agent reads AGENTS.md
+APPROVALS = "approvals"  # stands for an id: the allow rules of the report's `time`
+# These come from the machine, so any of its repositories can use the line.
+_OF_THE_MACHINE = frozenset({Family.MISSING_PROGRAM, Family.NO_GLOB_MATCH, Family.GIT_BASH_PATH, Family.SIGNER})
 
 
-def draft(finding: Finding, analysis: Analysis, root: str) -> str:
-    scope, lang = analysis.scan.scope, analysis.scan.scope.lang
-    inventory = instructions.find(scope, root)
-    files = [file.path.removeprefix(root + os.sep) for file in inventory.files]
-    newest = {(item.agent, item.session): item.ref for item in finding.occurrences if item.ref}
-    rule = advice.rule(finding, lang)
+def draft(finding: Finding, analysis: Analysis, root: str, here: bool = False, line: str = "") -> str:
+    """With `here`, `root` stands for a repository that is not on this machine. `line` replaces the drafted fix."""
+    lang, named = analysis.scan.scope.lang, finding.named_in
+    general = finding.example.family in _OF_THE_MACHINE and len(finding.repos) > 1 and bool(repos.checkout_of(root))
+    seen_in = [named.repo] if named and named.repo else [item.repo for item in finding.occurrences]
+    place = place_for(seen_in, analysis.scan, "" if is_home(root) else root, here or general)
+    items = sorted((item for item in reversed(finding.occurrences) if item.ref), key=lambda i: i.repo != place.repo)
+    newest: dict[tuple[str, str], str] = {}
+    for item in items:
+        newest.setdefault((item.agent, item.session), item.ref)
+    sessions = phrases.count(lang, len(finding.sessions), "session")
     recovery = titles.recovery(finding, lang)
-    title = titles.title(finding, lang)
+    spoken = finding.example.signal in (Signal.REPEATED, Signal.THEME)
+    nothing = Drafting.asking_worked if spoken else Drafting.nothing_worked
+    summary = [
+        Drafting.counts(lang, occurrences=len(finding.occurrences), sessions=sessions),
+        Drafting.worked(lang, recovery=recovery) if recovery else nothing(lang),
+    ]
+    rule = line or advice.rule(finding, lang) or ""
+    slug = advice.slug(advice_rules.own_words(finding) or rule) or f"finding-{finding.id}"
+    fix = _fix(finding, analysis, place, line, slug) if len(finding.sessions) > 1 else Fix(Drafting.weak(lang))
+    if general and any(rule in block for block in fix.changes if rule):
+        fix = fix._replace(why=f"{fix.why} {Drafting.others(lang, files=_user_files(finding.agents))}")
+    fix = fix._replace(steps=[*fix.steps, Drafting.track(lang, id=finding.id, slug=slug)])
+    head = _evidence(titles.title(finding, lang), finding.repos, list(newest.values()), analysis, place, root)
+    return _written_out([*head, " ".join(summary)], fix, place)
+
+
+def draft_approvals(analysis: Analysis, root: str, here: bool = False) -> str:
+    lang = analysis.scan.scope.lang
+    rows = [row for row in (analysis.time["approvals"] if analysis.time else ()) if row["rule"] and row["sessions"] > 1]
+    if not rows:
+        raise Refused(Drafting.no_approvals(lang))
+    seen_in = [row["repos"][0] for row in rows for _ in range(row["spared"])] + [
+        r for row in rows for r in row["repos"]
+    ]
+    place = place_for(seen_in, analysis.scan, "" if is_home(root) else root, here)
+    rows = [row for row in rows if place.repo in row["repos"]]
+    by_session = {ref.partition(" ")[0]: ref for row in rows for ref in row["refs"]}
+    head = _evidence(Drafting.approvals(lang), [place.repo], list(by_session.values()), analysis, place, root)
+    return _written_out([*head, Drafting.approved(lang)], permissions.allow(rows, place), place)
+
+
+def _fix(finding: Finding, analysis: Analysis, place: Place, line: str, slug: str) -> Fix:
+    advised = advice.advise(replace(finding, written_at=""), place.lang)
+    form, rule = (Form.LINE, line) if line else (advised.form, advised.rule or "")
+    if form == Form.LINE:
+        if stated := _stated_at(finding if not line else None, rule, place):
+            return _enforce(finding, *stated, place)
+        return lines.add(f"- {rule} {Drafting.tag(place.lang, slug=slug)}", finding.agents, place)
+    if form == Form.SKILL:
+        return skills.skill(finding, analysis.scan, place)
+    if form == Form.CHECK_HOOK:
+        return hooks.check_before_done(advice_rules.check_command(finding), finding, place)
+    if form == Form.SETUP_HOOK:
+        return hooks.set_up(finding, place)
+    if form == Form.SANDBOX:
+        return permissions.sandbox(finding, place)
+    if form == Form.CORRECTION:
+        return lines.correct(finding, place)
+    return Fix(f"{advised.proposal or ''} {Drafting.no_rule(place.lang)}".strip())
+
+
+def _enforce(finding: Finding, path: str, number: int, place: Place) -> Fix:
+    """For a rule that is written and still not met: see that it is loaded; then a hook, or else move it up."""
+    loaded_by = {agent for file in place.inventory.files if file.path == path for agent in file.agents}
+    text = instructions.read(path, []).split("\n")[number - 1]
+    if os.path.getmtime(path) > finding.last_seen and wording.has(cue_words.EXPERIMENT, text):
+        return Fix(Drafting.too_new(place.lang, place=f"{repos.relative(path, place.root)}:{number}"))
+    if loaded_by.issuperset(finding.agents) or not place.can_write(path):
+        if guard := hooks.guard(finding, place):
+            return guard
+        if check := advice_rules.check_named(finding, text):
+            return hooks.check_before_done(check, finding, place)
+    return lines.move(path, number, finding.agents, place)
+
+
+def _stated_at(finding: Finding | None, rule: str, place: Place) -> tuple[str, int] | None:
+    """Return where the fix is written already: by the tests that the report uses, or in nearly the same words."""
+    tests = phrasing.tests_for(finding) if finding else []
+    for file in place.inventory.files:
+        for number, said in phrasing.sentences(instructions.read(file.path, [])):
+            short = len(said) <= phrasing.MAX_SENTENCE_CHARS
+            if short and any(test.hint in said.lower() and test.passes(said) for test in tests):
+                return file.path, number
+    path, _, number_found = rules.place_of(rule, place.inventory).rpartition(":")
+    return (path, int(number_found)) if path else None
+
+
+def _evidence(
+    title: str, seen_in: Sequence[str], refs: list[str], analysis: Analysis, place: Place, current: str
+) -> list[str]:
+    lang, inventory = place.lang, place.inventory
 
     def listed(names: list[str]) -> str:
         more = f" (+{len(names) - MAX_LISTED})" if len(names) > MAX_LISTED else ""
         return redact.one_line(", ".join(names[:MAX_LISTED]), 1000) + more or Drafting.none(lang)
 
-    evidence = [
-        Drafting.scope(lang, window=scope.window.pinned(), repos=listed(list(map(repos.name_of, finding.repos)))),
+    files = [repos.relative(file.path, place.root) for file in inventory.files]
+    facts = [
+        Drafting.scope(
+            lang, window=analysis.scan.scope.window.pinned(), repos=listed(list(map(repos.name_of, seen_in)))
+        ),
+        *([Drafting.repository(lang, root=place.root)] if place.root not in ("", current) else []),
         Drafting.sources(lang, count=len(analysis.scan.results), files=listed(files)),
         Drafting.skills(lang, skills=listed([skill.name for skill in inventory.skills])),
-        Drafting.refs(lang, refs=listed(list(newest.values()))),
+        Drafting.refs(lang, refs=listed(refs)),
     ]
-    parts = [
-        f"# {title}",
-        Drafting.evidence(lang),
-        "\n".join(evidence),
-        Drafting.summary(lang),
-        Drafting.counts(lang, title=title, occurrences=len(finding.occurrences), sessions=len(finding.sessions)),
-        Drafting.worked(lang, recovery=recovery) if recovery else Drafting.nothing_worked(lang),
-    ]
-    if len(finding.sessions) < 2 or not rule:
-        parts.append((Drafting.weak if rule else Drafting.no_rule)(lang))
-    elif place := _stated_at(finding, inventory) or rules.place_of(rule, inventory):
-        parts.append(Drafting.written(lang, place=place.removeprefix(root + os.sep)))
-    else:
-        telling = [word for word in re.findall(r"[a-z0-9]+", rule.lower()) if word not in cue_words.FILLERS]
-        slug = "-".join(telling[:4])
-        line = f"- {rule} {Drafting.tag(lang, slug=slug)}"
-        parts += [Drafting.changes(lang), *(_diff(root, name, line) for name in _targets(finding, inventory, root))]
-        parts += [Drafting.rationale(lang), Drafting.cost(lang, turns=finding.turns)]
-        parts += [Drafting.plan(lang), Drafting.steps(lang, slug=slug, fingerprint=finding.fingerprints[0])]
     analysis.scan.warnings += inventory.warnings
+    return [f"# {title}", Drafting.evidence(lang), "\n".join(facts), Drafting.summary(lang)]
+
+
+def _written_out(head: list[str], fix: Fix, place: Place) -> str:
+    """Return the whole proposal. A change that would not be accepted is left out, with the reason."""
+    lang, blocks = place.lang, [*fix.changes, *fix.skills]
+    offered = proposal.parse("\n\n".join(blocks), SHARED_SKILLS, "the draft")
+    planned, unplanned = changes.plan(offered.patches, place.root)
+    broken = [*offered.unreadable, *unplanned, *rules.of_changes(offered, planned, place.inventory)]
+    if broken or not blocks:
+        refusal = [Drafting.refused(lang, rule=one.rule, message=redact.mask(one.message)) for one in broken[:1]]
+        return redact.printable("\n\n".join([*head, *(refusal or [fix.why])]))
+    elsewhere = not place.root and any(not re.match(r".*`~/", block) for block in blocks)
+    steps = [Drafting.approve, *[Drafting.apply] * bool(planned), *[Drafting.hand_over] * bool(offered.by_hand)]
+    parts = [
+        *head,
+        *([Drafting.elsewhere(lang, repo=repos.name_of(place.repo))] if elsewhere else []),
+        *([Drafting.changes(lang), *fix.changes] if fix.changes else []),
+        *([Drafting.new_skills(lang), *fix.skills] if fix.skills else []),
+        Drafting.rationale(lang),
+        fix.why,
+        *(Drafting.warning(lang, message=message) for message in landing.warnings(planned)),
+        Drafting.plan(lang),
+        "\n".join(f"{n}. {step}" for n, step in enumerate([*(step(lang) for step in steps), *fix.steps], 1)),
+    ]
     return redact.printable("\n\n".join(parts))
 
 
-def _stated_at(finding: Finding, inventory: Inventory) -> str:
-    """Return where the fix is written in other words, by the tests that the report uses."""
-    tests = phrasing.tests_for(finding)
-    for file in inventory.files:
-        for line, said in phrasing.sentences(instructions.read(file.path, [])):
-            if len(said) <= phrasing.MAX_SENTENCE_CHARS and any(
-                t.hint in said.lower() and t.passes(said) for t in tests
-            ):
-                return f"{file.path}:{line}"
-    return ""
-
-
-def _targets(finding: Finding, inventory: Inventory, root: str) -> list[str]:
-    """Return the fewest entry files that reach every agent that met the friction."""
-    loaded_by = {os.path.realpath(file.path): file.agents for file in inventory.files}
-    wanted = sorted((_ENTRY_FILES.get(agent, "AGENTS.md"), agent) for agent in finding.agents)
-    names: list[str] = []
-    for name, agent in wanted:
-        reached = any(agent in loaded_by.get(os.path.realpath(os.path.join(root, chosen)), ()) for chosen in names)
-        if name not in names and not reached:
-            names.append(name)
-    return names
-
-
-def _diff(root: str, name: str, line: str) -> str:
-    """Append a line, quoting nothing of the file: its text is the user's, and may hold what a report must mask."""
-    path = os.path.join(root, name)
-    old = instructions.read(path, []).splitlines() if os.path.lexists(path) else []
-    in_a_list = not old or not old[-1].strip() or old[-1].lstrip().startswith(("- ", "* "))
-    added = [f"+{line}"] if in_a_list else ["+", f"+{line}"]
-    header = [f"--- a/{name}" if os.path.lexists(path) else "--- /dev/null", f"+++ b/{name}"]
-    return "\n".join(["```diff", *header, f"@@ -{len(old)},0 +{len(old) + 1},{len(added)} @@", *added, "```"])
+def _user_files(agents: Sequence[str]) -> str:
+    hosts = (HOSTS[agent] for agent in agents if HOSTS[agent].user_instructions)
+    names = ((host.config.default, host.user_instructions[0], host.new_instructions) for host in hosts)
+    return ", ".join(f"`~/{folder}/{usual if usual in group else group[0]}`" for folder, group, usual in names)

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from lib import Refused
 from lib.window import Window
-from pixel_retro.fixes.proposal.proposal import Broken
+from pixel_retro.fixes.proposal.proposal import Broken, Proposal
 from pixel_retro.friction.pixel import action_log
-from pixel_retro.transcripts import hosts
+from pixel_retro.transcripts import hosts, repos
 from pixel_retro.transcripts import lookup as refs
 from pixel_retro.transcripts.events import Call, Human, LogFile, Transcript
 from pixel_retro.transcripts.scope import Scope
@@ -23,6 +23,7 @@ class Evidence(NamedTuple):
     sessions: int
     broken: list[Broken]
     notes: list[str]
+    repos: frozenset[str] = frozenset()  # where the cited sessions ran
 
 
 def gather(prose: str, scope: Scope, root: str) -> Evidence:
@@ -33,6 +34,7 @@ def gather(prose: str, scope: Scope, root: str) -> Evidence:
     found = Evidence([], 0, [], [])
     library = _Library(scope, found.notes)
     sessions: dict[str, tuple[str, str]] = {}
+    places: set[str] = set()
     for name, turn in cited:
         ref = f"{name} #{turn}" if turn else name
         try:
@@ -41,13 +43,22 @@ def gather(prose: str, scope: Scope, root: str) -> Evidence:
             else:
                 transcript = library.read(name)
                 event = _event_at(transcript, int(turn), found.notes) if turn else None
+                places.update([transcript.repo, *(call.repo for call in transcript.calls)])
                 # A fork repeats its parent's events under the same keys: one incident, one session.
                 sessions.setdefault(event.key if event and event.key else ref, library.session_of(transcript))
         except Refused as why:
             found.broken.append(Broken("refs", f"{ref}: {why}"))
         else:
             found.refs.append(ref)
-    return found._replace(sessions=len(set(sessions.values())))
+    return found._replace(sessions=len(set(sessions.values())), repos=frozenset(places))
+
+
+def named_repository(offered: Proposal, scope: Scope) -> str:
+    """Return the repository that a proposal names, which must be one that its evidence comes from."""
+    root = offered.repository
+    if repos.checkout_of(root) != root or repos.root_of(root) not in gather(offered.prose, scope, root).repos:
+        raise Refused(f"the proposal is for {root}, but no session that it cites ran there; pass --repo PATH")
+    return root
 
 
 def _event_at(transcript: Transcript, turn: int, notes: list[str]) -> Call | Human | None:
@@ -55,7 +66,7 @@ def _event_at(transcript: Transcript, turn: int, notes: list[str]) -> Call | Hum
         raise Refused(transcript.damage.unreadable or f"the transcript has lines 1 to {transcript.lines}")
     events: list[Call | Human] = [*transcript.calls, *transcript.humans]
     event = next((event for event in events if event.turn == turn), None)
-    if event is None and all(mark.turn != turn for mark in transcript.marks):
+    if event is None and turn not in [mark.turn for mark in transcript.marks] + [run.turn for run in transcript.hooks]:
         notes.append(f"{transcript.file.ref(turn)} is neither a call nor a person's turn; check it with recall.py show")
     return event
 

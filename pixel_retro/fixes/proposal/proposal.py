@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from lib import Refused, store
 from pixel_retro.fixes import instructions
-from pixel_retro.fixes.proposal import diffs
+from pixel_retro.fixes.proposal import diffs, settings
 from pixel_retro.fixes.proposal.diffs import Hunk, Patch
 
 MAX_CHARS = 200_000
@@ -21,6 +21,8 @@ SECTIONS = {
     "rationale": r"rationale|why|justification|pourquoi",
     "plan": r"plan|apply|application",
 }
+BY_HAND, MERGE = "by-hand", "merge"  # words after an opening fence
+_REPOSITORY = re.compile(r"(?m)^[-*] (?:Repository|Dépôt) ?: `(.+)`\s*$")
 _HEADING = re.compile(r" {0,3}(?:(#{1,6}) +(.+)|(?:\d[.)] +)?\*\*([^*]+)\*\*:?\s*$)")
 _FENCE = re.compile(r"([ \t]*)(`{3,}|~{3,})([^`]*)$")
 _FILE_NAME = re.compile(r"(?<![\w./~-])[\w./~-]*\w\.md\b")
@@ -43,6 +45,8 @@ class Proposal(NamedTuple):
     sections: dict[str, str]  # in the order found
     patches: list[Patch]
     unreadable: list[Broken]
+    by_hand: int = 0  # blocks of exact text, for what cannot be applied from here
+    repository: str = ""  # the one that it names
 
 
 def read(path: str, skill_folder: str) -> Proposal:
@@ -51,13 +55,21 @@ def read(path: str, skill_folder: str) -> Proposal:
     if len(text) > MAX_CHARS:
         raise Refused(f"{path}: longer than the limit of {MAX_CHARS} characters for a proposal")
     if not text.strip():
-        raise Refused(f"{path}: empty; `verify.py proposal --draft FINDING` prints a proposal to start from")
+        raise Refused(f"{path}: empty; `verify.py proposal --draft ID` prints a proposal to start from")
+    return parse(text, skill_folder, path)
+
+
+def parse(text: str, skill_folder: str, path: str) -> Proposal:
+    by_hand = 0
     prose: list[str] = []
     patches: list[Patch] = []
     unreadable = []
     for piece in _pieces(path, text):
         if isinstance(piece, str):
             prose.append(piece)
+            continue
+        if BY_HAND in piece.info.split():
+            by_hand += 1
             continue
         try:
             found = _patches_in(piece, skill_folder)
@@ -66,7 +78,8 @@ def read(path: str, skill_folder: str) -> Proposal:
         else:
             patches += found
             prose += [] if found else [f"    {line}" for line in piece.lines]  # indented: its `#` is no heading
-    return Proposal("\n".join(prose), _sections(prose), patches, unreadable)
+    named = _REPOSITORY.search("\n".join(prose))
+    return Proposal("\n".join(prose), _sections(prose), patches, unreadable, by_hand, named[1] if named else "")
 
 
 def _pieces(path: str, text: str) -> Iterator[str | Block]:
@@ -107,6 +120,10 @@ def _closing(lines: list[str], start: int, opening: re.Match[str]) -> int | None
 def _patches_in(block: Block, skill_folder: str) -> list[Patch]:
     named = _FILE_NAME.findall(f"{block.lead} {block.info}")
     text = "\n".join(block.lines).strip("\n")
+    if merged := re.fullmatch(rf"json +{MERGE} +(.+)", block.info):
+        if not settings.parsed(text, f"the entries for {merged[1]}"):
+            raise diffs.DoesNotApply(f"{merged[1]}: the block adds nothing")
+        return [Patch(merged[1], [Hunk(None, None, ["+" + line for line in text.split("\n")])], merges=True)]
     if block.info.lower().startswith(("diff", "patch", "udiff")) or re.search(r"(?m)^--- .*\n\+\+\+ ", text):
         return diffs.parse(block.lines, named[-1] if named else "")
     fields = instructions.front_matter(text)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from lib import store
 from pixel_retro.fixes import instructions
 from pixel_retro.fixes.instructions import Inventory
-from pixel_retro.fixes.proposal import changes, cue_words, wording
+from pixel_retro.fixes.proposal import changes, cue_words, landing, wording
 from pixel_retro.fixes.proposal.changes import Change
 from pixel_retro.fixes.proposal.evidence import Evidence
 from pixel_retro.fixes.proposal.proposal import SECTIONS, Broken, Proposal
@@ -28,7 +28,7 @@ _MAX_DESCRIPTION_CHARS = 1024
 
 def of_form(proposal: Proposal) -> Iterator[Broken]:
     found = list(proposal.sections)
-    changing = bool(proposal.patches or proposal.unreadable)
+    changing = bool(proposal.patches or proposal.unreadable or proposal.by_hand)
     needed = ["evidence", "summary", *(["rationale", "plan"] if changing else [])]
     if missing := [name for name in needed if not proposal.sections.get(name)]:
         yield Broken("order", f"missing or empty: {', '.join(f'## {name.title()}' for name in missing)}")
@@ -46,10 +46,16 @@ def of_evidence(proposal: Proposal, evidence: Evidence, one_is_enough: bool) -> 
     costs = wording.labelled(cue_words.HIGH_COST, proposal.prose)
     costly = any(len(cost.split()) >= 3 and not re.match(cue_words.NO + r"\W*$", cost, re.I) for cost in costs)
     enough = evidence.sessions >= 2 or (evidence.refs and (costly or one_is_enough))
-    if (proposal.patches or proposal.unreadable) and not enough:
+    if (proposal.patches or proposal.unreadable or proposal.by_hand) and not enough:
         way_out = "cite a second, state `High cost: what it cost` beside a ref, or stop after the summary"
         way_out = "cite the moment that it fixes" if one_is_enough else way_out
         yield Broken("evidence", f"sessions cited: {evidence.sessions}; a change needs two: {way_out}")
+
+
+def of_changes(proposal: Proposal, planned: Sequence[Change], inventory: Inventory) -> Iterator[Broken]:
+    """Every rule on what a proposal would write."""
+    yield from (*of_size(planned), *of_removals(proposal, planned), *of_wording(planned, inventory))
+    yield from (*of_skills(planned), *landing.of_content(planned), *landing.of_hiding(planned))
 
 
 def of_size(planned: Sequence[Change]) -> Iterator[Broken]:
@@ -84,12 +90,12 @@ def of_removals(proposal: Proposal, planned: Sequence[Change]) -> Iterator[Broke
 def of_wording(planned: Sequence[Change], inventory: Inventory) -> Iterator[Broken]:
     written = _already_written(planned, inventory)
     for change in planned:
-        rules = wording.statements(change.marked("+")) if change.is_instructions else []
+        rules = _rules_in(change)
         said = [sentence for rule in rules for sentence in wording.sentences(rule.text)]
         if (count := sum(wording.has(cue_words.PROHIBITION, sentence) for sentence in said)) > MAX_PROHIBITIONS:
             yield Broken("donts", f"{change.name}: {count} prohibitions (limit {MAX_PROHIBITIONS}); say what to do")
         for index, rule in enumerate(rules[: 2 * MAX_RULE_LINES]):
-            if wording.is_vague(rule.text):
+            if wording.is_vague(rule.text) and not _is_reworded(rule.text, planned):
                 yield Broken("vague", f"“{rule.text}” is a principle; name the command, file or moment")
             if place := _place_of(rule.text, written):
                 yield Broken("duplicated", f"“{rule.text}” is said at {place}; tighten that, or add a hook or a check")
@@ -101,8 +107,8 @@ def of_wording(planned: Sequence[Change], inventory: Inventory) -> Iterator[Brok
 
 def of_skills(planned: Sequence[Change]) -> Iterator[Broken]:
     skills = [change for change in planned if change.is_skill]
-    if len(skills) > MAX_SKILLS:
-        yield Broken("skill-count", f"{len(skills)} skills; the limit is {MAX_SKILLS}")
+    if (count := len({skill.after for skill in skills})) > MAX_SKILLS:
+        yield Broken("skill-count", f"{count} skills; the limit is {MAX_SKILLS}")
     for skill in skills:
         lines = _lines(skill.after)
         fields = instructions.front_matter("\n".join(lines))
@@ -131,7 +137,7 @@ def of_applying(proposal: Proposal, planned: Sequence[Change], tracked: bool) ->
             yield Broken("approval", f"the proposal gives its approval as “{answer}”; ask the user, and record it")
     for change in planned:
         added = change.marked("+")
-        if tracked and change.is_instructions and wording.statements(added):
+        if tracked and not all(_is_reworded(rule.text, planned) for rule in _rules_in(change)):
             if not wording.has(cue_words.EXPERIMENT, "\n".join(added)):
                 way_out = "add `(experiment: SLUG)` to it, or pass --no-experiment if the user declined to track it"
                 yield Broken("experiment", f"{change.name}: the new rule names no experiment; {way_out}")
@@ -142,11 +148,24 @@ def place_of(rule: str, inventory: Inventory) -> str:
     return _place_of(rule, _already_written((), inventory))
 
 
+def _rules_in(change: Change) -> list[Statement]:
+    """Return the rules that a change adds. A line that only leads to another file of instructions is none."""
+    added = [line for line in change.marked("+") if not re.fullmatch(cue_words.POINTER, line.strip())]
+    return wording.statements(added) if change.is_instructions else []
+
+
+def _is_reworded(rule: str, planned: Sequence[Change]) -> bool:
+    """Whether a rule is one that the proposal takes from elsewhere, or corrects, rather than a new one."""
+    removed = (old.text for change in planned for old in wording.statements(change.marked("-")))
+    return any(wording.share(wording.terms(rule), wording.terms(old)) >= 0.5 for old in removed)
+
+
 def _of_new_skill(
     skill: Change, planned: Sequence[Change], inventory: Inventory, written: list[tuple[str, Statement]]
 ) -> Iterator[Broken]:
     mine = _as_installed(skill)
-    earlier = [_as_installed(change) for change in planned[: planned.index(skill)] if change.is_skill]
+    # The same text in two hosts' folders is one skill.
+    earlier = [_as_installed(c) for c in planned[: planned.index(skill)] if c.is_skill and c.after != skill.after]
     for other in (*inventory.skills, *earlier):
         if other.name == mine.name or (mine.description and wording.repeats(mine.description, other.description)):
             yield Broken("duplicated", f"{skill.name} has the name or the job of {other.path}")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from pixel_retro.fixes.proposal import cue_words
@@ -40,6 +40,25 @@ def statements(lines: Iterable[str]) -> list[Statement]:
             found.append(Statement(number, _BULLET.sub("", text, 1) if _BULLET.match(text) else text))
             is_open = True
     return found
+
+
+def ends_enclosed(lines: Sequence[str]) -> bool:
+    """Whether a line put after these would lie in a code block, a comment or front matter, where it is no rule.
+
+    >>> ends_enclosed(["````md", "```"]), ends_enclosed(["```sh", "make", "```"])
+    (True, False)
+    """
+    fence = ""
+    prose = []
+    for line in map(str.strip, lines):
+        if fence:
+            fence = "" if line.startswith(fence) and not line.strip(fence[0]) else fence
+        elif opening := re.match(r"`{3,}(?!.*`)|~{3,}", line):
+            fence = opening[0]
+        else:
+            prose.append(re.sub(r"`[^`]*`", "", line))
+    in_comment = "<!--" in "\n".join(prose).rpartition("-->")[2]
+    return bool(fence) or in_comment or (prose[:1] == ["---"] and "---" not in prose[1:])
 
 
 def sentences(text: str) -> list[str]:
@@ -95,7 +114,7 @@ def is_vague(text: str) -> bool:
     >>> is_vague("Be careful with `git`."), is_vague("Ask before deleting a branch.")
     (True, False)
     """
-    prose = re.sub(r"`[^`]*`", "`_`", text)
+    prose = re.sub(r"`[^`]*`", "`_`", re.sub(r": [“«].*[”»]$", "", text))  # a person's words are not ours to grade
     return has(cue_words.VAGUE, prose) and not (has(cue_words.ANCHOR, prose) and has(cue_words.ACTION, prose))
 
 

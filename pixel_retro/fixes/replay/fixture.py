@@ -12,15 +12,14 @@ from typing import NamedTuple
 from lib import process
 from pixel_retro.fixes.replay.recorded import NotReplayable
 from pixel_retro.transcripts import repos
+from pixel_retro.transcripts.hosts.table import HOSTS
 
 QUIET = {"PIXEL_DAEMON_AUTO_START": "0", "PIXEL_METRICS": "0", "NO_COLOR": "1"}
 _INHERITED = ("PATH", "LANG", "SYSTEMROOT", "PATHEXT")
 _HOMES = {
     "HOME": "",
     "USERPROFILE": "",
-    "CODEX_HOME": ".codex",
-    "CLAUDE_CONFIG_DIR": ".claude",
-    "PI_CODING_AGENT_DIR": ".pi/agent",
+    **{host.config.variable: "" if host.config.below_variable else host.config.default for host in HOSTS.values()},
     "XDG_CONFIG_HOME": ".config",
     "XDG_DATA_HOME": ".local/share",
     "XDG_STATE_HOME": ".local/state",

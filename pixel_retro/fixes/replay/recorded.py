@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from lib import shell
+from lib import redact, shell
 from lib.window import Window
 from pixel_retro.fixes.replay import effects
 from pixel_retro.friction.collect import Analysis
@@ -19,6 +20,8 @@ from pixel_retro.transcripts.calls import commands, pixel
 from pixel_retro.transcripts.events import Call, LogFile
 
 _CUT_MARKS = ("… (truncated)", "<redacted>")
+_SETS_THE_SCENE = commands.words("export unset source . declare typeset ulimit umask alias")
+_ASSIGNMENT = re.compile(r"""(?:^|[;&(\n]) *\w+\+?=(?:"[^"]*"|'[^']*'|[^\s;&"'])* *[;&\n]""")  # `PATH=/x; pixel …`
 _EXPANDED = "\ue001"  # put before whatever the shell replaced
 _QUOTING = re.compile(r"""\\.|'[^']*'|"(?:[^"\\]|\\.)*"|(\$(?=[\w{('@*#?!$])|[`*?]|(?<![^\s=])~|\{(?=\S*,))""", re.S)
 _IN_DOUBLE_QUOTES = re.compile(r"\\.|(\$(?=[\w{(@*#?!$])|`)", re.S)
@@ -38,7 +41,7 @@ def invocation(item: Occurrence, analysis: Analysis) -> Recorded:
     """Return what pixel was given, and where."""
     for call in calls_at(item, analysis):
         if (index := _stage_of(call, item)) is not None:
-            return _from_call(call, index)
+            return _from_call(call, index, _session_of(item, analysis))
     for log in analysis.logs:
         for action in _actions(log, analysis.scan.scope.window):
             same_id = item.invocation_id and action.invocation_id == item.invocation_id
@@ -51,14 +54,18 @@ def calls_at(item: Occurrence, analysis: Analysis) -> list[Call]:
     """Return the calls at an occurrence's ref, its own first: the commands of one script share a turn."""
     if not item.ref:
         return []
-    name, turn = lookup.parse_ref(item.ref)
-    calls = _calls(lookup.find_file(name, analysis.scan.scope, analysis.scan.files))
-    return sorted((call for call in calls if call.turn == turn), key=lambda call: describe(call) != item.command)
+    calls = (call for call in _session_of(item, analysis) if call.turn == lookup.parse_ref(item.ref)[1])
+    return sorted(calls, key=lambda call: describe(call) != item.command)
+
+
+def _session_of(item: Occurrence, analysis: Analysis) -> list[Call]:
+    return _calls(lookup.find_file(lookup.parse_ref(item.ref)[0], analysis.scan.scope, analysis.scan.files))
 
 
 @lru_cache(maxsize=8)
 def _calls(file: LogFile) -> list[Call]:
-    return hosts.read(file).calls
+    """Read past the masking, since a masked argument would make another call. What is printed is masked."""
+    return hosts.READERS[file.agent](file).read().calls
 
 
 @lru_cache(maxsize=8)
@@ -73,7 +80,7 @@ def _stage_of(call: Call, item: Occurrence) -> int | None:
     return next(iter(blamed + fitting), None)
 
 
-def _from_call(call: Call, index: int) -> Recorded:
+def _from_call(call: Call, index: int, session: Sequence[Call]) -> Recorded:
     stage = call.stages[index]
     if len(call.command) > shell.MAX_COMMAND_CHARS or any(mark in call.command for mark in _CUT_MARKS):
         raise NotReplayable("its arguments were truncated or masked when they were recorded")
@@ -90,7 +97,18 @@ def _from_call(call: Call, index: int) -> Recorded:
         caveats.append("the variables set on its command line were left out")
     if any(e.program not in commands.SCAFFOLDING and not commands.shows_data(e) for e in call.stages[:index]):
         caveats.append("the commands before it on its line were not run")
+    if any(earlier.program in _SETS_THE_SCENE for earlier in call.stages[:index]) or _ASSIGNMENT.search(call.command):
+        caveats.append("what its line had set up in the shell, such as a variable, was left out")
+    if re.search(r"(?<![\w-])(?:env|sudo|nice|stdbuf) +[^|;&]*?\bpixel", call.command):
+        caveats.append("the wrapper that it ran under was left out")
+    if _changed_earlier(call, session):
+        caveats.append("the session had changed its shell's variables before, which a replay does not")
     return Recorded(stage.argv[1:], _folder(call, marked[:index]), tuple(caveats))
+
+
+def _changed_earlier(call: Call, session: Sequence[Call]) -> bool:
+    earlier = (other for other in session if other.turn < call.turn and "PIXEL_" in other.command)
+    return any(stage.program in _SETS_THE_SCENE for other in earlier for stage in other.stages)
 
 
 def _mark_expansions(command: str) -> str:
@@ -103,6 +121,12 @@ def _mark_expansions(command: str) -> str:
 
 
 def _folder(call: Call, earlier: tuple[shell.Stage, ...]) -> str:
+    # Of these, the stages do not show which commands a change of folder reaches.
+    unquoted = _QUOTING.sub("", call.command)
+    moves = any(stage.program in ("cd", "pushd", "popd") for stage in earlier)
+    grouped = re.search(r"\(|\|\||\b(?:if|for|while)\b|sh +-\w*c|\bcd [^;&|]*(?:\||&(?!&))", unquoted)
+    if (moves and grouped) or re.search(r"\b(?:env|sudo) (?:[^|;&]* )?(?:-[a-z]*[CD]|--chdir)", call.command):
+        raise NotReplayable("the folder it ran in depends on a subshell, a condition or a wrapper; no shell is used")
     folder = call.cwd
     for position, stage in enumerate(earlier):
         if stage.program not in ("cd", "pushd", "popd"):
@@ -116,7 +140,7 @@ def _folder(call: Call, earlier: tuple[shell.Stage, ...]) -> str:
 
 
 def _from_log(action: Action) -> Recorded:
-    if any(mark in action.args for mark in _CUT_MARKS):
+    if any(mark in action.args for mark in (*_CUT_MARKS, redact.SECRET, redact.EMAIL)):
         raise NotReplayable("the action log truncated or masked its arguments")
     args = action.args.split(" ")
     folder = action.cwd or action.root

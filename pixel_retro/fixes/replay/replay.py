@@ -131,7 +131,7 @@ def run_again(items: list[Occurrence], analysis: Analysis, binary: Binary | None
                 return [_try_install(binary, options.seconds)]
             call = recorded.invocation(item, analysis)
             if call not in ran:
-                ran[call] = _replay_one(item, call, binary, options.seconds)
+                ran[call] = _replay_one(item, call, binary, options.seconds, analysis.scan.secrets)
         except NotReplayable as why:
             reasons.append(_skipped(str(why)))
             continue
@@ -140,7 +140,7 @@ def run_again(items: list[Occurrence], analysis: Analysis, binary: Binary | None
     return list(ran.values()) or reasons[:1]
 
 
-def _replay_one(item: Occurrence, call: Recorded, binary: Binary, seconds: float) -> Attempt:
+def _replay_one(item: Occurrence, call: Recorded, binary: Binary, seconds: float, known: frozenset[str]) -> Attempt:
     effect = effects.effect_of(call.args)
     if effect.kind == effects.NEVER:
         raise NotReplayable(effect.why)
@@ -150,14 +150,16 @@ def _replay_one(item: Occurrence, call: Recorded, binary: Binary, seconds: float
             if os.path.isabs(folder) and os.path.isdir(folder):
                 caveats += ["its own folder is gone, so it ran in the main repository"] * (folder != call.folder)
                 env = {**os.environ, **fixture.QUIET}
-                return _run(item, binary, effect.args, folder, env, seconds, caveats)._replace(ran_in=RanIn.REPOSITORY)
+                return _run(item, binary, effect.args, folder, env, seconds, caveats, known)._replace(
+                    ran_in=RanIn.REPOSITORY
+                )
         if item.family not in _SAME_ANYWHERE:
             raise NotReplayable("the repository it ran in is not on this machine")
     args = fixture.confined(effect.args, call.folder)
     if item.family not in _SAME_ANYWHERE:
         caveats.append("it ran in a throwaway repository, without the original's files, hooks or remote")
     with fixture.throwaway() as place:
-        return _run(item, binary, args, place.folder, place.env, seconds, caveats)._replace(ran_in=RanIn.FIXTURE)
+        return _run(item, binary, args, place.folder, place.env, seconds, caveats, known)._replace(ran_in=RanIn.FIXTURE)
 
 
 def _run(
@@ -168,17 +170,22 @@ def _run(
     env: Mapping[str, str],
     seconds: float,
     caveats: list[str],
+    known: frozenset[str],
 ) -> Attempt:
     started = time.monotonic()
     done = process.run([binary.path, *args], seconds, folder, env)
     took = time.monotonic() - started
     line = shlex.join(["pixel", *args])
-    hide = redact.secrets_in(line)
+    hide = {*redact.secrets_in(line), *known}
     done = done._replace(stderr=redact.mask(error_line.tidy(done.stderr), hide), stdout=error_line.tidy(done.stdout))
     attempt = _judge(item, done, took, caveats)
     ref = item.ref or (f"action:{item.invocation_id}" if item.invocation_id else None)
     return attempt._replace(
-        why=redact.mask(attempt.why, hide), command=shown(line), ref=ref, exit_code=done.code, seconds=round(took, 1)
+        why=redact.mask(attempt.why, hide),
+        command=shown(redact.mask(line, hide)),
+        ref=ref,
+        exit_code=done.code,
+        seconds=round(took, 1),
     )
 
 

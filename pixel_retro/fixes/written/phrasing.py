@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from pixel_retro.friction import advice
 from pixel_retro.friction.model import Finding
+from pixel_retro.friction.said import titles, wording
 from pixel_retro.transcripts import cues
 from pixel_retro.transcripts.vocabulary import Family
 
@@ -90,6 +91,10 @@ def tests_for(finding: Finding) -> list[Test]:
         tests += _by_recovery(finding.recovery[0].kind, finding.recovery[0].detail, name, example.tool)
     if example.family in _FAMILY_WORDINGS:
         tests.append(_all_of(*_FAMILY_WORDINGS[example.family]))
+    elif example.family == Family.PREFERENCE:
+        tests += [_like_request(said) for said in titles.clauses(finding)[:3]] + _like_correction(
+            titles.clause(finding)
+        )
     elif example.family == Family.CORRECTION:
         tests += _like_correction(example.error)
     elif example.family == Family.TIMEOUT:
@@ -140,6 +145,16 @@ def _replacement(old: str, new: str) -> list[Test]:
         return bool(re.search(rf"\b(?i:never|not|don't|pas|jamais) {_VERB} (?:bare )?`?{_word(old)}{_ALONE}", text))
 
     return [Test(old.lower(), passes), Test(new.lower(), passes)]
+
+
+def _like_request(said: str) -> Test:
+    """A sentence with a clause that asks for the same thing, in any language."""
+    asked = wording.words_of(said)
+
+    def passes(text: str) -> bool:
+        return wording.size(asked) >= 2 and any(wording.alike(asked, part.words) for part in wording.clauses(text))
+
+    return Test("", passes)
 
 
 def _like_correction(said: str) -> list[Test]:

@@ -17,6 +17,7 @@ from pixel_retro.transcripts.scan import Scan
 from pixel_retro.transcripts.vocabulary import Family
 
 _OWN_SKILLS = ("pixel-retro", "retro")  # their examples are not the user's rules
+_SPOKEN = (Family.CORRECTION, Family.PREFERENCE)
 _PLACES_SHOWN = 3
 
 
@@ -76,10 +77,10 @@ def annotate(findings: Sequence[Finding], scanned: Scan[Any], wider: Sequence[Fi
         places = sorted(filter(None, finding.repos), key=lambda repo: repo != library.here)
         if not any(map(os.path.isdir, places)):
             places.append(library.here)  # it may be the same project, moved or cloned
-        if finding.reason or not any(map(library.files_of, [*places, ""])):
+        if finding.reason or finding.named_in or not any(map(library.files_of, [*places, ""])):
             continue
         tests = phrasing.tests_for(finding) or phrasing.tests_for(twins.get(finding.id, finding))
-        in_skills = finding.example.family != Family.CORRECTION  # a few shared words prove little in so much text
+        in_skills = finding.example.family not in _SPOKEN  # a few shared words prove little in so much text
         matches = [match for repo in dict.fromkeys([*places, ""]) for match in library.matches(repo, tests, in_skills)]
         if matches:
             matches.sort(key=lambda match: (match.file.kind == "skill", not {*match.file.agents} & {*finding.agents}))
