@@ -1,11 +1,11 @@
-"""Diagnose one session that looks stuck or wrong, from its log: one label, one next action, and the evidence.
+"""Find out why one session looks stuck or wrong: what its log shows, what to do next, and the evidence.
 
-ID is a session of Pixir, Claude Code, Codex or pi; any unique prefix will do. Nothing is changed, except that
-`pixir doctor`, which runs if Pixir is installed, writes and removes a probe file (--no-doctor skips it).
+ID is a session of any agent; `recall.py sessions` lists them, and its start is enough. Nothing is changed, except that
+`pixir doctor`, which runs if Pixir is installed, writes and removes a test file (--no-doctor skips it).
 
 Examples:
   python3 diagnose.py 20260717T170157-94806e --workspace ~/code/shop
-  python3 diagnose.py claude:5e6585e2 --symptom 'it stopped answering'
+  python3 diagnose.py claude:5e6585e2
   python3 diagnose.py --t3-thread 0b9c6f0e-5d0a-4c56-9d1e-3f2a7c8e4b11 --bundle ~/incident
 """
 
@@ -27,6 +27,7 @@ from pixel_retro.incident.report import Diagnosis
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts import lookup
 from pixel_retro.transcripts.hosts import pixir_audit, pixir_files
+from pixel_retro.transcripts.hosts.table import on_disk
 from pixel_retro.transcripts.scope import Scope, add_common, scope_from
 
 DEFAULT_SECONDS = 20
@@ -93,10 +94,11 @@ def examine(found: Located, is_pixir: bool, scope: Scope, environ: Mapping[str, 
     parent, link = relatives.parent_of(log) or (None, None)
     if parent and link and link.status in family.UNDER_WAY:
         log.live = log.live or parent.live
+    log.secrets |= parent.secrets if parent else set()
     tree = relatives.grow(log, link)
     checks = family.check_tree(tree, parent, scope.now)
     logs = [node.log for node in tree.walk()] + [parent]
-    evidence = [one.file.path for one in logs if one]
+    evidence = [on_disk(one.file.path) for one in logs if one]
     return Diagnosis(log.transcript.session, log.file.agent, checks, tree, evidence), log
 
 
@@ -132,15 +134,36 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     add = parser.add_argument
     add("id", nargs="?", default="", metavar="ID", help="a session id or a ref; optional with --t3-thread")
     add("--workspace", default="", metavar="DIR", help="the folder that Pixir ran in; default: the current one")
-    add("--t3-thread", default="", metavar="ID", help="also follow the answer through this T3 Code thread")
-    add("--t3-dir", default="", metavar="DIR", help="T3's data; default ~/.t3-pixir/userdata, or Application Support")
-    add("--symptom", default="", metavar="TEXT", help="what was seen; kept with the verdict, never taken as evidence")
-    add("--bundle", default="", metavar="DIR", help="save the masked results here, readable by you alone")
-    add("--pixir", default="", metavar="FILE", help="the binary to ask; default: T3's, a source checkout's, or PATH's")
-    add("--no-doctor", "--skip-doctor", action="store_true", help="skip `pixir doctor`, which writes a probe file")
+    add(
+        "--t3-thread",
+        default="",
+        metavar="ID",
+        help="also check that this T3 Code thread received and stored the answer",
+    )
+    add("--t3-dir", default="", metavar="DIR", help="T3 Code's data folder, if it is not in a usual place")
+    add(
+        "--symptom",
+        default="",
+        metavar="TEXT",
+        help="a note on what you saw; it is shown with the result, but not tested",
+    )
+    add("--bundle", default="", metavar="DIR", help="also save the results in this folder, with secrets masked")
+    add(
+        "--pixir",
+        default="",
+        metavar="FILE",
+        help="the pixir program to run; default: T3's, the workspace's, or PATH's",
+    )
+    add(
+        "--no-doctor",
+        "--skip-doctor",
+        action="store_true",
+        help="skip `pixir doctor`, which writes and removes a test file",
+    )
     add("--no-pixir", action="store_true", help="run no program; read the logs only")
-    limit = f"for each pixir command; default {DEFAULT_SECONDS}"
+    limit = f"time allowed to each pixir command; default {DEFAULT_SECONDS}"
     add("--timeout", type=cli.positive, default=DEFAULT_SECONDS, metavar="SECONDS", help=limit)
+    add("--brief", action="store_true", help="keep the output under 24,000 characters, and say what was left out")
     cli.add_roots(parser)
     add_common(parser)
     args = parser.parse_args(argv)
@@ -170,10 +193,14 @@ def run(argv: Sequence[str]) -> int:
             bundle.write(args.bundle, diagnosis, document, scope.lang)
             print(redact.printable(words.Report.saved(scope.lang, folder=args.bundle)), file=sys.stderr)
     finally:
+        rest = words.Report.rest(scope.lang)
         if args.json:
-            cli.print_json(document)
+            cli.print_json(
+                cli.bounded(report.worst_first(document), rest, ("do_not_infer",)) if args.brief else document
+            )
         else:
-            print(report.write_text(document, scope.lang, Terminal.for_stdout()))
+            text = report.write_text(document, scope.lang, Terminal.for_stdout())
+            print(cli.bounded_text(text, rest) if args.brief else text)
     return 0
 
 

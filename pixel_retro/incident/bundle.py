@@ -2,30 +2,43 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
+import tempfile
 import textwrap
 
 from lib import Refused, store
 from pixel_retro.incident import binary, report, words
+from pixel_retro.incident.check_words import Details
 from pixel_retro.incident.document import Document, Layer
 from pixel_retro.report.terminal import Terminal
 
 MARKER = "<!-- pixel-retro incident bundle -->"
+_DIGESTS = "<!-- digests: "
 FILES = ("INDEX.md", "verdict.md", "verdict.json", *(f"{command}.json" for command in binary.COMMANDS))
 
 
 def check_folder(folder: str) -> None:
-    """Refuse a folder where the bundle would overwrite anything but an earlier bundle."""
+    """Refuse a folder where the bundle would replace anything but the unedited files of an earlier bundle."""
     if os.path.lexists(folder) and not os.path.isdir(folder):
         raise Refused(f"--bundle {folder}: not a folder")
-    taken = [path for name in FILES if os.path.lexists(path := os.path.join(folder, name))]
-    index = os.path.join(folder, FILES[0])
-    plain = all(os.path.isfile(path) and not os.path.islink(path) for path in taken)
-    if taken and not (plain and index in taken and store.read_text(index).startswith(MARKER)):
-        raise Refused(
-            f"--bundle {folder}: it holds {os.path.basename(taken[0])} and is not a bundle; name a new folder"
-        )
+    paths = [path for name in FILES if os.path.lexists(path := os.path.join(folder, name))]
+    plain = {path: store.read_bytes(path) for path in paths if os.path.isfile(path) and not os.path.islink(path)}
+    index_path = os.path.join(folder, FILES[0])
+    index, has_digests, last_lines = store.decode(plain.get(index_path, b"")).partition(_DIGESTS)
+    digests, _, added = last_lines.partition("\n")
+    for path in paths:
+        name = os.path.basename(path)
+        if path not in plain or not index.startswith(MARKER):
+            raise Refused(f"--bundle {folder}: it holds {name} and is not a bundle; name a new folder")
+        # The first release kept no digests.
+        if has_digests and _digest((index + added).encode() if path == index_path else plain[path]) not in digests:
+            raise Refused(f"--bundle {folder}: {name} was changed after it was saved, so it is kept; name a new folder")
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def write(folder: str, diagnosis: report.Diagnosis, document: Document, lang: str) -> None:
@@ -41,15 +54,32 @@ def write(folder: str, diagnosis: report.Diagnosis, document: Document, lang: st
         if output is None:
             output = _stand_in(command, document, lang)
         contents[f"{command}.json"] = _json(report.masked(output, diagnosis.secrets))
+    files = {name: content.encode(errors="replace") for name, content in contents.items()}
+    files[FILES[0]] += f"{_DIGESTS}{' '.join(map(_digest, files.values()))} -->\n".encode()
+    check_folder(folder)
     try:
-        os.makedirs(folder, 0o700, exist_ok=True)
-        if set(os.listdir(folder)) <= set(FILES):  # a folder that has other uses keeps its permissions
-            os.chmod(folder, 0o700)
-        for name, content in contents.items():
-            store.replace(os.path.join(folder, name), content)
+        _put(folder, files)
     except (OSError, Refused) as error:
         cause = getattr(error if isinstance(error, OSError) else error.__context__, "strerror", error)
         raise Refused(f"cannot write the bundle in {folder} ({cause}); give --bundle a writable folder") from None
+
+
+def _put(folder: str, files: dict[str, bytes]) -> None:
+    """Write every file aside first, so that a full disk leaves the earlier bundle, or no folder at all."""
+    is_new = not os.path.isdir(folder)
+    beside = os.path.dirname(folder) if is_new else folder
+    os.makedirs(beside, exist_ok=True)
+    with tempfile.TemporaryDirectory(".tmp", ".pixel-retro-", beside) as scratch:
+        draft = os.path.join(scratch, "bundle")
+        os.mkdir(draft, 0o700)
+        for name, content in files.items():
+            store.replace(os.path.join(draft, name), content)
+        if is_new:
+            os.rename(draft, folder)
+        for name in () if is_new else files:
+            os.replace(os.path.join(draft, name), os.path.join(folder, name))
+    if set(os.listdir(folder)) <= set(FILES):  # a folder that has other uses keeps its permissions
+        os.chmod(folder, 0o700)
 
 
 def _stand_in(command: str, document: Document, lang: str) -> dict[str, object]:
@@ -61,7 +91,7 @@ def _stand_in(command: str, document: Document, lang: str) -> dict[str, object]:
         "inspect-replay": [one for one in checks if one["layer"] == Layer.PROVIDER],
         "tree": document["tree"],
     }
-    reason = reasons[0] if reasons else words.Details.no_commands(lang)
+    reason = reasons[0] if reasons else Details.no_commands(lang)
     return {"status": "skipped", "reason": reason, "from_log": from_log.get(command)}
 
 

@@ -8,6 +8,7 @@ from lib import Word
 from pixel_retro.incident.model import Status
 from pixel_retro.incident.verdict import Integrity, Step
 from pixel_retro.transcripts.endings import Ending
+from pixel_retro.transcripts.vocabulary import Outcome
 
 
 class Layer(Word):
@@ -40,6 +41,24 @@ class Tree(TypedDict):
     children: list[Tree]
 
 
+class CallRow(TypedDict):
+    ref: str
+    call: str
+    outcome: Outcome
+    error: str | None
+
+
+class Account(TypedDict):
+    """How one log closes: what the agent said, and what its last turn did."""
+
+    session: str
+    ref: str | None
+    said: str | None
+    summary: str | None  # what a subagent's parent was told, where that differs
+    outcomes: dict[Outcome, int]
+    calls: list[CallRow]  # the last few, and the last few that did not succeed
+
+
 class ThreadRow(TypedDict):
     thread: str
     folder: str
@@ -53,6 +72,7 @@ class Document(TypedDict):
     label: str | None
     reason: str
     symptom: str | None
+    accounts: list[Account]
     checks: list[CheckRow]
     evidence: list[str]
     action: Step

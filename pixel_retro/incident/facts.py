@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-import re
 from bisect import bisect_left
 from collections.abc import Mapping
 
 from lib import redact
 from lib.window import iso
+from pixel_retro.incident.claim_words import SPEAKS_OF_TROUBLE
 from pixel_retro.incident.model import NOTE, PASSED, Child, Failure, Log, Said, check
 from pixel_retro.transcripts import hosts
 from pixel_retro.transcripts.endings import Ending, Side
-from pixel_retro.transcripts.events import Call, LogFile
+from pixel_retro.transcripts.events import Call, LogFile, Mark
 from pixel_retro.transcripts.vocabulary import Family, MarkKind, Outcome
 
 RECENT_SECONDS = 600  # these hosts leave no sign of life while a tool runs
 _CLOCK_SKEW_SECONDS = 60
 _MAX_TEXT_CHARS = 100_000
-_MAX_SECRETS = 500
-_TROUBLE = re.compile(
-    r"(?i)(?<!\b0 )(?<!\bno )(?:fail|error|erreur|échec|échou|denied|refus|not found|no such|timed out|cannot|can't"
-    r"|could ?n[o']t|unable|exception|fatal|panic|traceback)"
-)
 _STOPPED_BY_PERSON = (Family.INTERRUPTED, Family.REFUSED_BY_USER)
+_CHILD_STATUS = {Outcome.INTERRUPTED: "cancelled", Outcome.FAILED: "failed", Outcome.TIMEOUT: "timed_out"}
 
 
 class Listener:
@@ -33,13 +29,12 @@ class Listener:
         self.secrets: set[str] = set()
 
     def __call__(self, turn: int, time: float, role: str, text: str) -> None:
-        text = text[:_MAX_TEXT_CHARS]
-        if role in ("call", "user") and len(self.secrets) < _MAX_SECRETS:
-            self.secrets |= redact.secrets_in(text)
+        self.secrets |= redact.secrets_in(text)
         if role == "assistant":
             self.said.append(Said(turn, role, text, False))
         elif role != "call":
-            self.said.append(Said(turn, "tool" if role == "tool" else "prompt", "", bool(_TROUBLE.search(text))))
+            troubled = bool(SPEAKS_OF_TROUBLE.search(text, 0, _MAX_TEXT_CHARS))
+            self.said.append(Said(turn, "tool" if role == "tool" else "prompt", "", troubled))
 
 
 def read_log(file: LogFile, now: float, environ: Mapping[str, str]) -> Log:
@@ -60,7 +55,9 @@ def read_log(file: LogFile, now: float, environ: Mapping[str, str]) -> Log:
     for mark in errors:
         is_last_word = log.ending == Ending.FAILED and mark is errors[-1]
         log.failures.append(Failure(mark.turn, Side.PROVIDER if is_last_word else Side.RETRIED, mark.detail))
-    log.children = [Child(call.turn, call.child, _child_status(call)) for call in calls if call.child]
+    ends = [mark for mark in marks if mark.kind == MarkKind.CHILD_ENDED]
+    log.children = [_child(call, ends) for call in calls if call.child]
+    log.unwritten = _unwritten_reply(log) if log.ending == Ending.OPEN and not log.open_calls else 0
     log.last_time = max([transcript.last or 0.0, *(call.ended or 0.0 for call in calls)])
     _note_liveness(log, now, environ)
     return log
@@ -104,8 +101,25 @@ def _ending(log: Log, calls: list[Call]) -> Ending:
     return Ending.OPEN if asked else Ending.NONE
 
 
-def _child_status(call: Call) -> str:
-    return {"interrupted": "cancelled", "failed": "failed", "timeout": "timed_out"}.get(call.outcome, "started")
+def _child(call: Call, ends: list[Mark]) -> Child:
+    """Take the parent's last word on a subagent: a later notice or result, else how the call itself ended."""
+    for mark in reversed(ends):
+        name, _, status = mark.detail.rpartition(" ")
+        if name in (call.id, call.child):
+            return Child(mark.turn, call.child, status)
+    waited_for = call.outcome == Outcome.OK and not call.background
+    return Child(call.turn, call.child, "completed" if waited_for else _CHILD_STATUS.get(call.outcome, "started"))
+
+
+def _unwritten_reply(log: Log) -> int:
+    """Some clients count a reply's tokens at once, but write its call only when that has ended."""
+    counted = [usage.turn for usage in log.transcript.usage if usage.turn > log.transcript.copied_until]
+    replies = [mark.turn for mark in log.transcript.marks if mark.kind in (MarkKind.REPLY, MarkKind.TURN_END)]
+    written = [
+        turn for turn in (*replies, *(call.turn for call in log.transcript.calls)) if turn > log.transcript.copied_until
+    ]
+    counts_first = bool(counted) and all(counted[0] < turn for turn in written)
+    return counted[-1] if counts_first and all(turn < counted[-1] for turn in written) else 0
 
 
 def _note_liveness(log: Log, now: float, environ: Mapping[str, str]) -> None:

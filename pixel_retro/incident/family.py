@@ -76,7 +76,7 @@ def check_tree(root: Node, parent: Log | None, now: float) -> list[Check]:
     below = [one for above, child in pairs for one in _check_node(child, above, now)]
     found = [
         *_check_node(root, parent, now),
-        *(one for one in below if one.status != PASSED and one.name != "live_writer"),
+        *(one for one in below if one.status != PASSED and one.name != "live_writer" and one.phrase != "not_judged"),
     ]
     if not any(one.name == "subagents" for one in found):
         found.append(check("subagents", PASSED, "children_agree" if pairs else "none", count=len(pairs)))
@@ -93,6 +93,8 @@ def _check_node(node: Node, parent: Log | None, now: float) -> Iterator[Check]:
         yield from _lifecycle(parent, link, log, now)
         if log and link.summary and link.summary != log.answer:
             yield from narrative.check_summary(parent, link, log)
+        if log:
+            yield from narrative.check_refusals(parent, link, log)
 
 
 def _lifecycle(parent: Log, link: Child, log: Log | None, now: float) -> Iterator[Check]:
@@ -102,7 +104,7 @@ def _lifecycle(parent: Log, link: Child, log: Log | None, now: float) -> Iterato
         if under_way and parent.live == "certain" and link.status != "started":
             yield check("subagents", NOTE, "child_starting", "running", **told)
         elif link.id:
-            yield check("subagents", WARNING, "child_missing", "lifecycle", **told)
+            yield check("subagents", WARNING, "child_missing", "child_missing", **told)
         else:
             cause = "lifecycle" if under_way else ""
             yield check("subagents", WARNING if cause else NOTE, "child_never_started", cause, **told)

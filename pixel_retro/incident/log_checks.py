@@ -5,10 +5,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from pixel_retro.incident.model import FAILED, NOTE, PASSED, WARNING, Check, Failure, Log, check
+from pixel_retro.incident.model import FAILED, NOTE, PASSED, SKIPPED, WARNING, Check, Failure, Log, check
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.endings import Ending, Side
 from pixel_retro.transcripts.events import Call
+from pixel_retro.transcripts.hosts.table import HOSTS, on_disk
 
 MAX_LISTED = 8
 # How providers say that a call came to them without its result; the group is the call's id.
@@ -41,6 +42,9 @@ def check_log(log: Log, end_is_judged: bool = True) -> Iterator[Check]:
     yield from _lines(log)
     if log.transcript.damage.unreadable or not log.transcript.lines:
         return
+    if not log.keeps_results:
+        yield check("tool_pairing", SKIPPED, "no_results_kept", "no_results", host=HOSTS[log.file.agent].title)
+        return
     yield from _pairing(log, end_is_judged)
     yield from log.own_checks
     if end_is_judged:
@@ -69,7 +73,7 @@ def _lines(log: Log) -> Iterator[Check]:
 
 
 def _is_blank(path: str) -> bool:
-    with open(path, "rb") as file:
+    with open(on_disk(path), "rb") as file:
         return not file.read(65536).strip()
 
 
@@ -106,6 +110,8 @@ def _ending(log: Log) -> Check:
     at = log.file.ref(log.transcript.lines)
     if log.live:
         return check("turn_completion", NOTE, "turn_running", _running(log), at=at)
+    if log.unwritten:
+        return check("turn_completion", FAILED, "call_unwritten", "open_call", at=log.file.ref(log.unwritten))
     return check("turn_completion", WARNING, "turn_open", "unfinished", at=at)
 
 

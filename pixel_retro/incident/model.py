@@ -9,6 +9,7 @@ from typing import NamedTuple
 from lib import Word
 from pixel_retro.transcripts.endings import Ending, Side
 from pixel_retro.transcripts.events import Call, LogFile, Transcript
+from pixel_retro.transcripts.hosts.table import HOSTS, Gap
 
 
 class Status(Word):
@@ -77,6 +78,7 @@ class Log:
     last_time: float = 0.0
     live: str = ""  # certain, or recent where only the time of the last event suggests it
     own_checks: list[Check] = field(default_factory=list)  # those that only this host's format allows
+    unwritten: int = 0  # the line that counts a last reply of the model which the log does not hold
 
     @property
     def file(self) -> LogFile:
@@ -87,10 +89,21 @@ class Log:
         return f"{self.file.agent}:{self.file.short_id or self.file.id}"
 
     @property
+    def keeps_results(self) -> bool:
+        return Gap.CALLS not in HOSTS[self.file.agent].gaps
+
+    @property
     def answer(self) -> str:
         """What the last turn answered; "" if it did not."""
         answers = [said.text for said in self.said if said.role == "assistant"]
         return answers[-1] if answers and self.ending == Ending.ANSWERED else ""
+
+    def report_after(self, turn: int) -> Said | None:
+        """Return the last thing that the agent said between a line and the next prompt."""
+        prompts = (human.turn for human in self.transcript.humans if human.turn > turn and not human.mid_turn)
+        end = next(prompts, float("inf"))
+        said = [one for one in self.said if one.role == "assistant" and turn < one.turn < end]
+        return said[-1] if said else None
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""A diagnosis as one masked JSON object, and that object as text."""
+"""A diagnosis as one masked JSON object."""
 
 from __future__ import annotations
 
@@ -8,17 +8,19 @@ from dataclasses import dataclass, field
 from typing import Any, cast
 
 from lib import redact
-from pixel_retro.incident import verdict, words
+from pixel_retro.incident import account, verdict, words
 from pixel_retro.incident.binary import Consulted
+from pixel_retro.incident.check_words import Details
 from pixel_retro.incident.document import Document, Layer, ThreadRow, Tree
-from pixel_retro.incident.model import FAILED, WARNING, Check, Node
-from pixel_retro.report.terminal import Terminal
+from pixel_retro.incident.model import FAILED, NOTE, PASSED, SKIPPED, WARNING, Check, Node, check
+from pixel_retro.incident.text import write_text as write_text
+from pixel_retro.transcripts.hosts.table import HOSTS
 
 MAX_QUOTE_CHARS = 240
 # Each check speaks of one layer; those not listed here are about the log itself.
 _LAYERS = {
     Layer.PROVIDER: ("provider", "replay", "continuation"),
-    Layer.NARRATIVE: ("narrative",),
+    Layer.NARRATIVE: ("narrative", "child_refusal"),
     Layer.SETUP: ("workspace", "binary", "pixir_"),
     Layer.PROJECTION: ("t3_",),
 }
@@ -38,17 +40,17 @@ class Diagnosis:
     @property
     def secrets(self) -> set[str]:
         nodes = self.tree.walk() if self.tree else ()
-        return {secret for node in nodes if node.log for secret in node.log.secrets}
+        return {secret for node in nodes if node.log for secret in (*node.log.secrets, *node.log.transcript.secrets)}
 
 
 def document(diagnosis: Diagnosis, lang: str) -> Document:
-    decided = verdict.decide(diagnosis.checks, diagnosis.agent)
+    found = diagnosis.checks + [check("symptom", SKIPPED, "symptom_untested", "symptom")] * bool(diagnosis.symptom)
+    decided = verdict.decide(found, diagnosis.agent)
     secrets = diagnosis.secrets
     cause = decided.causes[0]
-    checks = sorted(diagnosis.checks, key=lambda one: list(Layer).index(_layer(one)))
-    reason = next((one for one in diagnosis.checks if one.cause == cause), None)
-    traps = [*decided.causes, *(one.phrase for one in checks), *(["symptom"] if diagnosis.symptom else [])]
-    action = "healthy_with_symptom" if cause == "healthy" and diagnosis.symptom else cause
+    checks = sorted(found, key=lambda one: list(Layer).index(_layer(one)))
+    reason = next((one for one in found if one.cause == cause), None)
+    traps = [*decided.causes, *(one.phrase for one in checks)]
     used = diagnosis.consulted.used
     made: Document = {
         "session": diagnosis.session,
@@ -57,13 +59,14 @@ def document(diagnosis: Diagnosis, lang: str) -> Document:
         "label": decided.label,
         "reason": _detail(reason, lang, secrets) if reason else words.Report.nothing_wrong(lang),
         "symptom": diagnosis.symptom or None,
+        "accounts": account.accounts(diagnosis.tree, secrets) if diagnosis.tree else [],
         "checks": [
             {"name": one.name, "status": one.status, "layer": _layer(one), "detail": _detail(one, lang, secrets)}
             for one in checks
         ],
         "evidence": list(dict.fromkeys(diagnosis.evidence)),
         "action": decided.action,
-        "next_action": words.Actions[action](lang, agent=diagnosis.agent),
+        "next_action": words.Actions[cause](lang, agent=HOSTS[diagnosis.agent].title),
         "do_not_infer": [words.Traps[trap](lang) for trap in dict.fromkeys(traps) if trap in words.Traps],
         "tree": _tree(diagnosis.tree) if diagnosis.tree else None,
         "binary": used._asdict() if used else None,
@@ -79,8 +82,8 @@ def _layer(one: Check) -> Layer:
 def _detail(one: Check, lang: str, secrets: Iterable[str]) -> str:
     values = dict(one.values)
     if "quote" in values:
-        values["quote"] = redact.one_line(redact.mask(str(values["quote"])[:100_000], secrets), MAX_QUOTE_CHARS)
-    return redact.one_line(redact.mask(words.Details[one.phrase](lang, **values), secrets), 2000)
+        values["quote"] = redact.one_line(redact.mask(str(values["quote"]), secrets), MAX_QUOTE_CHARS)
+    return redact.one_line(redact.mask(Details[one.phrase](lang, **values), secrets), 2000)
 
 
 def masked(value: Any, secrets: Iterable[str], key: str = "") -> Any:
@@ -112,42 +115,9 @@ def _tree(node: Node) -> Tree:
     }
 
 
-def write_text(report: Document, lang: str, out: Terminal) -> str:
-    name = report["tree"]["ref"] if report["tree"] else f"{report['agent']}:{report['session']}"
-    label = report["label"] or words.Report.no_label(lang)
-    out.heading(words.Report.title(lang, name=name, integrity=report["integrity"], label=label))
-    out.paragraph(report["reason"])
-    if report["symptom"]:
-        out.paragraph(report["symptom"], words.Report.symptom(lang))
-    out.heading(words.Report.next_action(lang))
-    out.paragraph(report["next_action"], "  ")
-    for layer in Layer:
-        if checks := [one for one in report["checks"] if one["layer"] == layer]:
-            out.heading(words.Report[layer](lang))
-            for one in checks:
-                style = "alert" if one["status"] in (WARNING, FAILED) else ""
-                out.paragraph(f"{one['name']}: {one['detail']}", f"  {words.Report[one['status']](lang):<9}", style)
-    out.heading(words.Report.do_not_infer(lang))
-    for trap in report["do_not_infer"]:
-        out.paragraph(trap, "  - ")
-    if report["tree"]:
-        out.heading(words.Report.tree(lang))
-        _write_tree(report["tree"], lang, out, 1)
-    out.heading(words.Report.evidence(lang))
-    out.lines += [f"  {redact.one_line(path, 5000)}" for path in report["evidence"]]  # unwrapped, to be pasted
-    return out.text()
-
-
-def _write_tree(node: Tree, lang: str, out: Terminal, depth: int) -> None:
-    facts = [words.Report[f"turn_{node['last_turn']}" if node["log"] else "no_log"](lang)]
-    told = {
-        "parent_says": node["parent_says"],
-        "forked_from": node["forked_from"],
-        "parent": depth == 1 and node["parent"],
-    }
-    facts += [words.Report[key](lang, value=value) for key, value in told.items() if value]
-    out.paragraph(f"{node['ref'] or node['session'] or '?'}: {'; '.join(facts)}", "  " * depth)
-    for child in node["children"]:
-        _write_tree(child, lang, out, depth + 1)
-    for fork in node["forks"]:
-        out.paragraph(words.Report.fork(lang, value=fork), "  " * (depth + 1))
+def worst_first(report: Document) -> Document:
+    """Order the checks so that a shortened report keeps those that found something."""
+    order = (FAILED, WARNING, SKIPPED, NOTE, PASSED)
+    ordered = report.copy()
+    ordered["checks"] = sorted(report["checks"], key=lambda one: order.index(one["status"]))
+    return ordered

@@ -23,6 +23,7 @@ MAX_COPY_BYTES = 2 << 30
 MAX_ROWS = 200
 MAX_ROW_CHARS = 200_000
 QUERY_SECONDS = 10
+DATABASES = ("statev2.sqlite", "state.sqlite")  # newest first; an upgrade may leave the older one behind
 FAILURE_MARKERS = (
     "The provider stream exited before Pixir received a final answer.",
     "Provider stream process exited.",
@@ -52,15 +53,24 @@ class Thread:
     log_problem: str = ""
     rows: list[tuple[str, str, bool]] = field(default_factory=list)  # (role, text, streaming), newest first
     turn_state: str = ""
-    rows_problem: str = ""
+    rows_problem: str = ""  # of the newest database; `rows` may then come from an older one
+    rows_from: str = ""
 
     @property
     def log_path(self) -> str:
-        return os.path.join(self.folder, "logs", "provider", f"{self.id}.log")
+        paths = [
+            os.path.join(self.folder, "logs", "provider", name) for name in (f"events.{self.id}.log", f"{self.id}.log")
+        ]
+        return next(filter(os.path.lexists, paths), paths[-1])
+
+    @property
+    def databases(self) -> list[str]:
+        paths = [os.path.join(self.folder, name) for name in DATABASES]
+        return list(filter(os.path.lexists, paths)) or paths[-1:]
 
     @property
     def database(self) -> str:
-        return os.path.join(self.folder, "state.sqlite")
+        return self.rows_from or self.databases[0]
 
 
 def data_folders(homes: Sequence[str], chosen: str) -> list[str]:
@@ -84,10 +94,16 @@ def read_thread(thread_id: str, folders: Sequence[str]) -> Thread:
             _read_provider_log(thread)
         except OSError as error:
             thread.log_problem = error.strerror or str(error)
-        try:
-            _read_rows(thread)
-        except (OSError, sqlite3.Error) as error:
-            thread.rows_problem = getattr(error, "strerror", None) or str(error)
+        for path in thread.databases:
+            try:
+                _read_rows(thread, path)
+                if not thread.rows and os.path.basename(path) == DATABASES[0]:  # its layout is known only by report
+                    raise OSError(0, "no message of this thread in the known tables")
+            except (OSError, sqlite3.Error) as error:
+                thread.rows_problem = thread.rows_problem or getattr(error, "strerror", None) or str(error)
+            if thread.rows:
+                thread.rows_from = path
+                break
     return next((thread for thread in tried if thread.rows), tried[0])
 
 
@@ -135,8 +151,7 @@ def _unescape(found: re.Match[str]) -> str:
     return value
 
 
-def _read_rows(thread: Thread) -> None:
-    path = thread.database
+def _read_rows(thread: Thread, path: str) -> None:
     _require_file(path)
     journals = [
         suffix for suffix in ("-wal", "-journal") if os.path.isfile(path + suffix) and os.path.getsize(path + suffix)
@@ -219,13 +234,14 @@ def compare(thread: Thread, log: Log, symptom: bool) -> tuple[str | None, list[C
 
 def _rows_check(thread: Thread, answer: str) -> Check:
     name = "t3_projection"
-    if thread.rows_problem:
-        return check(name, SKIPPED, "not_checked", path=thread.database, why=thread.rows_problem)
     roles = [role for role, _, _ in thread.rows]
     last_turn = thread.rows[: roles.index("user")] if "user" in roles else thread.rows
     rows = [(_squeeze(text), streaming) for role, text, streaming in last_turn if role == "assistant" and text.strip()]
     state = thread.turn_state or "?"
-    if answer in "".join(text for text, _ in reversed(rows)):
+    stored = answer in "".join(text for text, _ in reversed(rows))
+    if thread.rows_problem and not (stored and not rows[0][1]):  # an older database can clear T3, but not blame it
+        return check(name, SKIPPED, "not_checked", path=thread.databases[0], why=thread.rows_problem)
+    if stored:
         if rows[0][1]:
             return check(name, FAILED, "row_streaming", "t3", state=state)
         return check(name, PASSED, "row_found")

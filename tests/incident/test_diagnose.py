@@ -1,6 +1,7 @@
 """diagnose.py on Pixir's logs."""
 
 import json
+import os
 import shutil
 import stat
 import string
@@ -11,10 +12,24 @@ import pytest
 from diagnosing import NOW, details, in_workspace, invoke, report, snapshot, verdict
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pixir_builders import CHILD, SAMPLES, SESSION, answer, ask, child_log, failure, lease, lifecycle, log, refused, sh
+from pixir_builders import (
+    CHILD,
+    SAMPLES,
+    SESSION,
+    answer,
+    ask,
+    call,
+    child_log,
+    failure,
+    lease,
+    lifecycle,
+    log,
+    refused,
+    sh,
+)
 from support import CANARIES, ROOT, clean_env, run
 
-from pixel_retro.incident import words
+from pixel_retro.incident import bundle, check_words, words
 from pixel_retro.incident.verdict import CAUSES
 
 EXPECTED = json.loads((SAMPLES / "expected.json").read_text())
@@ -149,6 +164,40 @@ def test_parent_and_child(tmp_path, status, child, expected):
     assert verdict(in_workspace(tmp_path)) == expected
 
 
+@pytest.mark.parametrize("before", ["running", "timed_out"])
+@pytest.mark.parametrize(
+    "child, expected", [([answer()], HEALTHY), ([CALL, RESULT], LIFECYCLE), ([failure()], LIFECYCLE)]
+)
+def test_a_later_wait_result_is_the_parents_last_word(tmp_path, before, child, expected):
+    listed = [{"id": "sub_1", "child_session_id": CHILD, "status": "completed"}]
+    waited = call("wait_agent", {}, ok=True, output="", outcome={"status": "completed", "subagents": listed})
+    log(tmp_path, ask(), lifecycle(before, before), *waited, answer())
+    child_log(tmp_path, ask(), *child)
+    found = in_workspace(tmp_path)
+    assert (verdict(found), found["tree"]["children"][0]["parent_says"]) == (expected, "completed")
+
+
+@pytest.mark.parametrize("events", [[answer()], [CALL]])
+def test_a_symptom_is_said_to_be_untested_and_changes_no_verdict(tmp_path, events):
+    log(tmp_path, ask(), *events)
+    found = in_workspace(tmp_path, "--symptom", "it deleted my files")
+    assert verdict(found) == verdict(in_workspace(tmp_path)) and found["action"] != "stop"
+    assert details(found, "symptom").startswith("skipped: the symptom was not tested")
+
+
+@pytest.mark.parametrize("form", [(), ("--json",)])
+def test_brief_is_bounded_keeps_the_fault_and_names_the_way_to_the_rest(tmp_path, form):
+    ended = [lifecycle("finished", "completed", f"c{n}", subagent_id=f"s{n}") for n in range(120)]
+    log(tmp_path, ask(), *ended, answer("The parent's words."))
+    for n in range(119):
+        child_log(tmp_path, ask(), CALL, RESULT, answer("word " * 300), session=f"c{n}")
+    assert len(invoke(SESSION, "--workspace", tmp_path, *form)[1]) > 100_000
+    out = invoke(SESSION, "--workspace", tmp_path, "--brief", *form)[1]
+    assert len(out) < 24_000 and all(
+        text in out for text in ("c119 is completed", "The parent's words.", "without --brief")
+    )
+
+
 def test_a_child_of_a_live_parent_is_at_work(tmp_path):
     log(tmp_path, ask(), lifecycle("started", "running"), answer())
     child_log(tmp_path, ask(), CALL)
@@ -242,9 +291,40 @@ def test_the_bundle_overwrites_nothing_else(tmp_path):
     assert (code, (tmp_path / "INDEX.md").read_text()) == (1, "mine") and "not a bundle" in error
 
 
+@pytest.mark.parametrize("name", bundle.FILES)
+def test_an_edited_file_of_an_earlier_bundle_is_kept(tmp_path, name):
+    log(tmp_path, ask(), answer())
+    arguments = (SESSION, "--workspace", tmp_path, "--bundle", tmp_path / "out")
+    invoke(*arguments)
+    edited = tmp_path / "out" / name
+    edited.write_text(edited.read_text() + "my note\n")
+    before = snapshot(tmp_path / "out")
+    code, _, error = invoke(*arguments)
+    assert (code, snapshot(tmp_path / "out")) == (1, before) and name in error
+
+
+@pytest.mark.parametrize("earlier", [False, True])
+def test_a_full_disk_leaves_the_earlier_bundle_or_none(tmp_path, monkeypatch, earlier):
+    def contents():
+        return {path: content for path, (_, content) in snapshot(tmp_path).items()}
+
+    def until_the_disk_is_full(_):
+        if next(allowed, None) is None:
+            raise OSError(28, "No space left on device")
+
+    log(tmp_path, ask(), answer())
+    arguments, allowed = (SESSION, "--workspace", tmp_path, "--bundle", tmp_path / "out"), iter(range(4))
+    if earlier:
+        invoke(*arguments)
+    before = contents()
+    monkeypatch.setattr(os, "fsync", until_the_disk_is_full)
+    code, _, error = invoke(*arguments, "--lang", "fr")
+    assert (code, contents()) == (1, before) and "No space left" in error
+
+
 def test_every_cause_has_an_action_and_both_languages_take_the_same_values():
     assert set(CAUSES) <= set(words.Actions)
-    for table in (words.Report, words.Details, words.Actions, words.Traps):
+    for table in (words.Report, check_words.Details, check_words.Names, words.Actions, words.Traps):
         for pair in map(table.__getitem__, table):
             english, french = ({field for _, field, _, _ in string.Formatter().parse(text) if field} for text in pair)
             assert english == french, pair

@@ -1,4 +1,4 @@
-"""diagnose.py on Claude Code, Codex and pi sessions."""
+"""diagnose.py on the sessions of every host but Pixir."""
 
 import json
 import shutil
@@ -9,6 +9,7 @@ from diagnosing import details, report, verdict
 from support import RECORDINGS
 
 from pixel_retro.transcripts import hosts
+from pixel_retro.transcripts.hosts.table import HOSTS
 
 SESSION = "11111111-2222-4333-8444-555555555555"
 KILLED_CODEX = {"01a2ac9a-e58a": ("FAIL", "codex_core_log")}
@@ -20,14 +21,18 @@ INCIDENTS = {
     },
     "codex-pi": {**KILLED_CODEX, "01a2ac9b-d41b": ("FAIL", "pi_core_log")},
     "codex-migrated": KILLED_CODEX,
-    "codex-odd": {"01a2ac9b-895c": ("WARNING", "unknown")},
+    "codex-odd": {"01a2ac9b-895c": ("FAIL", "codex_core_log")},
+    "opencode": {"ses_d51d87ddd": ("FAIL", "opencode_core_log")},
+    "opencode-v2": {"ses_d51d2224e": ("FAIL", "opencode_core_log")},
+    "gemini": {"886f4aa6-f76c": ("FAIL", "gemini_core_log")},
+    "copilot": {"7b7fe136-6b50": ("FAIL", "copilot_core_log")},
 }
 
 
 @pytest.mark.parametrize("name", INCIDENTS)
-def test_the_killed_recordings_are_diagnosed_and_the_others_pass(name):
-    home = str(RECORDINGS / name)
-    folders = [(agent, folder) for agent in AGENTS for folder in hosts.READERS[agent].folders(home, {})]
+def test_the_killed_recordings_are_diagnosed_and_the_others_pass(name, tmp_path):
+    home = str(shutil.copytree(RECORDINGS / name, tmp_path / name))
+    folders = [(agent, folder) for agent, host in HOSTS.items() for folder in host.folders(home, {})]
     verdicts = {file.id[:13]: verdict(report(file.id, "--home", home)) for file in hosts.find_files(folders, [])}
     assert {session: found for session, found in verdicts.items() if found != ("PASS", None)} == INCIDENTS[name]
 
@@ -108,3 +113,43 @@ def test_a_remark_is_no_answer_where_the_client_marks_the_bounds_of_a_turn(tmp_p
     started = json.dumps({"type": "event_msg", "payload": {"type": "task_started"}})
     edited(tmp_path, "codex", lambda lines: [lines[0], started, *lines[1:-1]])
     assert verdict(report(SESSION, "--home", tmp_path)) == ("WARNING", "unknown")
+
+
+def test_a_child_that_its_parent_saw_complete_is_held_to_that(tmp_path):
+    home = shutil.copytree(RECORDINGS / "claude", tmp_path / "home")
+    child = next(home.rglob("agent-abbf9dd7*.jsonl"))
+    child.write_text(child.read_text().splitlines(keepends=True)[0])
+    found = report("40d07f36", "--home", home)
+    assert verdict(found) == ("WARNING", "claude_subagent_lifecycle")
+    assert "is completed, but its log has no turn" in found["reason"]
+
+
+@pytest.mark.parametrize(
+    "lines, expected",
+    [
+        (13, ("FAIL", "codex_core_log")),
+        (12, ("WARNING", "unknown")),
+        (8, ("FAIL", "codex_core_log")),
+        (7, ("WARNING", "unknown")),
+    ],
+)
+def test_only_a_counted_reply_that_was_never_written_shows_a_lost_call(tmp_path, lines, expected):
+    home = shutil.copytree(RECORDINGS / "codex-odd", tmp_path / "home")
+    killed = next(home.rglob("*01a2ac9b-895c*"))
+    killed.write_text("".join(killed.read_text().splitlines(keepends=True)[:lines]))
+    assert verdict(report("01a2ac9b-895c", "--home", home)) == expected
+
+
+def test_a_host_that_keeps_no_results_is_neither_cleared_nor_blamed(tmp_path):
+    path = tmp_path / f".cursor/projects/shop/agent-transcripts/{SESSION}/{SESSION}.jsonl"
+    path.parent.mkdir(parents=True)
+    said = (("user", "<user_query>\nGo.\n</user_query>"), ("assistant", "Done."))
+    path.write_text(
+        "".join(
+            json.dumps({"role": role, "message": {"content": [{"type": "text", "text": text}]}}) + "\n"
+            for role, text in said
+        )
+    )
+    found = report(SESSION, "--home", tmp_path)
+    assert found["label"] == "unknown" and "Cursor keeps no results" in found["reason"]
+    assert found["accounts"] == []

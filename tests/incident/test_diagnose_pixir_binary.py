@@ -36,7 +36,7 @@ def test_only_the_documented_forms_are_run(tmp_path, shop):
     assert (tmp_path / "bin/calls").read_text().splitlines() == FORMS
     assert verdict(found) == ("PASS", None)
     assert found["binary"] == {"source": "path", "path": str(tmp_path / "bin/pixir"), "version": "0.1.12"}
-    assert "probe file" in details(found, "pixir_doctor")
+    assert "test file" in details(found, "pixir_doctor")
 
 
 @pytest.mark.parametrize("flag, forms", [("--no-doctor", [FORMS[0], *FORMS[2:]]), ("--no-pixir", [])])

@@ -127,3 +127,32 @@ def test_the_thread_points_elsewhere(shop, userdata, tmp_path):
     provider_log(userdata, shop, *STREAMED, session="20260101T000000-cccccc")
     assert in_workspace(shop, "--t3-thread", THREAD)["label"] == "operator_workspace_or_binary"
     assert verdict(report("--t3-thread", THREAD)) == ("FAIL", "pixir_core_log")
+
+
+@pytest.mark.parametrize("rows, label", [([("assistant", ANSWER)], None), ([], T3)])
+def test_the_newer_names_win_over_files_left_by_an_older_t3(shop, userdata, rows, label):
+    provider_log(userdata, shop, *STREAMED)
+    database(userdata, *ASKED, *rows).close()
+    newer = [userdata / f"logs/provider/events.{THREAD}.log", userdata / "statev2.sqlite"]
+    newer[0].with_name(f"{THREAD}.log").rename(newer[0])
+    (userdata / "state.sqlite").rename(newer[1])
+    assert report("--t3-thread", THREAD)["label"] == label
+    provider_log(userdata, shop, END, session="20260101T000000-cccccc")
+    database(userdata, *ASKED).close()
+    found = report("--t3-thread", THREAD)
+    assert (found["label"], found["evidence"][-2:]) == (label, list(map(str, newer)))
+
+
+@pytest.mark.parametrize(
+    "tables", ["other(a)", "projection_thread_messages(thread_id, role, text, is_streaming, created_at)"]
+)
+@pytest.mark.parametrize("rows, status", [([("assistant", ANSWER)], "passed"), ([], "skipped")])
+def test_beside_a_newer_database_without_the_thread_the_older_clears_but_never_blames(
+    shop, userdata, tables, rows, status
+):
+    provider_log(userdata, shop, *STREAMED)
+    database(userdata, *ASKED, *rows).close()
+    with closing(sqlite3.connect(userdata / "statev2.sqlite")) as newer:
+        newer.execute(f"CREATE TABLE {tables}")
+    found = report("--t3-thread", THREAD)
+    assert found["label"] is None and details(found, "t3_projection").startswith(status)

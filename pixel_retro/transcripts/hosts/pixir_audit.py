@@ -135,6 +135,15 @@ class PixirAudit(PixirReader):
             counts = waited.get("counts")
             if isinstance(counts, dict) and any(whole(counts[status]) for status in counts if status != "completed"):
                 self.false_waits.append(self.turn)
+        if call.action == Action.WAIT and isinstance(waited, dict):
+            self._waited_for(waited.get("subagents") or waited.get("completed"))
+
+    def _waited_for(self, listed: object) -> None:
+        """A wait's result tells how each child stands, which the events before it may not."""
+        for child in listed if isinstance(listed, list) and self.turn > self.transcript.copied_until else ():
+            known = self.subagents.get(first_text(child, "id"))
+            if known and first_text(child, "status") not in ("", known.status):
+                self._lifecycle({**child, "subagent_id": child["id"]})
 
     def _usage(self, data: Record) -> None:
         self.model_calls += 1
