@@ -91,7 +91,7 @@ def test_the_skill_loads_and_reads_the_running_session(machine, source, client, 
         """Do as a model would: run a script from the folder that the client gave with the skill."""
         return lambda seen: f"python3 {shlex.quote(re.search(client.SKILL_FOLDER, seen.results[0])[1])}/{arguments}"
 
-    steps = [Skill("pixel-retro"), "no-such-program", script("recall.py events 24h"), script("retro.py 24h")]
+    steps = [Skill("pixel-retro"), "no-such-program", script("recall.py events 24h"), script("retro.py 24h --json")]
     machine.model.expect(steps)
     client.converse(machine, "Look back over my day")
     seen = machine.model.seen
@@ -103,4 +103,5 @@ def test_the_skill_loads_and_reads_the_running_session(machine, source, client, 
     found = [json.loads(line) for line in re.findall(r'\{"type".*', events)]
     assert {event["agent"] for event in found} == {client.name}
     assert [event.get("outcome") for event in found[:3]] == [None, "ok", "failed"]
-    assert re.search(rf"{client.name}\s+1 session", report), report
+    coverage = json.JSONDecoder().raw_decode(report, report.index("{"))[0]["coverage"][client.name]
+    assert (coverage["state"], coverage["sessions"]) == ("fresh", 1)

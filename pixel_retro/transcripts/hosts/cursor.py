@@ -10,7 +10,9 @@ from lib import Refused, store
 from lib.jsonl import Record
 from pixel_retro.transcripts.events import LogFile, TextSink
 from pixel_retro.transcripts.hosts import cursor_files, files
-from pixel_retro.transcripts.hosts.reader import Reader, content_text, first_text, unwrap_prompt
+from pixel_retro.transcripts.hosts.fields import content_text, first_text
+from pixel_retro.transcripts.hosts.reader import Phase
+from pixel_retro.transcripts.hosts.tool_reader import ToolReader
 from pixel_retro.transcripts.vocabulary import MarkKind
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
@@ -23,12 +25,8 @@ _CONTEXT = r"(?s)\A(?:\s*<(\w+)(?: [^>]*)?>.*?</\1>)+"
 _PATHS = ("path", "target_directory", "working_directory")
 
 
-class CursorReader(Reader):
+class CursorReader(ToolReader):
     agent = cursor_files.AGENT
-
-    @staticmethod
-    def twin_key(file: LogFile) -> str:
-        return file.id
 
     def __init__(self, file: LogFile, thorough: bool = False, sink: TextSink | None = None) -> None:
         super().__init__(file, thorough, sink)
@@ -79,13 +77,9 @@ class CursorReader(Reader):
         context, tag, query = sent.partition("<user_query>")
         if stamp := re.search(_TIMESTAMP, context):
             self._set_clock(_instant(stamp))
-        typed = unwrap_prompt(query.rpartition("</user_query>")[0] or query if tag else re.sub(_CONTEXT, "", sent))
-        if typed:
-            # One prompt sent to several agents at once, or copied with its chat, is one turn.
-            key = f"{self.time}:{len(self.transcript.humans)}:{typed[:200]}" if stamp else ""
-            self.add_human(typed, key)
-        else:
-            self.say("injected", sent)
+        typed = query.rpartition("</user_query>")[0] or query if tag else re.sub(_CONTEXT, "", sent)
+        # One prompt sent to several agents at once, or copied with its chat, is one turn.
+        self.prompt(typed, f"{self.time}:{len(self.transcript.humans)}:{typed[:200]}" if stamp else "")
 
     def _set_clock(self, time: float) -> None:
         if not self.dated:  # what came before the first dated prompt cannot be later than it
@@ -95,9 +89,10 @@ class CursorReader(Reader):
         self.time, self.dated = time, True
 
     def _assistant(self, content: str | list[Record]) -> None:
-        self.say("assistant", content_text(content).replace("[REDACTED]", "").strip())
+        self.add_reply(content_text(content).replace("[REDACTED]", "").strip())
         uses = [] if isinstance(content, str) else [block for block in content if block.get("type") == "tool_use"]
         for use in uses:
+            self.phase = Phase.WORKING
             path = first_text(use.get("input"), *_PATHS)
             self.cwd = self.cwd or cursor_files.folder_in(path, self.project)
             self.say("call", first_text(use.get("input"), "command") or f"{first_text(use, 'name')} {path}".strip())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from collections.abc import Iterator
@@ -10,8 +11,8 @@ from typing import Any
 from lib.jsonl import Record
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Call, LogFile, TextSink
-from pixel_retro.transcripts.hosts import files, gemini_files
-from pixel_retro.transcripts.hosts.reader import first_text, text, unwrap_prompt
+from pixel_retro.transcripts.hosts import files, gemini_files, waits
+from pixel_retro.transcripts.hosts.fields import count, first_text, text
 from pixel_retro.transcripts.hosts.tool_reader import ToolReader
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
@@ -21,7 +22,8 @@ ACTIONS = {
     "invoke_agent": Action.AGENT, "ask_user": Action.WAIT, "exit_plan_mode": Action.WAIT,
 }  # fmt: skip
 _EDITS_OF_HISTORY = ("$set", "$patch", "$rewindTo")  # they say what the model sees next, not what happened
-_INJECTED = ("<session_context>", "<hook_context>", "<loaded_context>", "System: Potential loop detected")
+_INJECTED = ("<session_context>", "System: Potential loop detected", "Background execution update:")
+_STEERING = r"(?s)User (?:steering update|hints):\n<user_input>\n(.*)\n</user_input>"
 _REFERENCED_FILES = "--- Content from referenced files ---"
 _PATHS = ("file_path", "absolute_path", "path", "dir_path", "directory")
 _COPY_SECONDS = 1.0  # a compaction writes its copies all at once
@@ -31,6 +33,7 @@ _REFUSALS = (
     (r"Tool execution for .{1,100} requires user confirmation", Family.NEEDS_APPROVAL),
     (r"(?s)Tool execution blocked: (.*)", Family.REFUSED_BY_HOOK),
 )
+_GAVE_UP = r"(?m)^Termination Reason: (?!GOAL).*"
 # The lines after a command's output. Old clients write each of them always, with `(none)` for a value.
 _SHELL_ENDING = (
     r"(?:\nError: \(none\))?(?:\nExit Code: (?P<code>-?\d{1,10}|\(none\)))?(?:\nSignal: (?P<signal>.+))?"
@@ -51,7 +54,7 @@ class GeminiReader(ToolReader):
         self.written: dict[str, str] = {}  # by id: a message is written again each time it grows
         self.issued: dict[tuple[str, str], Call] = {}  # by message and call id: some models reuse call ids
         self.copies_until = 0.0
-        self.refused = False  # the next "Request cancelled." is the refusal's
+        self.refused_in = 0  # the turn of the call that the person refused last
 
     def records(self, skim: bool) -> Iterator[tuple[int, Record]]:
         path, damage = self.transcript.file.path, self.transcript.damage
@@ -86,8 +89,10 @@ class GeminiReader(ToolReader):
         elif kind == "error":
             self.mark(MarkKind.API_ERROR, _text(record.get("content")))
         elif kind == "info":
-            if record.get("content") == "Request cancelled." and not self.refused:
-                self.mark(MarkKind.INTERRUPT)
+            if record.get("content") == "Request cancelled.":
+                if not self.refused_in or self.refused_in < self.last_answer_turn:  # a refusal writes it too
+                    self.mark(MarkKind.INTERRUPT)
+                self.refused_in = 0
         elif kind != "warning":
             self.transcript.unknown_records += 1
 
@@ -108,16 +113,18 @@ class GeminiReader(ToolReader):
 
     def _user(self, record: Record) -> None:
         sent = _text(record["content"])
-        typed = unwrap_prompt(_text(record.get("displayContent")) or sent.partition(_REFERENCED_FILES)[0])
+        typed = (_text(record.get("displayContent")) or sent.partition(_REFERENCED_FILES)[0]).strip()
+        if "<hook_context>" in typed:
+            typed = re.sub(r"(?s)<hook_context>.*?</hook_context>", "", typed).strip()
         if typed.startswith("<state_snapshot>"):
             self.mark(MarkKind.COMPACTION)
             self.copies_until = self.time + _COPY_SECONDS
         elif typed.startswith("I ran the following shell command:"):
             self.mark(MarkKind.COMMAND)
         elif typed and not self.transcript.subagent and not typed.startswith(_INJECTED):
-            if not _answers_a_call(record["content"]):
-                self.refused = False
-                self.add_human(typed, self.key_of(record["id"]))
+            hint = re.match(_STEERING, typed) if typed.startswith("User ") else None
+            if hint or not _answers_a_call(record["content"]):
+                self.prompt(hint[1] if hint else typed, self.key_of(record["id"]), queued=bool(hint))
                 return
         self.say("injected", sent)
 
@@ -127,23 +134,26 @@ class GeminiReader(ToolReader):
             return  # the client wrote it, not the model
         written = _text(content)
         if written != self.written[record["id"]]:
-            self.say("assistant", written.removeprefix(self.written[record["id"]]))
+            self.add_reply(written.removeprefix(self.written[record["id"]]))
             self.written[record["id"]] = written
         fresh = [tool for tool in tools if (record["id"], tool["id"]) not in self.issued]
         for tool in fresh:
             self.cwd = self.cwd or gemini_files.cwd_in(first_text(tool.get("args"), *_PATHS), self.project)
             self.issued[record["id"], tool["id"]] = self.issue(tool["id"], tool["name"], tool.get("args"))
+        if tokens := record.get("tokens"):
+            cached = count(tokens, "cached")
+            spent = sum(count(tokens, name) for name in ("input", "output", "thoughts", "tool")) - cached
+            self.add_usage(self.key_of(record["id"]), max(spent, 0), cached)
+        self.charge_calls(None)
         self.mark(MarkKind.TURN_END if written and not tools else MarkKind.REPLY)
         for tool in tools:
             call = self.issued[record["id"], tool["id"]]
             call.child = first_text(tool, "agentId") or call.child
             if call.outcome == Outcome.UNANSWERED and tool.get("status") in ("success", "error", "cancelled"):
-                self._result(call, tool)
+                self._result(call, tool, alone=len(tools) == 1)
 
-    def _result(self, call: Call, tool: Record) -> None:
+    def _result(self, call: Call, tool: Record, alone: bool) -> None:
         self.stamp(tool.get("timestamp"))
-        self.end_call(call)
-        call.exact = False  # an approval leaves no mark, and parallel calls all end with the slowest
         output = _response(tool.get("result"))
         self.say("tool", output)
         self.note_answer(call)
@@ -151,22 +161,43 @@ class GeminiReader(ToolReader):
             self._stopped(call, output, tool["status"])
         elif call.action == Action.SHELL:
             self._command_ended(call, output)
-        elif call.action == Action.AGENT and (
-            ending := re.search(r"(?m)^Termination Reason: (?!GOAL).*", output[:300])
-        ):
+        elif call.action == Action.AGENT and (ending := re.search(_GAVE_UP, output[:300])):
             outcome.reject(call, ending[0])
         else:
             outcome.settle(call, output, False)
+            self._take_text(call, tool, output)
+        if call.outcome == Outcome.DENIED:
+            return
+        if alone:
+            self.end_unrecorded(call)
+        else:
+            self.end_call(call)
+            waits.unknown(call)
+            call.exact = False  # parallel calls all end with the slowest
+
+    def _take_text(self, call: Call, tool: Record, output: str) -> None:
+        if call.tool == "ask_user" and output.startswith('{"answers"'):
+            self.answer(call, json.loads(output)["answers"].values())
+        elif call.tool == "complete_task":  # how a subagent hands back its answer
+            result = (tool.get("args") or {}).get("result")
+            self.add_reply(result if isinstance(result, str) else first_text(result, "response"))
+            self.mark(MarkKind.TURN_END)
+        elif call.tool == "activate_skill":
+            steps = output.partition("<instructions>")[2].rpartition("</instructions>")[0]
+            self.add_told("/" + first_text(tool.get("args"), "name"), steps)
+        else:
+            self.note_read(call, output)
 
     def _stopped(self, call: Call, output: str, status: str) -> None:
         for pattern, family in _REFUSALS:
             if refusal := re.match(pattern, output):
                 self.refuse(call, family, refusal[1] if refusal.groups() else "")
-                self.refused = family == Family.REFUSED_BY_USER
+                if family == Family.REFUSED_BY_USER:
+                    self.refused_in = call.turn
                 return
         if status == "error":
             outcome.reject(call, output)
-        elif self.refused:
+        elif self.refused_in == call.turn:
             outcome.stop(call, Outcome.INTERRUPTED, Family.SIBLING, "cancelled with another call")
         else:
             self.interrupt(call)
@@ -187,6 +218,7 @@ class GeminiReader(ToolReader):
             killed = ending["signal"] not in (None, "(none)", "0")
             printed = "" if printed == "(empty)" else printed
             outcome.settle(call, printed, bool(code) or killed, None if killed and not code else code)
+            self.note_read(call, printed)
         else:
             outcome.settle(call, output, None)  # replaced by a summary, or by the name of a file
 

@@ -9,9 +9,9 @@ from lib.jsonl import Record
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Call, LogFile, TextSink
 from pixel_retro.transcripts.hosts import opencode_store
-from pixel_retro.transcripts.hosts.reader import content_text, first_text, text, unwrap_prompt
+from pixel_retro.transcripts.hosts.fields import content_text, count, first_text, text
 from pixel_retro.transcripts.hosts.tool_reader import ToolReader
-from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind
+from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
 ACTIONS = {
     "bash": Action.SHELL, "shell": Action.SHELL, "read": Action.READ, "grep": Action.SEARCH, "glob": Action.SEARCH,
@@ -38,6 +38,8 @@ class OpenCodeReader(ToolReader):
         super().__init__(file, thorough, sink)
         self.version = ""
         self.own_command = False  # the next reply only holds a `!command` that the person ran
+        self.unattended = False  # the turn came from `opencode run`, which refuses whatever it would ask
+        self.replying_until = 0.0
 
     def records(self, skim: bool) -> Iterator[tuple[int, Record]]:
         return opencode_store.records(self.transcript.file, self.transcript.damage)
@@ -78,7 +80,7 @@ class OpenCodeReader(ToolReader):
     def _user(self, parts: list[Record]) -> None:
         texts = [(text(part["text"]), part.get("synthetic")) for part in parts if part["type"] == "text"]
         kinds = {part["type"] for part in parts}
-        typed = unwrap_prompt("\n".join(said for said, synthetic in texts if not synthetic))
+        typed = "\n".join(said for said, synthetic in texts if not synthetic).strip()
         self.own_command = any(synthetic and said == _OWN_COMMAND for said, synthetic in texts)
         if "compaction" in kinds:
             self.mark(MarkKind.COMPACTION)
@@ -86,38 +88,49 @@ class OpenCodeReader(ToolReader):
             self.mark(MarkKind.COMMAND)
         elif self.transcript.subagent:
             self.say("injected", typed)
-        elif typed or (kinds == {"file"}):
-            if typed[:1] == typed[-1:] == '"' and '"' not in typed[1:-1].replace('\\"', ""):  # from `opencode run`
-                typed = typed[1:-1].replace('\\"', '"')
-            self.add_human(typed or "[image]", f"{self.time}:{typed[:80]}")
+        elif typed or kinds == {"file"}:
+            self._typed(typed or "[image]")
         self.say("injected", "\n".join(said for said, synthetic in texts if synthetic))
+
+    def _typed(self, typed: str) -> None:
+        inside = typed[1:-1]
+        self.unattended = typed[0] == typed[-1] == '"' and " " in inside and '"' not in inside.replace('\\"', "")
+        if self.unattended:  # `opencode run` stores its argument in quotes
+            typed = inside.replace('\\"', '"')
+        self.transcript.scripted = self.unattended and (self.transcript.scripted or not self.transcript.humans)
+        self.prompt(typed, f"{self.time}:{typed[:80]}", queued=self.time < self.replying_until)
 
     def _assistant(self, message: Record) -> None:
         parts = message["parts"]
-        written = "\n".join(part["text"] for part in parts if part["type"] == "text") if self.sink else ""
+        written = "\n".join(part["text"] for part in parts if part["type"] == "text")
         if self.own_command or message.get("summary") is True:
             self.own_command = False
             self.say("injected", written)
             return
-        self.say("assistant", written)
+        self.add_reply(written)
         tools = [part for part in parts if part["type"] == "tool"]
-        calls = self._spend(message, [self._call(part) for part in tools])
+        imported = "content" in message and "streamed" not in message["time"]  # into 2.x, from 1.x
+        calls = [self._call(part) for part in tools]
+        self._spend(message, imported or "content" not in message)
         self.mark(MarkKind.REPLY)
         self.turn += 1
         self.note_copy()
         for call, part in zip(calls, tools):
             if part["state"]["status"] in ("completed", "error"):
                 self._result(call, part)
-        if ended := max(filter(None, (call.ended for call in calls)), default=None):
-            self.time = ended  # an import stamps `completed` with its own time
-        elif not calls:
+        if not calls and not imported:  # an import stamps `completed` with its own time
             self.stamp(message["time"].get("completed"))
-        self._ending(message, bool(calls))
+        self.replying_until = self.time = max([self.time, *(call.ended or 0.0 for call in calls)])
+        self._ending(message, calls)
 
-    def _ending(self, message: Record, has_calls: bool) -> None:
+    def _ending(self, message: Record, calls: list[Call]) -> None:
         error = message.get("error")
         if not error:
-            if not has_calls and message.get("finish") not in (None, "tool-calls"):
+            # In 1.x, a question that nobody can answer ends the run.
+            stopped = "content" not in message and any(
+                one.family == Family.NEEDS_APPROVAL for c in calls for one in c.faults
+            )
+            if stopped or (not calls and message.get("finish") not in (None, "tool-calls")):
                 self.mark(MarkKind.TURN_END)
         elif first_text(error, "name") == "MessageAbortedError":
             self.mark(MarkKind.INTERRUPT)
@@ -126,8 +139,18 @@ class OpenCodeReader(ToolReader):
                 MarkKind.API_ERROR, first_text(error.get("data") or error, "message") or first_text(error, "name")
             )
 
-    def _spend(self, message: Record, calls: list[Call]) -> list[Call]:
-        return calls
+    def _spend(self, message: Record, from_version_1: bool) -> None:
+        tokens = message.get("tokens") or {}
+        cache = tokens.get("cache") or {}
+        fresh, cached = count(tokens, "input") + count(cache, "write") + count(tokens, "output"), count(cache, "read")
+        if total := count(tokens, "total"):
+            output_has_reasoning = total == fresh + cached
+        else:
+            output_has_reasoning = from_version_1 and self.version.startswith(("0.", "1.0.", "1.1."))
+        if fresh:  # a response that was cut short has zeros
+            fresh += 0 if output_has_reasoning else count(tokens, "reasoning")
+            self.add_usage(f"{message['time']['created']}:{fresh}", fresh, cached)
+        self.charge_calls(None)
 
     def _call(self, part: Record) -> Call:
         state = part["state"]
@@ -144,25 +167,39 @@ class OpenCodeReader(ToolReader):
         state = part["state"]
         times, details = state.get("time") or part.get("time") or {}, state.get("metadata") or {}
         self.stamp(times.get("end") or times.get("completed"))
-        self.end_call(call)
-        call.exact = False  # an approval leaves no mark
         error = state.get("error")
         output = _error_text(error) if error else first_text(state, "output") or content_text(state.get("content"))
         self.say("tool", output)
         self.note_answer(call)
-        if state["status"] == "error":
-            self._error(call, output, first_text(error, "type"))
+        failed = state["status"] == "error"
+        if failed and self._refused(call, output, first_text(error, "type")):
+            return
+        if failed and (first_text(error, "type") == "aborted" or output.startswith(_CUT_SHORT)):
+            self.interrupt(call)
+        elif failed:
+            outcome.reject(call, output)
         elif part.get("tool") == "invalid":
             outcome.reject(call, first_text(state.get("input"), "error") or output)
         elif call.action == Action.SHELL:
             self._command_ended(call, output, details)
         else:
             outcome.settle(call, output, False)
+            self._take_text(call, output, details)
+        self.end_unrecorded(call)
+
+    def _take_text(self, call: Call, output: str, details: Record) -> None:
+        if call.tool == "question":
+            self.answer(call, (", ".join(picked) for picked in details.get("answers") or ()))
+        elif call.tool == "skill" and (folder := first_text(details, "dir", "directory")):
+            self.add_told(f"{folder}/SKILL.md", output.partition("\nBase directory for this skill")[0])
+        else:
+            self.note_read(call, output)
 
     def _command_ended(self, call: Call, output: str, details: Record) -> None:
         code = details.get("exit")
         if isinstance(code, int):
             outcome.settle(call, _without_notes(output, code), code != 0, code)
+            self.note_read(call, output)
             return
         notes = output.rpartition("_metadata>\n")[2] if output.rstrip().endswith("_metadata>") else ""
         if details.get("timeout") or "exceeding timeout" in notes:
@@ -173,16 +210,15 @@ class OpenCodeReader(ToolReader):
             call.background = bool(details.get("background")) or details.get("status") == "running"
             outcome.settle(call, output, None)
 
-    def _error(self, call: Call, message: str, kind: str) -> None:
+    def _refused(self, call: Call, message: str, kind: str) -> bool:
         family = next((family for starts, family in _REFUSALS if message.startswith(starts)), None)
         if family and kind != "tool.execution":
-            self.refuse(call, family, message.partition(_FEEDBACK)[2])
+            reason = message.partition(_FEEDBACK)[2]
+            by_itself = self.unattended and family == Family.REFUSED_BY_USER and not reason
+            self.refuse(call, Family.NEEDS_APPROVAL if by_itself else family, reason)
         elif kind == "permission.rejected":  # 2.x gives the person's reason and nothing else
             self.refuse(call, Family.REFUSED_BY_USER, message)
-        elif kind == "aborted" or message.startswith(_CUT_SHORT):
-            self.interrupt(call)
-        else:
-            outcome.reject(call, message)
+        return call.outcome == Outcome.DENIED
 
 
 def _error_text(error: Any) -> str:

@@ -2,22 +2,23 @@
 
 from __future__ import annotations
 
-import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
 
+from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import outcome
-from pixel_retro.transcripts.events import Call, LogFile
-from pixel_retro.transcripts.hosts.reader import Reader, first_text, whole
-from pixel_retro.transcripts.vocabulary import Action, Family, Outcome
+from pixel_retro.transcripts.events import Call, Human, LogFile, TurnKind
+from pixel_retro.transcripts.hosts import prompts, waits
+from pixel_retro.transcripts.hosts.fields import first_text, place, whole
+from pixel_retro.transcripts.hosts.reader import Reader
+from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
 _TARGETS = ("pattern", "filePath", "file_path", "absolute_path", "path", "dir_path", "url", "query", "symbol")
 _OLD_AND_NEW = (("oldString", "old_string", "old_str"), ("newString", "new_string", "new_str"))
 _REFUSALS = {
     Family.REFUSED_BY_USER: "refused by the user",
     Family.REFUSED_BY_RULE: "refused by a permission rule",
-    Family.REFUSED_BY_HOOK: "blocked by a hook",
     Family.NEEDS_APPROVAL: "needs an approval that nobody could give",
 }
 
@@ -35,7 +36,7 @@ class ToolReader(Reader):
         if action == Action.SHELL:
             session_cwd = self.cwd
             if folder := first_text(arguments, "workdir", "dir_path", "directory"):
-                self.cwd = folder if ":" in folder[:3] else os.path.normpath(os.path.join(self.cwd, folder))
+                self.cwd = repos.joined(self.cwd, folder)
             try:
                 return self.add_call(call_id, tool, action, first_text(arguments, "command"))
             finally:
@@ -44,22 +45,50 @@ class ToolReader(Reader):
         patched = re.search(r"\*\*\* (?:Update|Add|Delete) File: (.{1,500})", patch) if patch else None
         call = self.add_call(call_id, tool, action, target=patched[1] if patched else first_text(arguments, *_TARGETS))
         if action == Action.READ and isinstance(arguments, dict):
-            call.width = _width(arguments)
+            call.width, call.where = _width(arguments), place(arguments, "offset", "start_line", "view_range")
+        elif action == Action.SEARCH and isinstance(arguments, dict):
+            call.where = place(arguments, "path", "paths", "dir_path", "glob", "include", "include_pattern")
+        elif action == Action.AGENT and isinstance(arguments, dict):
+            call.background = arguments.get("background") is True or arguments.get("mode") == "background"
         elif action == Action.EDIT and (old := first_text(arguments, *_OLD_AND_NEW[0])):
             call.change = hash(old), hash(first_text(arguments, *_OLD_AND_NEW[1]))
         return call
 
-    def refuse(self, call: Call, family: Family, reason: str = "") -> None:
+    def end_unrecorded(self, call: Call) -> None:
+        """End a call of a host whose approvals leave no mark."""
+        held = self.held(call)
+        self.end_call(call)
+        waits.infer(call, held, edits_ask=False)  # here an edit may wait some seconds for a linter, or for a model
+
+    def refuse(self, call: Call, family: Family, reason: str = "", asked: float | None = None) -> None:
         """End a call that never ran. `reason` is what the person typed, or what a hook answered."""
-        line = _REFUSALS[family]
-        if family == Family.REFUSED_BY_HOOK and reason:
-            line += ": " + reason.strip().partition("\n")[0]
-        outcome.stop(call, Outcome.DENIED, family, line)
-        call.seconds, call.waited, call.exact = 0.0, 0.0, True
-        if family == Family.REFUSED_BY_USER:
-            call.waited = (call.ended or call.time) - call.time
-            if reason.strip():
-                self.add_human(reason.strip(), call.key + ":reason").correction = True
+        self.end_call(call)
+        by_person = family == Family.REFUSED_BY_USER
+        waits.never_ran(call, max(self.time - (asked or call.time), 0.0), by_person)
+        if family == Family.REFUSED_BY_HOOK:
+            self.block(call, reason)
+            return
+        outcome.stop(call, Outcome.DENIED, family, _REFUSALS[family])
+        if by_person and reason.strip():
+            self.add_human(reason.strip(), f"{call.key}:reason", kind=TurnKind.REFUSAL)
+
+    def answer(self, call: Call, answers: Iterable[str]) -> None:
+        """Take what the person answered to a question of the agent's."""
+        if typed := "\n".join(answers).strip():
+            self.add_human(typed, f"{call.key}:answer", kind=TurnKind.ANSWER)
+
+    def prompt(self, stored: str, key: str, queued: bool = False) -> Human | None:
+        """Take a prompt, unless it is a client's text or a slash command with no arguments."""
+        if not queued:
+            self.follow_turn(MarkKind.TURN_START)  # a refusal or a kill may have ended the turn before
+        typed = prompts.without_client_text(prompts.unwrap_prompt(stored))
+        command = re.match(r"/[\w:-]+(?:\s+|$)", typed) if typed.startswith("/") else None
+        if command:
+            self.mark(MarkKind.COMMAND)
+        if typed[command.end() if command else 0 :]:
+            return self.add_human(typed, key, queued, wrapped=stored)
+        self.say("injected", stored)
+        return None
 
     def note_copy(self) -> None:
         """Whatever is older than its session was copied into it by a fork."""
