@@ -50,7 +50,7 @@ HOMES = {
     "report": "report",
     "report.advice": "friction.advice friction.titles",
     "report.document": "retrospective.document",
-    "report.text": "retrospective.text report.coverage",
+    "report.text": "retrospective.text retrospective.sentences report.coverage",
     "report.words": "report.phrases",
     "repos": "transcripts.repos",
     "roots": "friction.pixel.roots",

@@ -8,6 +8,7 @@ from datetime import date, timedelta
 from pixel_retro.report.html import Content, Markup, tag
 
 MAX_COLUMNS = 62
+SMALL_HEIGHT = 22
 _PLOT_HEIGHT = 84
 
 
@@ -19,21 +20,27 @@ def _svg(label: str, height: int, *shapes: Content) -> Markup:
     return tag("svg", *shapes, height=height, role="img", aria_label=label)
 
 
-def by_day(counts: dict[str, int], label: str) -> tuple[Markup, int]:
-    """Draw a column for each day, quiet ones included. Also returns how many days share a column in a long window."""
+def by_day(
+    counts: dict[str, int], label: str, edges: Sequence[str] | None = None, tall: int = _PLOT_HEIGHT
+) -> tuple[Markup, int]:
+    """Draw a column for each day, quiet ones included. Also returns how many days share a column in a long window.
+
+    `edges` are days that the axis must reach, so that several charts can be compared.
+    """
     days = {date.fromisoformat(day): count for day, count in counts.items()}
-    first, last = min(days), max(days)
+    reached = [*days, *map(date.fromisoformat, edges or ())]
+    first, last = min(reached), max(reached)
     span = (last - first).days + 1
     step = 1 if span <= MAX_COLUMNS else 7 * -(-span // (7 * MAX_COLUMNS))
     totals = [0] * -(-span // step)
     for day, count in days.items():
         totals[(day - first).days // step] += count
     slot, peak, top = 1 / max(len(totals), 5), max(totals), 16
-    floor = top + _PLOT_HEIGHT
+    floor = top + tall
     shapes = [tag("line", x1=0, x2="100%", y1=floor, y2=floor)]
     for index, total in enumerate(totals):
         if total:
-            height = max(round(_PLOT_HEIGHT * total / peak), 2)
+            height = max(round(tall * total / peak), 2)
             tip = tag("title", f"{first + timedelta(index * step)}: {total}")
             place = {"x": _percent((index + 0.1) * slot), "y": floor - height}
             shapes.append(tag("rect.accent", tip, **place, width=_percent(0.8 * slot), height=height))

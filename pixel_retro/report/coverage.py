@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any, TypedDict
+from collections.abc import Iterable
+from typing import Any, TypedDict, TypeVar
 
 from lib.window import iso, local_time, parse_iso
 from pixel_retro.report import AnyReport
 from pixel_retro.report.phrases import Report, count
 from pixel_retro.report.terminal import Terminal
-from pixel_retro.transcripts.hosts import READERS
+from pixel_retro.transcripts.hosts.table import HOSTS, Gap
 from pixel_retro.transcripts.scan import Scan
+
+_Amount = TypeVar("_Amount", int, float)
 
 
 class Coverage(TypedDict):
@@ -23,6 +26,10 @@ class Coverage(TypedDict):
     files: int
     unreadable_files: int
     folders: list[str]
+    tokens: int | None
+    cached_tokens: int | None
+    not_recorded: list[Gap]
+    format_observed: bool
 
 
 def coverage(scanned: Scan[Any]) -> dict[str, Coverage]:
@@ -31,7 +38,7 @@ def coverage(scanned: Scan[Any]) -> dict[str, Coverage]:
     report: dict[str, Coverage] = {}
     for agent in scope.agents:
         read = [summary for summary in scanned.summaries if summary.file.agent == agent]
-        if not read and READERS[agent].workspace_folders(scope.cwd):
+        if not read and HOSTS[agent].in_workspace:
             continue  # a host that lives inside repositories is worth a line only where it is used
         active = [summary for summary in read if summary.active]
         last = max((summary.last for summary in read if summary.last is not None), default=None)
@@ -47,8 +54,18 @@ def coverage(scanned: Scan[Any]) -> dict[str, Coverage]:
             "files": sum(file.agent == agent for file in scanned.files),
             "unreadable_files": sum(summary.unreadable for summary in read),
             "folders": [folder for owner, folder in scope.folders if owner == agent],
+            "tokens": known_sum(summary.tokens for summary in read),
+            "cached_tokens": known_sum(summary.cached_tokens for summary in read),
+            "not_recorded": sorted(HOSTS[agent].gaps),
+            "format_observed": HOSTS[agent].observed,
         }
     return report
+
+
+def known_sum(amounts: Iterable[_Amount | None]) -> _Amount | None:
+    """Add up what is known; None if nothing is."""
+    known = [amount for amount in amounts if amount is not None]
+    return sum(known[1:], known[0]) if known else None
 
 
 def warnings(scanned: Scan[Any]) -> list[str]:
@@ -73,20 +90,34 @@ def window_text(window: AnyReport, lang: str) -> str:
 def draw_coverage(out: Terminal, report: AnyReport) -> None:
     lang = report["lang"]
     out.heading(Report.coverage(lang))
-    for agent, read in report["coverage"].items():
-        out.paragraph(coverage_text(read, lang), f"  {agent:<8}")
+    present = {agent: read for agent, read in report["coverage"].items() if read["state"] != "absent"}
+    width = max(map(len, [*present, "pixel"])) + 2
+    for agent, read in present.items():
+        out.paragraph(coverage_text(read, lang), f"  {agent:<{width}}")
     version, logs = report.get("pixel", {}).get("summary"), len(report.get("action_logs", ()))
     if version or logs:
         line = Report.pixel_line(
             lang, version=version or Report.pixel_missing(lang), logs=count(lang, logs, "log"), count=logs
         )
-        out.paragraph(line, f"  {'pixel':<8}")
+        out.paragraph(line, f"  {'pixel':<{width}}")
+    if absent := absent_text(report):
+        out.paragraph(absent, "  ", "dim")
+
+
+def absent_text(report: AnyReport) -> str:
+    absent = [agent for agent, read in report["coverage"].items() if read["state"] == "absent"]
+    return Report.absent_agents(report["lang"], agents=", ".join(absent)) if absent else ""
 
 
 def coverage_text(read: AnyReport, lang: str) -> str:
     last = local_time(parse_iso(read["last_activity"])) if read["last_activity"] else Report.never(lang)
     sessions, calls = count(lang, read["sessions"], "session"), count(lang, read["calls"], "call")
-    parts = [Report[read["state"]](lang, sessions=sessions, calls=calls, last=last)]
+    words_only = read["state"] == "fresh" and Gap.CALLS in read.get("not_recorded", ())
+    parts = [
+        (Report.fresh_words if words_only else Report[read["state"]])(lang, sessions=sessions, calls=calls, last=last)
+    ]
+    if not read.get("format_observed", True):
+        parts.append(Report.described(lang))
     if lines := read["skipped_lines"]:
         parts.append(Report.skipped(lang, lines=count(lang, lines, "line"), count=lines))
     if files := read["unreadable_files"]:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Union
 
-from lib import Refused, redact
+from lib import cli, redact, store
 from pixel_retro.report.style import STYLE
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
@@ -84,9 +84,7 @@ def write(path: str, lang: str, title: str, subtitle: str, *contents: Content) -
     )
     body = tag("main", tag("header", tag("h1", title), tag("p.soft", subtitle)), *contents)
     page = tag("html", Markup(f"<head>{head}</head>"), tag("body", body), lang=lang)
-    try:
-        with open(os.open(os.path.expanduser(path), os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as file:
-            file.write(f"<!doctype html>\n{page}\n".encode(errors="replace"))
-    except OSError as error:
-        raise Refused(f"cannot write the page {path} ({error.strerror}); name a writable file") from None
+    store.replace_own(
+        os.path.expanduser(path), f"<!doctype html>\n{page}\n", cli.PAGE_MARKER, "a page written by pixel-retro"
+    )
     print(f"page written to {redact.printable(path)}", file=sys.stderr)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pixel_retro.report import AnyReport, html
-from pixel_retro.report.coverage import coverage_text
+from pixel_retro.report.coverage import absent_text, coverage_text
 from pixel_retro.report.html import Content, Markup, folded, section, tag
 from pixel_retro.report.page_words import Page
 from pixel_retro.report.phrases import Report
@@ -14,8 +14,9 @@ def coverage(report: AnyReport) -> Markup:
     tiles = (
         tag("div.card", tag("h3", agent), tag("p.soft", coverage_text(read, lang)))
         for agent, read in report["coverage"].items()
+        if read["state"] != "absent"
     )
-    return section(Report.coverage(lang), tag("div.tiles", tiles), warnings(report))
+    return section(Report.coverage(lang), tag("div.tiles", tiles), tag("p.soft", absent_text(report)), warnings(report))
 
 
 def warnings(report: AnyReport) -> Content:

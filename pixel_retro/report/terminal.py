@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import textwrap
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from lib import cli, redact
+from lib import cli, redact, shell
 from pixel_retro.report import AnyReport
 
 _Report = TypeVar("_Report", bound=AnyReport)
@@ -16,6 +17,7 @@ DEFAULT_WIDTH = 100
 _WIDEST = 140
 _STYLES = {"bold": "1", "dim": "2", "accent": "36", "alert": "33"}
 _JOINED = "\ue000"  # stands for a space that must not break, as in a ref
+_KEPT_WHOLE = re.compile(r" #|(?<![^ (“])`[^`]{1,30}`")
 
 
 class Terminal:
@@ -46,7 +48,7 @@ class Terminal:
     def paragraph(self, text: str, lead: str = "", style: str = "") -> None:
         """Wrap text; its later lines hang under the end of `lead`."""
         lead = redact.printable(lead)
-        unbroken = redact.printable(text).replace(" #", _JOINED + "#")
+        unbroken = _KEPT_WHOLE.sub(lambda span: span[0].replace(" ", _JOINED), redact.printable(text))
         wrapped = textwrap.wrap(unbroken, max(self.width - len(lead), 10), break_on_hyphens=False) or [""]
         for index, line in enumerate(wrapped):
             start = " " * len(lead) if index else self._paint(lead, style or "dim")
@@ -54,7 +56,7 @@ class Terminal:
 
     def command(self, text: str, lead: str = "") -> None:
         """Add a command that can be pasted: where it does not fit, lines end in a backslash."""
-        words = redact.printable(text).split(" ") if "'" not in text else [redact.printable(text)]
+        words = redact.printable(text).split(" ") if "'" not in text and not shell.WINDOWS else [redact.printable(text)]
         if len(lead) + max(map(len, words)) + 2 > self.width:
             words = [" ".join(words)]  # breaking would not make it fit
         lines = [words[0]]

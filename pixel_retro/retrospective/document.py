@@ -3,32 +3,31 @@
 from __future__ import annotations
 
 import os
-import shlex
 from collections import Counter
-from collections.abc import Sequence
-from itertools import zip_longest
 from typing import cast
 
-from lib import cli, redact
-from lib.window import day_of, iso
+from lib import cli, redact, shell
+from lib.window import iso, local_day
 from pixel_retro.friction import advice, rank, titles
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding, shown
 from pixel_retro.friction.rank import EFFORT
-from pixel_retro.friction.vocabulary import Reason
-from pixel_retro.friction.words import Reasons
+from pixel_retro.friction.vocabulary import SPOKEN, Reason
+from pixel_retro.friction.waiting import section
+from pixel_retro.friction.words import Reasons, WhySetAside
 from pixel_retro.report import Document, coverage
-from pixel_retro.retrospective.schema import Item, Retro
-from pixel_retro.transcripts.hosts import READERS
+from pixel_retro.retrospective import evidence
+from pixel_retro.retrospective.schema import Item, Previous, Retro, Total
+from pixel_retro.retrospective.words import Retro as Words
+from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.vocabulary import Family
 
-MAX_REFS = 10
 MAX_LISTED = 50
 
 
-def build(analysis: Analysis, top: int = 5, tool: str = "", everything: bool = False) -> Retro:
-    """With `everything`, no list is capped."""
+def build(analysis: Analysis, top: int = 5, tool: str = "", everything: bool = False, themes: str = "") -> Retro:
+    """With `everything`, no list is capped. `themes` is the file that gave the analysis its themes."""
     scope = analysis.scan.scope
     kept = [finding for finding in analysis.findings if not finding.reason]
     dropped = [finding for finding in analysis.findings if finding.reason]
@@ -36,12 +35,16 @@ def build(analysis: Analysis, top: int = 5, tool: str = "", everything: bool = F
     leading = rank.leading(analysis.findings, top)
     others = [finding for finding in kept if not any(finding is leader for leader in leading)]
     limit = None if everything else MAX_LISTED
-    recount = command_line(scope, "recall.py", "events", scope.window.pinned(), *(["--tool", tool] if tool else []))
+    options = {"--tool": tool, "--topic": analysis.topic, "--themes": "FILE" if themes == "-" else themes}
+    narrowing = [word for flag, value in options.items() if value for word in (flag, value)]
+    narrowing += [word for name in scope.exclude for word in ("--exclude", name)]
+    recount = command_line(scope, "recall.py", "events", scope.window.pinned(), *narrowing)
     listed = _capped(others, limit)
 
     def items(found: list[Finding]) -> list[Item]:
-        return [item(finding, scope.lang, recount, everything) for finding in found]
+        return [{**item(one, scope.lang, recount, everything), "previous": _previous(analysis, one)} for one in found]
 
+    time = analysis.time or section.section((), analysis.scan)
     by_reason: Counter[str] = Counter()
     for finding in dropped:
         by_reason[Reasons[finding.reason](scope.lang)] += len(finding.occurrences)
@@ -52,6 +55,12 @@ def build(analysis: Analysis, top: int = 5, tool: str = "", everything: bool = F
         "findings": items(leading),
         "also_seen": items(listed),
         "dropped": items(dropped[:limit]),
+        "successes": items(list(analysis.successes)),
+        "total": _total(leading),
+        "time": time if everything else section.shortened(time),
+        "topic": analysis.topic or None,
+        "notes": list(analysis.notes),
+        "excluded": list(scope.exclude),
         "omitted": {"also_seen": len(others) - len(listed), "dropped": len(dropped) - len(dropped[:limit])},
         "dropped_by_reason": dict(by_reason.most_common()),
         "by_day": _by_day(kept),
@@ -67,8 +76,8 @@ def item(finding: Finding, lang: str, recount: str, everything: bool = False) ->
     """Describe one finding; every text in it is masked."""
     example, advised = finding.example, advice.advise(finding, lang)
     total = len(finding.occurrences)
-    limit = None if everything else MAX_REFS
-    refs = [one.ref for one in finding.occurrences if one.ref] if everything else _spread_refs(finding)
+    limit = None if everything else evidence.MAX_REFS
+    refs = [one.ref for one in (evidence.spread(finding, limit) if limit else finding.occurrences) if one.ref]
     invocation_ids = [redact.one_line(one.invocation_id) for one in finding.occurrences if one.invocation_id][:limit]
     described: Item = {
         "id": finding.id,
@@ -87,6 +96,9 @@ def item(finding: Finding, lang: str, recount: str, everything: bool = False) ->
             "per_occurrence": round(finding.turns / total, 2),
             "turns": finding.turns,
             "seconds": round(finding.seconds, 1),
+            "minutes": finding.minutes,
+            "tokens": finding.tokens,
+            "cached_tokens": finding.cached_tokens,
         },
         "score": finding.score,
         "confidence": finding.confidence,
@@ -98,11 +110,14 @@ def item(finding: Finding, lang: str, recount: str, everything: bool = False) ->
         },
         "proposal": advised.proposal,
         "rule": advised.rule,
+        "fix_size": advised.size,
         "effort": EFFORT[finding.kind],
         "route": next(
             (one.subject for one in finding.occurrences if one.family == Family.SLOW_READ and one.subject), None
         ),
         "regression": finding.regression,
+        "evidence": evidence.excerpts(finding, lang),
+        "by_day": _by_day([finding]),
         "refs": refs,
         "invocation_ids": invocation_ids,
         "last_seen": iso(finding.last_seen),
@@ -119,6 +134,8 @@ def item(finding: Finding, lang: str, recount: str, everything: bool = False) ->
     described.update(cast(Item, finding.extras))
     if finding.reason:
         described["reason"] = Reasons[finding.reason](lang)
+    elif finding.set_aside:
+        described["reason"] = WhySetAside[finding.set_aside](lang)
     return described
 
 
@@ -128,24 +145,41 @@ def command_line(scope: Scope, script: str, *arguments: str) -> str:
     words = [*program, *arguments]
     for flag, folders in (("--home", scope.homes), ("--root", scope.roots)):
         words += [word for folder in folders for word in (flag, _shortest(folder, scope.cwd))]
-    if len(scope.agents) < len(READERS):
+    if len(scope.agents) < len(HOSTS):
         words += ["--agent", ",".join(scope.agents)]
-    return shlex.join([*words, "--repo", scope.repo] if scope.repo else words)
+    return shell.spell([*words, "--repo", scope.repo] if scope.repo else words)
 
 
 def brief(report: Document) -> Document:
-    """Shorten all but the leading findings to a few keys each, for a reader with little room."""
-    keys = ("id", "title", "occurrences", "sessions")
+    """Shorten all but the leading findings to a few keys each, and the whole to what an agent can read at once."""
+    keys = ("id", "title", "occurrences", "sessions", "reason")
     repeated = [item for item in report["also_seen"] if item["occurrences"] > 1]
-    return {
+    short = {
         **report,
-        "also_seen": [{**{key: item[key] for key in keys}, "refs": item["refs"][:1]} for item in repeated],
+        "also_seen": [{**{key: one[key] for key in keys if key in one}, "refs": one["refs"][:1]} for one in repeated],
         "dropped": [],
         "omitted": {
             "also_seen": report["omitted"]["also_seen"] + len(report["also_seen"]) - len(repeated),
             "dropped": report["omitted"]["dropped"] + len(report["dropped"]),
         },
     }
+    return cli.bounded(short, Words.rest(report["lang"]), keep=("findings", "moments"))
+
+
+def _total(findings: list[Finding]) -> Total:
+    minutes = coverage.known_sum(finding.minutes for finding in findings)
+    return {
+        "occurrences": sum(len(finding.occurrences) for finding in findings),
+        "said": sum(one.family in SPOKEN for finding in findings for one in finding.occurrences),
+        "minutes": minutes and round(minutes, 1),
+        "tokens": coverage.known_sum(finding.tokens for finding in findings),
+        "cached_tokens": coverage.known_sum(finding.cached_tokens for finding in findings),
+    }
+
+
+def _previous(analysis: Analysis, finding: Finding) -> Previous | None:
+    counts = (analysis.previous or {}).get(finding.id)
+    return {"occurrences": counts[0], "sessions": counts[1]} if counts else None
 
 
 def _verdict(finding: Finding) -> str:
@@ -166,16 +200,5 @@ def _shortest(path: str, cwd: str) -> str:
     return path if below.startswith("-") else below
 
 
-def _spread_refs(finding: Finding) -> list[str]:
-    """Return a few refs, the quoted one first, from as many sessions as possible."""
-    by_session: dict[str, list[str]] = {finding.example.session: [finding.example.ref]}
-    for one in reversed(finding.occurrences):
-        if one is not finding.example:
-            by_session.setdefault(one.session, []).append(one.ref)
-    rounds: Sequence[list[str]] = [refs[:MAX_REFS] for refs in list(by_session.values())[: MAX_REFS + 1]]
-    return [ref for refs in zip_longest(*rounds) for ref in refs if ref][:MAX_REFS]
-
-
 def _by_day(findings: list[Finding]) -> dict[str, int]:
-    days = Counter(int(one.time // 86400) for finding in findings for one in finding.occurrences)
-    return {day_of(day * 86400): days[day] for day in sorted(days)}
+    return dict(sorted(Counter(local_day(one.time) for finding in findings for one in finding.occurrences).items()))

@@ -2,33 +2,43 @@
 
 from __future__ import annotations
 
-from pixel_retro.report import Document, charts, html
-from pixel_retro.report.coverage import window_text
+from pixel_retro.report import AnyReport, Document, charts, html
 from pixel_retro.report.html import Content, Markup, fields, folded, join, prose, section, tag
 from pixel_retro.report.page_parts import coverage
 from pixel_retro.report.page_words import Page
-from pixel_retro.report.phrases import Report, count
-from pixel_retro.retrospective import text
+from pixel_retro.report.phrases import Report
+from pixel_retro.retrospective import sentences
+from pixel_retro.retrospective.words import Retro
 
 
 def write(path: str, report: Document) -> None:
     lang = report["lang"]
-    narrowed = [Report[f"only_{key}"](lang, **{key: report[key]}) for key in ("tool", "repo") if report[key]]
     session = [report["session"]["ref"]] if "session" in report else []
-    cards = [_finding(number, item, lang) for number, item in enumerate(report["findings"], 1)]
+    span = (min(report["by_day"]), max(report["by_day"])) if report["by_day"] and not session else None
+    cards = [_finding(number, item, lang, span) for number, item in enumerate(report["findings"], 1)]
+    waits = html.bullets(sentences.time_lines(report["time"], lang))
+    listed = report["findings"] + report["also_seen"]
     html.write(
         path,
         lang,
         "pixel-retro",
-        " · ".join([*session, window_text(report["window"], lang), *narrowed]),
+        " · ".join([*session, sentences.scope_text(report)]),
         tag("p.alert", Report.sample(lang)) if report.get("sample") else None,
-        section(Report.experiments_due(lang), html.bullets(due["line"] for due in report.get("experiments", ()))),
-        coverage(report),
+        tag("p.lead", prose(sentences.summary(report))),
+        [tag("p.alert", prose(note)) for note in report["notes"]],
+        section(Retro.findings(lang), cards),
+        section(Retro.experiments_due(lang), html.bullets(due["line"] for due in report.get("experiments", ()))),
+        section(Retro.successes(lang), _card(_line(item, lang) for item in report["successes"])),
+        section(Retro.time(lang), waits and tag("div.card", waits)),
         _moments(report) if session else _by_day(report),
-        section(Report.findings(lang), cards or tag("p.card", prose(text.empty_outcome(report)))),
-        section(Report.also_seen(lang), _rows(report["also_seen"], report["omitted"]["also_seen"], lang)),
-        section(Report.dropped(lang), _dropped(report)),
-        section(Report.open_ref(lang).rstrip(" :"), tag("pre", text.show_command(report)) if cards else None),
+        section(Retro.also_seen(lang), _also_seen(report)),
+        section(Retro.dropped(lang), _dropped(report)),
+        coverage(report),
+        section(
+            Retro.look_closer(lang),
+            [tag("p", Retro.open_ref(lang, ref=item["ledger_item"]["ref"])) for item in listed[:1]],
+            tag("pre", sentences.show_command(report)) if listed else None,
+        ),
     )
 
 
@@ -62,60 +72,70 @@ def _moments(report: Document) -> Markup:
     return section(Session.moments(lang), rows and tag("div.card.rows", rows))
 
 
-def _finding(number: int, item: Document, lang: str) -> Markup:
+def _finding(number: int, item: Document, lang: str, span: tuple[str, str] | None) -> Markup:
+    trend = span and charts.by_day(item["by_day"], Page.trend(lang), span, charts.SMALL_HEIGHT)[0]
     return tag(
         "article.card",
-        tag("h3", f"{number}. ", prose(item["title"])),
-        tag("p.soft", text.facts_text(item, lang)),
-        tag("p.alert", Report.regression(lang)) if item["regression"] else None,
-        _story(item, lang),
-        folded(f"{Report.evidence(lang)} · {text.evidence_text(item, lang)}", _evidence(item, lang)),
+        tag("h3", f"{number}. ", prose(item["title"]), tag("span.soft", f" [{item['id']}]")),
+        tag("p.soft", sentences.facts_text(item, lang)),
+        tag("p.alert", Retro.regression(lang)) if item["regression"] else None,
+        _story(item, lang, trend),
+        folded(Retro.evidence(lang), _evidence(item, lang)),
     )
 
 
-def _story(item: Document, lang: str) -> Markup:
-    command, recovery = item["symptom"]["command"], item["recovery"]
-    worked = text.recovery_command(item)
-    symptom = "\n".join(filter(None, [command and f"$ {command}", item["symptom"]["error"]]))
+def _story(item: AnyReport, lang: str, trend: Content = None) -> Markup:
+    examples = [
+        tag(
+            "pre",
+            tag("span.soft", excerpt["ref"]),
+            "".join(f"\n{line}" for line in sentences.excerpt_lines(excerpt, lang)),
+        )
+        for excerpt in item["evidence"]
+    ]
     return fields(
-        (Report.symptom(lang), symptom and tag("pre", symptom)),
-        (Report.recovery(lang), recovery and [prose(recovery["how"]), worked and tag("pre", worked)]),
-        (Report.route(lang), item["route"]),
-        (Report.proposal(lang), prose(item["proposal"])),
-        (Report.note(lang), [tag("p", prose(remark)) for remark in item["remarks"]]),
+        (Retro.proposal(lang), prose(item["proposal"])),
+        (Retro.recovery(lang), item["recovery"] and prose(item["recovery"]["how"])),
+        (Retro.route(lang), item["route"]),
+        (Retro.examples(lang), examples),
+        (Page.trend(lang), trend),
+        (Retro.note(lang), [tag("p", prose(remark)) for remark in item["remarks"]]),
     )
 
 
-def _evidence(item: Document, lang: str) -> Markup:
+def _evidence(item: AnyReport, lang: str) -> Markup:
     left = item["occurrences"] - max(len(item["refs"]), len(item["invocation_ids"]))
     refs = [tag("code", ref) for ref in item["refs"] + item["invocation_ids"]]
     return fields(
-        (Page.refs(lang), tag("div.refs", refs, Report.more(lang, count=left) if left > 0 else None)),
+        (Retro.places(lang), tag("div.refs", refs, Retro.more(lang, count=left) if left > 0 else None)),
         (Page.fingerprints(lang), tag("pre", "\n".join(item["fingerprints"]))),
-        (Report.recount(lang), tag("pre", item["recount"])),
+        (Retro.recount(lang), tag("pre", item["recount"])),
     )
 
 
-def _line(item: Document, lang: str) -> Markup:
-    size = f" · {item['occurrences']}× · {count(lang, item['sessions'], 'session')}"
-    return folded([prose(item["title"]), tag("span.soft", size)], _story(item, lang), _evidence(item, lang))
+def _line(item: AnyReport, lang: str) -> Markup:
+    size = tag("span.soft", f" · {sentences.evidence_text(item, lang)}")
+    return folded([prose(item["title"]), size], _story(item, lang), _evidence(item, lang))
 
 
-def _rows(items: list[Document], omitted: int, lang: str) -> Content:
-    repeated = [_line(item, lang) for item in items if item["occurrences"] > 1]
-    once = [_line(item, lang) for item in items if item["occurrences"] == 1]
-    rest = once and folded(tag("span.soft", Report.seen_once(lang, count=len(once))), once)
-    more = tag("p.soft", Report.omitted(lang, count=omitted)) if omitted else None
-    return tag("div.card.rows", repeated, rest, more) if items else None
+def _card(rows: Content, omitted: int = 0, lang: str = "") -> Content:
+    body = join(rows)
+    return body and tag("div.card.rows", body, tag("p.soft", Retro.omitted(lang, count=omitted)) if omitted else None)
+
+
+def _also_seen(report: Document) -> Content:
+    lang, items = report["lang"], report["also_seen"]
+    repeated = sentences.by_reason((item for item in items if item["occurrences"] > 1), lang)
+    rows = [tag("div", tag("p.soft", why), (_line(item, lang) for item in group)) for why, group in repeated.items()]
+    if once := [_line(item, lang) for item in items if item["occurrences"] == 1]:
+        rows.append(folded(tag("span.soft", Retro.seen_once(lang, count=len(once))), once))
+    return _card(rows, report["omitted"]["also_seen"], lang)
 
 
 def _dropped(report: Document) -> Content:
     lang = report["lang"]
-    rows = join(
-        folded(
-            f"{occurrences}× {reason}", (_line(item, lang) for item in report["dropped"] if item["reason"] == reason)
-        )
-        for reason, occurrences in report["dropped_by_reason"].items()
+    rows = (
+        folded(f"{times}× {reason}", (_line(item, lang) for item in report["dropped"] if item["reason"] == reason))
+        for reason, times in report["dropped_by_reason"].items()
     )
-    more = report["omitted"]["dropped"]
-    return rows and tag("div.card.rows", rows, tag("p.soft", Report.omitted(lang, count=more)) if more else None)
+    return _card(rows, report["omitted"]["dropped"], lang)

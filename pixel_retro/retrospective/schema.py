@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TypedDict
 
 from pixel_retro.friction.vocabulary import Kind, Signal
+from pixel_retro.friction.waiting.section import TimeSection
 from pixel_retro.report import Document
 from pixel_retro.report.coverage import Coverage
 
@@ -13,6 +14,33 @@ class Cost(TypedDict):
     per_occurrence: float
     turns: int
     seconds: float
+    minutes: float | None
+    tokens: int | None
+    cached_tokens: int | None
+
+
+class Total(TypedDict):
+    """What the leading findings cost in all."""
+
+    occurrences: int
+    said: int  # of the occurrences, those in which the person had to say something again
+    minutes: float | None
+    tokens: int | None
+    cached_tokens: int | None
+
+
+class Previous(TypedDict):
+    occurrences: int
+    sessions: int
+
+
+class Excerpt(TypedDict):
+    ref: str
+    time: str | None
+    command: str | None
+    error: str | None
+    said: str | None
+    then: str | None
 
 
 class Item(TypedDict, total=False):
@@ -46,6 +74,10 @@ class Item(TypedDict, total=False):
     remarks: list[str]
     ledger_item: Document
     reason: str
+    fix_size: str | None
+    previous: Previous | None
+    evidence: list[Excerpt]
+    by_day: dict[str, int]
 
 
 class Retro(TypedDict):
@@ -55,6 +87,12 @@ class Retro(TypedDict):
     findings: list[Item]
     also_seen: list[Item]
     dropped: list[Item]
+    successes: list[Item]
+    total: Total
+    time: TimeSection
+    topic: str | None
+    notes: list[str]
+    excluded: list[str]
     omitted: dict[str, int]
     dropped_by_reason: dict[str, int]
     by_day: dict[str, int]

@@ -29,7 +29,7 @@ def test_help_ends_with_examples_and_wrong_usage_is_one_line(script):
         (["yesterday"], "use 90m, 24h"),
         (["2026-03-02..2026-03-01"], "must come after"),
         (["--home", "/no/such"], "/no/such: no such folder"),
-        (["--agent", "cursor"], "use claude, codex"),
+        (["--agent", "emacs"], "use claude, codex"),
         (["--jobs", "0"], "above 0"),
         (["9" * 20_000], "limit"),
     ],
@@ -43,8 +43,8 @@ def test_no_transcripts_a_quiet_window_and_a_clean_one_read_differently(scratch_
     empty = run("retro.py").stdout
     assert "--demo" in empty and str(scratch_home / ".codex" / "sessions") in "".join(empty.split())
     write(scratch_home, "pi", say("Go."), sh("ls"))
-    assert "No activity in this window" in run("retro.py").stdout
-    assert "1 session and 1 call: no change warranted" in run("retro.py", "all").stdout
+    assert "No activity in this period" in run("retro.py").stdout
+    assert "1 session and 1 tool call: no change warranted" in run("retro.py", "all").stdout
     assert [path.name for path in scratch_home.iterdir()] == [".pi"]
 
 

@@ -14,17 +14,17 @@ from lib.shell import parse
 from pixel_retro.friction import advice, titles
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding, Occurrence, Recovery
-from pixel_retro.friction.vocabulary import Remedy
+from pixel_retro.friction.vocabulary import SPOKEN, Remedy, Signal
 from pixel_retro.report import Document
 from pixel_retro.report.phrases import Report, count
-from pixel_retro.retrospective import text
+from pixel_retro.retrospective import sentences
 from pixel_retro.retrospective.public import safe_words, scrub
 from pixel_retro.retrospective.public.words import Public
+from pixel_retro.retrospective.words import Retro
 from pixel_retro.transcripts.vocabulary import Family
 
 _COUNTS = ("signal", "kind", "occurrences", "sessions", "repos", "agents", "cost", "score", "confidence", "effort")
 _COVERAGE = ("state", "sessions", "calls", "skipped_lines", "subagents", "human_turns", "files", "unreadable_files")
-_SPOKEN = (Family.CORRECTION, Family.COMPLAINT)
 _NAMED_BY_SUBJECT = (
     Family.MISSING_PROGRAM,
     Family.MISSING_MODULE,
@@ -33,11 +33,8 @@ _NAMED_BY_SUBJECT = (
     Family.OLD_NAME,
     Family.CALL_LOOP,
 )
-_FREE_TEXT = (
-    Family.SEARCH_LOOP,
-    Family.CALL_LOOP,
-    Family.REWORK,
-)  # their fingerprints end in `: ` and a pattern or a file's name
+# Their fingerprints end in `: ` and a pattern or a file's name.
+_FREE_TEXT = (Family.SEARCH_LOOP, Family.CALL_LOOP, Family.REWORK)
 
 
 def build(analysis: Analysis, report: Document) -> Document:
@@ -85,19 +82,21 @@ def _item(finding: Finding, private: Document, names: set[str], lang: str) -> Do
     """Word the finding again from its scrubbed copy; only the counts come from the private report."""
     clean = _scrubbed(finding, names)
     example = clean.example
-    spoken = example.family in _SPOKEN
+    spoken = example.family in SPOKEN
     # In a session's retro, what earlier sessions saw also bears on the advice.
     earlier = [example] * private.get("earlier", {}).get("occurrences", 0)
     whole = replace(clean, occurrences=clean.occurrences + earlier)
     whole.example, whole.recoveries = example, clean.recoveries
-    proposal = Public.written(lang) if private.get("already_written") else advice.proposal(whole, lang)
+    repeated = example.signal in (Signal.REPEATED, Signal.THEME)  # its usual title and fix quote the person
+    fixed = Public.written if private.get("already_written") else Public.said_fix if repeated else None
+    proposal = fixed(lang) if fixed else advice.proposal(whole, lang)
     route = (private["route"] or "").partition(":")[0].split(", ")
     item: Document = {
         "fingerprint": example.fingerprint,
         "fingerprints": clean.fingerprints,
         **{key: private[key] for key in _COUNTS},
         "tool": example.tool or None,
-        "title": titles.title(clean, lang),
+        "title": Public.said(lang) if repeated else titles.title(clean, lang),
         "symptom": {"command": example.command, "error": Public.not_quoted(lang) if spoken else example.error},
         "recovery": clean.recovery
         and {"command": clean.recovery[0].command, "count": clean.recovery[1], "how": titles.recovery(clean, lang)},
@@ -138,11 +137,11 @@ def _occurrence(real: Occurrence, private: set[str]) -> Occurrence:
     blamed, _, error = real.fingerprint.partition("|")
     tool = real.tool and scrub.program(real.tool)
     subject = scrub.subject(real.subject, tool) if real.family in _NAMED_BY_SUBJECT else scrub.BLANK
-    name = "correction" if real.family == Family.CORRECTION else scrub.name(blamed, real.tool)
+    name = real.family if real.family in SPOKEN - {Family.COMPLAINT} else scrub.name(blamed, real.tool)
     if real.family in _FREE_TEXT:
         error = f"{error.partition(': ')[0]}: {scrub.BLANK}"
-    error = scrub.BLANK if real.family in _SPOKEN else scrub.error(error, {tool, subject, *name.split()}, private)
-    command = "" if real.family in _SPOKEN else scrub.command(real.command, blamed)
+    error = scrub.BLANK if real.family in SPOKEN else scrub.error(error, {tool, subject, *name.split()}, private)
+    command = "" if real.family in SPOKEN else scrub.command(real.command, blamed)
     return Occurrence(
         real.signal, real.family, f"{name}|{error}", "", tool, command, error, 0.0, scrub.BLANK,
         host_tool=real.host_tool, subject=subject,
@@ -165,7 +164,7 @@ def _recovery(real: Recovery, failed: Occurrence) -> Recovery:
 def _draft(item: Document, public: Document) -> Iterator[str]:
     lang = public["lang"]
     symptom, recovery, earlier = item["symptom"], item["recovery"], item.get("earlier", {})
-    evidence = text.evidence_text(item, lang)
+    evidence = sentences.evidence_text(item, lang)
     if earlier.get("sessions"):
         times, sessions = count(lang, earlier["occurrences"], "occurrence"), count(lang, earlier["sessions"], "session")
         evidence += f" ({Public.earlier(lang, times=times, sessions=sessions)})"
@@ -173,15 +172,15 @@ def _draft(item: Document, public: Document) -> Iterator[str]:
     fields = {
         Public.kind(lang): f"{item['kind']} ({item['signal']})",
         Public.version(lang): version and f"pixel {version}",
-        Report.evidence(lang): evidence,
-        Report.recovery(lang): recovery and recovery["how"],
-        Report.route(lang): item["route"],
-        Report.proposal(lang): item["proposal"],
+        Retro.evidence(lang): evidence,
+        Public.recovery(lang): recovery and recovery["how"],
+        Retro.route(lang): item["route"],
+        Retro.proposal(lang): item["proposal"],
     }
     yield from (f"## {item['title']}", "", "```text")
     yield from filter(None, (symptom["command"] and f"$ {symptom['command']}", symptom["error"]))
     if recovery and recovery["command"] not in (symptom["command"], scrub.BLANK):
-        yield from ("", f"# {Report.recovery(lang)}", f"$ {recovery['command']}")
+        yield from ("", f"# {Public.recovery(lang)}", f"$ {recovery['command']}")
     yield from ("```", "")
     yield from (Public.field(lang, label=label, text=said) for label, said in fields.items() if said)
     yield from ("", _what_was_read(public))

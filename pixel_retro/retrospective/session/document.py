@@ -10,7 +10,8 @@ from lib.window import iso
 from pixel_retro.fixes import instructions
 from pixel_retro.friction import collect, titles
 from pixel_retro.friction.model import Finding, Occurrence, shown
-from pixel_retro.friction.vocabulary import Reason
+from pixel_retro.friction.said.turns import Turn
+from pixel_retro.friction.vocabulary import SPOKEN, Reason
 from pixel_retro.report import Document
 from pixel_retro.retrospective import document
 from pixel_retro.retrospective.schema import Retro
@@ -19,7 +20,7 @@ from pixel_retro.retrospective.session.review import Review
 from pixel_retro.retrospective.session.words import Session
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scan import Scan, Summary
-from pixel_retro.transcripts.vocabulary import Family, MarkKind
+from pixel_retro.transcripts.vocabulary import MarkKind
 
 HUMAN_CHARS = 300
 
@@ -31,6 +32,8 @@ def describe(done: Review, report: Retro) -> Document:
     main, part = next((pair for pair in scanned.results if not pair[0].subagent), scanned.results[0])
     name = f"{choice.agent}:{main.file.short_id}"
     moments = _moments(done.analysis, done.secrets)
+    for moment in (moment for moment in moments if moment["type"] == "human"):
+        moment["said_earlier"] = _said_earlier(done.said_before.get(moment["ref"], []))
     last = max(summary.last or 0.0 for summary, _ in scanned.results)
     recount = document.command_line(scope, "recall.py", "events", "--session", name)
     for item in (*report["findings"], *report["also_seen"], *report["dropped"]):
@@ -66,6 +69,11 @@ def describe(done: Review, report: Retro) -> Document:
         "verdict": Session.verdict(scope.lang) if clean else None,
         "skill_folder": os.path.realpath(cli.SKILL_FOLDER),
     }
+
+
+def _said_earlier(turns: list[Turn]) -> Document | None:
+    newest = {(turn.agent, turn.session): turn.ref for turn in turns}
+    return {"occurrences": len(turns), "sessions": len(newest), "refs": [*newest.values()][::-1][:3]} if turns else None
 
 
 def _skill(skill: instructions.Skill) -> Document:
@@ -108,7 +116,7 @@ def _events(
             summary.created,
             {"type": "subagent", "calls": summary.calls},
         )
-    spoken = {item.turn: finding for item, finding in met if item.family in (Family.CORRECTION, Family.COMPLAINT)}
+    spoken = {item.turn: finding for item, finding in met if item.family in SPOKEN}
     for human, seconds in part.humans:
         facts: Document = {"type": "human", "text": short(human.text, HUMAN_CHARS), "correction": human.correction}
         facts |= {"mid_turn": human.mid_turn, "agent_seconds": round(seconds), **about(spoken.get(human.turn))}
@@ -119,7 +127,7 @@ def _events(
         )
         yield mark.turn, mark.time, {"type": mark.kind, **facts}
     for item, finding in met:
-        if item.family not in (Family.CORRECTION, Family.COMPLAINT):
+        if item.family not in SPOKEN:
             facts = {
                 "type": "friction",
                 "signal": item.signal,

@@ -3,24 +3,26 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
-from lib import Refused, redact
+from lib import Refused
 from lib.window import Window
 from pixel_retro.friction import collect
 from pixel_retro.friction.model import Finding, Occurrence
+from pixel_retro.friction.said import recount
+from pixel_retro.friction.said.turns import Turn, gathered
 from pixel_retro.report.phrases import count
 from pixel_retro.retrospective.session import reading
 from pixel_retro.retrospective.session.reading import Choice
 from pixel_retro.retrospective.session.words import Session
-from pixel_retro.transcripts import hosts, lookup, repos
+from pixel_retro.transcripts import lookup, repos
 from pixel_retro.transcripts.scan import Summary, scan
 from pixel_retro.transcripts.scope import Scope
 
 _EARLIER_REFS = 5
-_MAX_SECRETS = 500
 
 
 class Review(NamedTuple):
@@ -29,6 +31,7 @@ class Review(NamedTuple):
     compared: int  # how many earlier sessions
     wider: list[Finding]  # over this session and the earlier ones
     secrets: set[str]  # values that the session gave as secrets, to mask where they recur bare
+    said_before: Mapping[str, list[Turn]] = {}  # for a turn's ref, the earlier sessions' turns that ask the same
 
 
 def review(name: str, scope: Scope, tool: str = "") -> Review:
@@ -69,31 +72,18 @@ def review(name: str, scope: Scope, tool: str = "") -> Review:
     found = collect.gather([part.detected for _, part in scanned.results], logs, own)
     compared = {(summary.file.agent, scanned.top_of(summary.session)) for summary in earlier}
 
-    def counts(item: Occurrence) -> bool:
+    def counts(item: Occurrence | Turn) -> bool:
         session = item.agent, scanned.top_of(item.session)
         return session == choice[:2] or (session in compared and item.time <= last and scope.window.holds(item.time))
 
     groups = collect.findings_of(list(filter(counts, found)), scanned, tool)
-    secrets = _secrets(members)
-    findings = [finding for group in groups if (finding := _own_share(group, choice, scope.lang, secrets))]
+    findings = [finding for group in groups if (finding := _own_share(group, choice, scope.lang))]
     findings.sort(key=lambda finding: (finding.extras["confidence"] == "low", -finding.score))
-    return Review(collect.Analysis(own, findings, logs), choice, len(compared), groups, secrets)
-
-
-def _secrets(members: list[Summary]) -> set[str]:
-    """Read the session again: keeping every command of every session for this would cost far more."""
-    found: set[str] = set()
-    for transcript in (hosts.read(summary.file) for summary in members):
-        for said in (*(human.text for human in transcript.humans), *(call.command for call in transcript.calls)):
-            found |= redact.secrets_in(said) if len(found) < _MAX_SECRETS else set()
-    return found
-
-
-def _masked(item: Occurrence, secrets: set[str]) -> Occurrence:
-    way = item.recovery and item.recovery._replace(command=redact.mask(item.recovery.command, secrets))
-    return replace(
-        item, command=redact.mask(item.command, secrets), error=redact.mask(item.error, secrets), recovery=way
-    )
+    turns = list(filter(counts, gathered((part.detected.turns for _, part in scanned.results), scanned)))
+    own_turns = [turn for turn in turns if (turn.agent, turn.session) == choice[:2]]
+    before = recount.said_before(own_turns, [turn for turn in turns if (turn.agent, turn.session) != choice[:2]])
+    secrets = {secret for summary in members for secret in summary.secrets}
+    return Review(collect.Analysis(own, findings, logs), choice, len(compared), groups, secrets, before)
 
 
 def _is_earlier(summary: Summary, last: float, scope: Scope) -> bool:
@@ -102,13 +92,13 @@ def _is_earlier(summary: Summary, last: float, scope: Scope) -> bool:
     return in_time and (not scope.repo or repos.is_wanted(scope.repo, summary.repo, summary.remote))
 
 
-def _own_share(group: Finding, choice: Choice, lang: str, secrets: set[str]) -> Finding | None:
+def _own_share(group: Finding, choice: Choice, lang: str) -> Finding | None:
     """Split a cause's occurrences into this session's, which make the finding, and the earlier ones."""
-    own = [_masked(item, secrets) for item in group.occurrences if (item.agent, item.session) == choice[:2]]
+    own = [item for item in group.occurrences if (item.agent, item.session) == choice[:2]]
     if not own:
         return None
     before = Finding(group.id, [item for item in group.occurrences if (item.agent, item.session) != choice[:2]])
-    finding = Finding(group.id, own, group.kind, group.reason, whole=group)
+    finding = Finding(group.id, own, group.kind, group.reason, whole=group, named_in=group.named_in)
     newest = {item.session: item.ref for item in before.occurrences}
     earlier = {
         "occurrences": len(before.occurrences),

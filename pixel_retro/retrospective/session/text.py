@@ -5,8 +5,9 @@ from __future__ import annotations
 from pixel_retro.report import Document, coverage
 from pixel_retro.report.phrases import Report, count
 from pixel_retro.report.terminal import Terminal
-from pixel_retro.retrospective import text
+from pixel_retro.retrospective import sentences, text
 from pixel_retro.retrospective.session.words import Session
+from pixel_retro.retrospective.words import Retro
 
 _LONG_WORK_SECONDS = 300
 
@@ -31,24 +32,15 @@ def draw(out: Terminal, report: Document, everything: bool = False) -> None:
         out.heading(Session.moments(lang))
         _draw_moments(out, report["moments"], lang)
     if report["findings"]:
-        out.heading(Report.findings(lang))
+        out.heading(Retro.findings(lang))
     for number, item in enumerate(report["findings"], 1):
         out.blank()
         text.draw_finding(out, number, item, lang, everything)
-    if report["also_seen"]:
-        out.heading(Report.also_seen(lang))
-    for item in report["also_seen"]:
-        out.paragraph(f"{item['title']} · {item['occurrences']}× · {' '.join(item['remarks'])}", f"  [{item['id']}] ")
-    if left := report["omitted"]["also_seen"]:
-        out.paragraph(Report.omitted(lang, count=left), "  ", "dim")
-    if report["dropped"]:
-        out.heading(Report.dropped(lang))
-    for reason, occurrences in report["dropped_by_reason"].items():
-        refs = [ref for item in report["dropped"] if everything and item["reason"] == reason for ref in item["refs"]]
-        out.paragraph(" · ".join([reason, *refs]), f"  {occurrences:>4}× ")
-    out.blank()
-    out.paragraph(Report.open_ref(lang))
-    out.command(text.show_command(report), "  ")
+    text.draw_also_seen(out, report, everything)
+    text.draw_dropped(out, report, everything)
+    out.heading(Retro.look_closer(lang))
+    out.paragraph(Retro.open_ref(lang, ref=f"{session['ref']} #1"), "  ")
+    out.command(sentences.show_command(report), "    ")
     ending = "judge" if report["findings"] else "clean" if report["verdict"] else "incomplete"
     out.blank()
     for sentence in Session[ending](lang, calls=count(lang, read["calls"], "call"), verdict=report["verdict"]).split(
@@ -71,7 +63,7 @@ def _draw_moments(out: Terminal, moments: list[Document], lang: str) -> None:
 
 def moment_label(moment: Document, lang: str) -> str:
     if moment["type"] == "friction":
-        return str(moment["signal"])
+        return Session.problem(lang)
     return (Session.correction if moment.get("correction") else Session[moment["type"]])(lang)
 
 
@@ -80,6 +72,9 @@ def moment_lines(moment: Document, lang: str) -> list[str]:
     if moment["type"] == "human":
         seconds = moment["agent_seconds"]
         worked = f" {Session.worked(lang, minutes=round(seconds / 60))}" if seconds >= _LONG_WORK_SECONDS else ""
+        if earlier := moment["said_earlier"]:
+            sessions = count(lang, earlier["sessions"], "session")
+            again = " " + Session.said_earlier(lang, sessions=sessions, refs=", ".join(earlier["refs"]))
         return [f"“{moment['text']}”{again}{worked}"]
     if moment["type"] == "friction":
         calls = {"$": moment["command"], f"{Session.then(lang)} $": moment["recovery"]}

@@ -1,0 +1,51 @@
+"""The excerpts and refs that let a reader judge a finding without opening a transcript."""
+
+from __future__ import annotations
+
+from itertools import zip_longest
+
+from lib import redact
+from lib.window import iso
+from pixel_retro.friction import titles
+from pixel_retro.friction.model import Finding, Occurrence, shown
+from pixel_retro.friction.vocabulary import SPOKEN
+from pixel_retro.friction.words import Recoveries
+from pixel_retro.retrospective.schema import Excerpt
+from pixel_retro.retrospective.words import Retro
+
+EXCERPTS = 2
+MAX_REFS = 10
+_SAID_CHARS = 160
+
+
+def spread(finding: Finding, limit: int) -> list[Occurrence]:
+    """Return a few occurrences: the typical one, then the newest of as many other sessions as possible."""
+    by_session: dict[str, list[Occurrence]] = {finding.example.session: [finding.example]}
+    for one in reversed(finding.occurrences):
+        if one is not finding.example:
+            by_session.setdefault(one.session, []).append(one)
+    rounds = [found[:limit] for found in list(by_session.values())[: limit + 1]]
+    return [one for found in zip_longest(*rounds) for one in found if one and (one.ref or one.invocation_id)][:limit]
+
+
+def excerpts(finding: Finding, lang: str) -> list[Excerpt]:
+    return [_excerpt(one, finding, lang) for one in spread(finding, EXCERPTS)]
+
+
+def _excerpt(one: Occurrence, finding: Finding, lang: str) -> Excerpt:
+    spoken = one.family in SPOKEN
+    # A whole turn may be quoted only from the repository that the quoted example comes from.
+    said = one.error if finding.quotable and one.repo == finding.example.repo else one.clause
+    then = one.then or (f"$ {shown(one.recovery.command)}" if one.recovery else "")
+    if one.recovery and then == f"$ {shown(one.command)}":  # the same words again would not show what changed
+        then = Recoveries[one.recovery.kind](lang, detail=one.recovery.detail)
+    elif one.stepped_in:
+        then = Retro.stepped_in(lang)
+    return {
+        "ref": one.ref or f"action:{redact.one_line(one.invocation_id)}",
+        "time": iso(one.time),
+        "command": shown(one.command) or None,
+        "error": None if spoken else titles.error_of(one) or None,
+        "said": redact.one_line(redact.mask(said), _SAID_CHARS) or None if spoken else None,
+        "then": then or None,
+    }
