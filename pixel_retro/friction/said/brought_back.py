@@ -6,6 +6,7 @@ Both are told by what tools print and by what the agent did next, never by the p
 from __future__ import annotations
 
 import re
+import shlex
 from collections.abc import Sequence
 
 from lib.shell import Stage
@@ -26,12 +27,19 @@ _GRADED = (
 _READS_COMMENTS = (
     r"(?s)(?:gh pr|glab mr) view\b[^|;&]*(?:comments|reviews)|gh api\b.*(?:/comments|/reviews|reviewThreads)"
 )
+_READS_CI_LOG = r"gh run view\b[^|;&]*--log|gh api\b[^|;&]*/jobs/\d+/logs|glab ci trace"
+_CI_LINK = r"https://\S{1,200}/(?:actions/runs|-/jobs|-/pipelines)/\d"
 _POSTS = r"\bbody=|POST|mutation"
 _CHECK_OUTPUT = r"FAIL|[Ff]ail(?:ed|ing|ure)|:\d+:\d|error|not ok|●|✖"  # spares most turns the full look
 
 
-def what(human: Human, calls: Sequence[Call], start: int, then: Sequence[Call]) -> tuple[Family | None, str]:
-    """Return what a turn brings back, and the check's command. `then` is what the agent did next, before any edit."""
+def what(
+    human: Human, calls: Sequence[Call], start: int, then: Sequence[Call], stretch: Sequence[Call]
+) -> tuple[Family | None, str]:
+    """Return what a turn brings back, and the check's command.
+
+    `stretch` is what the agent did next, from `calls[start]` on; `then` is its first few calls, before any edit.
+    """
     if not human.after_finish or not start:
         return None, ""
     whole = f"{human.text[:_READ_CHARS]}\n{human.pasted[:_READ_CHARS]}"
@@ -39,9 +47,13 @@ def what(human: Human, calls: Sequence[Call], start: int, then: Sequence[Call]) 
     if is_pasted_review(whole) or (short and any(map(_reads_comments, then))):
         return Family.REVIEW, ""
     red = next((stage for call in then if (stage := _red_check(call))), None)
-    if _is_check_output(whole) or (short and red and _points_at(human.text, red, then)):
-        if _left_unchecked(calls, start, red):
-            return Family.RED_CHECK, " ".join(red.argv) if red else ""
+    in_ci = short and (re.search(_CI_LINK, human.text) or any(re.search(_READS_CI_LOG, call.command[:_READ_CHARS]) for call in then[:3]))
+    if in_ci or _is_check_output(whole) or (short and red and _points_at(human.text, red, then)):
+        checks = [stage for call in stretch for stage in call.stages if commands.is_check(stage)]
+        named = (stage for stage in checks if " " in commands.name(stage) and commands.name(stage) in whole)
+        check = next(named, red or (checks[0] if checks and not in_ci else None))
+        if _left_unchecked(calls, start, check):
+            return Family.RED_CHECK, shlex.join(check.argv) if check else ""
     return None, ""
 
 

@@ -45,7 +45,7 @@ sì vai verder да давай дальше ок отлично продолжа
 """
 # They turn a request into its opposite, so they are compared: "add comments" is not "never add comments".
 NEGATIONS = """
-not no never without dont doesnt didnt isnt cant cannot wont pas jamais sans nicht nie kein keine keinen ohne nunca sin
+not no never without don't dont pas jamais sans nicht nie kein keine keinen ohne nunca sin
 não sem mai senza niet geen nooit не никогда без
 """
 # Where one request ends and the next begins.

@@ -24,8 +24,7 @@ _MIN_SIZE = 1.5  # two words, or four characters
 _TRIED_CORES = 4  # for each pair of words
 _SAMPLE = 60  # clauses on which a core is tried
 _LOOSE_SHARE = 2 / 3  # of the turns that hold a core's words, when it was never typed as such
-_MAX_ORDER_WORDS = 4  # as typed, in a one-word request such as "can you commit this"
-_PULL_LINKS = wording.words_of("<link to pull> <link to requests>")  # many different things are asked of one
+_MAX_ORDER_WORDS = 4  # in a request that only has the work shipped
 
 
 class Request(NamedTuple):
@@ -41,22 +40,13 @@ def requests(turns: Sequence[Turn]) -> list[Request]:
     return _merged([*finder.brought_back(), *worded], turns)
 
 
-def has_core(clause: wording.Clause, core: Words) -> bool:
-    return wording.alike(core, clause.words) and (len(core) > 1 or _is_bare(clause))
-
-
-def _is_bare(clause: wording.Clause) -> bool:
-    return len(clause.text.split()) <= _MAX_ORDER_WORDS or wording.is_link(clause.words)
-
-
 class _Finder:
     def __init__(self, turns: Sequence[Turn]) -> None:
         self.turns = turns
         self.saying: dict[Words, list[int]] = defaultdict(list)  # the turns that have each clause
         for index, turn in enumerate(turns):
             for clause in turn.clauses:
-                if len(clause.words) > 1 or _is_bare(clause):
-                    self.saying[clause.words].append(index)
+                self.saying[clause.words].append(index)
         self.holding: dict[int, list[Words]] = defaultdict(list)  # the clauses that have each word, commonest first
         for words in sorted(self.saying, key=lambda words: (-len(self.saying[words]), len(words))):
             for word in words:
@@ -79,7 +69,7 @@ class _Finder:
                 if not core:
                     break
                 near = {words for a, b in combinations(core, 2) for words in holding(a) & holding(b)}
-                members = [words for words in near if wording.alike(core, words)]
+                members = [words for words in near if wording.says(words, core)]
                 taken.update(members)
                 yield core, self._turns_of(members)
 
@@ -135,7 +125,7 @@ class _Finder:
         usual = frozenset(word for word, count in counts.items() if count > half)
         best, best_fit = None, 0.0
         for core in dict.fromkeys([usual, *sample[:_TRIED_CORES]]):
-            members = [words for words in sample if wording.alike(core, words)]
+            members = [words for words in sample if wording.says(words, core)]
             fit = sum(len(self.saying[words]) * wording.overlap(core, words) for words in members)
             if fit > best_fit and wording.size(core) >= _MIN_SIZE and self._is_request(core, members, with_pair):
                 best, best_fit = core, fit
@@ -148,7 +138,7 @@ class _Finder:
         if not self._recur(indexes) or len(members) < _LOOSE_SHARE * len(with_pair):
             return False
         shares = [len(core) / len(self.turns[index].words) for index in indexes]
-        return 3 * sum(shares) >= len(shares)
+        return wording.size(core) >= 3 or 3 * sum(shares) >= len(shares)
 
 
 def _merged(found: list[tuple[Words | Family, set[int]]], turns: Sequence[Turn]) -> list[Request]:
@@ -189,10 +179,10 @@ def _same_requests(found: list[tuple[Words | Family, set[int]]], turns: Sequence
             owner.setdefault(index, number)
         if isinstance(core, Family):
             continue
-        if 2 * sum(turns[index].shipped for index in indexes) > len(indexes) and wording.size(core) <= _MAX_ORDER_WORDS:
+        if 2 * sum(turns[index].shipped for index in indexes) > len(indexes) and wording.size(core) <= _MAX_ORDER_WORDS and not wording.is_answer(core):
             yield first_with.setdefault("shipped", number), number
         for word in core if len(core) <= 2 else ():
-            if wording.is_link(frozenset({word})) and word not in _PULL_LINKS:  # one verb or another, and such a page
+            if wording.is_link(frozenset({word})):  # one verb or another, and such a page
                 yield first_with.setdefault(word, number), number
         for pair in combinations(sorted(core), 2):
             other = first_with.setdefault(pair, number)

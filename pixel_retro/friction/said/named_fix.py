@@ -40,7 +40,7 @@ def mended_by(request: Finding, failures: Sequence[Finding]) -> Finding | None:
     for failure in failures:
         for way, _ in failure.recoveries:
             if way.kind in (Remedy.NAMED, Remedy.SETUP):
-                if 2 * sum(way.detail in item.error for item in request.occurrences) > len(request.occurrences):
+                if 2 * sum(way.detail in item.clause for item in request.occurrences) > len(request.occurrences):
                     return failure
     return None
 

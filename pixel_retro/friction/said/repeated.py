@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 
 from pixel_retro.friction.model import Finding, Occurrence
 from pixel_retro.friction.said import brought_back, grouping, wording
@@ -56,7 +57,7 @@ def recogniser(fingerprints: Iterable[str]) -> Callable[[Turn], str]:
 
     def recognise(turn: Turn) -> str:
         for name, core in cores:
-            if any(grouping.has_core(clause, core) for clause in turn.clauses):
+            if any(wording.says(clause.words, core) for clause in turn.clauses):
                 return name
         brought = brought_back.FINGERPRINTS[turn.brought] if turn.brought else ""
         return brought if brought in named else ""
@@ -69,16 +70,25 @@ def is_firm(finding: Finding, all_sessions: int) -> bool:
     if finding.example.family in brought_back.FINGERPRINTS:
         return True
     core, by_chance = wording.words_in(finding.example.cause), math.sqrt(all_sessions) / 3
-    close = len({item.session for item in finding.occurrences if closeness(item) >= grouping.SAME_WORDS})
+    nearness = [closeness(item) for item in finding.occurrences]
+    close = len({item.session for item, near in zip(finding.occurrences, nearness) if near >= grouping.SAME_WORDS})
     if close >= grouping.MIN_SESSIONS and (close >= by_chance or wording.size(core) > 2 or wording.NEGATION in core):
         return True
-    return len(finding.sessions) > max(grouping.MIN_SESSIONS, 2 * by_chance)
+    return len(finding.sessions) > max(grouping.MIN_SESSIONS, 2 * by_chance) and 2 * sum(nearness) >= len(nearness)
 
 
 def closeness(item: Occurrence) -> float:
     """How near an occurrence's words come to the request itself, from 0 to 1."""
-    core = wording.words_in(item.fingerprint)
-    return max(wording.overlap(core, wording.words_of(part)) for part in item.clause.split("\n")) if core else 0.0
+    return _closeness(item.fingerprint, item.clause)
+
+
+@lru_cache(maxsize=1024)
+def _closeness(fingerprint: str, said: str) -> float:
+    core = wording.words_in(fingerprint)
+    if not core or wording.is_answer(core) or wording.is_link(core):
+        return float(bool(core))
+    parts = (clause for line in said.split("\n") for clause in wording.clauses(line))
+    return max((wording.overlap(core, clause.words) for clause in parts), default=0.0)
 
 
 def _fingerprint(core: Words | Family) -> str:
@@ -88,12 +98,12 @@ def _fingerprint(core: Words | Family) -> str:
 def _repeated_words(turn: Turn, request: grouping.Request) -> str:
     """Return a line for each part of the request that the turn has, in the order typed."""
     chosen: list[wording.Clause] = []
-    for core in request.cores[:_MAX_PARTS]:
-        if not isinstance(core, Family):
-            alike = {wording.overlap(core, one.words): one for one in turn.clauses if grouping.has_core(one, core)}
-            best = alike[max(alike)] if alike else None
-            if best and not any(best.text in other.text or other.text in best.text for other in chosen):
-                chosen.append(best)
+    cores = [core for core in request.cores[:_MAX_PARTS] if not isinstance(core, Family)]
+    for core in sorted(cores, key=wording.is_link):
+        alike = {wording.overlap(core, one.words): one for one in turn.clauses if wording.says(one.words, core)}
+        best = alike[max(alike)] if alike else None
+        if best and not any(best.text in other.text or other.text in best.text for other in chosen):
+            chosen.append(best)
     return "\n".join(clause.text for clause in turn.clauses if clause in chosen)
 
 
@@ -104,4 +114,4 @@ def _family(request: grouping.Request, turns: Sequence[Turn]) -> Family:
         return first
     asked = frozenset[int]().union(*(core for core in request.cores if not isinstance(core, Family)))
     riding = sum(not asked & turns[index].clauses[0].words for index in request.turns)
-    return Family.PREFERENCE if wording.NEGATION in first or 2 * riding > len(request.turns) else Family.REQUEST
+    return Family.PREFERENCE if wording.NEGATION in first or wording.is_answer(first) or 2 * riding > len(request.turns) else Family.REQUEST

@@ -53,12 +53,12 @@ def set_aside(findings: Sequence[Finding], scanned: Scan[Any]) -> None:
     for finding in findings:
         if finding.example.signal != Signal.REPEATED:
             continue
-        if failure := named_fix.mended_by(finding, failures):
+        if not repeated.is_firm(finding, all_sessions):
+            finding.set_aside = finding.set_aside or SetAside.SAID_RARELY
+        elif failure := named_fix.mended_by(finding, failures):
             finding.set_aside = SetAside.NAMED_FIX
             sessions = count(lang, len(finding.sessions), "session")
             failure.remarks.append(Notes.named_fix(lang, sessions=sessions, ref=finding.example.ref))
-        elif not finding.set_aside and not repeated.is_firm(finding, all_sessions):
-            finding.set_aside = SetAside.SAID_RARELY
 
 
 def describe_themes(findings: Sequence[Finding], reports: dict[str, ThemeReport], lang: str) -> None:

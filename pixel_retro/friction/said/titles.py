@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 
 from lib import redact
@@ -34,6 +35,11 @@ def title(finding: Finding, lang: str) -> str:
     if example.family == Family.REVIEW:
         mostly_worded = 2 * sum(bool(item.clause) for item in whole.occurrences) > len(whole.occurrences)
         return Titles.review_said(lang, said=said) if mostly_worded else Titles.review(lang)
+    core = wording.words_in(example.cause)
+    if wording.is_answer(core):
+        return Titles.answer(lang, said=said)
+    if link := re.fullmatch(r"<link to (\w+)>", clause(whole)):
+        return Titles.link(lang, kind=link[1])
     return Titles[example.family](lang, said=said)
 
 
@@ -51,6 +57,8 @@ def clauses(finding: Finding) -> list[str]:
     for item in worded:
         for place, part in enumerate(item.clause.split("\n")):
             places.setdefault(part, []).append(place)
+    if any(len(at) > 2 and not wording.is_link(wording.words_of(part)) for part, at in places.items()):
+        worded = [item for item in worded if not wording.is_link(wording.words_of(item.clause))] or worded
     main = [item for item in worded if item.fingerprint == item.cause] or worded
     core = wording.words_in(main[0].fingerprint)
     parts = typical(main).clause.split("\n")

@@ -91,9 +91,8 @@ def _is_go_ahead(human: Human) -> bool:
 
 def _examined(turn: Turn, human: Human, calls: Sequence[Call], start: int, end: int) -> Turn:
     before_editing = list(takewhile(lambda call: call.action != Action.EDIT, calls[start:end][:_FIRST_CALLS]))
-    brought, check = brought_back.what(human, calls, start, before_editing)
-    pasted_review = brought_back.is_pasted_review(human.text)
-    clauses = () if pasted_review else wording.clauses(turn.text)
+    brought, check = brought_back.what(human, calls, start, before_editing, calls[start:end])
+    clauses = _clauses(turn, human)
     turn = turn._replace(clauses=clauses, brought=brought, check=check)
     short = [clause.words for clause in clauses if wording.size(clause.words) <= _SHORT_ORDER_WORDS]
     if not short or not before_editing:
@@ -103,6 +102,16 @@ def _examined(turn: Turn, human: Human, calls: Sequence[Call], start: int, end: 
     ran = {word for name in names for word in wording.words_of(name)}
     obeyed = frozenset(word for words in short for word in words & ran)
     return turn._replace(obeyed=obeyed or _NO_WORDS, shipped=not names.isdisjoint(_SHIPPING))
+
+
+def _clauses(turn: Turn, human: Human) -> tuple[Clause, ...]:
+    if human.kind == TurnKind.ANSWER:
+        return tuple(map(wording.answer, getattr(human, "asked", ()), turn.text.split("\n")))
+    if brought_back.is_pasted_review(human.text) or (human.pasted and human.pasted.startswith(human.text[:80])):
+        return ()
+    said = wording.clauses(turn.text, bool(human.pasted))
+    handed = wording.links(turn.text) if human.kind == TurnKind.OPENING and not turn.text.startswith("/") else ()
+    return said + tuple(link for link in handed if all(link.words != clause.words for clause in said))
 
 
 def _ends(text: str) -> str:

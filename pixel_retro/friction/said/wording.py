@@ -20,7 +20,7 @@ Words = frozenset[int]
 PREFIX, THEME_PREFIX = "said|", "theme|"
 MAX_WORDS = 12  # a longer clause is prose, which nobody types twice
 NEGATION = 0
-_PAIR, _LINK = 0x10000, 0x20000  # added to a digest, to tell these from words
+_PAIR, _LINK, _ANSWER = 0x10000, 0x20000, 0x40000  # added to a digest, to tell these from words
 _STEM_LETTERS = 5
 _END_CHARS = 400  # of a longer turn only the two ends are compared: what lies between is usually pasted
 _MAX_CLAUSE_CHARS = 200
@@ -32,8 +32,12 @@ _NEGATIONS = frozenset(empty_words.NEGATIONS.split())
 _UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"
 _ADDRESS = r"\[[^\]\n]{0,300}\]\((https?://[^\s)]{1,500})\)|(https?://[!-~]{0,500}[\w/])"
 _NOT_TYPED = r"(?s)```.*?(?:```|\Z)|\[(?:Image|Pasted text|secret|email)[^\]\n]{0,200}\]"
-# A line from a terminal or an editor: it opens with a symbol, or has columns, a file position or a closing brace.
-_PRINTED = r"^(?:\t| {4}(?![ ]*[-*\d]))|^\s*(?:[$>+=|{}\[\u2190-\u27ff]|--)|\S(?: {3}|\t)\s*\S|\.\w{1,4}:\d|[{};]$"
+# A line that a program wrote. It is indented or opens with a symbol; or it has columns, a prompt's glyph, a chain of
+# causes, key=value fields or a closing brace.
+_PRINTED = (
+    r"^(?:\t| {4}(?![ ]*[-*\d]))|^\s*(?:[$>+=|{}\[\u2190-\u27ff]|--\W)"
+    r"|\S(?: {3}|\t)\s*\S|[\ue000-\uf8ff]|\w: [^:\n]{1,80}: [^:\n]{1,80}: |\w=\S{1,80} \w+=|[{}]$"
+)
 _SENTENCE_END = r"[.!?;]+(?:\s+|$)|:\s*\n|[\n。！？；：]+"
 _JOINERS = "|".join(word if word > "\u3000" else rf"(?<=\s){word}\s" for word in empty_words.JOINERS.split())
 _PAUSE = rf"(?i)[,，、]|:\s|\s[-–—&+]\s|{_JOINERS}"
@@ -47,7 +51,7 @@ class Clause(NamedTuple):
     text: str
 
 
-def clauses(text: str) -> tuple[Clause, ...]:
+def clauses(text: str, beside_paste: bool = False) -> tuple[Clause, ...]:
     """Return the parts of each sentence of a turn, and a short sentence also as a whole.
 
     >>> [clause.text for clause in clauses("OK. Squash the commits, then tag it!")]
@@ -56,17 +60,24 @@ def clauses(text: str) -> tuple[Clause, ...]:
     if text.startswith("/") and (command := re.fullmatch(r"(?s)(/[\w:-]+)\s+(.*)", text)):
         return _of_slash_command(command[1], command[2])
     found: dict[Words, Clause] = {}
-    for sentence in _compiled(_SENTENCE_END).split(_typed(text)):
-        if len(sentence) > 2 * _MAX_CLAUSE_CHARS or not sentence:
-            continue
-        parts = [Clause(words_of(part), part) for part in _compiled(_PAUSE).split(sentence)]
-        parts = [part for part in parts if part.words]
-        if len(parts) > 1 and size(whole := frozenset[int]().union(*(part.words for part in parts))) <= MAX_WORDS / 2:
-            parts.insert(0, Clause(whole, sentence))
-        for words, part in parts:
+    for sentence in _compiled(_SENTENCE_END).split(_typed(text, beside_paste)):
+        for words, part in _parts(sentence, len(text)) if 0 < len(sentence) <= 2 * _MAX_CLAUSE_CHARS else ():
             if words not in found and size(words) <= MAX_WORDS and len(part) <= _MAX_CLAUSE_CHARS:
                 found[words] = Clause(words, _compiled(_LIST_MARK).sub("", part).strip(" \t\r\\:"))
     return tuple(found.values())
+
+
+def links(text: str) -> tuple[Clause, ...]:
+    """Return each kind of numbered page that a turn links to, as a clause of its own."""
+    kinds = dict.fromkeys(re.findall(r"<link to [a-z]+>", short_links(text))) if "://" in text else {}
+    return tuple(Clause(words_of(kind), kind) for kind in kinds if is_link(words_of(kind)))
+
+
+def answer(question: str, chosen: str) -> Clause:
+    """An answer to the agent's question is compared whole, and only with other answers."""
+    chosen = re.sub(r"\s*\(Recommended\)", "", chosen)
+    words = frozenset({_digest(question.lower()) | _ANSWER, _digest(f"{question} {chosen}".lower()) | _ANSWER})
+    return Clause(words, f"{question}: {chosen}")
 
 
 def short_links(text: str) -> str:
@@ -96,6 +107,15 @@ def size(words: Words) -> float:
 
 def is_link(words: Words) -> bool:
     return all(word & _LINK for word in words)
+
+
+def is_answer(words: Words) -> bool:
+    return any(word & _ANSWER for word in words)
+
+
+def says(words: Words, core: Words) -> bool:
+    """Whether a clause makes a request: it is like its core, or holds all of a core of three words or more."""
+    return alike(core, words) or (core <= words and (NEGATION in core) == (NEGATION in words) and size(core - {NEGATION}) >= 3)
 
 
 def alike(first: Words, second: Words) -> bool:
@@ -148,30 +168,43 @@ def same_request(first: str, second: str) -> bool:
     return bool(words) and alike(words, words_in(second))
 
 
+def _parts(sentence: str, turn_chars: int) -> list[Clause]:
+    parts = [Clause(words_of(part), part) for part in _compiled(_PAUSE).split(sentence)]
+    parts = [part for part in parts if part.words - {NEGATION}]
+    whole = frozenset[int]().union(*(part.words for part in parts))
+    short = size(whole) <= MAX_WORDS / 2
+    # One word is an order only in a brief turn, as in "can you commit this, then push".
+    terse = short and turn_chars <= _MAX_CLAUSE_CHARS / 2
+    kept = [part for part in parts if len(part.words) > 1 or is_link(part.words) or (terse and len(part.text.split()) < 5)]
+    return [Clause(whole, sentence), *kept] if short and len(whole) > 1 and len(parts) > 1 else kept
+
+
 def _of_slash_command(name: str, arguments: str) -> tuple[Clause, ...]:
     """Using a command is no friction, but always giving it the same option is: it lacks a default."""
     words = words_of(short_links(arguments))
-    if name.endswith("retro") or is_link(words):
+    if name.endswith("retro") or not words:
         return ()
-    if size(words) > _MAX_OPTION_WORDS:
-        return clauses(arguments.lstrip("/"))
-    return (Clause(words | {_digest(name)}, f"{name} {' '.join(short_links(arguments).split())}"),)
+    if size(words) > _MAX_OPTION_WORDS or "://" in arguments:
+        return tuple(clause for clause in clauses(arguments.lstrip("/")) if len(clause.words) > 1)
+    return (Clause(words | {_digest(name)}, f"{name} {' '.join(arguments.split())}"),)
 
 
-def _typed(text: str) -> str:
+def _typed(text: str, beside_paste: bool) -> str:
     """Return the part of a turn that was probably typed, since output and quotations repeat by themselves."""
     text = _compiled(_NOT_TYPED).sub("\n", short_links(text))
-    if "\n" in text:
-        lines = [line for line in text.split("\n") if line.strip()]
-        printed = [bool(_compiled(_PRINTED).search(line)) for line in lines]
-        if any(printed):
-            lines = [lines[index] for index in sorted({0, len(lines) - 1}) if not printed[index]]
-            lines[1:] = [line for line in lines[1:] if "\n\n" + line in text]
-        text = "\n".join(lines)
+    lines = [line for line in text.split("\n") if line.strip()]
+    printed = [bool(_compiled(_PRINTED).search(line)) for line in lines]
+    if beside_paste or any(printed):
+        ends = {0: True, len(lines) - 1: len(lines) == 1 or "\n\n" + lines[-1] in text} if lines else {}
+        text = "\n".join(lines[at] for at, apart in ends.items() if apart and not printed[at] and _is_prose(lines[at]))
     if len(text) > 2 * _END_CHARS:  # the sentence that each cut falls in is left out
         head, tail = (_compiled(_SENTENCE_END).split(end) for end in (text[:_END_CHARS], text[-_END_CHARS:]))
         return "\n".join(head[:-1] + tail[1:])
     return text
+
+
+def _is_prose(line: str) -> bool:
+    return not line.isascii() or not _EMPTY.isdisjoint(line.lower().split()) or line.rstrip().endswith(("?", ":"))
 
 
 def _kind_of_link(match: re.Match[str]) -> str:
@@ -186,10 +219,12 @@ def _digest(text: str) -> int:
 
 @lru_cache(maxsize=1 << 14)
 def _word(word: str) -> int | None:
-    if word.startswith("<link"):
-        return _digest(word) | _LINK
-    if word in _NEGATIONS or word.endswith("n't"):
+    if word.startswith("<link"):  # too many different things are asked of a pull request, or of a whole site
+        return _digest(word) | (0 if "." in word or word in ("<link to pull>", "<link to requests>") else _LINK)
+    if word in _NEGATIONS:
         return NEGATION
+    if word.endswith("n't"):  # "can't we …" forbids nothing
+        return None
     word = max(word.split("'"), key=lambda part: (part not in _EMPTY and len(part) > 2, len(part)))
     if word in _EMPTY or len(word) < 2 or word in ("ll", "re", "ve") or not any(map(str.isalpha, word)):
         return None
