@@ -20,7 +20,7 @@ _KEPT_CHARS = 1000
 def detect(transcript: Transcript) -> list[Occurrence]:
     found = []
     for human in transcript.humans:
-        if human.correction:
+        if human.correction and not human.left_out:
             tool = cues.complained_tool(human.text)
             topic = " ".join(sorted(cues.topic_words(human.text))) or f"{transcript.session} {human.turn}"
             digest = blake2b(topic.encode(errors="replace"), digest_size=4).hexdigest()

@@ -7,6 +7,7 @@ in other sentences, is only the project's vocabulary.
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
@@ -40,9 +41,15 @@ def requests(turns: Sequence[Turn]) -> list[Request]:
     return _merged([*finder.brought_back(), *worded], turns)
 
 
+def by_chance(all_sessions: int) -> float:
+    """In how many sessions two ordinary words may meet with no habit behind it; it grows with the history."""
+    return math.sqrt(all_sessions) / 3
+
+
 class _Finder:
     def __init__(self, turns: Sequence[Turn]) -> None:
         self.turns = turns
+        self.beyond_chance = max(MIN_SESSIONS, by_chance(len({turn.session for turn in turns})))
         self.saying: dict[Words, list[int]] = defaultdict(list)  # the turns that have each clause
         for index, turn in enumerate(turns):
             for clause in turn.clauses:
@@ -81,11 +88,11 @@ class _Finder:
                 if len(words) > 1 or wording.is_link(words) or 2 * obeyed > len(indexes):
                     yield words, set(indexes)
 
-    def _recur(self, indexes: Iterable[int]) -> bool:
+    def _recur(self, indexes: Iterable[int], needed: float = MIN_SESSIONS) -> bool:
         sessions = set()
         for index in indexes:
             sessions.add(self.turns[index].session)
-            if len(sessions) == MIN_SESSIONS:
+            if len(sessions) >= needed:
                 return True
         return False
 
@@ -126,7 +133,7 @@ class _Finder:
         best, best_fit = None, 0.0
         for core in dict.fromkeys([usual, *sample[:_TRIED_CORES]]):
             members = [words for words in sample if wording.says(words, core)]
-            fit = sum(len(self.saying[words]) * wording.overlap(core, words) for words in members)
+            fit = sum(len(self.saying[words]) * wording.overlap(core, words) ** 3 for words in members)
             if fit > best_fit and wording.size(core) >= _MIN_SIZE and self._is_request(core, members, with_pair):
                 best, best_fit = core, fit
         return best
@@ -135,7 +142,7 @@ class _Finder:
         if self._recur(self._turns_of(words for words in members if wording.overlap(core, words) >= SAME_WORDS)):
             return True
         indexes = self._turns_of(members)
-        if not self._recur(indexes) or len(members) < _LOOSE_SHARE * len(with_pair):
+        if len(members) < _LOOSE_SHARE * len(with_pair) or not self._recur(indexes, self.beyond_chance):
             return False
         shares = [len(core) / len(self.turns[index].words) for index in indexes]
         return wording.size(core) >= 3 or 3 * sum(shares) >= len(shares)
@@ -173,7 +180,8 @@ def _same_requests(found: list[tuple[Words | Family, set[int]]], turns: Sequence
     first_with: dict[object, int] = {}
     for number, (core, indexes) in enumerate(found):
         for other, shared in Counter(owner[index] for index in sorted(indexes) if index in owner).most_common(1):
-            if 2 * shared >= len(indexes):  # they are typed together
+            # They are typed together. What a turn brings back is seen less surely than its words, so less is asked.
+            if (3 if isinstance(found[other][0], Family) and shared > 1 else 2) * shared >= len(indexes):
                 yield other, number
         for index in indexes:
             owner.setdefault(index, number)

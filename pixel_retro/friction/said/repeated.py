@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
@@ -15,6 +14,7 @@ from pixel_retro.transcripts.vocabulary import Family
 
 COST = 3  # turns of the agent, as for a correction
 _MAX_PARTS = 30
+_ROUTINE_SHARE = 0.2
 
 
 def occurrences(
@@ -47,6 +47,7 @@ def occurrence(
     return Occurrence(
         signal, family, fingerprint, cause, "", check, said, turn.time, turn.repo,
         turn.agent, turn.session, turn.ref, turn.turn, turn.branch, subject=check, turns=COST, clause=clause,
+        lost_seconds=turn.idle, tokens=turn.tokens, cached_tokens=turn.cached_tokens,
     )  # fmt: skip
 
 
@@ -66,10 +67,12 @@ def recogniser(fingerprints: Iterable[str]) -> Callable[[Turn], str]:
 
 
 def is_firm(finding: Finding, all_sessions: int) -> bool:
-    """Whether a request is too close or too frequent to be chance. The longer the history, the more meets by chance."""
+    """Whether a request is too close or too frequent to be chance."""
     if finding.example.family in brought_back.FINGERPRINTS:
         return True
-    core, by_chance = wording.words_in(finding.example.cause), math.sqrt(all_sessions) / 3
+    core, by_chance = wording.words_in(finding.example.cause), grouping.by_chance(all_sessions)
+    if len(core) == 1 and not wording.is_link(core):  # "commit" costs no more to type than a command would
+        return len(finding.sessions) >= _ROUTINE_SHARE * all_sessions
     nearness = [closeness(item) for item in finding.occurrences]
     close = len({item.session for item, near in zip(finding.occurrences, nearness) if near >= grouping.SAME_WORDS})
     if close >= grouping.MIN_SESSIONS and (close >= by_chance or wording.size(core) > 2 or wording.NEGATION in core):

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from pixel_retro.transcripts.vocabulary import Action, Family
 GO_AHEAD = "go_ahead"
 KEPT_CHARS = 1000
 _FIRST_CALLS = 8  # enough to see what a short order made the agent do
+_MAX_IDLE_SECONDS = 600  # after that, the person was doing something else
 _SHORT_ORDER_WORDS = 6
 _SHIPPING = frozenset({"git commit", "git push", "gh pr create", "glab mr create", "jj commit"})
 _NO_WORDS: Words = frozenset()
@@ -41,6 +43,9 @@ class Turn(NamedTuple):
     shipped: bool = False  # the agent committed, pushed or opened a pull request, and edited nothing first
     brought: Family | None = None  # RED_CHECK or REVIEW
     check: str = ""  # the command of a red check
+    idle: float = 0.0  # seconds that the finished agent waited for it
+    tokens: int | None = None  # of the first request to the model that it set off
+    cached_tokens: int | None = None
 
     @property
     def whole(self) -> str:
@@ -64,7 +69,7 @@ def turns_of(transcript: Transcript, examine: bool = True) -> list[Turn]:
             transcript.file.ref(human.turn), *place, human.kind, _ends(human.text), _ends(human.pasted), left_out
         )
         found.append(turn if left_out or not examine else _examined(turn, human, transcript.calls, start, end))
-    return found
+    return _priced(found, transcript) if found and examine else found
 
 
 def stretches(transcript: Transcript) -> Iterator[tuple[Human, int, int]]:
@@ -104,9 +109,24 @@ def _examined(turn: Turn, human: Human, calls: Sequence[Call], start: int, end: 
     return turn._replace(obeyed=obeyed or _NO_WORDS, shipped=not names.isdisjoint(_SHIPPING))
 
 
+def _priced(turns: list[Turn], transcript: Transcript) -> list[Turn]:
+    usage = sorted(transcript.usage, key=lambda one: one.turn)
+    requests = [one.turn for one in usage]
+    busy = sorted([*(one.time for one in usage), *(call.ended or call.time for call in transcript.calls)])
+    priced = []
+    for turn, human, following in zip(turns, transcript.humans, [*(turn.turn for turn in turns[1:]), math.inf]):
+        before, after = bisect_left(busy, turn.time), bisect_right(requests, turn.turn)
+        if human.after_finish and before:
+            turn = turn._replace(idle=min(turn.time - busy[before - 1], _MAX_IDLE_SECONDS))
+        if after < len(usage) and requests[after] < following:
+            turn = turn._replace(tokens=usage[after].tokens, cached_tokens=usage[after].cached)
+        priced.append(turn)
+    return priced
+
+
 def _clauses(turn: Turn, human: Human) -> tuple[Clause, ...]:
     if human.kind == TurnKind.ANSWER:
-        return tuple(map(wording.answer, getattr(human, "asked", ()), turn.text.split("\n")))
+        return tuple(map(wording.answer, human.asked, turn.text.split("\n")))
     if brought_back.is_pasted_review(human.text) or (human.pasted and human.pasted.startswith(human.text[:80])):
         return ()
     said = wording.clauses(turn.text, bool(human.pasted))

@@ -25,7 +25,6 @@ _STEM_LETTERS = 5
 _END_CHARS = 400  # of a longer turn only the two ends are compared: what lies between is usually pasted
 _MAX_CLAUSE_CHARS = 200
 _MAX_GO_AHEAD_CHARS = 40
-_MAX_OPTION_WORDS = 2
 _GO_AHEADS = frozenset(empty_words.GO_AHEADS.split())
 _EMPTY = _GO_AHEADS.union(f"{empty_words.ENGLISH} {empty_words.FRENCH} {empty_words.OTHERS}".split())
 _NEGATIONS = frozenset(empty_words.NEGATIONS.split())
@@ -181,12 +180,11 @@ def _parts(sentence: str, turn_chars: int) -> list[Clause]:
 
 def _of_slash_command(name: str, arguments: str) -> tuple[Clause, ...]:
     """Using a command is no friction, but always giving it the same option is: it lacks a default."""
-    words = words_of(short_links(arguments))
-    if name.endswith("retro") or not words:
+    if name.endswith("retro"):
         return ()
-    if size(words) > _MAX_OPTION_WORDS or "://" in arguments:
-        return tuple(clause for clause in clauses(arguments.lstrip("/")) if len(clause.words) > 1)
-    return (Clause(words | {_digest(name)}, f"{name} {' '.join(arguments.split())}"),)
+    if re.fullmatch(r"--?[\w=-]{2,40}(?: --?[\w=-]{1,40})*", arguments):
+        return (Clause(frozenset(map(_digest, (name, *arguments.split()))), f"{name} {arguments}"),)
+    return tuple(clause for clause in clauses(arguments.lstrip("/")) if len(clause.words) > 1)
 
 
 def _typed(text: str, beside_paste: bool) -> str:
