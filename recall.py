@@ -20,6 +20,7 @@ from typing import Any
 
 from lib import Refused, UsageError, cli, redact
 from lib.window import Window, iso, local_time
+from pixel_retro.followup import answered
 from pixel_retro.friction import collect
 from pixel_retro.friction.model import shown
 from pixel_retro.friction.said import listing, options, patterns, settle
@@ -100,7 +101,8 @@ def sessions(args: argparse.Namespace, scope: Scope) -> None:
 def said(args: argparse.Namespace, scope: Scope) -> None:
     topic = patterns.topic(args.topic) if args.topic else None
     scanned = scan(scope, partial(turns_of, examine=False))
-    page = listing.page(gathered((turns for _, turns in scanned.results), scanned), args.page, topic, scope.lang)
+    turns = gathered((turns for _, turns in scanned.results), scanned)
+    page = listing.page(turns, args.page, topic, scope.lang, answered.theme_titles(scope, scanned.warnings))
     print(listing.as_json(page) if args.json else listing.as_text(page, args.topic, scope.lang))
     cli.warn(coverage.warnings(scanned) if args.page == 1 else [], MAX_WARNINGS_BESIDE_A_PAGE)
 
@@ -167,10 +169,9 @@ def recount(args: argparse.Namespace, scope: Scope) -> None:
     """Print one line for each occurrence of a finding."""
     analysis = collect.analyse(scope, args.tool, themes=options.themes_from(args), topic=args.topic)
     findings = [*analysis.findings, *analysis.successes]
-    named = [finding for finding in findings if args.finding == finding.id or args.finding in finding.fingerprints]
-    if not named:
+    finding = answered.named(args.finding, findings)
+    if finding is None:
         raise Refused(f"no finding {args.finding[:80]!r} in this window; use the window and options of the report")
-    finding = min(named, key=lambda finding: bool(finding.reason))
     for one in finding.occurrences:
         spoken = one.signal in settle.SIGNALS or one.family in (Family.CORRECTION, Family.COMPLAINT)
         place = {"ref": one.ref or None, "agent": one.agent or None, "session": one.session or None, "repo": one.repo}

@@ -1,4 +1,4 @@
-"""Read every Claude Code, Codex and pi transcript in a window, and report what cost the agents most.
+"""Read your coding agents' transcripts, and report what keeps wasting your time.
 
 Each finding has exact counts, refs, what finally worked, and a drafted fix. Nothing is written or sent.
 
@@ -22,15 +22,18 @@ from collections.abc import Sequence
 
 from lib import Refused, cli
 from pixel_retro.fixes.written import search as written
-from pixel_retro.followup.answered import apply_ledger
+from pixel_retro.followup.answered import apply_ledger, named
 from pixel_retro.followup.experiments import retro_link
 from pixel_retro.friction import collect
 from pixel_retro.friction.pixel import pixel_cli
 from pixel_retro.friction.said import options
+from pixel_retro.friction.vocabulary import SetAside
+from pixel_retro.friction.words import WhySetAside
 from pixel_retro.report import Document
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.retrospective import document, text
 from pixel_retro.transcripts.scope import Scope, add_common, scope_from
+from pixel_retro.transcripts.vocabulary import Family
 
 DEMO_HOME = os.path.join(cli.SKILL_FOLDER, "demo")
 
@@ -47,11 +50,11 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         metavar="ID|current",
         help="review one session, against the earlier ones in WINDOW or all",
     )
-    parser.add_argument("--finding", metavar="ID", help="keep one finding, by its id or a fingerprint")
+    parser.add_argument("--finding", metavar="ID", help="keep one finding, by the start of its id or by a fingerprint")
     parser.add_argument("--public", action="store_true", help="drafts without paths, hosts, ids, names or values")
     parser.add_argument("--top", type=cli.positive, default=5, metavar="N", help="how many findings lead; default 5")
     parser.add_argument("--all", action="store_true", help="lift the caps on lists and refs")
-    parser.add_argument("--brief", action="store_true", help="with --json: only the leading findings in full")
+    parser.add_argument("--brief", action="store_true", help="keep the output under 24,000 characters, for an agent")
     parser.add_argument("--demo", action="store_true", help="analyse a small bundled sample instead")
     cli.add_html(parser)
     cli.add_roots(parser)
@@ -68,10 +71,15 @@ def narrowed(analysis: collect.Analysis, wanted: str | None) -> collect.Analysis
     """Apply --finding."""
     if wanted is None:
         return analysis
-    named = [finding for finding in analysis.findings if wanted in (finding.id, *finding.fingerprints)]
-    if not named:
+    finding = named(wanted, [*analysis.findings, *analysis.successes])
+    if finding is None:
         raise Refused(f"no finding {wanted[:80]!r} here; use the window and options of the report")
-    return analysis._replace(findings=named)
+    if finding.set_aside:  # what is asked for by name is shown in full
+        finding.remarks.append(WhySetAside[finding.set_aside](analysis.scan.scope.lang))
+        finding.set_aside = SetAside.NONE
+    if finding.example.family == Family.SUCCESS:
+        return analysis._replace(findings=[], successes=[finding])
+    return analysis._replace(findings=[finding], successes=[])
 
 
 def window_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analysis, Document]:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lib import redact
-from pixel_retro.friction import corrections, detectors, previous, rank
+from pixel_retro.friction import corrections, detectors, instructed, previous, rank
 from pixel_retro.friction.model import Finding, Occurrence
 from pixel_retro.friction.pixel import action_log, logged, pixel_use, roots
 from pixel_retro.friction.said import named_fix, patterns, repeated, settle
@@ -32,6 +32,7 @@ class Detected(NamedTuple):
     invocations: list[pixel_use.Invocation]
     turns: Sequence[Turn] = ()
     timings: Timings | None = None
+    told: Sequence[instructed.Shown] = ()
 
 
 class Analysis(NamedTuple):
@@ -50,7 +51,7 @@ def detect(transcript: Transcript, tool: str = "") -> Detected:
     """Run every detector over one transcript."""
     found, invocations = detectors.detect(transcript, tool)
     found = named_fix.with_named_fixes(transcript, found) + corrections.detect(transcript)
-    return Detected(found, invocations, turns_of(transcript), timings_of(transcript))
+    return Detected(found, invocations, turns_of(transcript), timings_of(transcript), instructed.shown_in(transcript))
 
 
 def analyse(
@@ -71,7 +72,7 @@ def analyse(
     turns = gathered((detected.turns for _, detected in scanned.results), scanned)
     spoken, reports = _spoken(turns, scanned, themes, about) if themes or not tool else ([], {})
     found = _occurrences(scanned, logs, about) + [item for item in spoken if item.family != Family.SUCCESS]
-    findings = findings_of(found, scanned, tool)
+    findings = findings_of(found, scanned, tool, (one for _, detected in scanned.results for one in detected.told))
     successes = findings_of([item for item in spoken if item.family == Family.SUCCESS], scanned, tool)
     settle.describe_themes(findings + successes, reports, scope.lang)
     notes = [] if tool else settle.language_notes(turns, scope.lang)
@@ -89,12 +90,18 @@ def gather(detections: Sequence[Detected], logs: Sequence[str], scanned: Scan[An
     """Return the transcripts' occurrences, and those that only the action logs show."""
     found = [item for detected in detections for item in detected.occurrences]
     invocations = [call for detected in detections for call in detected.invocations]
-    actions = (action for log in logs for action in action_log.read(log, scanned.scope.window, scanned.warnings))
+    actions = (
+        action
+        for log in logs
+        for action in action_log.read(log, scanned.scope.window, scanned.warnings, scanned.secrets)
+    )
     only_logged = logged.merge(actions, invocations, found)
     return found + only_logged
 
 
-def findings_of(found: list[Occurrence], scanned: Scan[Any], tool: str = "") -> list[Finding]:
+def findings_of(
+    found: list[Occurrence], scanned: Scan[Any], tool: str = "", told: Iterable[instructed.Shown] = ()
+) -> list[Finding]:
     """Group a scan's occurrences, counting them by top-level session and by repository."""
     for index, item in enumerate(found):
         session, repo = scanned.top_of(item.session), scanned.repo_of(item.repo)
@@ -102,13 +109,14 @@ def findings_of(found: list[Occurrence], scanned: Scan[Any], tool: str = "") -> 
             found[index] = item = replace(item, session=session, repo=repo)
         if item.family == Family.CORRECTION:
             found[index] = replace(item, cause=f"correction|{repo}")
-    findings = rank.group(item for item in found if not tool or item.tool.lower() == tool)
+    wanted = (item for item in found if not tool or item.tool.lower() == tool)
+    findings = rank.group(wanted, scanned, told, focused=bool(tool))
     settle.choose_quotes(findings, scanned)
     settle.set_aside(findings, scanned)
     for finding in findings:
         if tool and finding.kind == Kind.ENVIRONMENT:
             finding.reason = finding.reason or Reason.ENVIRONMENT
-    return findings
+    return rank.ordered(findings)
 
 
 def _occurrences(scanned: Scan[Detected], logs: Sequence[str], about: re.Pattern[str] | None) -> list[Occurrence]:

@@ -47,7 +47,10 @@ def what(
     if is_pasted_review(whole) or (short and any(map(_reads_comments, then))):
         return Family.REVIEW, ""
     red = next((stage for call in then if (stage := _red_check(call))), None)
-    in_ci = short and (re.search(_CI_LINK, human.text) or any(re.search(_READS_CI_LOG, call.command[:_READ_CHARS]) for call in then[:3]))
+    in_ci = short and (
+        re.search(_CI_LINK, human.text)
+        or any(re.search(_READS_CI_LOG, call.command[:_READ_CHARS]) for call in then[:3])
+    )
     if in_ci or _is_check_output(whole) or (short and red and _points_at(human.text, red, then)):
         checks = [stage for call in stretch for stage in call.stages if commands.is_check(stage)]
         named = (stage for stage in checks if " " in commands.name(stage) and commands.name(stage) in whole)

@@ -187,14 +187,32 @@ def _same_requests(found: list[tuple[Words | Family, set[int]]], turns: Sequence
             owner.setdefault(index, number)
         if isinstance(core, Family):
             continue
-        if 2 * sum(turns[index].shipped for index in indexes) > len(indexes) and wording.size(core) <= _MAX_ORDER_WORDS and not wording.is_answer(core):
-            yield first_with.setdefault("shipped", number), number
-        for word in core if len(core) <= 2 else ():
-            if wording.is_link(frozenset({word})):  # one verb or another, and such a page
-                yield first_with.setdefault(word, number), number
-        for pair in combinations(sorted(core), 2):
-            other = first_with.setdefault(pair, number)
-            words = found[other][0]
-            if not isinstance(words, Family) and wording.overlap(core, words) >= 0.5:
-                if (wording.NEGATION in core) == (wording.NEGATION in words) and wording.NEGATION not in pair:
+        saying = [turns[index] for index in indexes]
+        for trait in _traits(core, saying):
+            yield first_with.setdefault(trait, number), number
+        verb = wording.without_links(core)
+        if verb and verb != core:  # the same is asked about a pull request as about another page
+            other = first_with.setdefault(verb, number)
+            if not any(wording.is_link(frozenset({word})) for word in core):
+                yield other, number
+        if wording.NEGATION not in core and _typed_as_such(core, saying):
+            for pair in combinations(sorted(core), 2):
+                other = first_with.setdefault(pair, number)
+                words = found[other][0]
+                if not isinstance(words, Family) and wording.overlap(core, words) >= 0.5:
                     yield other, number
+
+
+def _traits(core: Words, saying: list[Turn]) -> Iterator[object]:
+    """Yield what makes cores one request, whatever their other words."""
+    if wording.is_answer(core):
+        yield "answers"
+    elif wording.size(core) <= _MAX_ORDER_WORDS and 2 * sum(turn.shipped for turn in saying) > len(saying):
+        yield "ships the work"
+    if len(core) <= 2:  # one verb or another, and the same kind of page
+        yield from (word for word in core if wording.is_link(frozenset({word})))
+
+
+def _typed_as_such(core: Words, saying: list[Turn]) -> bool:
+    close = (turn for turn in saying if any(wording.overlap(core, one.words) >= SAME_WORDS for one in turn.clauses))
+    return len({turn.session for turn in close}) >= MIN_SESSIONS

@@ -19,6 +19,7 @@ from pixel_retro.transcripts.events import TurnKind
 
 PAGE_CHARS = 23_000  # hosts cut output at 24,000 or more; the rest is for the heading
 SHOWN_CHARS = 150
+_EARLIER_THEMES, _TITLE_CHARS = 20, 200
 _PASTED_CHARS = 60
 _FOLDED_CHARS = 300  # longer turns fold only if they are equal
 _MIN_FOLDED_WORDS = 3  # with fewer, the small words decide the meaning
@@ -42,6 +43,7 @@ class Page(TypedDict):
     pages: int
     total: int  # turns on all pages, those under `also` included
     left_out: dict[str, int]
+    earlier_themes: list[str]  # on page 1, the titles of themes that the person has answered
 
 
 def folded(turns: Sequence[Turn]) -> list[Fold]:
@@ -52,7 +54,9 @@ def folded(turns: Sequence[Turn]) -> list[Fold]:
     return list(folds.values())
 
 
-def page(turns: Sequence[Turn], number: int, topic: re.Pattern[str] | None, lang: str) -> Page:
+def page(
+    turns: Sequence[Turn], number: int, topic: re.Pattern[str] | None, lang: str, answered: Sequence[str] = ()
+) -> Page:
     """Return one page; sessions follow each other, oldest first."""
     left_out = Counter(str(turn.left_out) for turn in turns if turn.left_out)
     folds = folded(turns)
@@ -62,11 +66,19 @@ def page(turns: Sequence[Turn], number: int, topic: re.Pattern[str] | None, lang
         left_out += Counter({_OFF_TOPIC: every - sum(map(len, folds))})
     order = {session: place for place, session in enumerate(dict.fromkeys(_session(turn.ref) for turn in turns))}
     folds.sort(key=lambda fold: (order[_session(fold[0].ref)], fold[0].turn))
-    pages = _paged([_listed(fold, topic, lang) for fold in folds])
+    earlier = [redact.one_line(title, _TITLE_CHARS) for title in answered[:_EARLIER_THEMES]]
+    pages = _paged([_listed(fold, topic, lang) for fold in folds], len("; ".join(earlier)))
     if number > len(pages):
         raise UsageError(f"--page {number}: the last page is {len(pages)}")
     total = sum(map(len, folds))
-    return {"turns": pages[number - 1], "page": number, "pages": len(pages), "total": total, "left_out": dict(left_out)}
+    return {
+        "turns": pages[number - 1],
+        "page": number,
+        "pages": len(pages),
+        "total": total,
+        "left_out": dict(left_out),
+        "earlier_themes": earlier if number == 1 else [],
+    }
 
 
 def as_text(shown: Page, topic: str, lang: str) -> str:
@@ -79,6 +91,8 @@ def as_text(shown: Page, topic: str, lang: str) -> str:
     if shown["left_out"]:
         counts = ", ".join(NotListed[reason](lang, count=total) for reason, total in shown["left_out"].items())
         lines.append(Listing.left_out(lang, counts=counts))
+    if turns and shown["earlier_themes"]:
+        lines.append(Listing.earlier_themes(lang, titles="; ".join(shown["earlier_themes"])))
     lines += [_lines(turn, turns[index - 1] if index else None) for index, turn in enumerate(turns)]
     return "\n".join([*lines, Listing.more(lang, page=number + 1)] if number < shown["pages"] else lines)
 
@@ -139,9 +153,9 @@ def _lines(turn: ListedTurn, before: ListedTurn | None) -> str:
     return f"{heading}{turn['ref'][len(session) + 1 :]}{more}{kind} {turn['text']}"
 
 
-def _paged(turns: list[ListedTurn]) -> list[list[ListedTurn]]:
+def _paged(turns: list[ListedTurn], taken: int) -> list[list[ListedTurn]]:
     pages: list[list[ListedTurn]] = [[]]
-    room = PAGE_CHARS
+    room = PAGE_CHARS - taken
     for turn in turns:
         room -= len(_lines(turn, pages[-1][-1] if pages[-1] else None)) + 1
         if room < 0:

@@ -75,7 +75,9 @@ def is_firm(finding: Finding, all_sessions: int) -> bool:
         return len(finding.sessions) >= _ROUTINE_SHARE * all_sessions
     nearness = [closeness(item) for item in finding.occurrences]
     close = len({item.session for item, near in zip(finding.occurrences, nearness) if near >= grouping.SAME_WORDS})
-    if close >= grouping.MIN_SESSIONS and (close >= by_chance or wording.size(core) > 2 or wording.NEGATION in core):
+    if close >= grouping.MIN_SESSIONS and (
+        close >= 1.5 * by_chance or wording.size(core) > 2 or wording.NEGATION in core
+    ):
         return True
     return len(finding.sessions) > max(grouping.MIN_SESSIONS, 2 * by_chance) and 2 * sum(nearness) >= len(nearness)
 
@@ -117,4 +119,8 @@ def _family(request: grouping.Request, turns: Sequence[Turn]) -> Family:
         return first
     asked = frozenset[int]().union(*(core for core in request.cores if not isinstance(core, Family)))
     riding = sum(not asked & turns[index].clauses[0].words for index in request.turns)
-    return Family.PREFERENCE if wording.NEGATION in first or wording.is_answer(first) or 2 * riding > len(request.turns) else Family.REQUEST
+    return (
+        Family.PREFERENCE
+        if wording.NEGATION in first or wording.is_answer(first) or 2 * riding > len(request.turns)
+        else Family.REQUEST
+    )

@@ -65,9 +65,8 @@ def turns_of(transcript: Transcript, examine: bool = True) -> list[Turn]:
     for human, start, end in stretches(transcript):
         place = transcript.agent, transcript.owner, human.turn, human.time, transcript.repo, transcript.branch
         left_out = human.left_out or (GO_AHEAD if _is_go_ahead(human) else "")
-        turn = Turn(
-            transcript.file.ref(human.turn), *place, human.kind, _ends(human.text), _ends(human.pasted), left_out
-        )
+        typed = "\n".join(map("{}: {}".format, human.asked, human.text.split("\n"))) or human.text
+        turn = Turn(transcript.file.ref(human.turn), *place, human.kind, _ends(typed), _ends(human.pasted), left_out)
         found.append(turn if left_out or not examine else _examined(turn, human, transcript.calls, start, end))
     return _priced(found, transcript) if found and examine else found
 
@@ -91,7 +90,7 @@ def gathered(per_transcript: Iterable[Sequence[Turn]], scanned: Scan[Any]) -> li
 
 
 def _is_go_ahead(human: Human) -> bool:
-    return not (human.pasted or human.correction) and wording.is_go_ahead(human.text)
+    return not (human.pasted or human.correction or human.asked) and wording.is_go_ahead(human.text)
 
 
 def _examined(turn: Turn, human: Human, calls: Sequence[Call], start: int, end: int) -> Turn:
@@ -126,7 +125,7 @@ def _priced(turns: list[Turn], transcript: Transcript) -> list[Turn]:
 
 def _clauses(turn: Turn, human: Human) -> tuple[Clause, ...]:
     if human.kind == TurnKind.ANSWER:
-        return tuple(map(wording.answer, human.asked, turn.text.split("\n")))
+        return tuple(map(wording.answer, map(redact.mask, human.asked), redact.mask(human.text).split("\n")))
     if brought_back.is_pasted_review(human.text) or (human.pasted and human.pasted.startswith(human.text[:80])):
         return ()
     said = wording.clauses(turn.text, bool(human.pasted))

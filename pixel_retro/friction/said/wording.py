@@ -20,7 +20,7 @@ Words = frozenset[int]
 PREFIX, THEME_PREFIX = "said|", "theme|"
 MAX_WORDS = 12  # a longer clause is prose, which nobody types twice
 NEGATION = 0
-_PAIR, _LINK, _ANSWER = 0x10000, 0x20000, 0x40000  # added to a digest, to tell these from words
+_PAIR, _LINK, _ANSWER, _ANY_LINK = 0x10000, 0x20000, 0x40000, 0x80000  # added to a digest, to tell these from words
 _STEM_LETTERS = 5
 _END_CHARS = 400  # of a longer turn only the two ends are compared: what lies between is usually pasted
 _MAX_CLAUSE_CHARS = 200
@@ -108,13 +108,19 @@ def is_link(words: Words) -> bool:
     return all(word & _LINK for word in words)
 
 
+def without_links(words: Words) -> Words:
+    return frozenset(word for word in words if not word & _ANY_LINK)
+
+
 def is_answer(words: Words) -> bool:
     return any(word & _ANSWER for word in words)
 
 
 def says(words: Words, core: Words) -> bool:
     """Whether a clause makes a request: it is like its core, or holds all of a core of three words or more."""
-    return alike(core, words) or (core <= words and (NEGATION in core) == (NEGATION in words) and size(core - {NEGATION}) >= 3)
+    return alike(core, words) or (
+        core <= words and (NEGATION in core) == (NEGATION in words) and size(core - {NEGATION}) >= 3
+    )
 
 
 def alike(first: Words, second: Words) -> bool:
@@ -174,7 +180,9 @@ def _parts(sentence: str, turn_chars: int) -> list[Clause]:
     short = size(whole) <= MAX_WORDS / 2
     # One word is an order only in a brief turn, as in "can you commit this, then push".
     terse = short and turn_chars <= _MAX_CLAUSE_CHARS / 2
-    kept = [part for part in parts if len(part.words) > 1 or is_link(part.words) or (terse and len(part.text.split()) < 5)]
+    kept = [
+        part for part in parts if len(part.words) > 1 or is_link(part.words) or (terse and len(part.text.split()) < 5)
+    ]
     return [Clause(whole, sentence), *kept] if short and len(whole) > 1 and len(parts) > 1 else kept
 
 
@@ -218,7 +226,11 @@ def _digest(text: str) -> int:
 @lru_cache(maxsize=1 << 14)
 def _word(word: str) -> int | None:
     if word.startswith("<link"):  # too many different things are asked of a pull request, or of a whole site
-        return _digest(word) | (0 if "." in word or word in ("<link to pull>", "<link to requests>") else _LINK)
+        return (
+            _digest(word)
+            | _ANY_LINK
+            | (0 if "." in word or word in ("<link to pull>", "<link to requests>") else _LINK)
+        )
     if word in _NEGATIONS:
         return NEGATION
     if word.endswith("n't"):  # "can't we …" forbids nothing

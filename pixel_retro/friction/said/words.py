@@ -26,6 +26,7 @@ class Notes(Phrases):
 class Listing(Phrases):
     heading = Phrase("What you said: {turns}, page {page} of {pages}. A ref is a session's name and a line's #number: `{example}`. (+N): N more turns say the same, and this ref stands for them.", "Ce que vous avez dit : {turns}, page {page} sur {pages}. Une référence est le nom d'une session et un #numéro de ligne : `{example}`. (+N) : N autres messages disent la même chose, et cette référence vaut pour eux.")
     left_out = Phrase("Not listed: {counts}.", "Non listés : {counts}.")
+    earlier_themes = Phrase("Themes answered before (reuse the title if you find the same one): {titles}", "Thèmes déjà tranchés (reprendre le titre pour le même thème) : {titles}")
     more = Phrase("Next: the same command with --page {page}", "Suite : la même commande avec --page {page}")
     nothing = Phrase("Nothing to list: you typed no request in this window.", "Rien à lister : vous n'avez tapé aucune demande dans cette période.")
     no_topic = Phrase("Nothing that you said in this window mentions {topic}.", "Rien de ce que vous avez dit dans cette période ne mentionne {topic}.")
