@@ -10,7 +10,7 @@ from lib import Word
 from lib.shell import Stage
 from pixel_retro.transcripts.calls import commands, pixel
 from pixel_retro.transcripts.events import Call, Transcript
-from pixel_retro.transcripts.vocabulary import Action
+from pixel_retro.transcripts.vocabulary import Action, Outcome
 
 PIXEL = "pixel"
 _DEFAULT_LINES = 10  # of head and tail
@@ -67,7 +67,8 @@ def _events(call: Call, tool: str) -> Iterator[Event | None]:
     if (operation := _mcp_operation(call.tool, tool)) is not None:
         yield _use(operation, tool)
     elif call.action == Action.READ:
-        yield Event(Use.READ, bounded=call.width is not None, width=call.width)
+        if call.target or call.outcome != Outcome.FAILED:  # one that named no file asked for nothing
+            yield Event(Use.READ, bounded=call.width is not None, width=call.width)
     elif call.action in (Action.SEARCH, Action.EDIT):
         yield Event(Use(call.action))
     elif call.action == Action.SHELL:

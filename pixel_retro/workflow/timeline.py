@@ -97,11 +97,13 @@ def _waits(call: Call) -> Iterator[Stretch]:
         yield Stretch(issued, ended, Owner.HUMAN if _ASKS_A_PERSON.search(call.tool) else Owner.IDLE)
         return
     label = redact.one_line(redact.mask(outcome.tool_name(call), redact.secrets_in(call.command[:20_000])), 80)
-    if approved > issued:  # with no run time, the wait holds the run too
-        yield Stretch(issued, approved, Owner.HUMAN, label, Part.UNCLEAR if call.seconds is None else Part.APPROVAL)
-    if not call.background:
-        started = max(ended - milliseconds(call.seconds or 0.0), approved)
-        yield Stretch(started, ended, Owner.TOOL, label, Part.PLAIN if call.exact else Part.UNCLEAR)
+    if approved > issued:
+        yield Stretch(issued, approved, Owner.HUMAN, label, Part.APPROVAL)
+    if call.background:
+        return
+    started = approved if call.seconds is None else max(ended - milliseconds(call.seconds), approved)
+    timed = call.exact and call.seconds is not None
+    yield Stretch(started, ended, Owner.TOOL, label, Part.PLAIN if timed else Part.UNCLEAR)
 
 
 def stretches(activities: Iterable[Activity], signs_of_life: Sequence[int] = ()) -> list[Stretch]:
@@ -136,7 +138,7 @@ def _with_breaks(stretch: Stretch, signs_of_life: Sequence[int]) -> Iterator[Str
     """Give a stretch's long silences to the human, as breaks."""
     timed = stretch.owner == Owner.IDLE or (stretch.label and stretch.part == Part.PLAIN)
     longest = _LONGEST_RUN_MS if timed else _LONGEST_SILENCE_MS
-    if stretch.end - stretch.start <= longest or (stretch.owner == Owner.HUMAN and stretch.part != Part.UNCLEAR):
+    if stretch.end - stretch.start <= longest or stretch.owner == Owner.HUMAN:
         yield stretch
         return
     inside = signs_of_life[bisect_right(signs_of_life, stretch.start) : bisect_left(signs_of_life, stretch.end)]

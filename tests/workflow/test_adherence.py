@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 from statistics import median
 
 import pytest
@@ -68,6 +69,13 @@ def test_codex_and_pi_counts_equal_the_truth(home, agent):
     assert hosts(RECORDINGS / home)[agent] == {**derived(top), "sessions_left_out": 0}
 
 
+@pytest.mark.parametrize(("agent", "reads"), [("opencode", 5), ("gemini", 7), ("copilot", 4)])
+def test_the_other_hosts_are_counted_alike(agent, reads, tmp_path):
+    shutil.copytree(RECORDINGS / agent, tmp_path / agent)  # opening a database can touch the files beside it
+    counted = hosts(tmp_path / agent, "--all-repos")[agent]
+    assert (counted["pixel_calls"], counted["first_search_pixel"], counted["reads"]) == (1, 1, reads)
+
+
 def events(command="", called="Bash", tool="pixel"):
     transcript = Transcript(LogFile("claude", "", "id"), Damage(""), "id")
     transcript.calls.append(Call(1, 0.0, "id", called, "shell" if command else "other", "/", command))
@@ -102,6 +110,23 @@ def lines(width):
 )
 def test_the_events_of_a_command(command, expected):
     assert events(command) == expected
+
+
+@pytest.mark.parametrize(
+    ("command", "expected"),
+    [
+        (r"Get-Content src\a.go; gc a -Raw; type a; Get-Content a | Select-Object -Skip 5", [WHOLE] * 4),
+        ("get-content a -TotalCount 20; cat a -Tail 5; gc a | select -Skip 9 -First 200", [*map(lines, (20, 5, 200))]),
+        (r"Select-String -Path *.go -Pattern x; sls x a; findstr /s x *.go; rg.exe x", [SEARCH] * 4),
+        (
+            "Get-ChildItem -Recurse -Filter *.go; gci -Recurse -Include *.go | Select-String x; dir | sls x",
+            [SEARCH] * 3,
+        ),
+        ("go test | Select-String FAIL; Get-ChildItem; Get-Content log -Wait; $text = Get-Content a", []),
+    ],
+)
+def test_the_events_of_a_powershell_command(command, expected):
+    assert events(f"pwsh -Command '{command}'") == expected
 
 
 def test_mcp_tools_and_other_tools():

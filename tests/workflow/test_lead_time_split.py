@@ -110,10 +110,10 @@ def test_waiting_running_and_what_the_host_cannot_tell_are_kept_apart():
     _, parts = split(
         call(0, 20, 3, command="git push", waited=17),
         call(20, 45, command="go test", exact=False),
-        Call(1, 45, "id", "Bash", "shell", "/", "npm ci", ended=60, waited=15),
+        Call(1, 45, "id", "Bash", "shell", "/", "npm ci", ended=60, waited=5),
     )
-    assert (parts.commands, parts.approval) == ({"git push": 3000}, 17_000)
-    assert parts.unclear == {"go test": 25_000, "npm ci": 15_000}
+    assert (parts.commands, parts.approval) == ({"git push": 3000}, 22_000)
+    assert parts.unclear == {"go test": 25_000, "npm ci": 10_000}
 
 
 HOUR = 3600

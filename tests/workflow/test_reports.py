@@ -1,10 +1,13 @@
 """What the four scripts print: bounded, with advice that fits, for every host."""
 
 import json
+import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 from builders import START, edit, sh, write
-from support import run, run_json
+from support import RECORDINGS, run, run_json
 
 URL = "https://github.com/acme/shop/pull/"
 
@@ -65,3 +68,20 @@ def test_adherence_says_when_the_tool_is_not_set_up(tmp_path):
     write(tmp_path, "claude", sh("rg a"))
     printed = run("adherence.py", "all", "--home", tmp_path).stdout
     assert "where pixel is set up" in printed and "--all-repos" in printed and "window" not in printed
+
+
+@pytest.mark.parametrize("agent", ["opencode", "gemini", "copilot"])
+def test_lead_time_finds_a_pull_request_in_the_other_hosts(tmp_path, agent):
+    def opening_one(text):
+        return text.replace("sleep 2; sh check.sh", "gh pr create --fill").replace("2 passed", URL + "7")
+
+    home = shutil.copytree(RECORDINGS / agent, tmp_path / agent)
+    for path in home.rglob("*.jsonl"):
+        path.write_text(opening_one(path.read_text()))
+    for path in home.rglob("*.db"):
+        with closing(sqlite3.connect(path)) as database, database:
+            database.create_function("opening_one", 1, opening_one)
+            database.execute("UPDATE part SET data = opening_one(data)")
+    [unit] = run_json("lead_time.py", "all", "--no-gh", "--all-repos", "--home", home)["units"]
+    assert (unit["agent"], unit["pr"]) == (agent, 7)
+    assert unit["edit_to_open_s"] >= 2 and unit["tool_s"] >= 2

@@ -1,8 +1,12 @@
 """The retro's `time` section: prompts, allow rules and slow commands."""
 
+import json
 from types import SimpleNamespace
 
 import pytest
+from builders import sh, write
+from support import run_json
+from test_lead_time import rewrite
 
 from lib.jsonl import Damage
 from pixel_retro.friction.waiting import allow
@@ -28,7 +32,7 @@ def refused(command, family="refused_by_user"):
 
 def transcript(agent, calls):
     """Calls follow each other, unless one gives its own time."""
-    made, clock = Transcript(LogFile(agent, "", "id"), Damage(""), "id"), 0.0
+    made, clock = Transcript(LogFile(agent, "", "id"), Damage(""), "id", repo="/shop"), 0.0
     for turn, given in enumerate(calls, 1):
         usual = {"time": clock, "id": "c", "tool": "Bash", "action": "shell", "cwd": "/shop", "repo": "/shop"}
         call = Call(turn, **{**usual, "outcome": "ok", **given})
@@ -61,7 +65,7 @@ def test_prompts_and_runs_that_overlap_count_once():
 
 def test_what_the_host_cannot_tell_apart_is_said_and_claimed_as_neither():
     unsure = ran("go test", 90, exact=False, approval="unknown")
-    time = time_of(*[unsure] * 3, *[approved("npm ci", 90, seconds=None)] * 3)
+    time = time_of(*[unsure] * 3, *[approved("npm ci", 0, seconds=None, exact=False)] * 3)
     assert [(row["command"], row["count"], row["minutes"]) for row in time["approvals"]] == [("npm ci", 3, None)]
     assert (time["slow_commands"], time["unclear_calls"], len(time["notes"])) == ([], 3, 2)
 
@@ -106,9 +110,17 @@ def test_one_refusal_anywhere_stops_a_rule(family, line):
 
 
 def test_only_prompts_that_the_rule_would_have_spared_are_counted():
-    others = approved("rm a && go test"), approved("A=1 go test"), approved("go test", tool="PowerShell")
+    others = [*map(approved, ("rm a && go test", "A=1 go test", "cd a && git log && go test", "go test; echo ${A}"))]
+    others += [approved("go test", tool="PowerShell"), approved("go test", repo="/other")]
     assert rules(*[approved("go test")] * 2, *others) == {}
     assert rules(*[approved("go test")] * 3, *others) == {"Bash(go test)": 3}
+
+
+def test_no_rule_for_what_already_ran_unasked():
+    assert rules(ran("go test ./a"), *[approved("go test")] * 3) == {}
+    assert rules(*[approved("go test")] * 3, ran("go test ./a")) == {"Bash(go test)": 3}
+    [row] = time_of(*[approved("cd /other && grep a b")] * 3)["approvals"]
+    assert row["rule"] is None and "already reads without asking" in row["note"]
 
 
 def test_a_rule_that_leaves_the_sandbox_runs_none_of_the_projects_code():
@@ -157,3 +169,18 @@ def test_the_short_form_keeps_every_rule_and_the_totals():
     assert [row["command"] for row in short["approvals"]][4:] == ["tool4", "go test"]
     assert (short["omitted"]["approvals"], short["approval_count"]) == (2, 11)
     assert [len(one["approvals"][-1]["refs"]) for one in (short, time)] == [3, 4]
+
+
+def test_the_retro_tells_an_approved_push_from_a_slow_test(tmp_path):
+    def held_for_approval(records):
+        """Codex reports a run's own time, so the rest of the delay before its output is the wait."""
+        return [json.loads(json.dumps(record).replace("Wall time: 123.", "Wall time: 3.")) for record in records]
+
+    asked = [sh(command, seconds=123, escalated=True) for command in ("git push", "gh pr view 1")]
+    rewrite(write(tmp_path, "codex", *asked * 3, *[sh("go test ./...", seconds=60)] * 3), held_for_approval)
+    time = run_json("retro.py", "all", "--home", tmp_path)["time"]
+    assert [(row["command"], row["count"], row["minutes"], row["spared"]) for row in time["approvals"]] == [
+        ("gh pr view", 3, 6, 3),
+        ("git push", 3, 6, 0),
+    ]
+    assert [(row["command"], row["minutes"]) for row in time["slow_commands"]] == [("go test", 3)]

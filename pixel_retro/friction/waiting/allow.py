@@ -77,18 +77,23 @@ def known(words: Sequence[str]) -> Known | None:
     return None
 
 
-def is_unasked(stage: Stage) -> bool:
+def _is_unasked(stage: Stage) -> bool:
     if stage.program == "sed":
         return stage.argv[1:2] == ("-n",)
     return stage.program in _UNASKED or " ".join(stage.argv[:2]) in _UNASKED_GIT
 
 
-def sparable(call: Call, rules: AllowRules) -> Known | None:
-    """Return the command whose rule alone would have spared this call its prompt."""
-    asked = [stage for stage in call.stages if not (rules.frees_reads and is_unasked(stage))]
-    if len(asked) != 1 or not _is_plain(call, _DISCARDS if rules.frees_reads else ()):
-        return None
-    return known(asked[0].argv)
+def asked(call: Call) -> tuple[Stage, ...]:
+    """Return the commands of a line that need approval wherever they run."""
+    return tuple(stage for stage in call.stages if not _is_unasked(stage))
+
+
+def is_sparable(call: Call, rules: AllowRules) -> bool:
+    """Whether a rule for the line's one command would have been enough to spare it a prompt."""
+    if not rules.frees_reads:
+        return len(call.stages) == 1 and _is_plain(call, ())
+    moves_git = {"cd", "git"} <= {stage.program for stage in call.stages}  # this prompts, whatever the rules
+    return len(asked(call)) == 1 and not moves_git and _is_plain(call, _DISCARDS)
 
 
 def _is_plain(call: Call, harmless: Sequence[tuple[str, str]]) -> bool:
@@ -99,7 +104,7 @@ def _is_plain(call: Call, harmless: Sequence[tuple[str, str]]) -> bool:
         if not start or stage.env or stage.captured or any(pair not in harmless for pair in stage.redirects):
             return False
         position = start.end()
-    return "`" not in call.command
+    return "`" not in call.command and "${" not in call.command
 
 
 def spell(template: str, tool: str, words: Sequence[str]) -> str:

@@ -69,13 +69,22 @@ def section(timings: Iterable[Timings], scanned: Scan[Any], wanted: Callable[[st
     unclear = Counter(one.agent for one in read for command in one.unclear if wanted(command))
     unclear_calls = sum(unclear.values())
     notes = []
-    if any(row["minutes"] for row in approvals):
+    if any(
+        (prompt.seconds or 0) >= MAX_WAIT_SECONDS and wanted(prompt.command) for one in read for prompt in one.prompts
+    ):
         notes.append(Waiting.capped(lang, minutes=MAX_WAIT_SECONDS // 60))
     if untimed := sum(row["untimed"] for row in approvals):
         notes.append(Waiting.untimed(lang, count=untimed))
     if unclear:
         calls = count(lang, unclear_calls, "call")
-        notes.append(Waiting.unclear(lang, calls=calls, seconds=SLOW_SECONDS, agents=", ".join(sorted(unclear))))
+        notes.append(
+            Waiting.unclear(
+                lang,
+                calls=calls,
+                seconds=SLOW_SECONDS,
+                agents=", ".join(HOSTS[agent].title for agent in sorted(unclear)),
+            )
+        )
     return TimeSection(
         approvals=approvals,
         slow_commands=slow,
@@ -140,16 +149,21 @@ def _approvals(read: Sequence[Timings], scanned: Scan[Any]) -> list[ApprovalRow]
 def _narrowest_rule(agent: str, prompts: Sequence[Prompt], refused: bool, lang: str) -> _Rule:
     """Of the safe rules that spare the most prompts, return the one that allows the least."""
     rules = HOSTS[agent].allow_rules
-    uses = [(prompt.tool, prompt.sparable) for prompt in prompts if prompt.sparable]
+    known = [prompt.known for prompt in prompts if prompt.known]
+    runs_project = any(use.runs_project for use in known)
     if rules is None:
-        return _Rule(Waiting.no_rules(lang, agent=agent))
+        return _Rule(Waiting.no_rules(lang, agent=HOSTS[agent].title))
     if all(prompt.command == prompt.tool for prompt in prompts):
         return _Rule(Waiting.not_a_command(lang))
-    if refused or not uses:
-        return _Rule((Waiting.refused if refused else Waiting.not_known)(lang))
-    runs_project = any(use.runs_project for _, use in uses)
+    if rules.frees_reads and all(prompt.only_reads for prompt in prompts):
+        return _Rule(Waiting.already_free(lang))
+    if not known:
+        return _Rule(Waiting.not_known(lang))
+    if refused:
+        return _Rule(Waiting.refused(lang))
     if runs_project and rules.unsandboxed:
         return _Rule(Waiting.unsandboxed(lang))
+    uses = [(prompt.tool, prompt.known) for prompt in prompts if prompt.known and prompt.sparable]
     candidates = [allow.spell(rules.exact, tool, use.whole) for tool, use in uses if use.whole and rules.exact]
     candidates += [allow.spell(rules.prefix, tool, use.prefix) for tool, use in uses if use.prefix]
     text, spared = max(Counter(candidates).items(), key=lambda pair: pair[1], default=("", 0))

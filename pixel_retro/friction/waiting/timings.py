@@ -27,7 +27,9 @@ class Prompt(NamedTuple):
     repo: str
     refused: bool
     seconds: float | None  # None: the host does not tell the wait from the run
-    sparable: allow.Known | None
+    only_reads: bool  # none of its commands needs approval in itself
+    known: allow.Known | None  # its command, if that only reads or checks
+    sparable: bool  # a rule for that command would have spared this prompt
 
 
 class Run(NamedTuple):
@@ -72,22 +74,34 @@ def _held_the_agent_up(call: Call) -> bool:
 
 
 def _prompts(transcript: Transcript, calls: list[Call]) -> Iterator[Prompt]:
-    rules = HOSTS[transcript.agent].allow_rules
     counted_until = 0.0  # prompts that are open together are one wait
     for call in sorted(calls, key=lambda call: call.time + call.waited):
         refused, seconds = call.approval == Approval.REFUSED, None
-        if refused or (call.exact and call.seconds is not None):
+        if call.waited or (call.exact and call.seconds is not None):
             answered = call.time + call.waited
             seconds = min(max(answered - max(call.time, counted_until), 0.0), MAX_WAIT_SECONDS)
             counted_until = answered
-        sparable = allow.sparable(call, rules) if rules and call.command and not refused else None
-        yield Prompt(_asked_for(call), call.tool, transcript.file.ref(call.turn), call.repo, refused, seconds, sparable)
+        # A call is named by what needed approval, not by the `tail` or `git diff` beside it.
+        asked = allow.asked(call)
+        named = tuple(stage for stage in asked if stage.program not in commands.SCAFFOLDING)
+        name = _shown(commands.label(named) or outcome.tool_name(call))
+        known = allow.known(asked[commands.main_stage(asked)].argv) if asked else None
+        sparable = known is not None and not refused and _rule_would_spare(transcript, call, known)
+        ref = transcript.file.ref(call.turn)
+        yield Prompt(name, call.tool, ref, call.repo, refused, seconds, not asked, known, sparable)
 
 
-def _asked_for(call: Call) -> str:
-    """Name a call by what needed approval, rather than by the `tail` or `git diff` beside it."""
-    asked = tuple(stage for stage in call.stages if not allow.is_unasked(stage))
-    return _shown(commands.label(asked) or outcome.tool_name(call))
+def _rule_would_spare(transcript: Transcript, call: Call, known: allow.Known) -> bool:
+    rules = HOSTS[transcript.agent].allow_rules
+    if rules is None or call.repo != transcript.repo or not allow.is_sparable(call, rules):
+        return False
+    # If it had already run unasked, it was allowed, and this prompt was about something else.
+    typed = " ".join(known.prefix or known.whole)
+    return call.escalated or not any(
+        other.turn < call.turn and other.approval == Approval.NONE and other.outcome in _RAN_TO_ITS_END
+        for other in transcript.calls
+        if other.command.startswith(typed) or f"&& {typed}" in other.command
+    )
 
 
 def _runs(transcript: Transcript, calls: list[Call]) -> Iterator[Run]:
