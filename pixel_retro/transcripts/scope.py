@@ -46,7 +46,7 @@ def add_common(to: argparse.ArgumentParser, nested: bool = False) -> None:
     """Add the options that every script takes. They are accepted before or after a subcommand."""
     group = to.add_argument_group("common options", argument_default=argparse.SUPPRESS)
     group.add_argument("--home", action="append", metavar="DIR", help="look for transcripts in this home; repeatable")
-    group.add_argument("--agent", metavar="A,B", help=f"only these of {', '.join(READERS)}")
+    group.add_argument("--agent", metavar="A,B", help=f"only these of {', '.join(HOSTS)}")
     group.add_argument("--repo", metavar="PATH", help="only this repository (a path, or its name)")
     group.add_argument("--lang", choices=("en", "fr"), help="default: from the locale")
     group.add_argument(
@@ -63,10 +63,10 @@ def scope_from(args: argparse.Namespace, window: str | None = None) -> Scope:
     """Resolve the common options. `window` overrides the WINDOW argument; with neither, it is all time."""
     now = time.time() if args.now is None else parse_instant(args.now, time.time())
     agents = (
-        tuple(dict.fromkeys(name.strip().lower() for name in args.agent.split(","))) if args.agent else tuple(READERS)
+        tuple(dict.fromkeys(name.strip().lower() for name in args.agent.split(","))) if args.agent else tuple(HOSTS)
     )
-    if unknown := [name for name in agents if name not in READERS]:
-        raise UsageError(f"unknown agent {unknown[0]!r}: use {', '.join(READERS)}")
+    if unknown := [name for name in agents if name not in HOSTS]:
+        raise UsageError(f"unknown agent {unknown[0]!r}: use {', '.join(HOSTS)}")
     homes = tuple(sorted({cli.existing_folder(home, "--home") for home in args.home or ()}))
     roots = tuple(cli.existing_folder(root, "--root") for root in getattr(args, "root", None) or ())
     cwd = os.getcwd()

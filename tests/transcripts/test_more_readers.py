@@ -55,13 +55,19 @@ def tool(name, arguments, end=2, **state):
 
 
 def test_opencode_tells_queued_prompts_and_answers(tmp_path):
-    question = tool("question", {}, end=9, metadata={"answers": [["Tabs", "Spaces"], ["keep it short"]]})
+    question = tool(
+        "question",
+        {"questions": [{"header": "Indent"}]},
+        end=9,
+        metadata={"answers": [["Tabs", "Spaces"], ["keep it short"]]},
+    )
     transcript = opencode(tmp_path, (0, "user", "Tidy up"), (1, "assistant", question), (5, "user", "Docs too"))
     assert turns(transcript) == [
         ("opening", "Tidy up"),
         ("answer", "Tabs, Spaces\nkeep it short"),
         ("queued", "Docs too"),
     ]
+    assert transcript.humans[1].asked == ("Indent", "")
 
 
 @pytest.mark.parametrize(

@@ -137,7 +137,7 @@ def test_a_wait_for_approval_is_never_claimed_as_run_time(home):
 
 def test_a_slow_command_of_copilot_ends_with_the_read_that_brings_its_exit_code():
     slow = read("copilot")[session("copilot", "slow")].calls[1]
-    assert slow.seconds == pytest.approx(34, abs=1) and "DEPLOY_ENV" in slow.faults[0].line
+    assert slow.seconds == pytest.approx(34, abs=1) and "DEPLOY_ENV" in slow.faults[0].line and not slow.background
 
 
 @every_home

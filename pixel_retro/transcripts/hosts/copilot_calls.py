@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from itertools import takewhile
 
 from lib.jsonl import Record
 from pixel_retro.transcripts.calls import outcome
@@ -24,18 +25,18 @@ class Calls:
         self.reader = reader
         self.started: dict[str, float] = {}  # of the calls that are under way
         self.asked: dict[str, float] = {}  # of those that wait for approval
-        self.shell_of: dict[str, str] = {}  # the shell that a call names
+        self.arguments: dict[str, object] = {}
         self.shells: dict[str, tuple[Call, float]] = {}  # commands that outlived their call, and their starts
 
     def forget(self) -> None:
         """After a resume nothing runs any more, and shell ids start again."""
-        for under_way in (self.started, self.asked, self.shell_of, self.shells):
+        for under_way in (self.started, self.asked, self.arguments, self.shells):
             under_way.clear()
 
     def request(self, call_id: str, tool: str, arguments: object) -> None:
         self.reader.issue(call_id, tool, arguments)
         self.started[call_id] = self.reader.time
-        self.shell_of[call_id] = first_text(arguments, "shellId", "sessionId")
+        self.arguments[call_id] = arguments
 
     def start(self, data: Record) -> None:
         if data["toolCallId"] not in self.started:
@@ -87,7 +88,7 @@ class Calls:
         call = None if data.get("isUserRequested") else reader.answered_call(data["toolCallId"])
         if call is None:
             return
-        started, shell = self.started.pop(call.id, call.time), self.shell_of.pop(call.id, "")
+        started, arguments = self.started.pop(call.id, call.time), self.arguments.pop(call.id, None)
         if call.outcome != Outcome.UNANSWERED:
             return
         self._end(call, started)
@@ -107,8 +108,8 @@ class Calls:
             outcome.settle(call, output, False)
             reader.note_read(call, output)
             if call.tool == "ask_user" and (answer := re.match(_ANSWERED, output)):
-                reader.answer(call, [answer[1]])
-            if shell in self.shells:
+                reader.answer(call, arguments or {}, {0: answer[1]})
+            if (shell := first_text(arguments, "shellId", "sessionId")) in self.shells:
                 self._poll(shell, call.tool, output, data)
 
     def _end(self, call: Call, started: float) -> None:
@@ -119,6 +120,8 @@ class Calls:
         self.reader.note_answer(slow)
         if slow.exit_code is None:
             self._end(slow, started)
+            since = takewhile(lambda call: call is not slow, reversed(self.reader.transcript.calls))
+            slow.background = any(call.action != Action.WAIT for call in since)
         if self._exited(slow, output, data):
             del self.shells[shell]  # later reads repeat the code
         elif tool.startswith("stop_") and slow.exit_code is None:

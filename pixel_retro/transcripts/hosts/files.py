@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
 from collections.abc import Iterator
 
-from lib import Refused, jsonl, store
+from lib import jsonl
 from lib.jsonl import Record
 from pixel_retro.transcripts.events import LogFile
 
@@ -47,10 +48,11 @@ def load(path: str) -> Record:
     """Return the object in a JSON file. Raises OSError with the cause."""
     if os.path.getsize(path) > jsonl.MAX_LINE_BYTES:
         raise OSError(f"larger than the limit of {jsonl.MAX_LINE_BYTES >> 20} MiB")
-    try:
-        found = store.read_json(path)
-    except Refused as why:
-        raise OSError(str(why).removeprefix(path).lstrip(": ")) from None
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        try:
+            found = json.load(file, strict=False)
+        except (ValueError, RecursionError):
+            raise OSError("not JSON (cut short?)") from None
     if not isinstance(found, dict):
         raise OSError("not a JSON object")
     return found

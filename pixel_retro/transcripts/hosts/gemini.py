@@ -10,7 +10,7 @@ from typing import Any
 
 from lib.jsonl import Record
 from pixel_retro.transcripts.calls import outcome
-from pixel_retro.transcripts.events import Call, LogFile, TextSink
+from pixel_retro.transcripts.events import Call, LogFile, TextSink, Transcript
 from pixel_retro.transcripts.hosts import files, gemini_files, waits
 from pixel_retro.transcripts.hosts.fields import count, first_text, text
 from pixel_retro.transcripts.hosts.tool_reader import ToolReader
@@ -44,6 +44,10 @@ _SHELL_ENDING = (
 class GeminiReader(ToolReader):
     agent = gemini_files.AGENT
     actions = ACTIONS
+
+    @staticmethod
+    def parent_file(transcript: Transcript) -> LogFile | None:
+        return gemini_files.chat_above(transcript.file.path)
 
     def __init__(self, file: LogFile, thorough: bool = False, sink: TextSink | None = None) -> None:
         super().__init__(file, thorough, sink)
@@ -177,7 +181,8 @@ class GeminiReader(ToolReader):
 
     def _take_text(self, call: Call, tool: Record, output: str) -> None:
         if call.tool == "ask_user" and output.startswith('{"answers"'):
-            self.answer(call, json.loads(output)["answers"].values())
+            answers = json.loads(output)["answers"]
+            self.answer(call, tool.get("args") or {}, {int(index): said for index, said in answers.items()})
         elif call.tool == "complete_task":  # how a subagent hands back its answer
             result = (tool.get("args") or {}).get("result")
             self.add_reply(result if isinstance(result, str) else first_text(result, "response"))

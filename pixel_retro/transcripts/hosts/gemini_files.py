@@ -44,6 +44,12 @@ def parent_of(path: str) -> str:
     return "" if folder == CHATS else folder
 
 
+def chat_above(path: str) -> LogFile | None:
+    """Return the chat that started a subagent."""
+    above = _chats_in(os.path.dirname(os.path.dirname(path)), [])
+    return next((chat for chat in above if chat.id == parent_of(path)), None)
+
+
 def project_of(path: str) -> str:
     """Return the folder of a chat's project, below `tmp`."""
     return path.rpartition(os.sep + CHATS + os.sep)[0]

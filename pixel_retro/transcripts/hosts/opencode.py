@@ -7,7 +7,7 @@ from typing import Any
 
 from lib.jsonl import Record
 from pixel_retro.transcripts.calls import outcome
-from pixel_retro.transcripts.events import Call, LogFile, TextSink
+from pixel_retro.transcripts.events import Call, LogFile, TextSink, Transcript
 from pixel_retro.transcripts.hosts import opencode_store
 from pixel_retro.transcripts.hosts.fields import content_text, count, first_text, text
 from pixel_retro.transcripts.hosts.tool_reader import ToolReader
@@ -33,6 +33,11 @@ class OpenCodeReader(ToolReader):
     agent = opencode_store.AGENT
     session_variable = "OPENCODE_SESSION_ID"
     actions = ACTIONS
+
+    @staticmethod
+    def parent_file(transcript: Transcript) -> LogFile | None:
+        file = transcript.file
+        return LogFile(file.agent, file.path.replace(file.id, transcript.parent), transcript.parent)
 
     def __init__(self, file: LogFile, thorough: bool = False, sink: TextSink | None = None) -> None:
         super().__init__(file, thorough, sink)
@@ -113,11 +118,12 @@ class OpenCodeReader(ToolReader):
         calls = [self._call(part) for part in tools]
         self._spend(message, imported or "content" not in message)
         self.mark(MarkKind.REPLY)
-        self.turn += 1
-        self.note_copy()
-        for call, part in zip(calls, tools):
-            if part["state"]["status"] in ("completed", "error"):
-                self._result(call, part)
+        ended = [(call, part) for call, part in zip(calls, tools) if part["state"]["status"] in ("completed", "error")]
+        if ended:
+            self.turn += 1
+            self.note_copy()
+        for call, part in ended:
+            self._result(call, part)
         if not calls and not imported:  # an import stamps `completed` with its own time
             self.stamp(message["time"].get("completed"))
         self.replying_until = self.time = max([self.time, *(call.ended or 0.0 for call in calls)])
@@ -184,12 +190,12 @@ class OpenCodeReader(ToolReader):
             self._command_ended(call, output, details)
         else:
             outcome.settle(call, output, False)
-            self._take_text(call, output, details)
+            self._take_text(call, state.get("input") or {}, output, details)
         self.end_unrecorded(call)
 
-    def _take_text(self, call: Call, output: str, details: Record) -> None:
+    def _take_text(self, call: Call, arguments: Record, output: str, details: Record) -> None:
         if call.tool == "question":
-            self.answer(call, (", ".join(picked) for picked in details.get("answers") or ()))
+            self.answer(call, arguments, dict(enumerate(map(", ".join, details.get("answers") or ()))))
         elif call.tool == "skill" and (folder := first_text(details, "dir", "directory")):
             self.add_told(f"{folder}/SKILL.md", output.partition("\nBase directory for this skill")[0])
         else:

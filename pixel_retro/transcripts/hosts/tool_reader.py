@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Call, Human, LogFile, TurnKind
 from pixel_retro.transcripts.hosts import prompts, waits
-from pixel_retro.transcripts.hosts.fields import first_text, place, whole
+from pixel_retro.transcripts.hosts.fields import first_text, place, text, whole
 from pixel_retro.transcripts.hosts.reader import Reader
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
@@ -72,10 +72,11 @@ class ToolReader(Reader):
         if by_person and reason.strip():
             self.add_human(reason.strip(), f"{call.key}:reason", kind=TurnKind.REFUSAL)
 
-    def answer(self, call: Call, answers: Iterable[str]) -> None:
-        """Take what the person answered to a question of the agent's."""
-        if typed := "\n".join(answers).strip():
-            self.add_human(typed, f"{call.key}:answer", kind=TurnKind.ANSWER)
+    def answer(self, call: Call, arguments: Any, answers: Mapping[int, str]) -> None:
+        """Take what the person answered, by the place of each question among the call's arguments."""
+        asked = dict(enumerate(arguments.get("questions") or [arguments]))
+        pairs = [(first_text(asked.get(index), "header", "question"), text(said)) for index, said in answers.items()]
+        self.add_answers(pairs, f"{call.key}:answer")
 
     def prompt(self, stored: str, key: str, queued: bool = False) -> Human | None:
         """Take a prompt, unless it is a client's text or a slash command with no arguments."""
