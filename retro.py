@@ -83,7 +83,9 @@ def narrowed(analysis: collect.Analysis, wanted: str | None) -> collect.Analysis
 
 
 def window_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analysis, Document]:
-    whole = collect.analyse(scope, args.tool, themes=options.themes_from(args), topic=args.topic, compare=True)
+    whole = collect.analyse(
+        scope, args.tool, themes=options.themes_from(args), topic=args.topic, compare=True, quote_all=args.demo
+    )
     analysis = narrowed(whole, args.finding)
     warnings = analysis.scan.warnings
     extra: Document = {"experiments": []}
@@ -97,7 +99,7 @@ def window_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analys
         extra["experiments"] = retro_link.annotate(analysis.findings, scope, warnings)
         if pixel_cli.on_path():
             extra["pixel"] = pixel_cli.describe(scope.now, warnings)
-    return analysis, {**document.build(analysis, args.top, args.tool, args.all), **extra}
+    return analysis, {**document.build(analysis, args.top, args.tool, args.all, args.themes or ""), **extra}
 
 
 def session_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analysis, Document]:

@@ -61,16 +61,18 @@ def analyse(
     themes: Sequence[Theme] = (),
     topic: str = "",
     compare: bool = False,
+    quote_all: bool = False,
 ) -> Analysis:
     """Return the scope's findings; with `tool`, only that tool's, and with `topic`, only what mentions it.
 
-    With `files`, read those and no action log. With `compare`, also read the window before.
+    With `files`, read those and no action log. With `compare`, also read the window before. With `quote_all`,
+    whole turns are kept from every repository.
     """
     tool, about = tool.lower(), patterns.topic(topic) if topic else None
     scanned = scan(scope, partial(detect, tool=tool), files=files)
     logs = [] if files is not None else action_logs(scanned)
     turns = gathered((detected.turns for _, detected in scanned.results), scanned)
-    spoken, reports = _spoken(turns, scanned, themes, about) if themes or not tool else ([], {})
+    spoken, reports = _spoken(turns, scanned, themes, about, quote_all) if themes or not tool else ([], {})
     found = _occurrences(scanned, logs, about) + [item for item in spoken if item.family != Family.SUCCESS]
     findings = findings_of(found, scanned, tool, (one for _, detected in scanned.results for one in detected.told))
     successes = findings_of([item for item in spoken if item.family == Family.SUCCESS], scanned, tool)
@@ -125,10 +127,10 @@ def _occurrences(scanned: Scan[Detected], logs: Sequence[str], about: re.Pattern
 
 
 def _spoken(
-    turns: Sequence[Turn], scanned: Scan[Any], themes: Sequence[Theme], about: re.Pattern[str] | None
+    turns: Sequence[Turn], scanned: Scan[Any], themes: Sequence[Theme], about: re.Pattern[str] | None, quote_all: bool
 ) -> tuple[list[Occurrence], dict[str, ThemeReport]]:
     """Return the occurrences of repeated requests and of themes. A theme is kept whole, whatever the topic."""
-    may_quote = settle.may_quote(scanned)
+    may_quote = (lambda _: True) if quote_all else settle.may_quote(scanned)
     requests = repeated.occurrences(turns, may_quote, lambda turn: turn.mentions(about))
     if not themes:
         return requests, {}

@@ -8,6 +8,7 @@ from __future__ import annotations
 import re
 import shlex
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from lib.shell import Stage
 from pixel_retro.friction.said import wording
@@ -33,31 +34,28 @@ _POSTS = r"\bbody=|POST|mutation"
 _CHECK_OUTPUT = r"FAIL|[Ff]ail(?:ed|ing|ure)|:\d+:\d|error|not ok|●|✖"  # spares most turns the full look
 
 
-def what(
-    human: Human, calls: Sequence[Call], start: int, then: Sequence[Call], stretch: Sequence[Call]
-) -> tuple[Family | None, str]:
-    """Return what a turn brings back, and the check's command.
+class Brought(NamedTuple):
+    family: Family | None = None  # RED_CHECK or REVIEW; None unless the agent had finished, and had not seen it
+    check: str = ""  # the command of a red check
+    error: str = ""  # the line of a pasted output that says what failed
+    red: bool = False  # it is about a failing check, whenever it was typed
 
-    `stretch` is what the agent did next, from `calls[start]` on; `then` is its first few calls, before any edit.
-    """
-    if not human.after_finish or not start:
-        return None, ""
+
+def what(human: Human, calls: Sequence[Call], start: int, end: int, then: Sequence[Call]) -> Brought:
+    """The agent answered the turn with `calls[start:end]`; `then` is the first few of those, before any edit."""
     whole = f"{human.text[:_READ_CHARS]}\n{human.pasted[:_READ_CHARS]}"
-    short = len(human.text) <= _SHORT_CHARS
+    short, finished = len(human.text) <= _SHORT_CHARS, human.after_finish and start > 0
     if is_pasted_review(whole) or (short and any(map(_reads_comments, then))):
-        return Family.REVIEW, ""
-    red = next((stage for call in then if (stage := _red_check(call))), None)
-    in_ci = short and (
-        re.search(_CI_LINK, human.text)
-        or any(re.search(_READS_CI_LOG, call.command[:_READ_CHARS]) for call in then[:3])
-    )
-    if in_ci or _is_check_output(whole) or (short and red and _points_at(human.text, red, then)):
-        checks = [stage for call in stretch for stage in call.stages if commands.is_check(stage)]
-        named = (stage for stage in checks if " " in commands.name(stage) and commands.name(stage) in whole)
-        check = next(named, red or (checks[0] if checks and not in_ci else None))
-        if _left_unchecked(calls, start, check):
-            return Family.RED_CHECK, shlex.join(check.argv) if check else ""
-    return None, ""
+        return Brought(Family.REVIEW if finished else None)
+    failed = next((stage for call in then if (stage := _red_check(call))), None)
+    in_ci, error = short and _is_about_ci(human.text, then), _failing_line(whole)
+    if not (in_ci or error or (short and failed and _points_at(human.text, failed, then))):
+        return Brought()
+    checks = [stage for call in calls[start:end] for stage in call.stages if commands.is_check(stage)]
+    named = (stage for stage in checks if " " in commands.name(stage) and commands.name(stage) in whole)
+    check = next(named, failed or (checks[0] if checks and not in_ci else None))
+    family = Family.RED_CHECK if finished and _left_unchecked(calls, start, check) else None
+    return Brought(family, shlex.join(check.argv) if check else "", error if error in human.pasted else "", red=True)
 
 
 def is_pasted_review(text: str) -> bool:
@@ -78,10 +76,15 @@ def _red_check(call: Call) -> Stage | None:
     return next((stage for stage in call.stages if commands.is_check(stage)), None)
 
 
-def _is_check_output(text: str) -> bool:
+def _is_about_ci(text: str, then: Sequence[Call]) -> bool:
+    return bool(re.search(_CI_LINK, text) or any(re.search(_READS_CI_LOG, call.command) for call in then[:3]))
+
+
+def _failing_line(text: str) -> str:
     if not re.search(_CHECK_OUTPUT, text):
-        return False
-    return error_line.stated_cause(text).family in (Family.TEST, Family.DIAGNOSTIC)
+        return ""
+    cause = error_line.stated_cause(text)
+    return cause.line if cause.family in (Family.TEST, Family.DIAGNOSTIC) else ""
 
 
 def _points_at(text: str, check: Stage, then: Sequence[Call]) -> bool:

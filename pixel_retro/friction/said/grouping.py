@@ -38,12 +38,18 @@ class Request(NamedTuple):
 def requests(turns: Sequence[Turn]) -> list[Request]:
     finder = _Finder(turns)
     worded = sorted([*finder.phrases(), *finder.single_words()], key=lambda one: (-len(one[1]), sorted(one[0])))
-    return _merged([*finder.brought_back(), *worded], turns)
+    merged = _merged([*finder.brought_back(), *worded], turns)
+    return [request for request in merged if finder.is_beyond_chance(request)]
 
 
 def by_chance(all_sessions: int) -> float:
     """In how many sessions two ordinary words may meet with no habit behind it; it grows with the history."""
     return math.sqrt(all_sessions) / 3
+
+
+def is_specific(core: Words) -> bool:
+    """It is not just two words that might meet by chance."""
+    return wording.size(core) > 2 or wording.NEGATION in core or wording.is_answer(core)
 
 
 class _Finder:
@@ -62,7 +68,7 @@ class _Finder:
 
     def brought_back(self) -> Iterator[tuple[Family, set[int]]]:
         for family in (Family.RED_CHECK, Family.REVIEW):
-            indexes = {index for index, turn in enumerate(self.turns) if turn.brought == family}
+            indexes = {index for index, turn in enumerate(self.turns) if turn.brought.family == family}
             if self._recur(indexes):
                 yield family, indexes
 
@@ -77,8 +83,11 @@ class _Finder:
                     break
                 near = {words for a, b in combinations(core, 2) for words in holding(a) & holding(b)}
                 members = [words for words in near if wording.says(words, core)]
+                indexes = self._turns_of(members)
+                # A core that was never typed as such must not live on the clauses of another.
+                if taken.isdisjoint(members) or _typed_as_such(core, [self.turns[index] for index in indexes]):
+                    yield core, indexes
                 taken.update(members)
-                yield core, self._turns_of(members)
 
     def single_words(self) -> Iterator[tuple[Words, set[int]]]:
         """One word is a request if it is forbidden, or a link, or an order that the agent obeyed, such as "rebase"."""
@@ -87,6 +96,13 @@ class _Finder:
                 obeyed = sum(words <= self.turns[index].obeyed for index in indexes)
                 if len(words) > 1 or wording.is_link(words) or 2 * obeyed > len(indexes):
                     yield words, set(indexes)
+
+    def is_beyond_chance(self, request: Request) -> bool:
+        core, saying = request.cores[0], [self.turns[index] for index in request.turns]
+        if isinstance(core, Family) or self.beyond_chance == MIN_SESSIONS:
+            return True
+        needed = MIN_SESSIONS if is_specific(core) else self.beyond_chance
+        return _typed_as_such(core, saying, needed) or self._recur(request.turns, 3 * self.beyond_chance)
 
     def _recur(self, indexes: Iterable[int], needed: float = MIN_SESSIONS) -> bool:
         sessions = set()
@@ -186,6 +202,7 @@ def _same_requests(found: list[tuple[Words | Family, set[int]]], turns: Sequence
         for index in indexes:
             owner.setdefault(index, number)
         if isinstance(core, Family):
+            first_with[core] = number
             continue
         saying = [turns[index] for index in indexes]
         for trait in _traits(core, saying):
@@ -209,10 +226,12 @@ def _traits(core: Words, saying: list[Turn]) -> Iterator[object]:
         yield "answers"
     elif wording.size(core) <= _MAX_ORDER_WORDS and 2 * sum(turn.shipped for turn in saying) > len(saying):
         yield "ships the work"
+    if 2 * sum(turn.brought.red for turn in saying) > len(saying) and wording.without_links(core) == core:
+        yield Family.RED_CHECK
     if len(core) <= 2:  # one verb or another, and the same kind of page
         yield from (word for word in core if wording.is_link(frozenset({word})))
 
 
-def _typed_as_such(core: Words, saying: list[Turn]) -> bool:
+def _typed_as_such(core: Words, saying: list[Turn], needed: float = MIN_SESSIONS) -> bool:
     close = (turn for turn in saying if any(wording.overlap(core, one.words) >= SAME_WORDS for one in turn.clauses))
-    return len({turn.session for turn in close}) >= MIN_SESSIONS
+    return len({turn.session for turn in close}) >= needed

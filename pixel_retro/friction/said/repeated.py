@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
-from pixel_retro.friction.model import Finding, Occurrence
+from pixel_retro.friction.model import Finding, Occurrence, shown
 from pixel_retro.friction.said import brought_back, grouping, wording
 from pixel_retro.friction.said.turns import Turn
 from pixel_retro.friction.said.wording import Words
@@ -42,12 +42,13 @@ def occurrence(
     may_quote: Callable[[str], bool],
 ) -> Occurrence:
     """Where a turn may not be quoted, its text goes no further than here."""
-    said = turn.whole if may_quote(turn.repo) else clause
-    check = turn.check if family == Family.RED_CHECK else ""
+    said = turn.whole if may_quote(turn.repo) else clause or turn.brought.error
+    check = turn.brought.check if family == Family.RED_CHECK else ""
     return Occurrence(
         signal, family, fingerprint, cause, "", check, said, turn.time, turn.repo,
         turn.agent, turn.session, turn.ref, turn.turn, turn.branch, subject=check, turns=COST, clause=clause,
         lost_seconds=turn.idle, tokens=turn.tokens, cached_tokens=turn.cached_tokens,
+        then=turn.then and f"$ {shown(turn.then)}",
     )  # fmt: skip
 
 
@@ -60,7 +61,7 @@ def recogniser(fingerprints: Iterable[str]) -> Callable[[Turn], str]:
         for name, core in cores:
             if any(wording.says(clause.words, core) for clause in turn.clauses):
                 return name
-        brought = brought_back.FINGERPRINTS[turn.brought] if turn.brought else ""
+        brought = brought_back.FINGERPRINTS[turn.brought.family] if turn.brought.family else ""
         return brought if brought in named else ""
 
     return recognise

@@ -11,14 +11,16 @@ from typing import Any, NamedTuple
 
 from lib import redact
 from pixel_retro.friction.said import brought_back, wording
+from pixel_retro.friction.said.brought_back import Brought
 from pixel_retro.friction.said.wording import Clause, Words
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.events import Call, Human, Transcript, TurnKind
 from pixel_retro.transcripts.scan import Scan
-from pixel_retro.transcripts.vocabulary import Action, Family
+from pixel_retro.transcripts.vocabulary import Action
 
 GO_AHEAD = "go_ahead"
 KEPT_CHARS = 1000
+_COMMAND_CHARS = 200
 _FIRST_CALLS = 8  # enough to see what a short order made the agent do
 _MAX_IDLE_SECONDS = 600  # after that, the person was doing something else
 _SHORT_ORDER_WORDS = 6
@@ -41,8 +43,8 @@ class Turn(NamedTuple):
     clauses: tuple[Clause, ...] = ()
     obeyed: Words = _NO_WORDS  # its words that name a command which the agent ran at once
     shipped: bool = False  # the agent committed, pushed or opened a pull request, and edited nothing first
-    brought: Family | None = None  # RED_CHECK or REVIEW
-    check: str = ""  # the command of a red check
+    brought: Brought = Brought()
+    then: str = ""  # the start of the first command that the agent ran for it; raw
     idle: float = 0.0  # seconds that the finished agent waited for it
     tokens: int | None = None  # of the first request to the model that it set off
     cached_tokens: int | None = None
@@ -56,7 +58,7 @@ class Turn(NamedTuple):
         return _NO_WORDS.union(*(clause.words for clause in self.clauses))
 
     def mentions(self, topic: re.Pattern[str] | None) -> bool:
-        return not topic or bool(topic.search(self.whole) or topic.search(self.check))
+        return not topic or bool(topic.search(self.whole) or topic.search(self.brought.check))
 
 
 def turns_of(transcript: Transcript, examine: bool = True) -> list[Turn]:
@@ -95,9 +97,9 @@ def _is_go_ahead(human: Human) -> bool:
 
 def _examined(turn: Turn, human: Human, calls: Sequence[Call], start: int, end: int) -> Turn:
     before_editing = list(takewhile(lambda call: call.action != Action.EDIT, calls[start:end][:_FIRST_CALLS]))
-    brought, check = brought_back.what(human, calls, start, before_editing, calls[start:end])
-    clauses = _clauses(turn, human)
-    turn = turn._replace(clauses=clauses, brought=brought, check=check)
+    brought, clauses = brought_back.what(human, calls, start, end, before_editing), _clauses(turn, human)
+    then = next((call.command[:_COMMAND_CHARS] for call in calls[start:end] if call.command), "")
+    turn = turn._replace(clauses=clauses, brought=brought if any(brought) else turn.brought, then=then)
     short = [clause.words for clause in clauses if wording.size(clause.words) <= _SHORT_ORDER_WORDS]
     if not short or not before_editing:
         return turn
