@@ -26,7 +26,7 @@ STEPS = (
 RECORDED = sorted(
     (agent, path)
     for agent in AGENTS
-    for home in ("claude", "codex-pi")
+    for home in ("claude", "codex-pi", "approvals")
     for path in (RECORDINGS / home / f".{agent}").rglob("*.jsonl")
 )
 
@@ -140,7 +140,8 @@ def facts(transcript):
     return (
         [dataclasses.asdict(event) for event in transcript.calls + transcript.humans],
         transcript.marks,
-        transcript.cwd,
+        (transcript.cwd, transcript.remote, transcript.scripted),
+        (transcript.usage, transcript.hooks, transcript.told),
     )
 
 

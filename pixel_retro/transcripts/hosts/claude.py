@@ -226,6 +226,8 @@ class ClaudeReader(Reader):
         if record.get("toolCallEnded") == "end_unknown":  # written at resume time for a call that never returned
             self.mark(MarkKind.CLOSURE, call.id)
             return
+        if output.startswith("<retrieval_status>"):
+            self.results.child_ended(output)
         self.results.take(call, record, bool(block.get("is_error")), output)
         if comment or call.faults or call.action == Action.WAIT:
             self.prompts.beside_result(record, call, output, comment)

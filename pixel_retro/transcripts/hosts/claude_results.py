@@ -120,11 +120,8 @@ class Results:
         reader = self.reader
         fields: dict[str, str] = dict(re.findall(r"<(tool-use-id|status|summary)>([^<]*)", notice[:4000]))
         call, status = reader.calls.get(fields.get("tool-use-id", "")), fields.get("status", "")
-        if call and call.action == Action.AGENT and status:
-            reader.mark(
-                MarkKind.CHILD_ENDED, f"{call.child or call.id} {status if status in _ENDED_BY_ITSELF else 'cancelled'}"
-            )
-        elif call and call.background and call.outcome == Outcome.UNKNOWN:
+        self.child_ended(notice)
+        if call and call.background and call.outcome == Outcome.UNKNOWN:
             call.ended = max(reader.time, call.time)
             call.seconds = max(call.ended - call.time - call.waited, 0.0)
             code = re.search(r"exit code (\d{1,4})", fields.get("summary", ""))
@@ -133,3 +130,14 @@ class Results:
             else:
                 outcome.stop(call, Outcome.INTERRUPTED, Family.STOPPED, "stopped by the agent")
         return fields.get("tool-use-id", "")
+
+    def child_ended(self, notice: str) -> None:
+        """Mark how a task ended. Nothing in a notice tells a subagent from a command, so its id may name no child."""
+        fields: dict[str, str] = (
+            dict(re.findall(r"<(task[-_]id|status)>([^<]*)", notice[:1000])) if self.reader.thorough else {}
+        )
+        task, status = fields.get("task-id") or fields.get("task_id"), fields.get("status", "")
+        if task and status not in ("", "running", "pending"):
+            self.reader.mark(
+                MarkKind.CHILD_ENDED, f"agent-{task} {status if status in _ENDED_BY_ITSELF else 'cancelled'}"
+            )

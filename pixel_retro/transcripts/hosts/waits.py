@@ -17,7 +17,7 @@ _INSTANT_GIT = frozenset("show diff log status branch rev-parse ls-files add".sp
 
 
 def approved(call: Call, waited: float, seconds: float | None) -> None:
-    """A person said yes. `seconds` is None where the run cannot be told from the wait."""
+    """A person said yes, after at least `waited`. `seconds` is None where the rest cannot be told apart."""
     call.approval, call.waited, call.seconds, call.exact = Approval.APPROVED, waited, seconds, seconds is not None
 
 
@@ -48,8 +48,7 @@ def infer(call: Call, held: float, limit: float = 0.0, edits_ask: bool = True) -
     if held > patience and call.outcome not in (Outcome.TIMEOUT, Outcome.INTERRUPTED) and _is_instant(call):
         approved(call, held, 0.0)
     elif limit and held > limit + _QUICK_SECONDS:
-        ran = limit if call.outcome == Outcome.TIMEOUT else None
-        approved(call, held - (ran or 0.0), ran)
+        approved(call, held - limit, limit if call.outcome == Outcome.TIMEOUT else None)
     elif call.outcome != Outcome.TIMEOUT or not limit:
         unknown(call)
 
