@@ -154,6 +154,7 @@ def test_a_slow_line_is_put_down_to_what_is_also_slow_alone():
         ran("make", 29),
         ran("make", 90, background=True),
         ran("make", 90, outcome="timeout"),
+        ran("git commit", 90, outcome="failed"),
         ran("gh run watch 1", 90),
         ran("sleep 80; make", 90),
         ran("", 90, action="agent", tool="Task"),
@@ -161,6 +162,10 @@ def test_a_slow_line_is_put_down_to_what_is_also_slow_alone():
 )
 def test_what_is_not_a_slow_command(call):
     assert time_of(*[call] * 5)["slow_commands"] == []
+
+
+def test_a_red_test_run_is_slow_all_the_same():
+    assert time_of(*[ran("go test", 60, outcome="failed")] * 3)["slow_minutes"] == 3
 
 
 def test_the_short_form_keeps_every_rule_and_the_totals():

@@ -70,6 +70,8 @@ def _held_the_agent_up(call: Call) -> bool:
     """A timeout and a slow pixel call are findings of their own, and a `sleep` or a watch is meant to last."""
     if call.action != Action.SHELL or call.background or call.outcome not in _RAN_TO_ITS_END:
         return False
+    if call.outcome == Outcome.FAILED and not any(map(commands.is_check, call.stages)):
+        return False  # it may have hung on what made it fail, such as a locked signing key
     return not any(commands.is_wait(stage) or stage.program in pixel.PROGRAMS for stage in call.stages)
 
 
