@@ -30,7 +30,9 @@ def write_text(report: Document, lang: str, out: Terminal) -> str:
         for one in checks:
             title = Names[one["name"]](lang) if one["name"] in Names else one["name"].replace("_", " ")
             style = "alert" if one["status"] in (WARNING, FAILED) else ""
-            out.paragraph(f"{title}: {one['detail']}", f"  {Report[one['status']](lang):<9}", style)
+            out.paragraph(
+                Report.check(lang, title=title, detail=one["detail"]), f"  {Report[one['status']](lang):<9}", style
+            )
     for account in report["accounts"][1:]:
         _write_account(account, lang, out)
     if report["tree"]:

@@ -17,6 +17,7 @@ class Report(Phrases):
     do_not_infer = Phrase("Do not conclude", "À ne pas conclure")
     tree = Phrase("The session and its subagents", "La session et ses sous-agents")
     evidence = Phrase("Files read", "Fichiers lus")
+    check = Phrase("{title}: {detail}", "{title} : {detail}")
     passed = Phrase("passed", "réussi")
     note = Phrase("note", "note")
     warning = Phrase("WARNING", "ALERTE")

@@ -5,6 +5,8 @@ import shutil
 from pixir_builders import CHILD, SAMPLES, SESSION, answer, ask, child_log, lifecycle, log, refused, sh
 from support import events, run, run_json
 
+from pixel_retro.transcripts import hosts
+
 
 def calls(*args, **options):
     return [event for event in events("all", *args, **options) if event["type"] == "call"]
@@ -63,3 +65,31 @@ def test_copied_projects_attachments_and_links_are_not_logs(tmp_path):
 def test_the_retro_reads_every_sample():
     coverage = run_json("retro.py", "all", "--root", SAMPLES)["coverage"]["pixir"]
     assert (coverage["sessions"], coverage["calls"], coverage["skipped_lines"]) == (20, 43, 2)
+
+
+def read_back(workspace):
+    [file] = hosts.find_files([("pixir", str(workspace / ".pixir"))], [])
+    return hosts.read(file)
+
+
+def test_each_request_is_counted_and_charged_to_the_calls_that_follow_it(tmp_path):
+    def usage(sent, made):
+        return "provider_usage", {"usage_summary": {"input_tokens": sent, "output_tokens": made}}
+
+    log(tmp_path, ask(), usage(100, 5), *sh("ls"), usage(200, 7), *sh("pwd"), usage(300, 9), answer(), ask())
+    transcript = read_back(tmp_path)
+    assert [one.tokens for one in transcript.usage] == [105, 207, 309]
+    assert [call.tokens for call in transcript.calls] == [105, 207]
+    assert [human.after_finish for human in transcript.humans] == [False, True]
+
+
+def test_only_a_persons_decision_is_a_wait_for_approval(tmp_path):
+    def decided(events, pause):
+        call, result = events
+        return [call, *[("reasoning", {})] * pause, ("permission_decision", {"call_id": call[1]["call_id"]}), result]
+
+    by_user = refused("bash", {"command": "rm x"}, message="denied by user")
+    by_rule = refused("bash", {"command": "rm y"})
+    log(tmp_path, ask(), *decided(sh("ls"), 0), *decided(sh("make"), 4), *decided(by_user, 4), *decided(by_rule, 0))
+    found = [(call.approval, call.seconds) for call in read_back(tmp_path).calls]
+    assert found == [("none", 1), ("approved", 1), ("refused", 0), ("none", 0)]

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from lib.jsonl import Record
 from pixel_retro.transcripts.calls import outcome
-from pixel_retro.transcripts.events import Call, LogFile, TextSink
-from pixel_retro.transcripts.hosts import pixir_files
+from pixel_retro.transcripts.events import Approval, Call, LogFile, TextSink
+from pixel_retro.transcripts.hosts import pixir_files, waits
 from pixel_retro.transcripts.hosts.reader import Reader, first_text, text, whole
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
@@ -45,6 +45,7 @@ class PixirReader(Reader):
         self.transcript.may_copy = False
         self.recorded_workspace = ""
         self.last_copied_seq: int | None = None
+        self.request: int | None = None  # the place in `usage` of the request whose calls come next
 
     def handle(self, record: Record) -> None:
         kind = record.get("type")
@@ -62,12 +63,14 @@ class PixirReader(Reader):
         elif kind == "user_message":
             self._prompt(text(data.get("text") or ""))
         elif kind == "assistant_message":
-            self.say("assistant", text(data.get("text") or ""))
+            self.add_reply(text(data.get("text") or ""))
             self.mark(MarkKind.REPLY if is_partial(data) else MarkKind.TURN_END)
         elif kind == "turn_failed":
             if data.get("terminal_status") == "provider_error":
                 self.mark(MarkKind.API_ERROR, first_text(data, "error_message", "error_kind"))
             self.mark(MarkKind.TURN_END)
+        elif kind == "provider_usage":
+            self._count_request(data.get("usage_summary"))
         elif kind == "permission_decision":
             self._decision(first_text(data, "call_id"))
         elif kind == "history_compaction":
@@ -84,6 +87,14 @@ class PixirReader(Reader):
         self.cwd = self.cwd or self.recorded_workspace
         if transcript.subagent and not transcript.parent:
             transcript.parent = pixir_files.spawner_of(transcript.file)
+
+    def _count_request(self, summary: object) -> None:
+        """A request's usage is written before its calls. A fork leaves it out of what it copies."""
+        self.request = None
+        if isinstance(summary, dict):
+            sent, made, cached = (whole(summary.get(f"{name}_tokens")) or 0 for name in ("input", "output", "cached"))
+            self.request = len(self.transcript.usage)
+            self.add_usage("", max(sent - cached, 0) + made, cached)
 
     def _fork(self, data: Record) -> None:
         transcript = self.transcript
@@ -111,6 +122,7 @@ class PixirReader(Reader):
         action = ACTIONS.get(tool, Action.OTHER)
         command = first_text(arguments, "command") if action == Action.SHELL else ""
         call = self.add_call(data["call_id"], tool, action, command, first_text(arguments, "pattern", "path"))
+        self.charge_calls(self.request)
         if action == Action.READ and isinstance(arguments, dict):
             call.width = whole(arguments.get("limit"))
         elif tool == "edit" and (old := first_text(arguments, "old_string", "old_text")):
@@ -119,6 +131,8 @@ class PixirReader(Reader):
     def _decision(self, call_id: str) -> None:
         if call := self.calls.get(call_id):
             call.waited = max(self.time - call.time, 0.0)
+            if call.waited > waits.PROMPT_SECONDS:  # a policy answers at once
+                call.approval = Approval.APPROVED
 
     def _result(self, data: Record) -> None:
         error = data.get("error")
@@ -135,7 +149,7 @@ class PixirReader(Reader):
         if kind in DENIALS:
             family = Family.REFUSED_BY_USER if message == "denied by user" else Family.REFUSED_BY_RULE
             outcome.stop(call, Outcome.DENIED, family, message.partition("\n")[0] or kind)
-            call.seconds = 0.0
+            waits.never_ran(call, call.waited, family == Family.REFUSED_BY_USER)
         elif kind == "timeout":
             self.time_out(call)
         elif error:
@@ -143,6 +157,7 @@ class PixirReader(Reader):
         else:
             failed = not data["ok"] if isinstance(data.get("ok"), bool) else None
             outcome.settle(call, output, failed, whole(data.get("exit_code")))
+            self.note_read(call, output)
             call.child = first_text(data.get("subagent"), "child_session_id") if call.action == Action.AGENT else ""
 
     def _closure(self, call: Call, reason: str) -> None:
