@@ -91,7 +91,12 @@ def test_the_skill_loads_and_reads_the_running_session(machine, source, client, 
         """Do as a model would: run a script from the folder that the client gave with the skill."""
         return lambda seen: f"python3 {shlex.quote(re.search(client.SKILL_FOLDER, seen.results[0])[1])}/{arguments}"
 
-    steps = [Skill("pixel-retro"), "no-such-program", script("recall.py events 24h"), script("retro.py 24h --json")]
+    steps = [
+        Skill("pixel-retro"),
+        "no-such-program",
+        script("recall.py events 24h"),
+        script("retro.py 24h --json 2>/dev/null"),
+    ]
     machine.model.expect(steps)
     client.converse(machine, "Look back over my day")
     seen = machine.model.seen

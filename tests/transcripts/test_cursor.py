@@ -101,3 +101,19 @@ def test_the_same_words_in_other_chats_count_each_time(tmp_path):
             tmp_path, f"a{number}.jsonl", asks("Add a test"), says("assistant", "Done."), project=f"gone-{number % 2}"
         )
     assert typed(tmp_path) == ["Add a test"] * 3
+
+
+def test_of_two_copies_that_both_end_in_an_error_one_stays(tmp_path):
+    write(tmp_path, "a1.jsonl", asks("Add a test"), ABORTED)
+    write(tmp_path, "b2.jsonl", asks("Add a test"), {**ABORTED, "error": "Limit"}, project="gone-code-other")
+    assert typed(tmp_path) == ["Add a test"]
+
+
+def test_what_is_said_again_in_cursor_is_a_finding(tmp_path):
+    for day in (24, 25, 26):
+        said = asks("Please always update the changelog before committing", MONDAY.replace("24", str(day)))
+        write(tmp_path, f"a{day}.jsonl", asks(f"Start {day}"), says("assistant", "Done."), said, uses("Shell"))
+    report = run_json("retro.py", "all", "--home", tmp_path)
+    [finding] = report["findings"]
+    assert (finding["signal"], finding["sessions"], finding["agents"]) == ("repeated", 3, ["cursor"])
+    assert report["coverage"]["cursor"]["calls"] == 0

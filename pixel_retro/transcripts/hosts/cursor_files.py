@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 
 from pixel_retro.transcripts.events import LogFile
@@ -12,7 +13,7 @@ from pixel_retro.transcripts.hosts import files
 
 AGENT = "cursor"
 TRANSCRIPTS = "agent-transcripts"
-_LAST_LINE_BYTES = 2000
+_LINE_BYTES = 4000
 
 
 def transcripts_under(projects: str, warnings: list[str]) -> list[LogFile]:
@@ -31,26 +32,29 @@ def transcripts_under(projects: str, warnings: list[str]) -> list[LogFile]:
 
 def _without_moved(found: list[LogFile]) -> list[LogFile]:
     """Moving a chat to another folder ends its file with an error, and writes it all again under a new id."""
-    alike: dict[bytes, list[LogFile]] = {}
+    alike: dict[int, list[LogFile]] = {}
     for file in found:
-        alike.setdefault(files.opening(file.path, 200).partition(b"\n")[0], []).append(file)
+        alike.setdefault(hash(files.opening(file.path, _LINE_BYTES).partition(b"\n")[0]), []).append(file)
     moved = {old for group in alike.values() if len(group) > 1 for old in group if _was_moved(old, group)}
     return [file for file in found if file not in moved]
 
 
 def _was_moved(old: LogFile, alike: list[LogFile]) -> bool:
-    later = [new for new in alike if slug_of(new.path) != slug_of(old.path) and new.size > old.size - _LAST_LINE_BYTES]
-    if not later:
+    if not _ends_in_error(old):
         return False
-    said, _, last = files.opening(old.path, old.size).rstrip().rpartition(b"\n")
-    if not said or b'"turn_ended"' not in last or b'"error"' not in last:
-        return False
-    return any(files.opening(new.path, len(said)) == said and _goes_on(new, old) for new in later)
+    said = files.opening(old.path, old.size).rstrip().rpartition(b"\n")[0]
+    elsewhere = (new for new in alike if new.size >= len(said) and slug_of(new.path) != slug_of(old.path))
+    # Of two files that differ only in their last error, one must stay.
+    others = (new for new in elsewhere if (new.size, new.path) > (old.size, old.path) or not _ends_in_error(new))
+    return bool(said) and any(files.opening(new.path, len(said)) == said for new in others)
 
 
-def _goes_on(new: LogFile, old: LogFile) -> bool:
-    """Of two files that end alike, one must stay."""
-    return new.size != old.size or new.path > old.path
+def _ends_in_error(file: LogFile) -> bool:
+    with suppress(OSError), open(file.path, "rb") as lines:  # its reader names a file that cannot be read
+        lines.seek(max(file.size - _LINE_BYTES, 0))
+        last = lines.read(_LINE_BYTES).rstrip().rpartition(b"\n")[2]
+        return b'"turn_ended"' in last and b'"error"' in last
+    return False
 
 
 def slug_of(path: str) -> str:
