@@ -7,8 +7,9 @@ import re
 from typing import NamedTuple
 
 from lib import Word, redact
+from lib.shell import parse
 from lib.window import day_of
-from pixel_retro.friction import advice_rules, advice_sandbox, harmless
+from pixel_retro.friction import advice_rules, advice_sandbox
 from pixel_retro.friction.advice_rules import rule
 from pixel_retro.friction.advice_words import Decisions, Fixes, Sandbox, Sizes
 from pixel_retro.friction.model import Finding, shown
@@ -22,6 +23,9 @@ from pixel_retro.transcripts.vocabulary import Family
 __all__ = ["Advice", "Form", "advise", "proposal", "rule"]
 
 _NO_LESSON = frozenset({Remedy.RETRY, Remedy.EDITED, Remedy.REREAD, Remedy.REWORDED, Remedy.FALLBACK})
+_CAUSE_IS_KNOWN = frozenset(
+    {Family.ALWAYS_RED, Family.SHELL_SETTING, Family.LOCK, Family.AUTH, Family.PORT_IN_USE, Family.NOT_INSTALLED}
+)
 _NOT_IN_A_NAME = commands.words(
     "a an the to of in on at for with and or is are be it its this that these as by from do does did you your we our "
     "me my i can could would please now then let lets s not use run so all le la les un une des de du et ou en"
@@ -72,15 +76,18 @@ def _fresh(finding: Finding, lang: str) -> Advice:
     family = finding.example.family
     if finding.reason or family == Family.SUCCESS:
         return Advice(None)
-    if finding.named_in:
+    drafted = rule(finding, lang)
+    # A plugin's next update would undo a correction of its skill.
+    if finding.named_in and not (drafted and "/plugins/" in repos.tidy_path(finding.named_in.source)):
         return _correct(finding, lang)
-    if drafted := rule(finding, lang):
+    if drafted:
         files = instruction_files(finding, lang)
         return Advice(Fixes.rule(lang, rule=drafted, file=files), drafted, Sizes.line(lang, file=files), Form.LINE)
     if len(finding.occurrences) == 1 and finding.kind != Kind.DRIFT:
         return Advice(Fixes.once(lang))
     if family in (Family.REQUEST, Family.REVIEW):
-        path = f"{skill_folders(finding)[0]}/{skill_name(finding)}/SKILL.md"
+        name = skill_name(finding)
+        path = Fixes.joiner(lang).join(f"{top}/{name and name + '/SKILL.md'}" for top in skill_folders(finding))
         return Advice(Fixes[family](lang, path=path), None, Sizes.skill(lang), Form.SKILL)
     if family == Family.RED_CHECK and (check := advice_rules.check_command(finding)):
         return Advice(Fixes.red_check(lang, command=check), None, Sizes.hook(lang), Form.CHECK_HOOK)
@@ -96,8 +103,8 @@ def _correct(finding: Finding, lang: str) -> Advice:
     assert named
     file = named.source if os.path.basename(named.source) == "SKILL.md" else os.path.basename(named.source)
     place = redact.one_line(repos.relative(file, named.repo) + (f":{named.line}" if named.line else ""))
-    new = advice_rules.corrected(finding, named.words)
-    said = (Fixes.replace if new else Fixes.remove)(lang, place=place, old=named.words, new=new)
+    old, new = advice_rules.correction(finding) or (named.words, "")
+    said = (Fixes.replace if new else Fixes.remove)(lang, place=place, old=old, new=new)
     return Advice(said, None, Sizes.correction(lang, file=os.path.basename(file)), Form.CORRECTION)
 
 
@@ -115,6 +122,12 @@ def _decision(finding: Finding, lang: str) -> str:
     """Say what a person must decide, where no fix follows from the evidence alone."""
     example, way = finding.example, finding.recovery[0] if finding.recovery else None
     values = {**values_of(finding), "file": instruction_files(finding, lang), "command": shown(example.command)}
+    if example.family == Family.ALWAYS_RED:
+        values["name"] = next(
+            (shown(commands.name(s)) for s in parse(example.command) if commands.is_check(s)), example.tool
+        )
+    if example.family in _CAUSE_IS_KNOWN:
+        return Decisions[example.family](lang, **values)
     if advice_rules.was_installed(finding):
         return Decisions.installed(lang, **values)
     if way and way.kind == Remedy.NAMED:
@@ -122,17 +135,10 @@ def _decision(finding: Finding, lang: str) -> str:
     if example.tool == "pixel" and example.family not in Decisions and finding.kind in Decisions:
         return Decisions[finding.kind](lang, **values)
     if way and example.signal == Signal.FAILURE and way.kind not in _NO_LESSON and not example.host_tool:
-        dropped = _always_dropped(finding)
+        dropped = shown(" ".join(sorted(advice_rules.always_dropped(finding))))
         return (Decisions.without if dropped else Decisions.another_way)(lang, flags=dropped, **values)
     key = next((key for key in (example.family, finding.kind) if key in Decisions), "any")
     return Decisions[key](lang, **values)
-
-
-def _always_dropped(finding: Finding) -> str:
-    """Name the flags that every call that worked did without."""
-    mended = [item for item in finding.occurrences[-50:] if item.recovery and item.recovery.kind == Remedy.CHANGED]
-    lost = [harmless.added_flags(item.recovery.command, item.command) for item in mended if item.recovery]
-    return shown(" ".join(sorted(set.intersection(*lost)))) if len(lost) > 1 else ""
 
 
 def instruction_files(finding: Finding, lang: str) -> str:
@@ -150,9 +156,10 @@ def skill_folders(finding: Finding) -> list[str]:
 
 
 def skill_name(finding: Finding) -> str:
+    """Return "" where the request gives no name; a draft then takes one from the commands."""
     if finding.example.family == Family.REVIEW:
         return "address-review-comments"
-    return slug(advice_rules.own_words(finding)) or f"request-{finding.id}"
+    return slug(advice_rules.own_words(finding))
 
 
 def slug(text: str) -> str:
@@ -161,5 +168,7 @@ def slug(text: str) -> str:
     >>> slug("Can you review the changes in this branch?")
     'review-changes-branch'
     """
-    words = (word for word in re.findall(r"\w+", re.sub(r"\S+://\S+|<[^>]*>", "", text).lower()) if word.isascii())
-    return "-".join([word[:14] for word in words if word.isalnum() and word not in _NOT_IN_A_NAME][:4])
+    words = (word for word in re.findall(r"\w+", re.sub(r"\S+://\S+|<link to", "", text).lower()) if word.isascii())
+    return "-".join(
+        [word[:14] for word in words if word.isalnum() and not word.isdigit() and word not in _NOT_IN_A_NAME][:4]
+    )

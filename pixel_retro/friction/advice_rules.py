@@ -39,6 +39,10 @@ def rule(finding: Finding, lang: str) -> str | None:
         ways = (item.recovery for item in finding.occurrences if item.recovery)
         worked = next((shown(way.command) for way in ways if harmless.compiles_only(way, example)), "")
         drafted = Rules.wrong_platform(lang, worked=worked) if worked else ""
+    elif example.family == Family.WRONG_FOLDER:
+        drafted = " ".join([*_usual_folders(finding, lang), Rules.wrong_folder(lang)])
+    elif example.family not in Rules and (flags := always_dropped(finding)) and harmless.widens_a_check(flags, example):
+        drafted = Rules.without(lang, flags=" ".join(sorted(flags)), **values)
     elif example.family in Rules and example.tool != "sleep":
         # "Ask before running ExitPlanMode" would be no advice.
         pointless = example.family in (Family.REFUSED_BY_USER, Family.REFUSED_BY_RULE) and example.host_tool
@@ -74,6 +78,25 @@ def _by_recovery(finding: Finding, way: Recovery, lang: str, values: dict[str, s
     elif way.kind == Remedy.PATH and example.family == Family.SAME_PATH:
         phrase = Rules.moved
     return phrase(lang, detail=way.detail, old=old, new=new, **values)
+
+
+def always_dropped(finding: Finding) -> set[str]:
+    """Return the flags that every failed call had, and that each call that then worked did without."""
+    items = finding.occurrences[-50:]
+    ways = [(item, item.recovery) for item in items if item.recovery and item.recovery.kind == Remedy.CHANGED]
+    lost = [harmless.added_flags(way.command, item.command) for item, way in ways]
+    common = set.intersection(*lost) if len(lost) > 1 else set()
+    return {flag for flag in common if all(flag in item.command for item in items)}
+
+
+def _usual_folders(finding: Finding, lang: str) -> list[str]:
+    """Say where a program runs, if moving to one subfolder mended it at least twice, and to no other place."""
+    folders: dict[str, list[str]] = {}
+    for way in (item.recovery for item in finding.occurrences if item.recovery):
+        if way.kind == Remedy.FOLDER and (stages := parse(way.command)):
+            folders.setdefault(stages[commands.main_stage(stages)].program, []).append(way.detail)
+    agreed = {tool: seen[0] for tool, seen in folders.items() if len(seen) > 1 and len(set(seen)) == 1}
+    return [Rules.folder(lang, name=tool, detail=at) for tool, at in agreed.items() if re.match(r"\w[^:]*$", at)][:3]
 
 
 def was_installed(finding: Finding) -> bool:
@@ -115,13 +138,20 @@ def check_named(finding: Finding, rule: str) -> str:
 
 
 def corrected(finding: Finding, text: str) -> str | None:
-    """Return an instruction with what fails in it replaced by what worked; None if nothing agreed and harmless did."""
+    """Return an instruction with what fails in it replaced by what worked."""
+    old, new = correction(finding) or ("", "")
+    mended = re.sub(rf"(?<![\w./-]){re.escape(old)}/?(?![\w-]|\.\w)", lambda _: new, text) if old else text
+    return mended if mended != text else None
+
+
+def correction(finding: Finding) -> tuple[str, str] | None:
+    """Return the word of an instruction that fails, and what worked in its place; None if nothing harmless did."""
     way, named = agreed_way(finding), finding.named_in
     if not way or not named:
         return None
     old, _, new = way.detail.partition(" → ")
     if way.kind in (Remedy.PROGRAM, Remedy.RUNNER):
-        old = named.words.split()[0]
+        old = finding.example.tool
         new = way.detail if way.kind == Remedy.PROGRAM else f"{way.detail} {old}"
     elif way.kind == Remedy.PATH:
         old = named.words
@@ -129,8 +159,7 @@ def corrected(finding: Finding, text: str) -> str | None:
         new = way.detail.removeprefix("./") + base_name(old) * is_the_file
     elif way.kind != Remedy.FLAG:
         return None
-    mended = re.sub(rf"(?<![\w./-]){re.escape(old)}/?(?![\w-]|\.\w)", lambda _: new, text)
-    return mended if mended != text else None
+    return old, new
 
 
 def _preference(finding: Finding, lang: str) -> str | None:

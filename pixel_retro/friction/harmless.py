@@ -32,7 +32,7 @@ _CHOOSING = commands.words(
     "limit max min count depth top lines results page size context format output out json fields sort color colour "
     "name title body message label path file files dir directory folder project workspace package filter query "
     "pattern glob type lang language repo branch base head remote upstream set target bin config port region "
-    "namespace since until timeout scheme destination"
+    "namespace since until timeout scheme destination lib example examples features workspace"
 )
 _PREPARING = commands.words("init build rebuild generate gen codegen compile fetch pull setup prepare download")
 _PREPARING_NAMES = ("git push", "git submodule", "docker compose up", "docker-compose up", "brew services start")
@@ -103,6 +103,13 @@ def compiles_only(way: Recovery, failed: Occurrence) -> bool:
     added = added_flags(failed.command, way.command)
     same_settings = {word for stage in parse(way.command) for word in stage.env} <= set(failed.command.split())
     return bool(added) and added <= _COMPILE_ONLY and same_settings and len(parse(way.command)) == 1
+
+
+def widens_a_check(flags: set[str], failed: Occurrence) -> bool:
+    """Whether these flags only narrowed what a check or a read looks at, so that leaving them out skips nothing."""
+    stages = [stage for stage in parse(failed.command) if not flags.isdisjoint(stage.argv)]
+    looks = all(commands.is_check(stage) or commands.shows_data(stage) for stage in stages)
+    return bool(stages) and looks and failed.signal == Signal.FAILURE and all(map(_chooses, flags))
 
 
 def added_flags(before: str, after: str) -> set[str]:

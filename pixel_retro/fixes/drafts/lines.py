@@ -93,9 +93,9 @@ def correct(finding: Finding, place: Place) -> Fix:
     if lines and not any(named.words in line for line in lines):
         return Fix(Why.corrected_since(lang, file=name, words=named.words))
     if not (old and is_quotable(old)):
-        new = advice_rules.corrected(finding, named.words)
-        lead = (ByHand.replace if new else ByHand.remove)(lang, file=name, words=named.words)
-        return Fix(Why.correction(lang, words=named.words), [by_hand(lead, new or named.words)])
+        wrong, right = advice_rules.correction(finding) or (named.words, "")
+        lead = (ByHand.replace if right else ByHand.remove)(lang, file=name, words=wrong)
+        return Fix(Why.correction(lang, words=named.words), [by_hand(lead, right or wrong)])
     new = advice_rules.corrected(finding, old)
     if new is None and not _stands_alone(lines, number):
         return Fix(Why.part_of_more(lang, file=name, line=number, words=named.words))

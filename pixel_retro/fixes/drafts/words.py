@@ -41,12 +41,13 @@ class ByHand(Phrases):
 
 class Skill(Phrases):
     quoted = Phrase("“{text}”", "« {text} »")
-    review = Phrase("fetch the review comments on this branch's pull request, check each against the code, and fix those that are right", "récupérer les commentaires de revue de la pull request de cette branche, vérifier chacun dans le code, et corriger ceux qui sont fondés")
+    review = Phrase("Fetch the review comments on this branch's pull request, check each against the code, and fix those that are right.", "Récupérer les commentaires de revue de la pull request de cette branche, vérifier chacun dans le code, et corriger ceux qui sont fondés.")
     for_request = Phrase("Use when the user asks: {said}.", "À utiliser quand l'utilisateur demande : {said}.")
     for_review = Phrase("Use when a pull request has review comments to address.", "À utiliser quand une pull request a des commentaires de revue à traiter.")
-    goal = Phrase("The task is {said}, for whatever the user names.", "La tâche est {said}, pour ce que l'utilisateur désigne.")
+    goal = Phrase("Do what the user used to type: {said}.", "Faire ce que l'utilisateur tapait : {said}.")
+    how = Phrase("Give each command the arguments that the task needs, and leave out a step that does not apply.", "Donner à chaque commande les arguments qu'il faut, et passer une étape qui ne s'applique pas.")
     run = Phrase("Run `{command}`.", "Lancer `{command}`.")
-    run_with = Phrase("Run `{command}`, with the arguments that the task needs.", "Lancer `{command}`, avec les arguments qu'il faut pour la tâche.")
+    call = Phrase("Use the tool `{command}`.", "Utiliser l'outil `{command}`.")
     report = Phrase("Say what was done and what is left. If a step fails, stop and say so.", "Dire ce qui a été fait et ce qui reste. Si une étape échoue, s'arrêter et le dire.")
     start = Phrase("In {host}, type `{typed}` in place of the request.", "Dans {host}, taper `{typed}` à la place de la demande.")
 

@@ -1,0 +1,129 @@
+"""What the agent did, time after time, when it was given one request."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+from lib.shell import Stage
+from pixel_retro.friction import harmless
+from pixel_retro.friction.model import Occurrence, shown
+from pixel_retro.transcripts import hosts, lookup
+from pixel_retro.transcripts.calls import commands
+from pixel_retro.transcripts.events import Call
+from pixel_retro.transcripts.scan import Scan
+from pixel_retro.transcripts.vocabulary import Outcome
+
+MAX_SESSIONS = 20  # the newest
+MAX_STEPS = 8
+_MAX_STEP_CHARS = 200
+# What any task does, whatever was asked.
+_ORIENTING = frozenset({"git status", "git branch", "git rev-parse", "git remote", "git worktree", "gh auth status"})
+_FILE_TOOLS = commands.words("mkdir rm cp mv touch chmod ln kill ps xargs apply_patch env mktemp read local trap")
+_PLAIN_WORD = re.compile(r"[\w./:@=,+{}-]+")
+
+
+class Step(NamedTuple):
+    command: str
+    sessions: int  # in which it ran for this request
+    is_tool: bool = False  # of an MCP server
+
+
+class Use(NamedTuple):
+    name: str
+    words: tuple[str, ...]  # as many of its first words as may be repeated unseen; none for a tool
+    reads: bool
+
+
+Answer = list[Use]  # what succeeded between the request and the person's next words
+
+
+def answers_to(items: Sequence[Occurrence], scanned: Scan[Any]) -> Iterator[list[Answer]]:
+    """Yield each session's answers."""
+    asked: dict[str, list[int]] = {}
+    for item in items:
+        asked.setdefault(lookup.parse_ref(item.ref)[0], []).append(item.turn)
+    for name, turns in list(asked.items())[-MAX_SESSIONS:]:
+        transcript = hosts.read(lookup.find_file(name, scanned.scope, scanned.files))
+        spoken = [human.turn for human in transcript.humans if not human.left_out and not human.mid_turn]
+        ends = [min((later for later in spoken if later > turn), default=float("inf")) for turn in turns]
+        yield [
+            [use for call in transcript.calls if turn < call.turn < end for use in _uses(call)]
+            for turn, end in zip(turns, ends)
+        ]
+
+
+def _uses(call: Call) -> Iterator[Use]:
+    if call.outcome not in (Outcome.OK, Outcome.BENIGN, Outcome.UNKNOWN):
+        return
+    if call.tool.startswith("mcp__"):
+        yield Use(call.tool, (), False)
+    for stage in filter(_is_a_step, call.stages):
+        reads = commands.shows_data(stage) or commands.answers_by_exit(stage)
+        plain = tuple(takewhile(_PLAIN_WORD.fullmatch, stage.argv))
+        # A flag of a command that changes things may switch a safeguard off.
+        safe = (reads and stage.program in ("git", "gh") and "api" not in plain) or harmless.is_check(stage)
+        words = plain if safe or harmless.prepares(stage) else _before_any_flag(plain)
+        named = (stage.argv[0], *commands.subcommands(stage))
+        yield Use(" ".join(named if named[1:] else words[:3]), words if words[: len(named)] == named else named, reads)
+
+
+def _before_any_flag(words: tuple[str, ...]) -> tuple[str, ...]:
+    start = 2 if words[1:2] == ("-m",) and words[0].startswith("python") else 0
+    return words[:start] + tuple(takewhile(lambda word: word[0] not in "-+", words[start:]))
+
+
+def _is_a_step(stage: Stage) -> bool:
+    if (
+        stage.piped
+        or stage.captured
+        or commands.is_inline_script(stage)
+        or not {"--version", "--help"}.isdisjoint(stage.argv)
+    ):
+        return False
+    if commands.subcommands(stage):
+        return commands.name(stage) not in _ORIENTING
+    looks = commands.shows_data(stage) or commands.answers_by_exit(stage)
+    return not looks and stage.program not in commands.SCAFFOLDING | _FILE_TOOLS
+
+
+def common_steps(sessions: Sequence[Sequence[Answer]]) -> list[Step]:
+    """Return what ran in at least half of the sessions, and in two, in its usual order."""
+    uses = [{use for answer in answers for use in answer} for answers in sessions]
+    counts = Counter(name for used in uses for name in {use.name for use in used})
+    needed = max(2, sum(map(bool, uses)) / 2)
+    reads = {use.name for used in uses for use in used if use.reads}
+    common = [
+        name for name in counts if counts[name] >= needed and name and shown(name) == name and harmless.is_plain(name)
+    ]
+    kept = sorted(common, key=lambda name: (name in reads, -counts[name], name))[:MAX_STEPS]
+    spelt = {name: _usual_words(name, uses) for name in kept}
+    ordered = _in_order(kept, [answer for answers in sessions for answer in answers])
+    return [Step(spelt[name] or name, counts[name], name.startswith("mcp__")) for name in ordered]
+
+
+def _usual_words(name: str, uses: Sequence[set[Use]]) -> str:
+    """Return the longest start of the command that most of its sessions share."""
+    starts = [
+        {use.words[:size] for use in used if use.name == name for size in range(1, len(use.words) + 1)} for used in uses
+    ]
+    counts = Counter(start for found in starts for start in found)
+    needed = max(2, sum(map(bool, starts)) * 0.6)
+    lines = (" ".join(start) for start, count in counts.items() if count >= needed)
+    whole = (line for line in lines if len(line) <= _MAX_STEP_CHARS and shown(line) == line and harmless.is_plain(line))
+    return max(whole, key=lambda line: (len(line.split()), line), default="")
+
+
+def _in_order(names: list[str], answers: Sequence[Answer]) -> list[str]:
+    """Repeatedly take the step that the fewest of the others usually come before."""
+    before: Counter[tuple[str, str]] = Counter()
+    for answer in answers:
+        seen = list(dict.fromkeys(use.name for use in answer if use.name in names))
+        before.update((first, later) for position, first in enumerate(seen) for later in seen[position + 1 :])
+    ordered: list[str] = []
+    while left := [name for name in names if name not in ordered]:
+        ordered.append(min(left, key=lambda name: sum(before[other, name] > before[name, other] for other in left)))
+    return ordered
