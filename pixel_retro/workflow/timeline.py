@@ -33,7 +33,7 @@ _MARKS = {
     MarkKind.COMPACTION: Moment.COMPACTION,
     **dict.fromkeys((MarkKind.REPLY, MarkKind.API_ERROR, MarkKind.SCRIPT_ERROR), Moment.WRITE),
 }
-_ASKS_A_PERSON = re.compile(r"user|plan", re.IGNORECASE)
+_ASKS_A_PERSON = re.compile(r"user|plan|question", re.IGNORECASE)
 _LONGEST_LAST_MESSAGE_MS = 300_000  # a turn's last message can mark its end once for each block
 # Longer than this with no record at all, the machine was asleep or a prompt was left open.
 _LONGEST_SILENCE_MS = 3_600_000

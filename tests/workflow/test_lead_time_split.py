@@ -91,6 +91,7 @@ def test_the_parts_add_up_when_a_transcripts_lines_are_out_of_order(agent, steps
     [
         ([call(0, 60, 10, waited=50)], {"human": 50, "tool": 10}),
         ([call(0, 60, action="wait", tool="AskUserQuestion")], {"human": 60}),
+        ([call(0, 60, action="wait", tool="question")], {"human": 60}),
         ([call(0, 60, action="wait", tool="wait_agent")], {"idle": 60}),
         ([call(0, 60, background=True), Mark(1, 5, "turn_end"), Mark(1, 60, "notification")], {"model": 5, "idle": 55}),
         ([call(0, 60, background=True), Mark(1, 5, "turn_end"), Human(1, 60, "hi")], {"model": 5, "human": 55}),
