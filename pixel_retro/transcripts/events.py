@@ -115,6 +115,7 @@ class Call:
     where: str = ""  # a search tool's path and file filter; a read tool's offset
     last_line: str = ""  # of an output whose exit code was lost; masked already
     shell: Shell = Shell.POSIX
+    next_words: str = ""  # the start of the model's first words after it; kept only for a masked failure
 
     @property
     def stages(self) -> tuple[Stage, ...]:

@@ -203,12 +203,12 @@ def merge_roots(seen: Iterable[tuple[str, str]], files: Mapping[str, set[str]] |
         for other in (other for other in roots if other in files and other not in family[root]):
             if not (remotes[root] and remotes[other]) and _hold_the_same(root, other, files[root] & files[other]):
                 join(root, other)
-    for root in (root for root in roots if not remotes[root] and _DETACHED_WORKTREE.match(root)):
-        namesakes = {
-            min(family[other]) for other in roots if other not in family[root] and name_of(other) == name_of(root)
-        }
-        if len(namesakes) == 1:
-            join(root, namesakes.pop())
+    for index, root in enumerate(roots):  # worktrees of which only the name is known come last
+        if not remotes[root] and _DETACHED_WORKTREE.match(root):
+            placed = roots[:index] + [other for other in roots[index:] if remotes[other]]
+            namesakes = {min(family[other]) for other in placed if name_of(other) == name_of(root)}
+            if len(namesakes) == 1:
+                join(root, namesakes.pop())
     rank = {root: (root in inner, index) for index, root in enumerate(roots)}
     return {root: min(family[root], key=rank.__getitem__) for root in roots}
 

@@ -61,7 +61,10 @@ def summary(home, **options):
     }
     return (
         counts,
-        [(i["fingerprint"], i["occurrences"], i["repos"], i["recovery"]["count"]) for i in report["findings"]],
+        [
+            (i["fingerprint"], i["occurrences"], i["repos"], i["recovery"]["count"])
+            for i in report["findings"] + report["also_seen"]
+        ],
         report["warnings"],
     )
 
@@ -96,6 +99,29 @@ def test_a_damaged_line_is_skipped_counted_and_located(tmp_path, line, why):
     counts, findings, [warning] = summary(tmp_path)
     assert (counts["claude"], len(findings)) == ((4, 1, 1), 1)
     assert warning.startswith(f"{path}:2: {why}")
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_records_glued_on_one_line_are_all_read(tmp_path, agent):
+    lines = write(tmp_path, agent, *STEPS).read_bytes().splitlines(keepends=True)
+    for index in range(len(lines) - 1):
+        data = b"".join([*lines[:index], lines[index].rstrip(), *lines[index + 1 :]])
+        for transcript in both_reads(tmp_path, agent, "a.jsonl", data):
+            assert [call.outcome for call in transcript.calls] == ["ok", "failed", "ok", "ok"]
+            assert (len(transcript.humans), transcript.damage.count) == (1, 0)
+
+
+def test_a_record_glued_to_bookkeeping_is_not_skimmed_away(tmp_path):
+    first, *rest = write(tmp_path, "claude", *STEPS).read_bytes().splitlines(keepends=True)
+    data = first + b"".join(b'{"type":"summary","summary":"x"}' + line for line in rest)
+    assert len(both_reads(tmp_path, "claude", "a.jsonl", data)[1].calls) == 4
+
+
+def test_a_whole_record_is_kept_when_the_one_glued_to_it_is_cut(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"a":1}{"b":')
+    damage = jsonl.Damage("a")
+    assert list(jsonl.records(str(tmp_path / "a.jsonl"), damage)) == [(1, {"a": 1})]
+    assert damage.places == [(1, "not JSON (cut short?)")]
 
 
 def test_a_line_past_the_limit_is_refused_and_the_rest_is_read(tmp_path, monkeypatch):
@@ -134,6 +160,15 @@ def test_a_format_that_moved_is_not_a_quiet_session(tmp_path):
     [warning] = summary(tmp_path)[2]
     assert str(path) in warning and "format" in warning
     assert events("all", "--home", tmp_path) == []
+
+
+def test_a_workflow_s_journal_is_no_transcript(tmp_path):
+    path = write(tmp_path, "claude", *STEPS)
+    journal = path.with_suffix("") / "subagents" / "workflows" / "wf_1" / "journal.jsonl"
+    journal.parent.mkdir(parents=True)
+    journal.write_text('{"type":"started","agentId":"a1"}\n{"type":"result","agentId":"a1"}\n')
+    counts, _, warnings = summary(tmp_path)
+    assert (counts["claude"], warnings) == ((4, 1, 0), [])
 
 
 def facts(transcript):

@@ -87,7 +87,7 @@ class CallTracker(Endings):
         command = command_line(given)
         call = self.reader.add_call(call_id, tool, Action.SHELL, command)
         if shell := str(given[0]) if isinstance(given, list) and given else first_text(arguments, "shell"):
-            call.shell = shell_for(shell, call.cwd)
+            call.shell = shell_for(shell, "" if isinstance(given, list) else call.cwd)
         if command.startswith(("apply_patch", "applypatch")):
             call.action, call.target = Action.EDIT, _patched_file(command)
         workdir = arguments.get("workdir")

@@ -80,7 +80,10 @@ class Endings:
         if not self.asks_a_person or call.action in (Action.WAIT, Action.AGENT):
             return
         if reported is None:
-            waits.infer(call, held if alone else 0.0, edits_ask=False)
+            if alone:
+                waits.infer(call, held, edits_ask=False)
+            else:
+                waits.unknown(call)
         elif held - reported > waits.PROMPT_SECONDS and (call.escalated or alone):
             waits.approved(call, held - reported, reported)
 

@@ -37,6 +37,7 @@ __all__ = ["Reader", "content_text", "first_text", "text", "unwrap_prompt", "who
 MAX_HUMAN_CHARS = 4000
 MAX_TOLD_CHARS = 100_000
 _MAX_QUESTION_CHARS = 300
+_MAX_NEXT_CHARS = 600
 _MISSHAPEN = (TypeError, AttributeError, LookupError, ValueError, OverflowError, RecursionError)
 _LEADING_CD = re.compile(r"""cd +["']?([^\s"';&|$]+)["']? *(?:&&|;|\n)""")
 _shell_for = lru_cache(maxsize=64)(shell_for)
@@ -79,6 +80,11 @@ class Reader:
     def twin_key(file: LogFile) -> str:
         """Return what is equal for two files that are the same transcript."""
         return file.path
+
+    @staticmethod
+    def parent_file(transcript: Transcript) -> LogFile | None:
+        """Return the transcript that started a subagent, for a host whose file names do not show it."""
+        return None
 
     def handle(self, record: Record) -> None:
         """Take one record. A wrong value type may raise; the line is then named and skipped."""
@@ -250,6 +256,9 @@ class Reader:
         if said:
             self.phase, self.last_answer_turn, self._last_words = Phase.FINISHED, self.turn, (self.time, said)
             self.say("assistant", said)
+            for call in self.transcript.calls[-3:]:
+                if call.masked and not call.next_words:
+                    call.next_words = said[:_MAX_NEXT_CHARS]
 
     def add_usage(self, key: str, tokens: int, cached: int) -> None:
         """Count a request, once the calls that it issued are added. Of a repeated key, the largest count holds."""

@@ -45,7 +45,9 @@ def infer(call: Call, held: float, limit: float = 0.0, edits_ask: bool = True) -
     if (call.seconds or 0.0) <= PROMPT_SECONDS or call.action == Action.WAIT:
         return
     patience = PROMPT_SECONDS if call.action == Action.EDIT and edits_ask else _QUICK_SECONDS
-    if held > patience and call.outcome not in (Outcome.TIMEOUT, Outcome.INTERRUPTED) and _is_instant(call):
+    if held <= PROMPT_SECONDS and _is_instant(call):
+        call.seconds = held
+    elif held > patience and call.outcome not in (Outcome.TIMEOUT, Outcome.INTERRUPTED) and _is_instant(call):
         approved(call, held, 0.0)
     elif limit and held > limit + _QUICK_SECONDS:
         approved(call, held - limit, limit if call.outcome == Outcome.TIMEOUT else None)
