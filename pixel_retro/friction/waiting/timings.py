@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache, lru_cache, partial
+from math import inf
 from typing import NamedTuple
 
 from lib import redact
@@ -15,6 +17,7 @@ from pixel_retro.transcripts.vocabulary import Action, Family, Outcome
 SLOW_SECONDS = 30
 MAX_WAIT_SECONDS = 600  # past this, the person was doing something else
 _REFUSALS = (Family.REFUSED_BY_USER, Family.REFUSED_BY_RULE, Family.REFUSED_BY_HOOK)
+_ANSWERED = (Approval.APPROVED, Approval.REFUSED)
 _RAN_TO_ITS_END = (Outcome.OK, Outcome.FAILED, Outcome.BENIGN, Outcome.UNKNOWN)
 
 
@@ -51,17 +54,13 @@ class Timings(NamedTuple):
 
 
 def timings_of(transcript: Transcript) -> Timings:
-    prompted, ran, unclear, refused = [], [], [], set[str]()
-    for call in transcript.calls:
-        if call.outcome == Outcome.DENIED and any(fault.family in _REFUSALS for fault in call.faults):
-            refused.update(_shown(commands.name(stage)) for stage in call.stages)
-        if call.approval in (Approval.APPROVED, Approval.REFUSED) and call.action != Action.WAIT:
-            prompted.append(call)
-        if (call.seconds or 0) >= SLOW_SECONDS and _held_the_agent_up(call):
-            if call.exact:
-                ran.append(call)
-            elif call.approval != Approval.APPROVED:
-                unclear.append(_shown(outcome.tool_name(call)))
+    calls = transcript.calls
+    denied = (call for call in calls if call.faults and call.faults[0].family in _REFUSALS)
+    refused = {_shown(commands.name(stage)) for call in denied for stage in call.stages}
+    prompted = [call for call in calls if call.approval in _ANSWERED and call.action != Action.WAIT]
+    long = [call for call in calls if (call.seconds or 0) >= SLOW_SECONDS and _held_the_agent_up(call)]
+    ran = [call for call in long if call.exact]
+    unclear = [_shown(outcome.tool_name(call)) for call in long if not call.exact and call.approval not in _ANSWERED]
     prompts, runs = list(_prompts(transcript, prompted)), list(_runs(transcript, ran))
     return Timings(transcript.agent, transcript.session, prompts, runs, unclear, refused)
 
@@ -76,6 +75,7 @@ def _held_the_agent_up(call: Call) -> bool:
 
 
 def _prompts(transcript: Transcript, calls: list[Call]) -> Iterator[Prompt]:
+    rules, first_unasked = HOSTS[transcript.agent].allow_rules, cache(partial(_first_unasked, transcript))
     counted_until = 0.0  # prompts that are open together are one wait
     for call in sorted(calls, key=lambda call: call.time + call.waited):
         refused, seconds = call.approval == Approval.REFUSED, None
@@ -88,22 +88,18 @@ def _prompts(transcript: Transcript, calls: list[Call]) -> Iterator[Prompt]:
         named = tuple(stage for stage in asked if stage.program not in commands.SCAFFOLDING)
         name = _shown(commands.label(named) or outcome.tool_name(call))
         known = allow.known(asked[commands.main_stage(asked)].argv) if asked else None
-        sparable = known is not None and not refused and _rule_would_spare(transcript, call, known)
+        sparable = False
+        if rules and known and not refused and call.repo == transcript.repo and allow.is_sparable(call, rules):
+            # If it had already run unasked, it was allowed, and this prompt was about something else.
+            sparable = call.escalated or call.turn < first_unasked(" ".join(known.prefix or known.whole))
         ref = transcript.file.ref(call.turn)
         yield Prompt(name, call.tool, ref, call.repo, refused, seconds, not asked, known, sparable)
 
 
-def _rule_would_spare(transcript: Transcript, call: Call, known: allow.Known) -> bool:
-    rules = HOSTS[transcript.agent].allow_rules
-    if rules is None or call.repo != transcript.repo or not allow.is_sparable(call, rules):
-        return False
-    # If it had already run unasked, it was allowed, and this prompt was about something else.
-    typed = " ".join(known.prefix or known.whole)
-    return call.escalated or not any(
-        other.turn < call.turn and other.approval == Approval.NONE and other.outcome in _RAN_TO_ITS_END
-        for other in transcript.calls
-        if other.command.startswith(typed) or f"&& {typed}" in other.command
-    )
+def _first_unasked(transcript: Transcript, typed: str) -> float:
+    """Return the turn in which a command first ran with no prompt."""
+    uses = (call for call in transcript.calls if call.command.startswith(typed) or f"&& {typed}" in call.command)
+    return next((call.turn for call in uses if call.approval == Approval.NONE and call.outcome in _RAN_TO_ITS_END), inf)
 
 
 def _runs(transcript: Transcript, calls: list[Call]) -> Iterator[Run]:
@@ -120,5 +116,6 @@ def _runs(transcript: Transcript, calls: list[Call]) -> Iterator[Run]:
         counted_until = ended
 
 
+@lru_cache(maxsize=1024)
 def _shown(name: str) -> str:
     return redact.one_line(redact.mask(name), 80)
