@@ -20,11 +20,8 @@ from typing import Any
 
 from lib import Refused, UsageError, cli, redact
 from lib.window import Window, iso, local_time
-from pixel_retro.followup import answered
-from pixel_retro.friction import collect
 from pixel_retro.friction.model import shown
-from pixel_retro.friction.said import listing, options, patterns, settle
-from pixel_retro.friction.said.turns import gathered, turns_of
+from pixel_retro.friction.said import options
 from pixel_retro.report import coverage
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts import excerpts, lookup, repos
@@ -36,7 +33,15 @@ from pixel_retro.transcripts.vocabulary import Family
 MAX_SHOWN_TURNS = 200
 MAX_COMMAND_CHARS = 2000
 MAX_WARNINGS_BESIDE_A_PAGE = 2
+REST = "run it without --brief"
 ROLES = {"user": {"user", "injected"}, "assistant": {"assistant", "call"}, "tool": {"tool"}}
+
+
+def _print(args: argparse.Namespace, result: dict[str, Any] | str) -> None:
+    if isinstance(result, str):
+        print(cli.bounded_text(result, REST) if args.brief else result)
+    else:
+        cli.print_json(cli.bounded(result, REST) if args.brief else result)
 
 
 def status(args: argparse.Namespace, scope: Scope) -> None:
@@ -47,14 +52,14 @@ def status(args: argparse.Namespace, scope: Scope) -> None:
         "lang": scope.lang,
     }
     if args.json:
-        cli.print_json(report)
+        _print(args, report)
         return
     out = Terminal.for_stdout()
     for agent, read in report["coverage"].items():
         out.paragraph(coverage.coverage_text(read, scope.lang), f"{agent:<8}")
         out.paragraph(", ".join(read["folders"]), " " * 8, "dim")
-    print(out.text())
-    cli.warn(report["warnings"], None)
+    _print(args, out.text())
+    cli.warn(report["warnings"], cli.MAX_WARNINGS_SHOWN if args.brief else None)
 
 
 def sessions(args: argparse.Namespace, scope: Scope) -> None:
@@ -77,7 +82,7 @@ def sessions(args: argparse.Namespace, scope: Scope) -> None:
         row["files"].append(summary.file.path)
     rows = sorted(listed.values(), key=lambda row: (-row["last"], row["ref"]))
     if args.json:
-        cli.print_json({"sessions": [{**row, "first": iso(row["first"]), "last": iso(row["last"])} for row in rows]})
+        _print(args, {"sessions": [{**row, "first": iso(row["first"]), "last": iso(row["last"])} for row in rows]})
     elif rows:
         out = Terminal.for_stdout()
         table = [
@@ -92,13 +97,17 @@ def sessions(args: argparse.Namespace, scope: Scope) -> None:
         out.table(
             [["session", "last activity", "calls", "prompts", "subagents", "repo"], *table], right=(2, 3, 4), indent=0
         )
-        print(out.text())
+        _print(args, out.text())
     else:
         print("no session in this window; try a longer one, such as 7d or all", file=sys.stderr)
     cli.warn(coverage.warnings(scanned))
 
 
 def said(args: argparse.Namespace, scope: Scope) -> None:
+    from pixel_retro.followup import answered
+    from pixel_retro.friction.said import listing, patterns
+    from pixel_retro.friction.said.turns import gathered, turns_of
+
     topic = patterns.topic(args.topic) if args.topic else None
     scanned = scan(scope, partial(turns_of, examine=False))
     turns = gathered((turns for _, turns in scanned.results), scanned)
@@ -167,6 +176,10 @@ def events(args: argparse.Namespace, scope: Scope) -> None:
 
 def recount(args: argparse.Namespace, scope: Scope) -> None:
     """Print one line for each occurrence of a finding."""
+    from pixel_retro.followup import answered
+    from pixel_retro.friction import collect
+    from pixel_retro.friction.said import settle
+
     analysis = collect.analyse(scope, args.tool, themes=options.themes_from(args), topic=args.topic)
     findings = [*analysis.findings, *analysis.successes]
     finding = answered.named(args.finding, findings)
@@ -213,10 +226,11 @@ def search(args: argparse.Namespace, scope: Scope) -> None:
             }
             for h, s in newest
         ]
-        cli.print_json({"hits": hits, "total": total})
+        _print(args, {"hits": hits, "total": total})
     else:
-        for hit, summary in newest:
-            print(redact.printable(f"{summary.file.ref(hit.turn)}  {local_time(hit.time)}  {hit.role}: {hit.text}"))
+        lines = [f"{s.file.ref(h.turn)}  {local_time(h.time)}  {h.role}: {h.text}" for h, s in newest]
+        if lines:
+            _print(args, redact.printable("\n".join(lines)))
         more = "; --limit N shows more" if total > len(newest) else ""
         print(f"{len(newest)} of {total} hits, from {len(scanned.results)} transcripts{more}", file=sys.stderr)
     cli.warn(scanned.warnings)
@@ -246,14 +260,15 @@ def show(args: argparse.Namespace, scope: Scope) -> None:
             }
             for one in found
         ]
-        cli.print_json({"ref": file.ref(first), "session": transcript.session, "path": file.path, "turns": turns})
+        _print(args, {"ref": file.ref(first), "session": transcript.session, "path": file.path, "turns": turns})
     else:
-        print(redact.printable(f"{file.ref(first)}  {transcript.repo}\n{file.path}"))
+        lines = [redact.printable(f"{file.ref(first)}  {transcript.repo}\n{file.path}")]
         for one in found:
             pointer = ">" if one.turn == first and not span[2] else " "
             answers = f" (answers #{asked[one.turn]})" if one.turn in asked else ""
-            print(f"\n{pointer} #{one.turn} {one.role}{answers}  {local_time(one.time)}")
-            print("    " + one.text.replace("\n", "\n    "))
+            lines.append(f"\n{pointer} #{one.turn} {one.role}{answers}  {local_time(one.time)}")
+            lines.append("    " + one.text.replace("\n", "\n    "))
+        _print(args, "\n".join(lines))
     capped = [f"only {MAX_SHOWN_TURNS} turns are shown; go on from --turn {last + 1}..{span[2]}"]
     cli.warn(transcript.damage.messages() + capped * (last < min(int(span[2] or 0), transcript.lines)))
 
@@ -268,6 +283,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         made.set_defaults(action=action)
         cli.add_roots(made)
         options.add_exclude(made)
+        if action is not events:  # a page of `said` is that short anyway
+            made.add_argument("--brief", action="store_true", help="keep the output under 24,000 characters")
         return made
 
     cli.add_window(command(status, "what was found for each agent, and what could not be read", "--json"), "all")
@@ -276,7 +293,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     cli.add_window(saying)
     options.add_topic(saying)
     saying.add_argument("--page", type=cli.positive, default=1, metavar="N", help="default 1")
-    detected = command(events, "what the detectors see, as JSON Lines", "7d --session 5e6585e2")
+    detected = command(events, "every tool call and every turn of yours, as JSON Lines", "7d --session 5e6585e2")
     detected.add_argument(
         "window", nargs="?", metavar="WINDOW", help=f"{cli.WINDOW_HELP}; default 24h, or all with --session"
     )

@@ -32,10 +32,12 @@ from pixel_retro.friction.words import WhySetAside
 from pixel_retro.report import Document
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.retrospective import document, text
+from pixel_retro.retrospective.words import Retro
 from pixel_retro.transcripts.scope import Scope, add_common, scope_from
 from pixel_retro.transcripts.vocabulary import Family
 
 DEMO_HOME = os.path.join(cli.SKILL_FOLDER, "demo")
+MAX_BRIEF_WARNINGS = 3
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
@@ -143,10 +145,10 @@ def run(argv: Sequence[str]) -> int:
         cli.print_json(document.brief(report) if args.brief and not args.public else report)
     else:
         said_already = "" if analysis.scan.files or args.public else report["warnings"][0]
-        cli.warn(
-            (line for line in report["warnings"] if line != said_already), None if args.all else cli.MAX_WARNINGS_SHOWN
-        )
-        print(draft.markdown(report) if args.public else as_text(report, args.all))
+        most = None if args.all else MAX_BRIEF_WARNINGS if args.brief else cli.MAX_WARNINGS_SHOWN
+        cli.warn((line for line in report["warnings"] if line != said_already), most)
+        shown = draft.markdown(report) if args.public else as_text(report, args.all)
+        print(cli.bounded_text(shown, Retro.rest(scope.lang)) if args.brief else shown)
     if args.html:
         from pixel_retro.retrospective import page
 

@@ -37,7 +37,7 @@ _CHECK_OUTPUT = r"FAIL|[Ff]ail(?:ed|ing|ure)|:\d+:\d|error|not ok|●|✖"  # sp
 class Brought(NamedTuple):
     family: Family | None = None  # RED_CHECK or REVIEW; None unless the agent had finished, and had not seen it
     check: str = ""  # the command of a red check
-    error: str = ""  # the line of a pasted output that says what failed
+    error: str = ""  # the line of a pasted output that says what failed, or a review's grade
     red: bool = False  # it is about a failing check, whenever it was typed
 
 
@@ -45,8 +45,9 @@ def what(human: Human, calls: Sequence[Call], start: int, end: int, then: Sequen
     """The agent answered the turn with `calls[start:end]`; `then` is the first few of those, before any edit."""
     whole = f"{human.text[:_READ_CHARS]}\n{human.pasted[:_READ_CHARS]}"
     short, finished = len(human.text) <= _SHORT_CHARS, human.after_finish and start > 0
-    if is_pasted_review(whole) or (short and any(map(_reads_comments, then))):
-        return Brought(Family.REVIEW if finished else None)
+    grade = grade_in(whole)
+    if grade or (short and any(map(_reads_comments, then))):
+        return Brought(Family.REVIEW if finished else None, error=grade and f"… {grade} …")
     failed = next((stage for call in then if (stage := _red_check(call))), None)
     in_ci, error = short and _is_about_ci(human.text, then), _failing_line(whole)
     if not (in_ci or error or (short and failed and _points_at(human.text, failed, then))):
@@ -58,8 +59,10 @@ def what(human: Human, calls: Sequence[Call], start: int, end: int, then: Sequen
     return Brought(family, shlex.join(check.argv) if check else "", error if error in human.pasted else "", red=True)
 
 
-def is_pasted_review(text: str) -> bool:
-    return len(text) >= _MIN_REVIEW_CHARS and bool(re.search(_GRADED, text[:_READ_CHARS]))
+def grade_in(text: str) -> str:
+    """Return the grade that marks a text as a reviewing tool's, or ""."""
+    match = len(text) >= _MIN_REVIEW_CHARS and re.search(_GRADED, text[:_READ_CHARS])
+    return match[0].strip() if match else ""
 
 
 def _reads_comments(call: Call) -> bool:

@@ -18,7 +18,7 @@ from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.events import TurnKind
 
 PAGE_CHARS = 23_000  # hosts cut output at 24,000 or more; the rest is for the heading
-SHOWN_CHARS = 150
+SHOWN_CHARS = 140
 _EARLIER_THEMES, _TITLE_CHARS = 20, 200
 _PASTED_CHARS = 60
 _FOLDED_CHARS = 300  # longer turns fold only if they are equal
@@ -134,7 +134,8 @@ def _short(text: str, limit: int, topic: re.Pattern[str] | None) -> str:
     tail = limit // 3
     match = topic and topic.search(flat, limit - tail)
     start = min(max(match.start() - tail // 3, limit - tail) if match else len(flat), len(flat) - tail)
-    return f"{flat[: limit - tail]}…{flat[start : start + tail]}"
+    head, rest = flat[: limit - tail + 1], flat[start - 1 : start + tail]
+    return re.sub(r" \S{0,10}$", "", head) + "…" + re.sub(r"^\S{0,10} ", "", rest)  # with no half words
 
 
 def _session(ref: str) -> str:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
+from lib import redact
 from pixel_retro.friction.model import Finding, Occurrence, shown
 from pixel_retro.friction.said import brought_back, grouping, wording
 from pixel_retro.friction.said.turns import Turn
@@ -14,6 +15,8 @@ from pixel_retro.transcripts.vocabulary import Family
 
 COST = 3  # turns of the agent, as for a correction
 _MAX_PARTS = 30
+_OPENING_CHARS = 12  # room for "ok, thanks,"
+_THEN_CHARS = 100
 _ROUTINE_SHARE = 0.2
 
 
@@ -48,7 +51,7 @@ def occurrence(
         signal, family, fingerprint, cause, "", check, said, turn.time, turn.repo,
         turn.agent, turn.session, turn.ref, turn.turn, turn.branch, subject=check, turns=COST, clause=clause,
         lost_seconds=turn.idle, tokens=turn.tokens, cached_tokens=turn.cached_tokens,
-        then=turn.then and f"$ {shown(turn.then)}",
+        then=turn.then and f"$ {redact.one_line(shown(turn.then), _THEN_CHARS)}",
     )  # fmt: skip
 
 
@@ -76,11 +79,12 @@ def is_firm(finding: Finding, all_sessions: int) -> bool:
         return len(finding.sessions) >= _ROUTINE_SHARE * all_sessions
     nearness = [closeness(item) for item in finding.occurrences]
     close = len({item.session for item, near in zip(finding.occurrences, nearness) if near >= grouping.SAME_WORDS})
-    if close >= grouping.MIN_SESSIONS and (
-        close >= 1.5 * by_chance or wording.size(core) > 2 or wording.NEGATION in core
-    ):
+    if close >= grouping.MIN_SESSIONS and (close >= 1.5 * by_chance or grouping.is_specific(core)):
         return True
-    return len(finding.sessions) > max(grouping.MIN_SESSIONS, 2 * by_chance) and 2 * sum(nearness) >= len(nearness)
+    usual, sessions = sum(nearness) / len(nearness), len(finding.sessions)
+    if usual >= grouping.SAME_WORDS:
+        return sessions >= 1.5 * by_chance
+    return usual >= 0.5 and sessions > max(grouping.MIN_SESSIONS, 2 * by_chance)
 
 
 def closeness(item: Occurrence) -> float:
@@ -114,14 +118,19 @@ def _repeated_words(turn: Turn, request: grouping.Request) -> str:
 
 
 def _family(request: grouping.Request, turns: Sequence[Turn]) -> Family:
-    """A request opens its turns; a preference forbids something, or is added to other requests."""
+    """A preference is what the agent could do unasked; a request starts a job of its own."""
     first = request.cores[0]
     if isinstance(first, Family):
         return first
-    asked = frozenset[int]().union(*(core for core in request.cores if not isinstance(core, Family)))
-    riding = sum(not asked & turns[index].clauses[0].words for index in request.turns)
-    return (
-        Family.PREFERENCE
-        if wording.NEGATION in first or wording.is_answer(first) or 2 * riding > len(request.turns)
-        else Family.REQUEST
-    )
+    if wording.NEGATION in first or wording.is_answer(first):
+        return Family.PREFERENCE
+    cores = [core for core in request.cores[:_MAX_PARTS] if not isinstance(core, Family)]
+    added = sum(turns[index].reworked or _rides_along(turns[index], cores) for index in request.turns)
+    linked = wording.without_links(first) != first
+    return Family.PREFERENCE if 2 * added > len(request.turns) and not linked else Family.REQUEST
+
+
+def _rides_along(turn: Turn, cores: list[Words]) -> bool:
+    """The words come after something else, as an afterthought to it."""
+    said = next((one for one in turn.clauses if any(wording.says(one.words, core) for core in cores)), None)
+    return said is not None and turn.text.find(said.text) > _OPENING_CHARS

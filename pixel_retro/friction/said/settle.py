@@ -80,7 +80,8 @@ def language_notes(turns: Sequence[Turn], lang: str) -> list[str]:
         if len(turn.text.encode(errors="replace")) >= _MIN_SENTENCE_CHARS and not turn.left_out
     ]
     known = frozenset(f"{empty_words.ENGLISH} {empty_words.FRENCH}".split())
-    other = frozenset(empty_words.OTHERS.split()) - known
+    other = frozenset(empty_words.OTHERS.split())
+    known, other = known - other, other - known
     foreign = 0
     for text in sentences:
         typed = text.split()

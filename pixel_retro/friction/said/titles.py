@@ -26,9 +26,7 @@ def title(finding: Finding, lang: str) -> str:
     whole = finding.whole or finding
     if example.family == Family.RED_CHECK:
         checks = Counter(commands.label(parse(item.command)) for item in whole.occurrences if item.command)
-        if not checks:
-            return Titles.red_check(lang)
-        named = [name for name, count in checks.most_common(2) if count > 1 or len(checks) == 1]
+        named = [name for name, count in checks.most_common(2) if count > max(1, len(whole.occurrences) / _USUAL_PART)]
         check = redact.one_line(redact.mask("` / `".join(named)))
         return Titles.named_check(lang, check=check) if named else Titles.red_check(lang)
     said = _quoted(clauses(whole), lang)

@@ -43,6 +43,7 @@ class Turn(NamedTuple):
     clauses: tuple[Clause, ...] = ()
     obeyed: Words = _NO_WORDS  # its words that name a command which the agent ran at once
     shipped: bool = False  # the agent committed, pushed or opened a pull request, and edited nothing first
+    reworked: bool = False  # it sent the finished agent back to edit, and nothing was shipped
     brought: Brought = Brought()
     then: str = ""  # the start of the first command that the agent ran for it; raw
     idle: float = 0.0  # seconds that the finished agent waited for it
@@ -99,7 +100,11 @@ def _examined(turn: Turn, human: Human, calls: Sequence[Call], start: int, end: 
     before_editing = list(takewhile(lambda call: call.action != Action.EDIT, calls[start:end][:_FIRST_CALLS]))
     brought, clauses = brought_back.what(human, calls, start, end, before_editing), _clauses(turn, human)
     then = next((call.command[:_COMMAND_CHARS] for call in calls[start:end] if call.command), "")
-    turn = turn._replace(clauses=clauses, brought=brought if any(brought) else turn.brought, then=then)
+    edited = human.after_finish and any(call.action == Action.EDIT for call in calls[start:end])
+    reworked = edited and not any(name in call.command for call in calls[start:end] for name in _SHIPPING)
+    turn = turn._replace(
+        clauses=clauses, brought=brought if any(brought) else turn.brought, then=then, reworked=reworked
+    )
     short = [clause.words for clause in clauses if wording.size(clause.words) <= _SHORT_ORDER_WORDS]
     if not short or not before_editing:
         return turn
@@ -128,7 +133,7 @@ def _priced(turns: list[Turn], transcript: Transcript) -> list[Turn]:
 def _clauses(turn: Turn, human: Human) -> tuple[Clause, ...]:
     if human.kind == TurnKind.ANSWER:
         return tuple(map(wording.answer, map(redact.mask, human.asked), redact.mask(human.text).split("\n")))
-    if brought_back.is_pasted_review(human.text) or (human.pasted and human.pasted.startswith(human.text[:80])):
+    if brought_back.grade_in(human.text) or (human.pasted and human.pasted.startswith(human.text[:80])):
         return ()
     said = wording.clauses(turn.text, bool(human.pasted))
     handed = wording.links(turn.text) if human.kind == TurnKind.OPENING and not turn.text.startswith("/") else ()

@@ -37,10 +37,10 @@ _PRINTED = (
     r"^(?:\t| {4}(?![ ]*[-*\d]))|^\s*(?:[$>+=|{}\[\u2190-\u27ff]|--\W)"
     r"|\S(?: {3}|\t)\s*\S|[\ue000-\uf8ff]|\w: [^:\n]{1,80}: [^:\n]{1,80}: |\w=\S{1,80} \w+=|[{}]$"
 )
-_SENTENCE_END = r"[.!?;]+(?:\s+|$)|:\s*\n|[\n。！？；：]+"
+_SENTENCE_END = r"[.!?;]+(?:\s+|$)|:\s*\n|[\n。！？；：।؟]+"
 _JOINERS = "|".join(word if word > "\u3000" else rf"(?<=\s){word}\s" for word in empty_words.JOINERS.split())
-_PAUSE = rf"(?i)[,，、]|:\s|\s[-–—&+]\s|{_JOINERS}"
-_WORD = r"<link[^>]*>|[\w@~.-]*\w[/.\\]\w[\w./\\-]*|[^\s!-&(-@\[-`{-~\u2000-\u303f]+"
+_PAUSE = rf"(?i)[,，、،](?![^()]{{0,60}}\))|:\s|\s[-–—&+]\s|{_JOINERS}"
+_WORD = r"<link[^>]*>|[\w@~.-]*\w[/.\\]\w[\w./\\-]*|[^\s!-&(-@\[-`{-~¡«»¿\u2000-\u303f]+"
 _LIST_MARK = r"^(?:[\s>*•#\\-]|\d+[.)]\s)+"
 _compiled = cache(re.compile)
 
