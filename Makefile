@@ -8,7 +8,7 @@ CLIENTS ?= $(VENV)/clients
 test: $(VENV)/ready
 	$(BIN)/python -m pytest -n auto
 
-# The real Claude Code, Codex and pi against a scripted model. Needs Linux, Node.js 20 and `ip`.
+# The real Claude Code, Codex, pi, OpenCode and Gemini CLI against a scripted model. Needs Linux, Node.js 20 and `ip`.
 test-hosts: $(VENV)/ready $(CLIENTS)/ready
 	PIXEL_RETRO_CLIENTS="$(abspath $(CLIENTS))" sh tests/hosts/offline.sh $(BIN)/python -m pytest -n 2 tests/hosts
 
@@ -25,7 +25,7 @@ format: $(VENV)/ready
 	$(BIN)/ruff format .
 
 bench:
-	$(PYTHON) bench/speed.py
+	$(PYTHON) bench/speed.py $(BENCH_HOME)
 
 bench-verdicts:
 	$(PYTHON) bench/verdicts.py

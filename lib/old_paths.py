@@ -58,7 +58,8 @@ HOMES = {
     "scope": "transcripts.scope",
     "session": "retrospective.session",
     "shapes": "transcripts.calls.error_patterns",
-    "sources": "transcripts.hosts",
+    "sources": "transcripts.hosts transcripts.hosts.claude transcripts.hosts.codex transcripts.hosts.pi "
+    "transcripts.hosts.pixir",
     "sources.action_log": "friction.pixel.action_log",
     "sources.recorder": "transcripts.hosts.reader",
     "verify": "fixes",

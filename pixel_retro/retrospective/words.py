@@ -11,7 +11,7 @@ class Retro(Phrases):
     retyped = Phrase("That includes having to repeat yourself {times}.", "Dont {times} où vous avez dû vous répéter.")
     all_retyped = Phrase("Each time, you had to repeat yourself.", "Chaque fois, vous avez dû vous répéter.")
     once = Phrase("once", "une fois")
-    start_with = Phrase("Start with number 1; its fix is {size}.", "Commencez par le numéro 1 ; son correctif : {size}.")
+    start_with = Phrase("Start with number 1 (fix: {size}).", "Commencez par le numéro 1 (correctif : {size}).")
     start = Phrase("Start with number 1.", "Commencez par le numéro 1.")
     minutes = Phrase("about {minutes}", "environ {minutes}")
     under_a_minute = Phrase("under a minute", "moins d'une minute")

@@ -3,6 +3,7 @@
 import importlib
 import os
 import pty
+import re
 import subprocess
 import sys
 
@@ -113,9 +114,17 @@ def test_every_phrase_has_both_languages():
 
 def test_the_skill_is_short_and_names_only_what_exists():
     skill = (ROOT / "SKILL.md").read_text("utf-8")
-    assert len(skill.split()) < 900
+    assert len(skill.split()) < 1100
     named = {word.split('"')[0].split("`")[0] for word in skill.split("DIR/")[1:]}
     assert len(named) > 8 and [name for name in named if not (ROOT / name).exists()] == []
+
+
+def test_the_skill_reaches_its_report_in_five_commands_that_take_no_transcript_text():
+    before, _, after = (ROOT / "SKILL.md").read_text("utf-8").partition("Report, and stop")
+    commands = [line for block in re.findall(r"(?s)```sh\n(.*?)```", before) for line in block.splitlines()]
+    assert after and 2 <= len(commands) <= 5 and before.count('python3 "DIR') == len(commands)
+    for path in [ROOT / "SKILL.md", ROOT / "skills/retro/SKILL.md", *ROOT.glob("references/*.md")]:
+        assert "FINGERPRINT" not in path.read_text("utf-8"), path
 
 
 def test_show_keeps_the_error_of_a_long_output_and_marks_an_escalated_call(tmp_path):

@@ -89,4 +89,23 @@ def test_an_empty_home_still_gets_a_page(tmp_path, command):
 
 def test_a_page_that_cannot_be_written_does_not_cost_the_report(tmp_path):
     done = run("retro.py", "--demo", "--html", tmp_path / "no" / "page.html", code=1)
-    assert "Findings" in done.stdout and "cannot write the page" in done.stderr
+    assert "problems below" in done.stdout and "cannot write" in done.stderr
+
+
+@pytest.mark.parametrize("command", ["retro.py --demo", "lead_time.py", "adherence.py", "experiments.py list"])
+def test_a_page_replaces_an_earlier_page_and_nothing_else(tmp_path, command):
+    notes, page = tmp_path / "notes.html", tmp_path / "page.html"
+    notes.write_text("<!doctype html><p>mine")
+    assert "notes.html" in run(*command.split(), "--html", notes, code=None).stderr
+    assert notes.read_text() == "<!doctype html><p>mine"
+    run("retro.py", "--html", page)
+    run(*command.split(), "--html", page, "--lang", "fr")
+    assert '<html lang="fr">' in page.read_text("utf-8")
+
+
+@pytest.mark.parametrize(("zone", "day"), [("UTC", "2026-03-02"), ("HST10", "2026-03-01"), ("LINT-15", "2026-03-03")])
+def test_each_finding_is_charted_on_the_local_day(tmp_path, zone, day):
+    for number in range(2):
+        write(tmp_path, "claude", sh("python x", NOT_FOUND, 127), start=START + 60 * number)
+    run("retro.py", "all", "--home", tmp_path, "--html", tmp_path / "page.html", env={"TZ": zone})
+    assert (tmp_path / "page.html").read_text("utf-8").count(f"<title>{day}: 2</title>") == 2

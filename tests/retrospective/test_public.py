@@ -4,12 +4,13 @@ import json
 import re
 
 import pytest
-from builders import AGENTS, NOT_FOUND, START, edit, say, sh, write
+from builders import AGENTS, NOT_FOUND, START, edit, reply, say, sh, write
 from hypothesis import given
 from hypothesis import strategies as st
 from support import PUBLIC, RECORDINGS, ROOT, run, run_json
 
 from pixel_retro.retrospective.public import scrub
+from pixel_retro.transcripts.hosts.table import HOSTS
 
 SESSION = "abcdef12-0000-4000-8000-000000000000"
 # Every private word holds `zorg`.
@@ -84,7 +85,7 @@ def test_an_empty_home_is_not_named(tmp_path):
 
 def test_a_name_that_is_an_ordinary_word_goes_too(tmp_path):
     write(tmp_path, "codex", sh("git checkout memory", "error: memory is unknown to socket", 1), cwd="/work/socket")
-    [finding] = run_json("retro.py", "all", "--home", tmp_path, "--public")["findings"]
+    [finding] = run_json("retro.py", "all", "--home", tmp_path, "--public")["also_seen"]
     assert finding["symptom"] == {"command": "git checkout _", "error": "_ is unknown to _"}
 
 
@@ -96,7 +97,7 @@ def test_real_homes_give_only_words_that_the_source_holds(real):
     source = " ".join(file.read_text() for pattern in worded for file in (ROOT / "pixel_retro").glob(pattern))
     report = run_json("retro.py", "all", "--all", "--public", "--home", real)
     printed = json.dumps(report, ensure_ascii=False).replace("\\n", " ")
-    known = {*re.findall(r"[a-z]+", source.lower()), *map(str.lower, scrub._CODES), *AGENTS, "null"}
+    known = {*re.findall(r"[a-z]+", source.lower()), *map(str.lower, scrub._CODES), *HOSTS, "null"}
     assert report["findings"] and set(re.findall(r"[a-z]{3,}", printed.lower())) - known == set()
     assert not re.findall(r"/|@|[0-9a-f]{8}", printed)
 
@@ -105,3 +106,12 @@ def test_real_homes_give_only_words_that_the_source_holds(real):
 def test_an_unknown_word_never_survives(pieces):
     line = "".join(pieces)
     assert not re.search("zorg|é|/", scrub.command(line) + scrub.error(line) + scrub.name(line, "pixel"))
+
+
+def test_what_a_person_keeps_saying_is_counted_but_never_quoted(tmp_path):
+    for day in range(4):
+        steps = (say("Go."), sh("ls"), reply(), say("Please rebuild the zorblat invoices"), sh("make zorblat"))
+        write(tmp_path, "claude", *steps, start=START + 86400 * day)
+    report = run_json("retro.py", "all", "--all", "--home", tmp_path, "--public")
+    assert [(item["signal"], item["occurrences"]) for item in report["findings"]] == [("repeated", 4)]
+    assert not re.search("zorblat|invoice|rebuild", json.dumps(report))
