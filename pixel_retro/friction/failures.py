@@ -173,7 +173,7 @@ def _charged(mains: dict[int, Occurrence], recoveries: dict[int, int], calls: Se
     charged, busy_until = {}, 0.0
     for index, next_failure in zip(mains, [*mains, len(calls)][1:]):
         call, seconds, tentative = calls[index], 0.0, False
-        if call.seconds and call.ended and not call.background:
+        if call.seconds and call.ended and not call.background and call.action != Action.WAIT:
             seconds, tentative = max(0.0, min(call.seconds, call.ended - busy_until)), not call.exact
             busy_until = max(busy_until, call.ended)
         turns = max(1, min(recoveries[index] - index, next_failure - index, MAX_TURNS))

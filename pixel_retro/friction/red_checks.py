@@ -11,15 +11,14 @@ from pixel_retro.friction.model import Occurrence
 from pixel_retro.friction.traits import RED
 from pixel_retro.friction.vocabulary import Reason, Signal
 from pixel_retro.transcripts.calls import commands
+from pixel_retro.transcripts.calls.error_patterns import ADMISSION, SUCCESS_CLAIM
 from pixel_retro.transcripts.events import Call
-from pixel_retro.transcripts.vocabulary import Action, Family, Outcome
+from pixel_retro.transcripts.vocabulary import Action, Family
 
 LOOP_LENGTH = 3
 STUCK_LENGTH = 5  # the same red result this often is no longer an ordinary edit-and-rerun cycle
-UNNOTICED = "hidden_red:committed"  # the cause of a hidden red check that the agent took for a green one
+UNNOTICED = "hidden_red:unnoticed"  # the cause of a hidden red check that the agent took for a green one
 _COMMITS = ("git commit", "git push", "gh pr create")
-_AROUND_A_COMMIT = (*_COMMITS, "git add", "git status", "git log")
-_IDLE = commands.SCAFFOLDING | {"cat", "head", "tail"}
 
 
 def is_edit(call: Call) -> bool:
@@ -38,9 +37,10 @@ def patterns(mains: dict[int, Occurrence], calls: Sequence[Call]) -> dict[int, O
     for index in hidden:
         unnoticed = _taken_for_green(calls, index)
         if unnoticed or len(hidden) >= LOOP_LENGTH:
-            what = "red behind a pipe, then committed" if unnoticed else "red, but a pipe hid the exit code"
+            what = "red behind a pipe, and taken for green" if unnoticed else "red, but a pipe hid the exit code"
             key = fingerprint(calls[index].faults[0].command, what)
             item = replace(red.pop(index), fingerprint=key, dropped=Reason.NONE, recovery=None)
+            item = replace(item, suspect=None) if unnoticed else item
             found[index] = replace(item, family=Family.HIDDEN_RED, cause=UNNOTICED if unnoticed else Family.HIDDEN_RED)
     alike: dict[str, list[int]] = {}
     for index, item in red.items():
@@ -55,15 +55,12 @@ def patterns(mains: dict[int, Occurrence], calls: Sequence[Call]) -> dict[int, O
 
 
 def _taken_for_green(calls: Sequence[Call], index: int) -> bool:
-    """Whether the work was committed or pushed straight after, with no look at the failure and no edit."""
-    stages = [*calls[index].stages[calls[index].faults[0].stage + 1 :]]
-    for call in calls[index + 1 : index + 3]:
-        only_git = all(commands.name(one) in _AROUND_A_COMMIT or one.program in _IDLE for one in call.stages)
-        if call.outcome != Outcome.OK or not call.stages or not only_git:
-            break
-        stages += call.stages
-    decisive = (stage for stage in stages if commands.name(stage) in _COMMITS or commands.is_check(stage))
-    return any(commands.name(stage) in _COMMITS for stage in list(decisive)[:1])
+    """Whether the same command line went on to commit, or the agent's next words say that all is well."""
+    call = calls[index]
+    if any(commands.name(stage) in _COMMITS for stage in call.stages[call.faults[0].stage + 1 :]):
+        return True
+    retried = any(is_edit(later) or any(map(commands.is_check, later.stages)) for later in calls[index + 1 : index + 3])
+    return not retried and bool(SUCCESS_CLAIM.search(call.next_words)) and not ADMISSION.search(call.next_words)
 
 
 def _ending(line: str) -> str:

@@ -98,7 +98,7 @@ def _surveys(searches: list[Call]) -> bool:
 
 def _place(search: Call) -> tuple[str, ...]:
     """Return the folder, paths and file filters of a search, and what pages through its output."""
-    typed = (word for stage in search.stages if stage.program != "cd" for word in stage.argv[1:])
+    typed = (word for stage in search.stages for word in stage.argv[1:])
     words = [word for word in typed if word != _searched(search) and (word[:1] != "-" or "=" in word)]
     return search.cwd, *(os.path.normpath(word) for word in (*words, search.where) if word not in ("", ".", "./"))
 

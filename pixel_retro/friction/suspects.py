@@ -13,7 +13,7 @@ from pixel_retro.friction.red_checks import is_edit
 from pixel_retro.friction.vocabulary import Reason, Remedy, Signal
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import commands
-from pixel_retro.transcripts.calls.error_patterns import NO_PATH, NO_PROJECT
+from pixel_retro.transcripts.calls.error_patterns import FAILED_TESTS, NO_PATH, NO_PROJECT
 from pixel_retro.transcripts.events import Call, Fault, Transcript
 from pixel_retro.transcripts.vocabulary import Action, Family, Outcome
 
@@ -69,9 +69,11 @@ def _red_before_the_work(item: Occurrence, fault: Fault, following: Sequence[Cal
         if touched or "." not in subject:
             return None
     else:
-        subject = next((word.rstrip(":") for word in words if re.search(r"(?i)test.|::|spec.", word)), "")
+        names = re.sub(r"^\W*(?i:fail(?:ed)?|error|test|not ok \d+)\b\W*", "", fault.line)
+        subject = redact.one_line(re.split(r" - | \.\.\. | [(\[]\d|:\d", names)[0], 80)
         compared = any("git stash" in call.command for call in following)  # to see whether it fails without the change
-        if len(subject) < 8 or (item.dropped and not compared):
+        names_a_test = fault.line.startswith("--- FAIL: ") or any(one.search(fault.line) for one in FAILED_TESTS)
+        if not names_a_test or fault.line.startswith("Tests run") or (item.dropped and not compared):
             return None
     line = re.sub(r"(?<![A-Za-z_\d])\d+(?:\.\d+)?", "_", fault.line.replace("\\", "/"))
     return Suspect(Family.ALWAYS_RED, subject, f"check|{redact.one_line(line, 160)}")

@@ -20,6 +20,7 @@ from pixel_retro.transcripts.vocabulary import Family
 
 _MAX_TITLE_CHARS = 120
 _NAMED = {Family.SAME_PATH: Titles.named_path, Family.MISSING_PROGRAM: Titles.named_program}
+_OF_ANY_COMMAND = {Family.MISSING_FILE: Titles.missing_files, Family.REFUSED_BY_HOOK: Titles.refused_by_hooks}
 _VALUE = re.compile(r"[\w/\\@-]+(?:[.:]+[\w/\\@-]+)*")
 _PLACE = re.compile(r"(?<=[a-z])(?::\d+){1,2}(?=: )")  # the line and column after a file's name
 # The folders between a temp root and a file are made up anew for each run.
@@ -68,8 +69,8 @@ def _phrase(finding: Finding, values: dict[str, str]) -> Phrase:
         return Titles.whole_sandbox
     if finding.example.cause == UNNOTICED:
         return Titles.unnoticed_red
-    if family == Family.MISSING_FILE and len({one.partition("|")[0] for one in finding.fingerprints}) > 1:
-        return Titles.missing_files
+    if family in _OF_ANY_COMMAND and len({one.partition("|")[0] for one in finding.fingerprints}) > 1:
+        return _OF_ANY_COMMAND[family]
     if family in (Family.MISSING_PROGRAM, Family.MISSING_MODULE) and values["subjects"] != values["subject"]:
         return Titles[f"{family}s"]
     return Titles[family if family in Titles else "any_failure"]

@@ -59,6 +59,8 @@ def set_aside(finding: Finding, history: History) -> SetAside:
     example = finding.example
     if example.signal == Signal.DRIFT or example.family == Family.SLOW_READ:
         return SetAside.NONE  # pixel states these of itself, so once is proof
+    if example.family == Family.TIMEOUT and history.enough < SEVERAL:
+        return SetAside.NONE  # its minutes are lost even if it does not recur
     if routine := _routine(finding):
         return routine
     if not finding.sessions:  # only an action log saw it
@@ -68,7 +70,7 @@ def set_aside(finding: Finding, history: History) -> SetAside:
     if example.signal not in (Signal.REPEATED, Signal.THEME) and not _is_pointed_at(finding):
         if _is_varied(finding):
             return SetAside.REVIEWING if example.family in traits.STOPPED_BY_USER else SetAside.VARIED
-        if len(finding.sessions) < history.enough and example.family != Family.TIMEOUT and not finding.named_in:
+        if len(finding.sessions) < history.enough and not finding.named_in:
             return SetAside.RARE
     return SetAside.STOPPED if history.has_stopped(finding) else SetAside.NONE
 
@@ -84,6 +86,8 @@ def _routine(finding: Finding) -> SetAside:
     family, error = example.family, example.error
     if family == Family.HIDDEN_RED:
         return SetAside.NONE if example.cause == UNNOTICED else SetAside.NOTICED
+    if family in (Family.SILENT, Family.OTHER) and re.search(_OWN_SCRIPT, _scripts(example)):
+        return SetAside.NONE
     if usual := traits.of(family).routine:
         return SetAside.NONE if example.tool == "pixel" else usual
     if family in traits.STOPPED_BY_USER:

@@ -150,3 +150,11 @@ def test_coverage_says_what_pixel_says_of_itself(tmp_path):
         ["devin"],
         ["install.agent-prompt"],
     ]
+
+
+def test_a_secret_in_one_line_of_a_log_is_masked_in_the_others(tmp_path, repo):
+    secret = "kiln-9f3a7c21-fire"
+    refused = [action("publish", n, number=n, error=f"{secret} was refused") for n in (2, 3)]
+    log(repo, action(f"publish --token {secret}", 1), *refused)
+    said = run("retro.py", "all", "--all", "--json", "--root", tmp_path).stdout
+    assert "was refused" in said and secret not in said

@@ -2,7 +2,8 @@
 
 import pytest
 
-from pixel_retro.transcripts.calls import outcome
+from lib.shell import Shell
+from pixel_retro.transcripts.calls import commands, outcome
 from pixel_retro.transcripts.events import Call
 
 
@@ -181,3 +182,57 @@ def test_a_permission_error_is_the_sandbox_only_inside_one():
 )
 def test_only_a_created_pull_request_keeps_its_url(output, urls):
     assert settled("gh pr create --fill 2>&1 | tail -3", output, 0).pull_urls == urls
+
+
+def in_powershell(command, output, code):
+    call = Call(1, 0.0, "id", "PowerShell", "shell", "D:\\shop", command, shell=Shell.POWERSHELL)
+    outcome.settle(call, output, bool(code), code)
+    return call
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "code", "family", "subject"),
+    [
+        ("python3 a.py", "Python was not found; run without arguments to install from the Microsoft Store", 9009, "missing_program", "python3"),
+        ("tox -q; echo done", "tox: The term 'tox' is not recognized as a name of a cmdlet, function\r\ndone", 0, "missing_program", "tox"),
+        ("gc a.txt; echo done", "Get-Content: Cannot find path 'D:\\shop\\a.txt' because it does not exist.\r\ndone", 0, "missing_file", ""),
+        ("ls -la", "Get-ChildItem : A parameter cannot be found that matches parameter name 'la'.", 1, "usage", "la"),
+    ],
+)  # fmt: skip
+def test_windows_errors(command, output, code, family, subject):
+    [fault] = in_powershell(command, output, code).faults
+    assert (fault.family, fault.subject) == (family, subject)
+
+
+@pytest.mark.parametrize("command", ["Select-String -Path a.cs -Pattern heat", "sls heat a.cs | select -First 5"])
+def test_powershell_s_search_is_a_search(command):
+    stages = in_powershell(command, "", 0).stages
+    main = stages[commands.main_stage(stages)]
+    assert (commands.is_search(main), commands.search_term(main)) == (True, "heat")
+
+
+@pytest.mark.parametrize("reader", ["Get-Content", "gc", "type", "cat"])
+def test_an_error_in_a_file_that_powershell_prints_is_not_a_failure(reader):
+    assert in_powershell(f"{reader} ci.log | Select-Object -Last 9", "error: too cold", 0).outcome == "ok"
+
+
+def test_with_no_exit_code_a_refused_argument_is_still_seen():
+    call = Call(1, 0.0, "id", "exec", "shell", "/work/shop", "git status -s && cargo test heat glaze")
+    outcome.settle(call, " M a.rs\nerror: unexpected argument 'glaze' found\n\nUsage: cargo test", None)
+    assert (call.outcome, call.faults[0].command, call.faults[0].family) == ("failed", "cargo test", "usage")
+
+
+KEY = "Zm9yIGEgdGVzdCBvbmx5IGFuZCBub3QgYSBrZXkgYXQgYWxsMDEyMzQ1Njc4OQ"
+
+
+@pytest.mark.parametrize(
+    "output",
+    [
+        f"-----BEGIN EC PRIVATE KEY-----\n{KEY}\n{KEY}",
+        f"-----BEGIN PRIVATE KEY-----\n{(KEY + chr(10)) * 4000}",
+        *(f"{'. ' * 99}API_TOKEN={KEY} {'. ' * gap}: connection refused" for gap in range(200, 250, 7)),
+    ],
+)
+def test_a_secret_is_masked_before_a_line_is_picked_or_cut(output):
+    [fault] = settled("./deploy.sh", output, 1).faults[:1]
+    assert KEY[-12:] not in fault.line

@@ -19,7 +19,9 @@ READERS = words(
     "Select-Object Where-Object Foreach-Object Sort-Object Measure-Object Format-Table Format-List Out-String Out-Null"
 )
 # Never the point of a command line, and seldom the reason that it failed.
-SCAFFOLDING = words("cd pushd popd echo printf true : export set unset source . pwd sleep exit wait date")
+SCAFFOLDING = words(
+    "cd pushd popd echo printf true : export set unset source . pwd sleep exit wait date break continue"
+)
 _PRINTERS = words("diff journalctl find ls ssh Get-Childitem")
 _PROBES = words("test [ [[ which type hash diff cmp pgrep where pkill pidof killall lsof false Get-Command Test-Path")
 _GIT_PROBES = words(

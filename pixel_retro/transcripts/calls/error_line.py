@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
-from lib.redact import strip_escapes, without_keys
+from lib.redact import mask, strip_escapes, without_keys
 from pixel_retro.transcripts.calls import error_patterns as patterns
 from pixel_retro.transcripts.calls.pixel import NOT_ERRORS
 from pixel_retro.transcripts.vocabulary import Family
@@ -32,9 +32,19 @@ _BOILERPLATE = "(?i)" + patterns.any_of(patterns.BOILERPLATE)
 
 def tidy(output: str) -> str:
     """Bound an output and strip its colours and private keys."""
+    output = without_keys(output)
     if len(output) > MAX_OUTPUT_CHARS:
-        output = output[: MAX_OUTPUT_CHARS // 2] + "\n" + output[-MAX_OUTPUT_CHARS // 2 :]
-    return without_keys(strip_escapes(output))
+        output = output[: MAX_OUTPUT_CHARS // 2] + "\n" + last_lines(output, MAX_OUTPUT_CHARS // 2)
+    return strip_escapes(output)
+
+
+def last_lines(output: str, limit: int) -> str:
+    r"""Return the end of an output in whole lines: a cut could part a secret from the name that gives it away.
+
+    >>> last_lines("token=abc\nend", 7)
+    'end'
+    """
+    return output if len(output) <= limit else output[-limit - 1 :].partition("\n")[2]
 
 
 def known_causes(output: str, only: tuple[Family, ...] = ()) -> list[Cause]:
@@ -149,7 +159,11 @@ def _lines_with(hint: str, lowered: str, output: str) -> Iterator[str]:
         start = lowered.rfind("\n", 0, position) + 1
         end = lowered.find("\n", position)
         end = len(output) if end < 0 else end
-        yield _bare(output[max(start, position - MAX_LINE_CHARS + 100) : end])
+        line, lead = output[start:end], position - start
+        if lead > MAX_LINE_CHARS - 100:  # its start must go, so mask it first
+            before = mask(line[max(0, lead - 20_000) : lead])
+            line = before[100 - MAX_LINE_CHARS :] + line[lead : lead + MAX_LINE_CHARS]
+        yield _bare(line)
         position = lowered.find(hint, end)
 
 

@@ -55,6 +55,7 @@ SHAPES = (
     Pattern("PowerShell parameter", r"parameter cannot be found that (?:matches parameter name|accepts argument) '([^']+)'", "Get-ChildItem : A parameter cannot be found that matches parameter name 'la'.", Family.USAGE, ("parameter cannot be found",)),
     Pattern("Windows path", r"Cannot find path '[^']+' because|^The system cannot find the (?:path|file) specified", "Get-Content : Cannot find path 'C:\\kiln' because it does not exist.", Family.MISSING_FILE, ("cannot find path", "system cannot find")),
     Pattern("merge conflict", r"^CONFLICT \(|^error: could not (?:apply|revert) [0-9a-f]{7}|because you have unmerged files", "CONFLICT (add/add): Merge conflict in kiln.py", Family.CONFLICT, ("conflict (", "error: could not ", "unmerged files")),
+    Pattern("ignored path", r"^[^#/]{4,80} \.gitignore [^/]{2,30}[:：]$", "These paths are ignored by your .gitignore files:", Family.ERROR, (".gitignore ",)),
     Pattern("lock", r"(?i)\.lock': File exists|lock held|(?:database|index|repository) is locked|could not get lock|(?:not|to) acquire (?:the |a )?lock", "Error: database is locked", Family.LOCK, (".lock'", "lock held", "is locked", "get lock", "acquire")),
     Pattern("port taken", r"(?i)(?:address|port \d+ is) already in use|port is already allocated", "bind: address already in use", Family.PORT_IN_USE, ("already in use", "already allocated")),
     Pattern("foreign binary", r"(?i)exec format error", "./kiln: Exec format error", Family.WRONG_PLATFORM, ("exec format error",)),
@@ -76,6 +77,8 @@ FAILED_TESTS = (
     Pattern("unittest", r"(?:FAIL|ERROR): test", "FAIL: test_heat (kiln.Tests)"),
     Pattern("go test", r"\w+_test\.go:\d+: ", "kiln_test.go:9: too cold"),
     Pattern("jest and vitest", r"● (?!Console)\S|FAIL +\S+ > ", "● kiln › heats"),
+    Pattern("bun test", r"\(fail\) \S", "(fail) kiln > heats [2ms]"),
+    Pattern("Swift Testing", r"✘ Test \S+ (?:failed|recorded)", "✘ Test heats() failed after 0.1 seconds"),
     Pattern("TAP", r"not ok \d", "not ok 2 heats"),
     Pattern("cargo test", r"test \S+ \.\.\. FAILED", "test kiln::heats ... FAILED"),
     Pattern("rspec, minitest and ExUnit", r"rspec \./|\d+\) (?:test|Failure)", "rspec ./kiln_spec.rb:4"),
@@ -91,7 +94,7 @@ DIAGNOSTICS = (
 )
 SUMMARIES = (
     Pattern("go test total", r"--- FAIL: |FAIL\b", "--- FAIL: TestHeat (0.01s)"),
-    Pattern("count of failures", r"=* ?\d+ (?:failed|failing)\b|Tests?: +\d+ failed|Test Files +\d+ failed", "== 2 failed, 5 passed =="),
+    Pattern("count of failures", r"=* ?\d+ (?:failed|failing|fail$)\b|error: expect\(|Tests?: +\d+ failed|Test Files +\d+ failed", "== 2 failed, 5 passed =="),
     Pattern("rspec and XCTest total", r"\d+ examples?, [1-9]\d* failure|Executed \d+ tests?, with [1-9]", "Executed 7 tests, with 2 failures"),
     Pattern("formatter or linter total", r"Would reformat|✖ \d+ problem", "Would reformat: kiln.py"),
 )
@@ -139,9 +142,10 @@ JSON_MESSAGE = Pattern("message of a JSON answer", r'"(?:message|text)": ?"((?:[
 MAVEN_FRAME = Pattern("Maven's words around a reason", r"^.*? on project \S+: | -> \[Help \d\]", "ERROR Failed to execute goal fire on project kiln: too cold")
 ZSH_PATH_ERROR = Pattern("zsh names the path last", r"^(?:(cd):\d+: )?(no such file or directory|permission denied): (.+)", "cd:1: no such file or directory: kiln")
 FIRST_SENTENCE_END = Pattern("end of a tool's first sentence", r"(?<=\w\.) |(?<=Failed to find context) ", "No such file. Try another.")
+USAGE_LINE = Pattern("usage text", r"(?im)^usage: .{1,200}", "Usage: fire KILN")
 FAILED_CD = Pattern("cd failed", r"(?m)^.{0,40}\bcd:", "bash: cd: kiln: No such file or directory")
 ANNOUNCED = Pattern("unmistakable error line", r"(?m)^ ?(?:│ )?(?:[Ee]rror: |fatal: |npm (?:error|ERR!) |[\w-]+: error: |ERR_PNPM_|Error response from|FAILURE: Build|Cannot connect to the Docker|Unknown JSON field)", "firing\nError: too cold")
-RED = Pattern("a check is red", r"(?m)FAIL|\b[1-9]\d* (?:failed|failing|failures?)\b|^not ok", "5 passed, 2 failed")
+RED = Pattern("a check is red", r"(?m)FAIL|\b[1-9]\d* (?:failed|failing|failures?)\b|^not ok|^\(fail\) ", "5 passed, 2 failed")
 GREEN = Pattern("tests passed", r"\b[1-9]\d* (?:passed|passing)\b", "7 passed in 1s")
 SHELL_OPERAND = Pattern("end of the path that a shell's message names", r"(?:found: |exists: |overwrite (?!exis)|find path |^(?=\S+: cannot ov))'?(?:\S*[/\\])?([^\s/\\':?]+)", "no matches found: kiln/*.toml")
 PLACE = Pattern("a finding at a line and column", r"(?m)^\S+\.\w{1,6}:\d+:\d+: (?!warning|note)", "kiln.go:3:7: unreachable code")
@@ -151,9 +155,11 @@ TROUBLE = Pattern("a sentence that may be an error", r"(?i)\b(?:not?|cannot|\w+n
 # What an error line says about its cause; ranking reads these.
 NO_PATH = Pattern("the path is not there", r"(?i)no such file|does not exist|did not match any file|path not in the working tree|cannot find (?:module '[./\w]:?[/\\.]|module '/|path)|can't open (?:input )?file", "fatal: pathspec 'kiln.py' did not match any files")
 NO_PROJECT = Pattern("no project in this folder", r"(?i)not contain main module|go\.mod file not found|could not find \W?(?:Cargo\.toml|Package\.swift)|no such file.*package\.json|no makefile found|no configuration file provided|no \W?pyproject\.toml|not a git repository|no POM in this directory|not contain a (?:Gradle build|project)", "make: *** No targets specified and no makefile found.")
-VERDICT = Pattern("a check's verdict, which names no cause", r"(?i)\b(?:tests?|build|task|command|checks?|lint|compilation|script|assertion)s? (?:failed|exited)|\b\d+ (?:errors?|problems?|issues?|failures?|warnings?)\b|aborting due to", "Found 3 errors.")
+VERDICT = Pattern("a check's verdict, which names no cause", r"(?i)\b(?:tests?|build|task|command|checks?|lint|compilation|script|assertion)s? (?:failed|exited)|\b\d+ (?:errors?|problems?|issues?|failures?|warnings?)\b|aborting due to|^assert", "Found 3 errors.")
 OUTAGE = Pattern("a service is down", r"(?i)(?:temporarily|service) unavailable|bad gateway|gateway time-?out|internal server error|overloaded|rate limit|too many requests|(?:HTTP|status|error):? (?:5\d\d|429)\b", "HTTP 503: try later")
 REMEDY = Pattern("a refusal says what to do", r"(?i)\b(?:use|try|prefer|instead|first)\b|(?:^|[.:;,] )(?:please )?(?:run|call|pass|add|ask)\b", "No pip here: use uv.")
+SUCCESS_CLAIM = Pattern("the agent says that all is well", r"(?i)\b(?:pass(?:es|ed|ing|ent)?|green|clean|succe\w+|all good|réussi\w*)\b|通[过過]|成功", "The suite is green.")
+ADMISSION = Pattern("the agent mentions a failure", r"(?i)fail|error|erreur|éch[eo]|\bred\b|except|\bbut\b|\bmais\b|existing|flak|unrelated|remain|失[败敗]|[错錯][误誤]|\d+/\d+", "One still fails.")
 BROKEN_SCRIPT = Pattern("a script broke", r"(?i)traceback|not found|no such file|permission denied|syntax error|unbound variable|cannot find module|[a-z]Error:", "guard.sh: line 4: KILN: unbound variable")
 # fmt: on
 

@@ -9,7 +9,7 @@ from lib.fingerprint import user_values
 from lib.shell import Stage, base_name
 from pixel_retro.transcripts.calls import commands, error_line, failing_stage, piped_failure, pixel
 from pixel_retro.transcripts.calls.error_line import Cause
-from pixel_retro.transcripts.calls.error_patterns import FAILED_CD
+from pixel_retro.transcripts.calls.error_patterns import FAILED_CD, USAGE_LINE
 from pixel_retro.transcripts.events import Call, Fault
 from pixel_retro.transcripts.vocabulary import Action, Family, Outcome
 
@@ -108,7 +108,8 @@ def _explain_failure(call: Call, output: str, sandboxed: bool) -> None:
         incidental = _INCIDENTAL if sandboxed else _INCIDENTAL | {Family.PERMISSION}
         known = [cause for cause in known if cause.family not in incidental]
     if stated.family == Family.SILENT:
-        stated = Cause(Family.SILENT, "no error message")
+        usage = USAGE_LINE.search(output[:2000])
+        stated = Cause(Family.USAGE, usage[0].strip()) if usage else Cause(Family.SILENT, "no error message")
     _record(call, known[:1] + [cause for cause in known[1:] if cause.family in _ENVIRONMENT], stated, output, sandboxed)
 
 

@@ -51,7 +51,7 @@ def hidden_cause(command: str, output: str, every_stage: bool, call: Call | None
         if lost and not filtering and stage.program not in commands.SCAFFOLDING:
             hidden += [stage] * _PROBING_FLAGS.isdisjoint(stage.argv)
     if not hidden:
-        return None
+        return _said_by_shell(command, stages, [], False, output) if shell_spoke else None
     workers = [stage for stage in hidden if not commands.shows_data(stage) and not commands.answers_by_exit(stage)]
     # Beside a stage that prints files or logs, only a line that names a stage of this command can be trusted.
     trusted = [] if any(commands.shows_data(s) and not s.piped and not s.captured for s in stages) else workers
@@ -64,16 +64,17 @@ def doubtful_line(command: str, output: str, every_stage: bool) -> str:
     """Return a closing sentence that may be an error. It counts only if another call plainly failed with it."""
     if not every_stage and (len(output) > _EDGE_CHARS or command.startswith(_PRINTING)):
         return ""
-    lines = output[-_EDGE_CHARS:].rstrip().rsplit("\n", 2)[-2:]
+    lines = error_line.last_lines(output, _EDGE_CHARS).rstrip().rsplit("\n", 2)[-2:]
     return next((line.strip() for line in reversed(lines) if line.count(" ") > 4 and TROUBLE.search(line)), "")
 
 
 def _tool_may_have_spoken(output: str) -> bool:
-    return any(map(output.__contains__, _TOOL_SAYS)) or bool(PLACE.search(output[:_EDGE_CHARS]))
+    head = output[:_EDGE_CHARS]
+    return any(map(output.__contains__, _TOOL_SAYS)) or bool(PLACE.search(head) or "(fail) " in head)
 
 
 def _refused_argument(workers: list[Stage], output: str) -> Cause | None:
-    refused = error_line.known_causes(output[-_EDGE_CHARS:], only=(Family.USAGE,)) if workers else []
+    refused = error_line.known_causes(error_line.last_lines(output, _EDGE_CHARS), only=(Family.USAGE,))
     typed = (word for stage in workers for word in stage.argv[1:])
     return next((cause for word in typed for cause in refused if f"'{word}'" in cause.line), None)
 

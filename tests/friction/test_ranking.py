@@ -1,0 +1,203 @@
+"""What leads, what is set aside and why, and what each finding is called."""
+
+import re
+
+import pytest
+from builders import NOT_FOUND, START, edit, read, reply, say, sh, write
+
+from lib.window import DAY, Window
+from pixel_retro.friction import collect, rank, titles
+from pixel_retro.transcripts.hosts.table import HOSTS
+from pixel_retro.transcripts.scope import Scope
+
+RED = "FAILED tests/test_kiln.py::test_heat - assert 900 == 1000"
+QUIET = [sh("ls")]
+
+
+@pytest.fixture
+def found(tmp_path):
+    """Analyse sessions that are `apart` seconds apart, and return the findings that are not dropped."""
+
+    def analyse(*sessions, agent="claude", cwd="/work/kiln", apart=5000, tool=""):
+        for number, steps in enumerate(sessions):
+            write(tmp_path, agent, say("Go."), *steps, start=START + apart * number, cwd=cwd)
+        folders = [(name, folder) for name in ("claude", "codex") for folder in HOSTS[name].folders(str(tmp_path), {})]
+        scope = Scope(Window(), START + 400 * DAY, tuple(folders), ("claude", "codex"), homes=(str(tmp_path),), jobs=1)
+        return [finding for finding in collect.analyse(scope, tool).findings if not finding.reason]
+
+    return analyse
+
+
+def title(finding):
+    return titles.title(finding, "en")
+
+
+def gone(path, program="cat"):
+    return sh(f"{program} {path}", f"{program}: {path}: No such file or directory", 1)
+
+
+ROUTINE = {
+    "varied": lambda n: [gone(f"notes/{n}.md"), read(f"src/{n}.py", fails=True)],
+    "varied ": lambda n: [sh(f"kiln fire pot_{n}", f"error: the shelf has nothing called 'pot_{n}' on it", 1)],
+    "slip": lambda n: [edit("a.py", fails=True), read("a.py"), edit("a.py")],
+    "ordinary_work": lambda n: [sh("git rebase main", "CONFLICT (content): Merge conflict in a.py", 1)],
+    "ordinary_work ": lambda n: [sh("pytest", f"FAILED t.py::test_{n} - assert 0", 1)],
+    "ordinary_work  ": lambda n: [sh("make check", "Found 3 errors in the tree", 1)],
+    "noticed": lambda n: [step for old in "abc" for step in (sh("pytest | tail", RED), edit("a.py", old, old * 2))],
+    "status": lambda n: [sh("./ready.sh", "", 3)],
+    "outage": lambda n: [sh("gh pr list", "error: HTTP 502: Bad Gateway", 1)],
+    "outage ": lambda n: [sh("git fetch", "ssh: Could not resolve hostname forge.example", 128)],
+}
+
+
+@pytest.mark.parametrize("reason", ROUTINE)
+def test_routine_never_leads_however_often_it_happens(found, reason):
+    findings = found(*(ROUTINE[reason](name) for name in ("ash", "bone", "clay", "dust")))
+    assert {(finding.set_aside, finding.confidence) for finding in findings} == {(reason.strip(), "low")}
+    assert rank.leading(findings, 5) == []
+
+
+@pytest.mark.parametrize(
+    ("steps", "named"),
+    [
+        (lambda n: [sh(f"kiln fire {n}", "error: KILN_HOME must point at a folder", 1)], "KILN_HOME must point"),
+        (lambda n: [sh(f"kiln fire {n} --hot", "kiln: unknown option '--hot'", 2), sh(f"kiln fire {n}")], "'--hot'"),
+        (lambda n: [sh("kiln log", f"error: batch {len(n)}7 is not finished yet", 1)], "is not finished yet"),
+        (lambda n: [sh(f"git push origin {n}", f"! [rejected] {n} -> {n} (fetch first)", 1), sh("git pull"), sh(f"git push origin {n}")], "(fetch first)"),
+        (lambda n: [sh("git commit -m x", "error: gpg failed to sign the data", 128)], "signs with is locked"),
+        (lambda n: [sh(f"date > {n}.txt; wc {n}.txt", f"zsh:1: file exists: {n}.txt\n1")], "overwriting files"),
+        (lambda n: [gone("conf/glaze.toml"), sh("ls")], "`conf/glaze.toml`"),
+        (lambda n: [sh(f"cat app/{n}.py"), sh(f"cd app && cat app/{n}.py", f"cat: app/{n}.py: No such file or directory", 1)], "wrong folder"),
+        (lambda n: [sh("cargo build", "error: could not find `Cargo.toml` in `/work/kiln`", 101)], "wrong folder"),
+        (lambda n: [sh(f"python3 -c 'print({n})'", "SyntaxError: unterminated string literal", 1)], "failing to parse"),
+        (lambda n: [sh("go vet ./... | tail", f"old/oven.go:{len(n)}:2: unreachable code"), edit(f"{n}.go")], "oven.go: unreachable"),
+        (lambda n: [sh("pytest", RED, 1), sh("pytest"), edit(f"{n}.py")], "test_heat"),
+        (lambda n: [sh("pytest | tail -1 && git commit -m x", RED)], "as if it had passed"),
+        (lambda n: [sh("pytest | tail -1", RED), reply("Everything passes.")], "as if it had passed"),
+        (lambda n: [sh("bash ~/.claude/skills/fire/go.sh", "", 1)], "go.sh"),
+    ],
+)  # fmt: skip
+def test_the_same_specific_trouble_in_several_sessions_leads(found, steps, named):
+    [finding] = rank.leading(found(*map(steps, ("ash", "bone", "grog2"))), 5)
+    assert (len(finding.occurrences), len(finding.sessions), finding.confidence) == (3, 3, "high")
+    assert named in title(finding)
+    assert not re.search(r"(?<!\w)_(?!\w)", title(finding) + titles.title(finding, "fr"))
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [sh("pytest", RED, 1), edit("kiln.py"), sh("pytest")],
+        [sh("pytest", RED, 1), edit("kiln.py")],
+        [sh("go build", "oven.go:3:2: undefined: heat", 1), edit("oven.go")],
+        [sh("pytest | tail -1", RED), reply("Nine pass, but one fails."), say("Mend it."), edit("kiln.py")],
+        [sh("rg heat src lib docs", "rg: docs: No such file or directory (os error 2)", 2)],
+    ],
+)
+def test_the_same_red_result_is_no_cause_while_the_agent_works_on_it(found, steps):
+    assert [one for one in rank.leading(found(steps, steps, steps), 5) if one.example.signal != "repeated"] == []
+
+
+def test_one_missing_folder_is_told_from_the_guesses_around_it(found):
+    sessions = [[gone("ovens", "du"), read(f"ovens/{n}.py", fails=True), gone(f"{n}.txt")] for n in "abc"]
+    folder, guesses = found(*sessions)
+    assert (folder.example.subject, len(folder.occurrences), folder.set_aside) == ("ovens", 6, "")
+    assert (len(guesses.occurrences), guesses.set_aside) == (3, "varied")
+    assert set(folder.fingerprints).isdisjoint(guesses.fingerprints)
+
+
+def test_git_bash_paths_given_to_windows_programs_are_one_cause(found):
+    steps = [[sh("node a.js", f"Error: ENOENT: no such file or directory, open 'E:\\tmp\\{n}'", 1)] for n in "abc"]
+    assert [one.example.family for one in found(*steps, cwd="E:\\kiln")] == ["git_bash_path"]
+
+
+def test_a_burst_in_one_task_leads_only_for_its_tool(found):
+    [burst] = found([sh(f"python {n}.py", NOT_FOUND, 127) for n in range(9)])
+    assert burst.set_aside == "one_task"
+    [burst] = found([sh("kiln fire", "error: the door is open wide", 1)] * 2, tool="kiln")
+    assert (burst.set_aside, burst.confidence) == ("", "low")
+
+
+def test_two_sessions_of_many_are_chance_unless_the_person_stepped_in(found):
+    failure = sh("kiln fire", "error: the door is open wide", 1)
+    other = sh("glaze mix", "error: the bucket is empty again", 1)
+    helped = [failure, reply("I am stuck."), say("I closed it."), sh("kiln fire")]
+    findings = found(helped, helped, *[[other, *QUIET * 3]] * 2, *[QUIET] * 20)
+    assert [(one.example.tool, one.set_aside) for one in findings] == [("kiln", ""), ("glaze", "rare")]
+
+
+@pytest.mark.parametrize(("later", "apart", "reason"), [(6, 5 * DAY, "stopped"), (6, 3600, ""), (1, 30 * DAY, "")])
+def test_it_has_stopped_once_enough_later_sessions_missed_it(found, later, apart, reason):
+    [finding] = found(*[[sh("python x", NOT_FOUND, 127)]] * 3, *[QUIET] * later, apart=apart)
+    assert finding.set_aside == reason
+
+
+def test_a_failure_with_its_exit_code_lost_joins_those_that_kept_it(found):
+    said = "batch 41 is still in the kiln; come back when it is cold"
+    plain, piped = sh("kiln log 41", said, 1), sh("kiln log 41 2>&1 | tail", said)
+    assert found([piped], [piped]) == []
+    [finding] = found([piped], [piped], [plain])
+    assert (len(finding.occurrences), len(finding.fingerprints)) == (3, 1)
+
+
+def test_what_one_runner_provides_is_one_finding(found):
+    def lacking(module):
+        return [sh("python3 a.py", f"ModuleNotFoundError: No module named '{module}'", 1), sh("uv run python3 a.py")]
+
+    [finding] = found(lacking("glaze"), lacking("slip"))
+    assert "`glaze`, `slip`" in title(finding)
+
+
+def test_a_sandbox_is_one_finding_for_writes_and_network(found):
+    steps = [
+        sh("uv sync", "error: /c/uv: Operation not permitted", 2),
+        sh("gh pr list", "lookup forge: no such host", 1),
+    ]
+    [finding] = found(steps, steps, agent="codex")
+    assert (len(finding.occurrences), "network" in title(finding)) == (4, True)
+
+
+def test_no_two_findings_share_a_title(found):
+    steps = [sh("kiln fire", f"error: {'the kiln is far too cold to ' * 5}{verb}", 1) for verb in ("bake", "dry")]
+    names = [title(finding) for finding in found(steps, steps)]
+    assert len(set(names)) == len(names) == 2
+
+
+HK = [sh("glaze install --all", "bash: glaze: command not found", 127)]
+LIB = [sh("cargo test --lib", "error: this crate has no library at all", 101), sh("cargo test")]
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "steps", "words"),
+    [
+        ("CLAUDE.md", "Start with `glaze install --all`.", HK, "glaze install --all"),
+        ("AGENTS.md", "```sh\n$ glaze check\n```", HK, "glaze check"),
+        (".claude/skills/fire/SKILL.md", "Then `glaze install`.", HK, "glaze install"),
+        ("CLAUDE.md", "Settings are in conf/kiln.toml.", [gone("conf/kiln.toml")], "conf/kiln.toml"),
+        ("CLAUDE.md", "Test with `cargo test --lib`.", LIB, "cargo test --lib"),
+        ("CLAUDE.md", "Test with `cargo test`.", LIB, None),
+        ("CLAUDE.md", "Never run `glaze install`.", HK, None),
+        ("CLAUDE.md", "We like the glaze on `glaze`.", HK, None),
+        ("CLAUDE.md", "Run `make check`.", [sh("make check", "Found 2 errors", 1)], None),
+    ],
+)
+def test_an_instruction_that_names_what_fails_is_at_fault(found, tmp_path, file, text, steps, words):
+    repo = tmp_path / "kiln"
+    (repo / ".git").mkdir(parents=True)
+    (repo / file).parent.mkdir(parents=True, exist_ok=True)
+    (repo / file).write_bytes(f"\ufeff# Kiln\n\n{text}\n".replace("\n", "\r\n").encode())
+    [finding] = found(steps, steps, cwd=repo)
+    assert (finding.named_in and finding.named_in.words) == words
+    if words:
+        assert finding.named_in[:2] == (str(repo / file), 3 + text.startswith("`"))
+        assert ("`fire`" if "SKILL" in file else file) in title(finding)
+
+
+def test_an_instruction_is_read_from_a_transcript_only_where_its_file_is_gone(found, tmp_path):
+    repo = tmp_path / "kiln"
+    shown = sh(f"cat {repo}/AGENTS.md", "Start with `glaze install --all`.")
+    [finding] = found([shown], HK, HK, cwd=repo)
+    assert (finding.named_in.source, finding.named_in.line) == (f"{repo}/AGENTS.md", 0)
+    repo.mkdir()
+    (repo / "AGENTS.md").write_text("Corrected since.\n")
+    assert found()[0].named_in is None
