@@ -122,4 +122,4 @@ def _common_error(finding: Finding) -> str:
     common = _VALUE.sub(lambda word: word[0] if 2 * counts[word[0]] > len(alike) else "…", text)
     text = common if _VALUE.search(common) else text
     text = re.sub(r"(?<![\w.-])(?:~|[A-Z]:|[\w.-]+)?(?:[/\\][\w.@+-]+){2,}(?=[/\\][\w.])|(?<!\w)_(?!\w)", "…", text)
-    return re.sub(r"…(?: …)+", "…", re.sub(r"^(?i:pixel|error|fatal): |^npm (?:error|ERR!) ", "", text))
+    return re.sub(r"…(?: ?…)+", "…", re.sub(r"^(?i:pixel|error|fatal): |^npm (?:error|ERR!) ", "", text))

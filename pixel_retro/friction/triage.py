@@ -16,7 +16,7 @@ from pixel_retro.friction.model import Finding, Occurrence
 from pixel_retro.friction.red_checks import UNNOTICED
 from pixel_retro.friction.vocabulary import Remedy, SetAside, Signal
 from pixel_retro.transcripts.calls import commands
-from pixel_retro.transcripts.calls.error_patterns import BROKEN_SCRIPT, OUTAGE, REMEDY, VERDICT
+from pixel_retro.transcripts.calls.error_patterns import BROKEN_SCRIPT, OUTAGE, REMEDY, TROUBLE, UNDER_WAY, VERDICT
 from pixel_retro.transcripts.scan import Scan
 from pixel_retro.transcripts.vocabulary import Family
 
@@ -99,15 +99,23 @@ def _routine(finding: Finding) -> SetAside:
     if family == Family.NETWORK and finding.last_seen - finding.occurrences[0].time < DAY:
         return SetAside.OUTAGE
     if family in (*_OPEN_ENDED, Family.USAGE) and example.tool != "pixel":
-        if OUTAGE.search(error):
-            return SetAside.OUTAGE
-        if example.host_tool:
-            return SetAside.STATES_REMEDY if REMEDY.search(error) else SetAside.SLIP
-        if VERDICT.search(error):
-            return SetAside.ORDINARY_WORK
-        if len(re.findall(r"[^\W\d]{2,}", error)) < 2:
-            return SetAside.STATUS
+        return _routine_by_its_words(example)
     return SetAside.NONE
+
+
+def _routine_by_its_words(item: Occurrence) -> SetAside:
+    error, of_a_server = item.error, item.fingerprint.startswith("mcp__")
+    if OUTAGE.search(error):
+        return SetAside.OUTAGE
+    if (item.host_tool or of_a_server) and REMEDY.search(error):
+        return SetAside.STATES_REMEDY
+    if item.host_tool or (of_a_server and item.family == Family.USAGE):
+        return SetAside.SLIP
+    if VERDICT.search(error) or UNDER_WAY.search(error):
+        return SetAside.ORDINARY_WORK
+    words = len(re.findall(r"[^\W\d]{2,}", error))
+    is_plain_output = item.family == Family.OTHER and words < 6 and not TROUBLE.search(error)
+    return SetAside.STATUS if words < 2 or is_plain_output else SetAside.NONE
 
 
 def _is_pointed_at(finding: Finding) -> bool:
@@ -134,7 +142,7 @@ def _scripts(item: Occurrence) -> str:
 def _is_varied(finding: Finding) -> bool:
     """One class of error over different operands, with no one way out."""
     family = finding.example.family
-    if family in traits.STOPPED_BY_USER:
+    if family in traits.STOPPED_BY_USER or family == Family.CALL_LOOP:
         return not _mostly_alike(finding, lambda item: " ".join(item.command.split()))
     if family not in _OPEN_ENDED:
         return False

@@ -129,7 +129,7 @@ def test_tests_that_find_no_database_are_not_the_work(retro):
 def test_cost_is_capped_and_counts_tool_time(retro):
     between = [sh(f"echo {number}") for number in range(14)]
     [item], _ = retro([sh("./sync.sh", "error: no lease", 1, seconds=65), *between, sh("./sync.sh")])
-    assert item["cost"] == {"per_occurrence": 12, "turns": 12, "seconds": 65}
+    assert [item["cost"][key] for key in ("per_occurrence", "turns", "seconds", "minutes")] == [12, 12, 65, 1.4]
 
 
 def test_one_lock_under_three_subcommands_is_one_finding(retro):

@@ -36,24 +36,27 @@ def gone(path, program="cat"):
     return sh(f"{program} {path}", f"{program}: {path}: No such file or directory", 1)
 
 
-ROUTINE = {
-    "varied": lambda n: [gone(f"notes/{n}.md"), read(f"src/{n}.py", fails=True)],
-    "varied ": lambda n: [sh(f"kiln fire pot_{n}", f"error: the shelf has nothing called 'pot_{n}' on it", 1)],
-    "slip": lambda n: [edit("a.py", fails=True), read("a.py"), edit("a.py")],
-    "ordinary_work": lambda n: [sh("git rebase main", "CONFLICT (content): Merge conflict in a.py", 1)],
-    "ordinary_work ": lambda n: [sh("pytest", f"FAILED t.py::test_{n} - assert 0", 1)],
-    "ordinary_work  ": lambda n: [sh("make check", "Found 3 errors in the tree", 1)],
-    "noticed": lambda n: [step for old in "abc" for step in (sh("pytest | tail", RED), edit("a.py", old, old * 2))],
-    "status": lambda n: [sh("./ready.sh", "", 3)],
-    "outage": lambda n: [sh("gh pr list", "error: HTTP 502: Bad Gateway", 1)],
-    "outage ": lambda n: [sh("git fetch", "ssh: Could not resolve hostname forge.example", 128)],
-}
+ROUTINE = [
+    ("varied", lambda n: [gone(f"notes/{n}.md"), read(f"src/{n}.py", fails=True)]),
+    ("varied", lambda n: [sh(f"kiln fire pot_{n}", f"error: the shelf has nothing called 'pot_{n}' on it", 1)]),
+    ("slip", lambda n: [edit("a.py", fails=True), read("a.py"), edit("a.py")]),
+    ("ordinary_work", lambda n: [sh("git rebase main", "CONFLICT (content): Merge conflict in a.py", 1)]),
+    ("ordinary_work", lambda n: [sh("pytest", f"FAILED t.py::test_{n} - assert 0", 1)]),
+    ("ordinary_work", lambda n: [sh("make check", "Found 3 errors in the tree", 1)]),
+    ("noticed", lambda n: [step for old in "abc" for step in (sh("pytest | tail", RED), edit("a.py", old, old * 2))]),
+    ("ordinary_work", lambda n: [sh("git pull", "error: cannot pull: You have unstaged changes.", 128)]),
+    ("varied", lambda n: [sh(f"kiln show {n}")] * 3),
+    ("status", lambda n: [sh("./ready.sh", "Shelves checked", 1)]),
+    ("status", lambda n: [sh("./ready.sh", "", 3)]),
+    ("outage", lambda n: [sh("gh pr list", "error: HTTP 502: Bad Gateway", 1)]),
+    ("outage", lambda n: [sh("git fetch", "ssh: Could not resolve hostname forge.example", 128)]),
+]  # fmt: skip
 
 
-@pytest.mark.parametrize("reason", ROUTINE)
-def test_routine_never_leads_however_often_it_happens(found, reason):
-    findings = found(*(ROUTINE[reason](name) for name in ("ash", "bone", "clay", "dust")))
-    assert {(finding.set_aside, finding.confidence) for finding in findings} == {(reason.strip(), "low")}
+@pytest.mark.parametrize(("reason", "steps"), ROUTINE)
+def test_routine_never_leads_however_often_it_happens(found, reason, steps):
+    findings = found(*(steps(name) for name in ("ash", "bone", "clay", "dust")))
+    assert {(finding.set_aside, finding.confidence) for finding in findings} == {(reason, "low")}
     assert rank.leading(findings, 5) == []
 
 
