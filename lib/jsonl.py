@@ -56,15 +56,16 @@ def records(path: str, damage: Damage, skim: Skim | None = None) -> Iterator[tup
             for number, line in enumerate(lines, 1):
                 if skim is not None and skim(line):
                     continue
-                text = line.decode(errors="replace").lstrip(_BLANK)
+                text, at = line.decode(errors="replace").strip(_BLANK), 0
                 try:
-                    while text:  # a client that dies before its line end leaves the next record glued on
-                        record, end = _decode(text)
-                        if type(record) is not dict or text.startswith("\r{", end):
-                            damage.skip(number, _why_unread(line) if type(record) is dict else "not a JSON object")
+                    while at < len(text):  # a client that dies before its line end leaves the next record glued on
+                        record, at = _decode(text, at)
+                        if type(record) is not dict:
+                            damage.skip(number, "not a JSON object")
                             break
                         yield number, record
-                        text = text[end:].lstrip(_BLANK)
+                        while text.startswith(" ", at):
+                            at += 1
                 except RecursionError:
                     damage.skip(number, f"nested deeper than the limit of {MAX_DEPTH} levels")
                 except ValueError:

@@ -53,6 +53,11 @@ def test_queued_messages_that_are_sent_together_are_not_counted_again(read):
     assert turns(transcript)[1:] == [("queued", "One.\nTwo.")]
 
 
+def test_a_queued_message_that_is_taken_back_and_made_longer_counts_once(read):
+    transcript = read("claude", *WORK, queued("Commit"), queued("Commit", "popAll"), queued("Commit and push"))
+    assert [human.left_out for human in transcript.humans] == [None, "resend", None]
+
+
 def test_an_app_that_queues_every_prompt_does_not_make_it_a_queued_one(read):
     _, human = read("claude", *WORK, says("Done."), queued("Push."), user("Push.")).humans
     assert (human.kind, human.after_finish) == ("reply", True)

@@ -1,4 +1,4 @@
-"""Claude Code's transcripts, 1.0 to 2.1. docs/formats.md lists the traps."""
+"""Claude Code's transcripts, 1.0 to 2.1. docs/formats.md gives the rules."""
 
 from __future__ import annotations
 

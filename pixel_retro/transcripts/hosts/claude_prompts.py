@@ -28,6 +28,7 @@ _INJECTED = (
     "The user wants to clarify these questions", "[Image: source:",
 )  # fmt: skip
 _HOOK_TEXT = r"\w+(?::\w+)? (?:operation|hook) (?:feedback:|blocked by hook:|stopped continuation)"
+_QUEUE_LENGTH = 50  # older messages were handed over long ago
 _CLIENT_NOTE = "\n\nNote: The user's next message"
 
 
@@ -77,14 +78,14 @@ class Prompts:
 
     def _deliver(self, typed: str) -> int:
         """Take the messages that a text repeats off the queue, and return the line of the first."""
-        turn = self.reader.turn
-        for queued in self.queue[-50:]:
-            words = _spaced(queued.words)
-            if words == _spaced(typed) or f"\n{queued.words}\n" in f"\n{typed}\n":  # several may be sent as one
+        turn, spaced = self.reader.turn, _spaced(typed) if self.queue else ""
+        for queued in self.queue[-_QUEUE_LENGTH:]:
+            same = _spaced(queued.words) == spaced
+            if same or f"\n{queued.words}\n" in f"\n{typed}\n":  # several may be sent as one
                 self.queue.remove(queued)
                 turn = min(turn, queued.turn)
-                if words == _spaced(typed):
-                    break
+            if same:
+                break
         return turn
 
     def finish(self) -> None:

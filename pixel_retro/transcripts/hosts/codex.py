@@ -1,39 +1,29 @@
-"""Codex rollouts, 0.47 to 0.177. docs/formats.md lists the traps."""
+"""Codex rollouts, 0.47 to 0.177. docs/formats.md gives the rules."""
 
 from __future__ import annotations
 
 import json
 import os
-import re
 
 from lib.jsonl import Record, looks_whole
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import outcome
-from pixel_retro.transcripts.events import Approval, Call, LogFile, TextSink
-from pixel_retro.transcripts.forks import digest
-from pixel_retro.transcripts.hosts import codex_skim, prompts, told
+from pixel_retro.transcripts.events import Approval, LogFile, TextSink
+from pixel_retro.transcripts.hosts import codex_skim, told
 from pixel_retro.transcripts.hosts.codex_calls import CallTracker
+from pixel_retro.transcripts.hosts.codex_messages import MessageReader
 from pixel_retro.transcripts.hosts.codex_output import load
 from pixel_retro.transcripts.hosts.fields import content_text, count, first_text, text
-from pixel_retro.transcripts.hosts.reader import Phase, Reader
 from pixel_retro.transcripts.vocabulary import Action, MarkKind, Outcome
 
 BOOKKEEPING = frozenset({"world_state", "token_usage_record", "inter_agent_communication_metadata"})
 _QUIET_ITEMS = frozenset({"reasoning", "additional_tools", "agent_message", "web_search_call", "ghost_snapshot"})
-_INJECTED = (
-    "<environment_context>", "# AGENTS.md instructions", "<user_instructions>", "<skill>", "<user_shell_command>",
-    "<turn_aborted>", "<subagent_notification>", "<user_action>", "<heartbeat>",
-)  # fmt: skip
-_INSTRUCTIONS = r"(?s)(?:# AGENTS\.md instructions(?: for ([^\n]*))?\s*<INSTRUCTIONS>|<user_instructions>)(.*)</\w+>"
-_SKILL = r"(?s)<skill>.{0,300}?<path>([^<]*)</path>(.*)</skill>"
-_AUTOMATION = r"Automation: [^\n]*\nAutomation ID: "
 _IMPORTED_TURN = "external-import-turn-"  # history taken over from another agent, whose own transcript has it
-_CHILD_ENDINGS = {"completed": "completed", "errored": "failed", "interrupted": "cancelled"}
 _REPLAY_GAP_SECONDS = 0.025  # copied history is written in one burst, faster than any model or person
 _UNIQUE_ID_CHARS = 16
 
 
-class CodexReader(Reader):
+class CodexReader(MessageReader):
     agent = "codex"
     session_variable = "CODEX_THREAD_ID"
 
@@ -54,12 +44,8 @@ class CodexReader(Reader):
         self.tracker = CallTracker(self)
         self.transcript.may_copy = False
         self.has_header = False
-        self.replaying = False
         self.replay_stamp = b"-"
-        self.imported = False
-        self.questions: dict[str, str] = {}  # the headings of the last round, by id
         self.total_usage: object = None
-        self.last_prompt = ""  # a digest of its start
 
     def skim(self, line: bytes) -> bool:
         # In copied history every tick of the clock is decoded, to find where the burst ends.
@@ -167,14 +153,8 @@ class CodexReader(Reader):
             namespace = item.get("namespace") or ""
             tool = f"{namespace.rstrip('_')}__{item['name']}" if namespace.startswith("mcp__") else item["name"]
             self.tracker.issue(item["call_id"], tool, arguments if isinstance(arguments, dict) else {})
-            if (
-                tool == "request_user_input"
-                and isinstance(arguments, dict)
-                and isinstance(arguments.get("questions"), list)
-            ):
-                self.questions = {
-                    first_text(q, "id"): first_text(q, "header", "question") for q in arguments["questions"]
-                }
+            if tool == "request_user_input" and isinstance(arguments, dict):
+                self._asked(arguments.get("questions"))
         elif kind == "custom_tool_call":
             self.tracker.issue(item["call_id"], item["name"], {"input": text(item["input"])})
         elif kind == "local_shell_call":
@@ -195,40 +175,6 @@ class CodexReader(Reader):
             self._message(item)
         elif kind not in _QUIET_ITEMS:
             self.transcript.unknown_records += 1
-
-    def _message(self, message: Record) -> None:
-        if message.get("role") == "assistant":
-            self.add_reply(content_text(message["content"]))
-            if message.get("phase") == "commentary":
-                self.phase = Phase.WORKING
-            self._own_mark(MarkKind.TURN_END if message.get("phase") == "final_answer" else MarkKind.REPLY)
-        elif message.get("role") == "user" and isinstance(message.get("content"), list):
-            for said in (first_text(part, "text") for part in message["content"]):
-                if instructions := re.match(_INSTRUCTIONS, said):
-                    self.add_told(repos.joined(instructions[1] or self.cwd, "AGENTS.md"), instructions[2])
-                elif skill := re.match(_SKILL, said):
-                    self.add_told(skill[1], skill[2])
-
-    def _waited_for(self, call: Call, output: object) -> None:
-        """Take a person's answers to the agent's questions, or how its subagents ended."""
-        found = output.get("answers") or output.get("status") if isinstance(output, dict) else None
-        entries = (
-            [(key, entry) for key, entry in found.items() if isinstance(entry, dict)] if isinstance(found, dict) else []
-        )
-        if call.tool == "request_user_input":
-            answers = [
-                (self.questions.get(key) or key, text(answer).removeprefix("user_note: "))
-                for key, entry in entries
-                for answer in entry["answers"]
-            ]
-            self.add_answers([] if self._is_anothers() else answers)
-        else:
-            for child, entry in entries:
-                self._child_ended(child, next(iter(entry), ""))
-
-    def _child_ended(self, child: str, how: str) -> None:
-        if how in _CHILD_ENDINGS:
-            self._own_mark(MarkKind.CHILD_ENDED, f"{child} {_CHILD_ENDINGS[how]}")
 
     def _token_count(self, info: Record) -> None:
         total, last = info.get("total_token_usage"), info.get("last_token_usage")
@@ -270,26 +216,6 @@ class CodexReader(Reader):
             if call := self.calls.get(first_text(event, "event_id", "id")):
                 call.child = first_text(event, "agent_thread_id")
             self._child_ended(first_text(event, "agent_thread_id"), first_text(event, "kind"))
-
-    def _prompt(self, said: str) -> None:
-        typed = prompts.unwrap_prompt(said)
-        self.last_prompt = digest(typed[:200]).hex()
-        words = "" if typed.startswith(_INJECTED) else prompts.without_client_text(typed)
-        if self._is_anothers() or (typed and not words):
-            self.say("injected", said)
-            return
-        if not self.transcript.humans and re.match(_AUTOMATION, words):
-            self.transcript.scripted = self.app_may_drive = True
-        self.add_human(words or ("[attachment]" if said.strip() else "[image]"), wrapped=said)
-
-    def _is_anothers(self) -> bool:
-        return self.replaying or self.imported or self.transcript.subagent
-
-    def _own_mark(self, kind: MarkKind, detail: str = "") -> None:
-        if self.replaying or self.imported:
-            self.follow_turn(kind)
-        else:
-            self.mark(kind, detail)
 
 
 def _spent(total: Record) -> str:

@@ -15,7 +15,7 @@ _WRAPPING_TAGS = (
     "ide_opened_file ide_selection ide_diagnostics system_instruction system-instruction system-reminder".split()
 )
 # Clients name their tags in several words, as in <ci-monitor-event>.
-_CLIENT_TAG = r"<(?!pasted_content)([a-z]+(?:[-_][a-z]+)+)(?: [^<>\n]{0,500})?>"
+_CLIENT_TAG = re.compile(r"\s*<(?!pasted_content)([a-z]+(?:[-_][a-z]+)+)(?: [^<>\n]{0,500})?>")
 _REQUEST_HEADING = r"(?m)^#{1,2} My request(?: for [\w ]{1,20})?:[ \t]*\r?$"
 _FROM_AN_AGENT = (
     r"(?:[^\n]{1,120}:\s+)?<(?:teammate|agent|peer|cross[-_]session)[-_]message\b"
@@ -64,12 +64,10 @@ def without_client_text(prompt: str) -> str:
     """
     if "message" in prompt[:200] and re.match(_FROM_AN_AGENT, prompt):
         return ""
-    while prompt.startswith("<") and (tag := re.match(_CLIENT_TAG, prompt)):
-        _, closed, rest = prompt.partition(f"</{tag[1]}>")
-        if not closed:
-            break
-        prompt = rest.lstrip()
-    return prompt
+    at = 0
+    while (tag := _CLIENT_TAG.match(prompt, at)) and (closed := prompt.find(f"</{tag[1]}>", tag.end())) > 0:
+        at = closed + len(f"</{tag[1]}>")
+    return prompt[at:].lstrip()
 
 
 def is_from_an_app(prompt: str) -> bool:
@@ -156,7 +154,8 @@ def mark_resends(transcript: Transcript) -> None:
         if second.after_finish or second.kind == TurnKind.ANSWER or first.pasted != second.pasted:
             continue
         same, unanswered = second.text == first.text, not between(calls, first, second)
-        taken_back = between(interrupts, first, second) and (same or unanswered) and second.text.startswith(first.text)
+        recalled = first.mid_turn or (between(interrupts, first, second) and (same or unanswered))
+        taken_back = recalled and second.text.startswith(first.text)
         if same and between(errors, first, second):
             second.left_out = second.left_out or LeftOut.RESEND
         elif taken_back or (same and unanswered):  # the agent acted on the second
