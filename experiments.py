@@ -1,6 +1,7 @@
 """Measure whether a fix helped: compare how many sessions had the problem before it and after it.
 
-The problem can be a failure, or something that you kept having to say.
+The problem is a finding of the retro, named by --finding ID or --fingerprint F: a failure, or something that you
+kept having to say.
 `list` and `snapshot` only read. The others write to the state folder, and `scaffold` to the current repository.
 
 Examples:

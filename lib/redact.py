@@ -15,7 +15,7 @@ HEREDOC = "[heredoc]"
 Span = tuple[int, int]
 
 _BARE = r"""[^\s"'`&;|,)\\\0\u2e80-\U0010ffff]"""  # Chinese and Japanese go on without a space
-_VALUE = rf"""(?:\\?["'](?![\s|;,)]))?(?P<it>(?<=")[^"\n]{{1,2000}}?(?=\\?")|(?<=')[^'\n]{{1,2000}}(?=')|(?:{_BARE}|\\(?!["'\n])|,(?={_BARE})(?![\w.-]{{1,40}}=)){{1,5000}})"""
+_VALUE = rf"""(?:\\?["'](?![\s|;,)]))?(?P<it>(?<=")[^"\n]{{1,2000}}?(?=\\?")|(?<=')[^'\n]{{1,2000}}(?=')|(?:{_BARE}|\\(?![\\"'nr\n])|,(?={_BARE})(?![\w.-]{{1,40}}=)){{1,5000}})"""
 _OPAQUE = (
     r"""\\?["'`]?(?P<it>(?=[\w+/.-]{0,40}?(?=[a-z]{0,40}\d)(?=\d{0,40}[a-z])[a-z0-9]{12})[\w+/=.-]{1,2000}(?<!\.))"""
 )
@@ -32,7 +32,7 @@ _CURL_GAP = r"\b(?:[^\n|]|(?<=\\)\n){0,1000}?\s"
 # (hints, pattern). A pattern is tried where one of its hints ends, in any case, and its group `it` is masked.
 _FORMS = (
     (_NAMES, rf"(?i){_IS_NAME}{_SUFFIX}{_SET}{_VALUE}"),
-    (_NAMES, rf"(?i)[a-z]{{0,12}}{_SET}(?<!(?-i:PASS): ){_OPAQUE}"),
+    (_NAMES, rf"(?i)(?:s|(?-i:[A-Z][a-z]{{1,12}}))?{_SET}(?<!(?-i:PASS): ){_OPAQUE}"),
     (_NAMES, rf"(?i){_IS_NAME}\w{{0,20}}>(?P<it>[^<\s][^<\n]{{0,500}})</"),
     ("pass", rf"""(?i)(?<!bypass)(?:=|["'] ?: ?(?=["'])|(?-i:(?<=\bpass)):)(?!["']?(?:\$|\d{{1,3}}\b)){_VALUE}"""),
     ("pass secret", r"(?im)(?:(?<=pass)(?:w(?:or)?d|phrase)|(?<=secret)(?:_key)?): +(?P<it>(?:(?!['\"])[!-~]){4,500})$"),
@@ -105,7 +105,12 @@ def mask(text: str, known: Iterable[str] = ()) -> str:
     >>> mask("API_TOKEN=abc123 notify ann@example.com")
     'API_TOKEN=[secret] notify [email]'
     """
-    return mask_together([text], known)[0]
+    return mask_together([text], known)[0] if known or len(text) > 2000 else _mask_short(text)
+
+
+@lru_cache(maxsize=4096)  # the same names and errors come up again and again
+def _mask_short(text: str) -> str:
+    return mask_together([text])[0]
 
 
 def mask_together(texts: Sequence[str], known: Iterable[str] = ()) -> list[str]:
@@ -123,7 +128,7 @@ def mask_named(texts: Sequence[str]) -> tuple[list[str], set[str]]:
     """Mask the secrets that something beside them gives away. Also return those worth masking wherever they recur."""
     whole = _BETWEEN.join([visible(text).replace("\0", "\ufffd") for text in texts])
     kept, values, done = [], set[str](), 0
-    for start, end in _short_spans(whole) if len(whole) < 400 else _spans(whole):
+    for start, end in _spans(whole):
         value = whole[start:end]
         # A cookie or a key block may come back in pieces.
         pieces = [one for one in re.split(r"[\s;=,]+|\\n", value[:10_000]) if len(one) > 7 and re.search(r"\d", one)]
@@ -221,9 +226,6 @@ def _spans(text: str) -> list[Span]:
     return sorted(set(found))
 
 
-_short_spans = lru_cache(maxsize=4096)(_spans)
-
-
 def _hinted(text: str) -> Iterator[Span]:
     lowered = text.encode("ascii", "replace").lower()  # one byte for each character, so positions agree
     for hint in filter(lowered.__contains__, _PATTERNS_AT):
@@ -244,5 +246,5 @@ def _is_distinctive(value: str) -> bool:
 
 
 def _is_harmless(value: str) -> bool:
-    is_variable = _compiled(r"\$\{?[A-Z_][A-Z_\d]*\}?|\$\(.*|\$\{\{.*").fullmatch(value)
+    is_variable = _compiled(r"\$\{?[A-Z_][A-Z_\d]*\}?|\$\(.*|\$\{\{.*|\*+").fullmatch(value)
     return value.lower() in _NOT_SECRETS or value.startswith((SECRET, MESSAGE, HEREDOC)) or bool(is_variable)

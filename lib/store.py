@@ -7,6 +7,7 @@ import errno
 import io
 import json
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -57,10 +58,13 @@ def read_text(path: str) -> str:
 
 
 def read_json(path: str) -> Any:
+    """Read JSON, which an agent may have left in its Markdown fence."""
     try:
-        return json.loads(read_text(path))
+        return json.loads(re.sub(r"(?m)^```\w* *$", "", read_text(path)))
     except json.JSONDecodeError as error:
-        raise Refused(f"{path}:{error.lineno}: not valid JSON ({error.msg}, column {error.colno})") from None
+        hints = {"/": "no comments allowed", "": "it is empty or cut short", **dict.fromkeys("]}", "a comma too many?")}
+        why = hints.get(error.doc[error.pos : error.pos + 1], error.msg)
+        raise Refused(f"{path}:{error.lineno}: not valid JSON ({why}, column {error.colno})") from None
     except (RecursionError, ValueError):
         raise Refused(f"{path}: not usable JSON (nested too deeply, or a number too long)") from None
 

@@ -6,6 +6,7 @@ import csv
 import json
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
@@ -29,6 +30,7 @@ MAX_FIELD_CHARS = 2000
 _REF = r"[a-z]+:[\w.-]+ #\d+|https://github\.com/\S+|action:\S+"
 _SIGN_OF_A_ROW = rf'(?im)^\W*(?:\w{{0,9}} ?\d|date).*[\t;,][" ]*(?:{"|".join(Verdict)}|verdict)[" ]*[\t;,]'
 _FORMULA_STARTS = ("=", "+", "-", "@", '"', "'")  # a spreadsheet would run or unquote these
+_SPREADSHEET_DAYS_TO_1970 = 25569
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 
 
@@ -189,10 +191,16 @@ def _verdict(text: str) -> Verdict:
 
 
 def _count(text: str) -> int | None:
-    whole = re.fullmatch(r"\+?([0-9]{1,12}|[1-9][0-9]{0,2}(?:[, '\xa0\u202f][0-9]{3})+)(?:[.,]0{1,2})?", text.strip())
-    if text and not whole:
+    """Read a whole number, however a spreadsheet has formatted it."""
+    plain = unicodedata.normalize("NFKC", text).strip().removeprefix("+")
+    if re.fullmatch(r"[1-9][0-9]{0,2}(?:[,. '’][0-9]{3})+(?:[.,]00?)?", plain):
+        plain = re.sub(r"[,. '’](?=[0-9]{3})", "", plain)
+    if re.fullmatch(r"[0-9]{1,12}(?:[.,][0-9]{1,12})?(?:[eE]\+?0?[0-9])?", plain):
+        if (number := float(plain.replace(",", "."))).is_integer():
+            return int(number)
+    if text:
         raise ValueError(f"count {clean(text)[:40]!r} is not a whole number")
-    return int(re.sub(r"\D", "", whole[1])) if whole else None
+    return None
 
 
 def _last_seen(text: str) -> float | None:
@@ -201,7 +209,9 @@ def _last_seen(text: str) -> float | None:
 
 def _time(text: str, field: str) -> float:
     """Read a date as written here or respelt by a spreadsheet. One that reads two ways is refused."""
-    spelt = text
+    spelt = text = unicodedata.normalize("NFKC", text)
+    if re.fullmatch(r"[4-6][0-9]{4}(?:\.[0-9]+)?", text):  # a cell that lost its date format shows a count of days
+        return float(round((float(text) - _SPREADSHEET_DAYS_TO_1970) * DAY))
     if numeric := re.fullmatch(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)((?: .*)?)", text):
         first, _, second, year, clock = numeric.groups()
         if first.lstrip("0") != second.lstrip("0") and max(int(first), int(second)) <= 12:

@@ -52,7 +52,7 @@ def test_a_fingerprint_never_seen_is_planned_with_a_warning(lab):
 def test_a_finding_older_than_the_baseline_is_watched_whole(lab):
     for agent in ("claude", "pi"):
         lab.sessions(1, (edit("a.py", fails=True),), -90, agent)
-    [finding] = run_json("retro.py", f"2020-01-01..{stamp(START - 60 * DAY)}", "--home", lab.home)["findings"]
+    [finding] = run_json("retro.py", f"2020-01-01..{stamp(START - 60 * DAY)}", "--home", lab.home)["also_seen"]
     assert "no fall can be shown" in lab.plan(finding["id"])[1]
     for agent in ("claude", "codex", "pi"):
         lab.sessions(1, (edit("a.py", fails=True),), 3, agent)

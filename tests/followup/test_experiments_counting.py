@@ -160,7 +160,7 @@ JOBS = {
     "an edit": ("claude", [edit("a.py", fails=True)], [edit("b.md")], [read("a.py")]),
     "a sandbox": ("codex", [sh("go test ./...", GO_CACHE, 1)], [sh("GOCACHE=/tmp/go go test .")], [sh("ls")]),
     "a glob": ("claude", [sh("ls *.md", "zsh:1: no matches found: *.md", 1)], [sh("rg -g '*.md' a")], [sh("ls")]),
-    "a slow command": ("claude", [sh("make all", seconds=200)] * 2, [sh("make all")], [sh("make docs")]),
+    "a timeout": ("claude", [sh("make all", "", 124, seconds=200)], [sh("make all")], [sh("make docs")]),
     "rework": ("claude", [edit("a.py", "x", "y"), edit("a.py", "y", "x")], [edit("src/a.py")], [edit("b.py")]),
     "a search loop": ("claude", [sh("rg coupon", "a")] * 3, [sh("grep -rn cart .")], [sh("ps | grep x")]),
     "a pixel flag": (

@@ -75,9 +75,9 @@ def test_an_items_file_in_any_usual_encoding(tmp_path, encoding):
         ",".join(ROW).encode(),
         *(
             "\t".join([date, *ROW[1:]]).encode()
-            for date in ["25/03/2026", "3/25/26", "25.03.2026", "2026/3/25", "25-Mar-2026", "March 25, 2026"]
+            for date in ["25/03/2026", "3/25/26", "25.03.2026", "2026/3/25", "25-Mar-2026", "March 25, 2026", "46106"]
         ),
-        "\t".join([*ROW[:4], "6.0", "2026-03-24 10:00"]).encode(),
+        *("\t".join([*ROW[:4], count, "2026-03-24 10:00"]).encode() for count in ["6.0", "6E+00", "\uff16"]),
     ],
 )
 def test_a_ledger_saved_by_a_spreadsheet(tmp_path, saved):
@@ -88,12 +88,22 @@ def test_a_ledger_saved_by_a_spreadsheet(tmp_path, saved):
     assert (first.as_line().split("\t"), warnings) == (ROW, [])
 
 
-def test_a_date_that_reads_two_ways_is_named_and_kept(tmp_path):
+@pytest.mark.parametrize("date", ["03/04/2026", "03.04.2026", "3-4-26"])
+def test_a_date_that_reads_two_ways_is_named_and_kept(tmp_path, date):
     path = tmp_path / "seen.tsv"
-    path.write_text("\t".join(["03/04/2026", *ROW[1:]]) + "\n")
+    path.write_text("\t".join([date, *ROW[1:]]) + "\n")
     run("ledger.py", "-", "--ledger", path, stdin=json.dumps([ITEM]))
-    assert "seen.tsv:1: date '03/04/2026' could be day/month" in run("ledger.py", "--list", "--ledger", path).stderr
-    assert path.read_text().startswith("03/04/2026")
+    assert f"seen.tsv:1: date '{date}' could be day/month" in run("ledger.py", "--list", "--ledger", path).stderr
+    assert path.read_text().startswith(date)
+
+
+@pytest.mark.parametrize("count", ["1.200", "1,200", "1\u202f200", "1.200,00", "1.2E+03"])
+def test_a_count_with_thousands(count):
+    assert ledger.rows_from([{**ITEM, "count": count}], "items", START)[0].count_seen == 1200
+
+
+def test_items_in_a_markdown_fence():
+    assert ITEM["ref"] in run("ledger.py", "-", "--dry-run", stdin=f"```json\n{json.dumps([ITEM])}\n```\n").stdout
 
 
 def test_a_count_that_cannot_be_read_keeps_its_verdict(tmp_path):
@@ -139,12 +149,13 @@ def test_the_retro_follows_the_ledger(tmp_path, row, standing):
     write(tmp_path, "claude", sh("python a", NOT_FOUND, 127), sh("python b", NOT_FOUND, 127))
     (tmp_path / "seen.tsv").write_text(row.format(ITEM["fingerprint"]))
     report = run_json("retro.py", "all", "--home", tmp_path, "--state", tmp_path, "--now", "2026-03-04")
-    [item] = report["dropped" if standing == "hidden" else "findings"]
+    [item] = report["dropped"] if standing == "hidden" else report["findings"] + report["also_seen"]
     assert item["regression"] == (standing == "regression")
 
 
 def test_what_was_seen_once_does_not_replace_what_the_ledger_hides(tmp_path):
-    write(tmp_path, "claude", sh("python a", NOT_FOUND, 127), sh("python b", NOT_FOUND, 127), sh("./x", "error: no", 1))
+    write(tmp_path, "claude", sh("python a", NOT_FOUND, 127), sh("./x", "error: no", 1))
+    write(tmp_path, "claude", sh("python b", NOT_FOUND, 127), start=START + 86400)
     options = ("--home", tmp_path, "--state", tmp_path)
     first = run_json("retro.py", "all", *options)["findings"][0]
     run("ledger.py", "-", *options, stdin=json.dumps([{**first["ledger_item"], "verdict": "picked"}]))

@@ -44,6 +44,33 @@ FORMS = {
     "google": ("./notify {}", "AIza" + TAIL),
     "jwt": ("./notify {}", f"eyJ{TAIL}.eyJ{TAIL}.{TAIL}"),
     "key-block": ("./notify '-----BEGIN RSA PRIVATE " + "KEY-----\n{}\n-----END RSA PRIVATE KEY-----'", "MIIE" + TAIL),
+    **{
+        form: (form, "Zq7f3Kx9Lm2Pw8Rt" + f"{number:02}end4Vb6")
+        for number, form in enumerate(
+            [
+                "helm install x --set store.secretKey={}",
+                "az storage ls --connection-string 'AccountName=x;AccountKey={}'",
+                "SSHPASS={} sshpass -e ssh host",
+                "DB_PASSWORD=ab,{} deploy",
+                """curl -d '{{"pass" : "{}"}}' x""",
+                "curl -fsSLu ann:{} x",
+                "curl -u {}: x",
+                "curl -b 'sessionid={}' x",
+                "curl 'https://x.test/api?a=b&key={}'",
+                "gh secret set NAME -b {}",
+                "docker login -u ann --password-stdin <<< {}",
+                "aws secretsmanager put-secret-value --secret-string {}",
+                "echo 'DB_PASSWORD:      {}'",
+                "echo \"'password' => '{}'\"",
+                "echo '<password>{}</password>'",
+                """echo 'os.environ["API_KEY"] = "{}"'""",
+                """echo 'apiKey := "{}"'""",
+                "echo the api key for staging is {}",
+            ]
+        )
+    },
+    "url-slash": ("psql postgres://ann:{}@db/shop", "with/a-5lash-in"),
+    "slack-app": ("./notify {}", "xap" + "p-1-" + TAIL),
     "email": ("./notify {}", "ann.lee@corp.example"),
 }
 PROSE = {
@@ -73,10 +100,27 @@ def test_each_form_is_masked(form, secret):
         "error: token expired",
         "SyntaxError: Unexpected token '}'",
         "git commit --amend && python3 -m pytest",
+        "show the token count, then the key points of the password reset flow",
+        "token: 1200 of them, with max_tokens=4096 and token_count: 12",
+        "the bearer authentication is a secret sauce",
+        "token:这个数量不对，请重新计算一下每个请求的数量",
+        "--- PASS: TestV2FetchPack12345 (0.01s)",
+        'jq \'{"key": "SHOP-1234"}\' && TOKEN_FILE=/run/token ./app --pwd /work',
+        "curl http://localhost:3000/@scope/pkg",
+        r"token: ***\n2026-03-01T10:00:00.1234567Z done",
+        '{"agent_path": "019a7c01-b449-7aa1-8c3e-1f2e3d4c5b6a", "author": "a1b2c3d4e5f6a7"}',
+        'grep "token=" a.txt | grep "b"',
     ],
 )
 def test_ordinary_text_is_left_alone(text):
     assert redact.mask_command(text) == text
+
+
+@pytest.mark.parametrize(
+    "code", ["token = read_token()", "token=access_token", "secret_key=/etc/app/v2", "password: settings.database"]
+)
+def test_code_after_the_name_of_a_secret_is_not_hunted_elsewhere(code):
+    assert redact.secrets_in(code) == set()
 
 
 @given(

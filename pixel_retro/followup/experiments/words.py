@@ -13,9 +13,9 @@ class Why(Phrases):
     thin = Phrase("fewer than 5 sessions have done this kind of work since the change", "moins de 5 sessions ont fait ce genre de travail depuis le changement")
     chance = Phrase("chance could explain the difference", "le hasard peut expliquer l'écart")
     rose = Phrase("it got worse, by more than chance explains", "cela a empiré, plus que le hasard ne l'explique")
-    fell = Phrase("the fix worked: the problem fell by half or more, and chance does not explain it", "le correctif a marché : le problème a baissé de moitié ou plus, ce que le hasard n'explique pas")
-    fell_somewhat = Phrase("the fix helped, by more than chance explains, but the problem is still common", "le correctif a aidé, plus que le hasard ne l'explique, mais le problème reste fréquent")
-    nearly_always = Phrase("the fix had no effect: over nine sessions in ten still have the problem", "le correctif est sans effet : plus de neuf sessions sur dix ont encore le problème")
+    fell = Phrase("the problem fell by half or more, and chance does not explain it", "le problème a baissé de moitié ou plus, ce que le hasard n'explique pas")
+    fell_somewhat = Phrase("the problem fell by more than chance explains, but is still common", "le problème a baissé plus que le hasard ne l'explique, mais reste fréquent")
+    nearly_always = Phrase("over nine sessions in ten still have the problem", "plus de neuf sessions sur dix ont encore le problème")
     not_halved = Phrase("no effect shows, and there are enough sessions to rule out a fall by half", "aucun effet visible, et il y a assez de sessions pour exclure une baisse de moitié")
 
 class Sentences(Phrases):
