@@ -2,6 +2,9 @@
 
 import hashlib
 import json
+import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 from hypothesis import given, settings
@@ -244,3 +247,21 @@ def test_no_value_in_any_field_stops_a_reader(home, data):
     transcript = reader.read()
     assert all(type(text) is str for call in transcript.calls for text in (call.command, call.target, call.child))
     assert all(type(human.text) is str for human in transcript.humans)
+
+
+@pytest.mark.parametrize("home", ["opencode", "gemini", "copilot"])
+def test_a_secret_that_only_the_parent_names_is_masked_in_its_subagent(tmp_path, home):
+    secret = "kq7Zp2Lm9Xw4Rt8v"
+    swaps = [
+        ("Have a subagent find", f"API_TOKEN={secret} is set; find"),
+        ("grep -rn cart_total", f"grep -rn {secret}"),
+    ]
+    copy = shutil.copytree(RECORDINGS / home, tmp_path / "home")
+    for old, new in swaps:
+        for path in copy.rglob("*.jsonl"):
+            path.write_text(path.read_text("utf-8").replace(old, new), "utf-8")
+        for path in copy.rglob("*.db"):
+            with closing(sqlite3.connect(path)) as database, database:
+                database.execute("UPDATE part SET data = replace(data, ?, ?)", (old, new))
+    shown = json.dumps(events("all", "--home", copy))
+    assert "grep -rn [secret]" in shown and secret not in shown
