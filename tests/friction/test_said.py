@@ -162,6 +162,15 @@ def test_a_check_that_the_agent_saw_pass_or_met_by_itself_was_not_brought_back(t
     assert not any("after the agent has finished" in finding["title"] for finding in repeated(report()))
 
 
+def test_sessions_that_mostly_open_on_a_failing_run_are_a_request(tmp_path, report):
+    asked = [f"explain https://example.com/a/b/actions/runs/{number}" for number in range(8)]
+    say_in_sessions(tmp_path, asked[:3])
+    for number, text in enumerate(asked[3:], 3):
+        write(tmp_path, "claude", say(text), reply(), start=START + number * DAY)
+    [finding] = repeated(report())
+    assert (finding["title"], finding["occurrences"]) == ("You keep asking: “explain <link to runs>”", 8)
+
+
 def test_review_comments_pasted_or_pointed_at_are_one_finding(tmp_path, report):
     say_in_sessions(tmp_path, [REVIEW, REVIEW.replace("High", "Low")], edit("src/cart.py"))
     say_in_sessions(tmp_path, ["see what the bot wrote"], sh("gh pr view 7 --comments"), first=2)

@@ -164,7 +164,13 @@ def test_a_ref_from_outside_the_window_is_refused(tmp_path, run, with_themes):
 def test_a_secret_from_a_prompt_is_in_no_output(tmp_path, run, with_themes):
     for number in range(3):
         steps = say(f"use the token {TOKEN}"), sh(f"shipit deploy {TOKEN}", f"error: {TOKEN} refused", 1), reply()
-        write(tmp_path, "claude", *steps, say(f"deploy staging with {TOKEN}"), start=START + number * DAY)
+        write(
+            tmp_path,
+            "claude",
+            *steps,
+            say(f"deploy staging with {TOKEN} for ann@example.com"),
+            start=START + number * DAY,
+        )
     outputs = [
         run(recall, "said", "all"),
         run(recall, "events", "all"),
@@ -172,6 +178,7 @@ def test_a_secret_from_a_prompt_is_in_no_output(tmp_path, run, with_themes):
         with_themes([theme(refs(run), title=f"Deploys {TOKEN}", proposal=f"Keep {TOKEN}")], "--repo", "shop"),
     ]
     assert all("[secret]" in str(output) and TOKEN not in str(output) for output in outputs)
+    assert "ann@" not in str(outputs)
 
 
 @pytest.mark.parametrize("more", [(), ("--json",)])

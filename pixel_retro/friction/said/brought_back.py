@@ -38,7 +38,7 @@ class Brought(NamedTuple):
     family: Family | None = None  # RED_CHECK or REVIEW; None unless the agent had finished, and had not seen it
     check: str = ""  # the command of a red check
     error: str = ""  # the line of a pasted output that says what failed, or a review's grade
-    red: bool = False  # it is about a failing check, whenever it was typed
+    about: Family | None = None  # the same, whenever it was typed
 
 
 def what(human: Human, calls: Sequence[Call], start: int, end: int, then: Sequence[Call]) -> Brought:
@@ -47,7 +47,7 @@ def what(human: Human, calls: Sequence[Call], start: int, end: int, then: Sequen
     short, finished = len(human.text) <= _SHORT_CHARS, human.after_finish and start > 0
     grade = grade_in(whole)
     if grade or (short and any(map(_reads_comments, then))):
-        return Brought(Family.REVIEW if finished else None, error=grade and f"… {grade} …")
+        return Brought(Family.REVIEW if finished else None, error=grade and f"… {grade} …", about=Family.REVIEW)
     failed = next((stage for call in then if (stage := _red_check(call))), None)
     in_ci, error = short and _is_about_ci(human.text, then), _failing_line(whole)
     if not (in_ci or error or (short and failed and _points_at(human.text, failed, then))):
@@ -56,7 +56,9 @@ def what(human: Human, calls: Sequence[Call], start: int, end: int, then: Sequen
     named = (stage for stage in checks if " " in commands.name(stage) and commands.name(stage) in whole)
     check = next(named, failed or (checks[0] if checks and not in_ci else None))
     family = Family.RED_CHECK if finished and _left_unchecked(calls, start, check) else None
-    return Brought(family, shlex.join(check.argv) if check else "", error if error in human.pasted else "", red=True)
+    return Brought(
+        family, shlex.join(check.argv) if check else "", error if error in human.pasted else "", about=Family.RED_CHECK
+    )
 
 
 def grade_in(text: str) -> str:

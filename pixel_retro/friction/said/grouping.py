@@ -188,6 +188,10 @@ def _merged(found: list[tuple[Words | Family, set[int]]], turns: Sequence[Turn])
         spare = [index for index in sorted(indexes) if request.turns[index] == request.cores[0]]
         if len(spare) > 2 and all(request.turns[index] != core for index in indexes):
             request.turns[spare[0]] = core
+    for request in merged.values():  # it is called "after the agent had finished" only if most of it was
+        brought = sum(turns[index].brought.family == Family.RED_CHECK for index in request.turns)
+        if request.cores[0] == Family.RED_CHECK and 2 * brought < len(request.turns):
+            request.cores.append(request.cores.pop(0))
     return list(merged.values())
 
 
@@ -197,7 +201,8 @@ def _same_requests(found: list[tuple[Words | Family, set[int]]], turns: Sequence
     for number, (core, indexes) in enumerate(found):
         for other, shared in Counter(owner[index] for index in sorted(indexes) if index in owner).most_common(1):
             # They are typed together. What a turn brings back is seen less surely than its words, so less is asked.
-            if (3 if isinstance(found[other][0], Family) and shared > 1 else 2) * shared >= len(indexes):
+            brought = isinstance(found[other][0], Family) and shared > 1
+            if 2 * shared >= (min(2 * len(indexes) / 3, len(found[other][1])) if brought else len(indexes)):
                 yield other, number
         for index in indexes:
             owner.setdefault(index, number)
@@ -226,8 +231,9 @@ def _traits(core: Words, saying: list[Turn]) -> Iterator[object]:
         yield "answers"
     elif wording.size(core) <= _MAX_ORDER_WORDS and 2 * sum(turn.shipped for turn in saying) > len(saying):
         yield "ships the work"
-    if 2 * sum(turn.brought.red for turn in saying) > len(saying) and wording.without_links(core) == core:
-        yield Family.RED_CHECK
+    for about, count in Counter(turn.brought.about for turn in saying).most_common(1):
+        if about and 2 * count > len(saying) and wording.without_links(core) == core:
+            yield about
     if len(core) <= 2:  # one verb or another, and the same kind of page
         yield from (word for word in core if wording.is_link(frozenset({word})))
 

@@ -17,7 +17,7 @@ COST = 3  # turns of the agent, as for a correction
 _MAX_PARTS = 30
 _OPENING_CHARS = 12  # room for "ok, thanks,"
 _THEN_CHARS = 100
-_ROUTINE_SHARE = 0.2
+_ROUTINE_SESSIONS, _ROUTINE_SHARE = 5, 0.2
 
 
 def occurrences(
@@ -76,7 +76,7 @@ def is_firm(finding: Finding, all_sessions: int) -> bool:
         return True
     core, by_chance = wording.words_in(finding.example.cause), grouping.by_chance(all_sessions)
     if len(core) == 1 and not wording.is_link(core):  # "commit" costs no more to type than a command would
-        return len(finding.sessions) >= _ROUTINE_SHARE * all_sessions
+        return len(finding.sessions) >= max(_ROUTINE_SESSIONS, _ROUTINE_SHARE * all_sessions)
     nearness = [closeness(item) for item in finding.occurrences]
     close = len({item.session for item, near in zip(finding.occurrences, nearness) if near >= grouping.SAME_WORDS})
     if close >= grouping.MIN_SESSIONS and (close >= 1.5 * by_chance or grouping.is_specific(core)):
@@ -125,9 +125,10 @@ def _family(request: grouping.Request, turns: Sequence[Turn]) -> Family:
     if wording.NEGATION in first or wording.is_answer(first):
         return Family.PREFERENCE
     cores = [core for core in request.cores[:_MAX_PARTS] if not isinstance(core, Family)]
-    added = sum(turns[index].reworked or _rides_along(turns[index], cores) for index in request.turns)
+    not_ordered = (turns[index] for index in request.turns if first.isdisjoint(turns[index].obeyed))
+    added = sum(turn.reworked or _rides_along(turn, cores) for turn in not_ordered)
     linked = wording.without_links(first) != first
-    return Family.PREFERENCE if 2 * added > len(request.turns) and not linked else Family.REQUEST
+    return Family.PREFERENCE if 2 * added >= len(request.turns) and not linked else Family.REQUEST
 
 
 def _rides_along(turn: Turn, cores: list[Words]) -> bool:

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple
 
-from lib import redact
 from pixel_retro.friction.said import brought_back, wording
 from pixel_retro.friction.said.brought_back import Brought
 from pixel_retro.friction.said.wording import Clause, Words
@@ -25,6 +24,8 @@ _FIRST_CALLS = 8  # enough to see what a short order made the agent do
 _MAX_IDLE_SECONDS = 600  # after that, the person was doing something else
 _SHORT_ORDER_WORDS = 6
 _SHIPPING = frozenset({"git commit", "git push", "gh pr create", "glab mr create", "jj commit"})
+_COMMAND_NAME = r"(?m)(?:^|&& |; )([a-z][\w-]*(?: [a-z][\w:-]*(?!\S)){0,2})"
+_LOOKING = commands.READERS | commands.SEARCHERS | commands.SCAFFOLDING | {"ls", "find"}
 _NO_WORDS: Words = frozenset()
 
 
@@ -37,7 +38,7 @@ class Turn(NamedTuple):
     repo: str
     branch: str
     kind: TurnKind
-    text: str  # masked, and a long one without its middle
+    text: str  # a long one without its middle
     pasted: str = ""  # likewise
     left_out: str = ""  # why it is neither listed nor compared
     clauses: tuple[Clause, ...] = ()
@@ -108,11 +109,11 @@ def _examined(turn: Turn, human: Human, calls: Sequence[Call], start: int, end: 
     short = [clause.words for clause in clauses if wording.size(clause.words) <= _SHORT_ORDER_WORDS]
     if not short or not before_editing:
         return turn
-    stages = (stage for call in before_editing for stage in call.stages)
-    names = {commands.name(stage) for stage in stages if not commands.shows_data(stage)}
-    ran = {word for name in names for word in wording.words_of(name)}
+    typed = "\n".join(call.command[:_COMMAND_CHARS] for call in before_editing)
+    names = re.findall(_COMMAND_NAME, typed)  # parsing every line would cost more than all the rest
+    ran = wording.words_of(" ".join({name for name in names if name.partition(" ")[0] not in _LOOKING}))
     obeyed = frozenset(word for words in short for word in words & ran)
-    return turn._replace(obeyed=obeyed or _NO_WORDS, shipped=not names.isdisjoint(_SHIPPING))
+    return turn._replace(obeyed=obeyed or _NO_WORDS, shipped=any(name in typed for name in _SHIPPING))
 
 
 def _priced(turns: list[Turn], transcript: Transcript) -> list[Turn]:
@@ -132,7 +133,7 @@ def _priced(turns: list[Turn], transcript: Transcript) -> list[Turn]:
 
 def _clauses(turn: Turn, human: Human) -> tuple[Clause, ...]:
     if human.kind == TurnKind.ANSWER:
-        return tuple(map(wording.answer, map(redact.mask, human.asked), redact.mask(human.text).split("\n")))
+        return tuple(map(wording.answer, human.asked, human.text.split("\n")))
     if brought_back.grade_in(human.text) or (human.pasted and human.pasted.startswith(human.text[:80])):
         return ()
     said = wording.clauses(turn.text, bool(human.pasted))
@@ -141,7 +142,4 @@ def _clauses(turn: Turn, human: Human) -> tuple[Clause, ...]:
 
 
 def _ends(text: str) -> str:
-    masked = redact.mask(text) if text else ""
-    if len(masked) <= KEPT_CHARS:
-        return masked
-    return f"{masked[: KEPT_CHARS // 2]} … {masked[-KEPT_CHARS // 2 :]}"
+    return text if len(text) <= KEPT_CHARS else f"{text[: KEPT_CHARS // 2]} … {text[-KEPT_CHARS // 2 :]}"
