@@ -108,7 +108,7 @@ def count(
         inherited = {item.ref: item.fingerprint for item in requests if item.cause in covered}
         requests = [item for item in requests if item.cause not in covered]
         title, family = redact.one_line(redact.mask(theme.title, secrets)), _FAMILIES.get(theme.kind, Family.PREFERENCE)
-        cause = theme.fingerprint
+        cause, kept = theme.fingerprint, redact.printable(redact.mask(theme.pattern, secrets))
         for turn in own:
             fingerprint = inherited.get(turn.ref, cause)
             found.append(repeated.occurrence(turn, Signal.THEME, family, fingerprint, cause, title, may_quote))
@@ -116,7 +116,7 @@ def count(
             "title": title,
             "kind": theme.kind,
             "proposal": redact.one_line(redact.mask(theme.proposal, secrets), _MAX_TEXT_CHARS) or None,
-            "pattern": redact.printable(redact.mask(theme.pattern, secrets)) or None,
+            "pattern": None if patterns.fault_in(kept) else kept,  # masking can break it
             "pattern_matches": _matches(theme.pattern, refs, listed) if theme.pattern else None,
             "replaces": sorted(covered),
         }
