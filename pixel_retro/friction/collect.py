@@ -136,6 +136,7 @@ def _spoken(
         return requests, {}
     from pixel_retro.friction.said.themes import count
 
+    scanned.warnings += [f"{one.place}: ignored {', '.join(one.ignored[:5])}" for one in themes if one.ignored]
     return count(themes, turns, requests, may_quote, scanned.secrets)
 
 

@@ -99,6 +99,19 @@ def test_a_theme_replaces_the_request_that_it_mostly_covers(tmp_path, run, with_
     assert [(one["signal"], one["occurrences"]) for one in found["findings"]] == [("theme", 4), ("repeated", 3)]
 
 
+def test_a_count_that_the_agent_gives_is_ignored_with_a_warning(tmp_path, run, with_themes):
+    sessions(tmp_path, PARAPHRASES)
+    found = with_themes([theme(refs(run), occurrences=40)])
+    assert found["findings"][0]["occurrences"] == 3 and "ignored 'occurrences'" in found["warnings"][0]
+
+
+def test_a_theme_quotes_turns_only_from_this_repository_and_never_its_title(tmp_path, run, with_themes):
+    sessions(tmp_path, PARAPHRASES)
+    [elsewhere], [here] = (with_themes([theme(refs(run))], *more)["findings"] for more in ((), ("--repo", "shop")))
+    assert not any(text in json.dumps(elsewhere) for text in PARAPHRASES)
+    assert elsewhere["symptom"]["error"] != elsewhere["title"] and here["symptom"]["error"] in PARAPHRASES
+
+
 def test_a_success_is_listed_apart(tmp_path, run, with_themes):
     sessions(tmp_path, PARAPHRASES)
     found = with_themes([theme(refs(run), kind="success")])
@@ -133,7 +146,6 @@ def test_themes_come_from_standard_input_too(tmp_path, run, monkeypatch):
         ({"kind": "rant"}, "`kind`"),
         ({"title": " "}, "`title`"),
         ({"title": "existing code, rewritten"}, "same title"),
-        ({"count": 40}, "unknown key"),
         ({"pattern": "(exists"}, "not a valid regular expression"),
         ({"pattern": ".*"}, "matches every turn"),
         ({"pattern": "(x+)+y"}, "takes too long"),

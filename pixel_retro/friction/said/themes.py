@@ -39,6 +39,7 @@ class Theme(NamedTuple):
     proposal: str = ""
     pattern: str = ""
     place: str = ""  # how an error names it
+    ignored: tuple[str, ...] = ()  # its other keys
 
     @property
     def fingerprint(self) -> str:
@@ -135,8 +136,6 @@ def _theme(item: object, place: str) -> Theme:
     if not texts["title"]:
         raise Refused(f"{place}: `title` is missing")
     place = f"{place} ({_quoted(texts['title'])})"
-    if unknown := sorted(set(item) - {*texts, "refs"}):
-        raise Refused(f"{place}: unknown key {_quoted(unknown[0])}; use title, kind, refs, proposal and pattern")
     if texts["kind"].lower() not in list(ThemeKind):
         raise Refused(f"{place}: `kind` must be one of {', '.join(ThemeKind)}")
     refs = item.get("refs")
@@ -147,9 +146,8 @@ def _theme(item: object, place: str) -> Theme:
             raise Refused(f"{place}: {_quoted(str(ref))} is not a ref; write it as `agent:id #turn`")
     if fault := texts["pattern"] and patterns.fault_in(texts["pattern"]):
         raise Refused(f"{place}: `pattern` {fault}")
-    return Theme(
-        texts["title"], ThemeKind(texts["kind"].lower()), tuple(refs), texts["proposal"], texts["pattern"], place
-    )
+    kind, ignored = ThemeKind(texts["kind"].lower()), tuple(map(_quoted, sorted(set(item) - {*texts, "refs"})))
+    return Theme(texts["title"], kind, tuple(refs), texts["proposal"], texts["pattern"], place, ignored)
 
 
 def _quoted(text: str) -> str:
