@@ -208,7 +208,7 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     if min([args.rounds, *args.sizes]) < 1:
         parser.error("--rounds and --sizes take numbers above 0")
     if args.home and not megabytes(args.home):
-        parser.error(f"{args.home} has no transcripts under {', '.join(FOLDERS)}")
+        parser.error(f"{args.home} has no .jsonl transcripts under {', '.join(FOLDERS)}")
     return args
 
 
