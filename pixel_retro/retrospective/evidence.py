@@ -8,7 +8,7 @@ from lib import redact
 from lib.window import iso
 from pixel_retro.friction import titles
 from pixel_retro.friction.model import Finding, Occurrence, shown
-from pixel_retro.friction.vocabulary import SPOKEN
+from pixel_retro.friction.vocabulary import SPOKEN, Signal
 from pixel_retro.friction.words import Recoveries
 from pixel_retro.retrospective.schema import Excerpt
 from pixel_retro.retrospective.words import Retro
@@ -34,8 +34,9 @@ def excerpts(finding: Finding, lang: str) -> list[Excerpt]:
 
 def _excerpt(one: Occurrence, finding: Finding, lang: str) -> Excerpt:
     spoken = one.family in SPOKEN
-    # A whole turn may be quoted only from the repository that the quoted example comes from.
-    said = one.error if finding.quotable and one.repo == finding.example.repo else one.clause
+    # A repeated turn was cut to what may be quoted when it was found; a correction was not.
+    quotable = one.signal != Signal.CORRECTION or (finding.quotable and one.repo == finding.example.repo)
+    said = one.error.replace("\n", "; ") if quotable else ""
     then = one.then or (f"$ {shown(one.recovery.command)}" if one.recovery else "")
     if one.recovery and then == f"$ {shown(one.command)}":  # the same words again would not show what changed
         then = Recoveries[one.recovery.kind](lang, detail=one.recovery.detail)
