@@ -23,6 +23,7 @@ from pixel_retro.transcripts.vocabulary import Family
 FEW_SESSIONS = 20  # among more than this, two that meet the same trouble may be chance
 # It has stopped when so many later sessions should have met it, at its former rate; fewer will do after a long silence.
 _MISSED, _MISSED_AFTER_LONG = 15, 3
+_SESSIONS_PER_TIMEOUT = 4
 _UNSPECIFIC = (Remedy.CHANGED, Remedy.RETRY, Remedy.EDITED, Remedy.REREAD, Remedy.REWORDED, Remedy.PATH)
 _OPEN_ENDED = (Family.ERROR, Family.OTHER, Family.EXCEPTION, Family.PERMISSION, Family.SHELL_SYNTAX)
 _OWN_SCRIPT = r"[/\\](?:skills|hooks)[/\\]"
@@ -40,6 +41,7 @@ class History:
         self.starts: dict[tuple[str, str], list[float]] = {}
         for (repo, agent, _), time in sorted(began.items(), key=lambda pair: pair[1]):
             self.starts.setdefault((repo, agent), []).append(time)
+        self.sessions = len(began)
         self.enough = 2 if len(began) <= FEW_SESSIONS else SEVERAL
 
     def has_stopped(self, finding: Finding) -> bool:
@@ -59,7 +61,7 @@ def set_aside(finding: Finding, history: History) -> SetAside:
     example = finding.example
     if example.signal == Signal.DRIFT or example.family == Family.SLOW_READ:
         return SetAside.NONE  # pixel states these of itself, so once is proof
-    if example.family == Family.TIMEOUT and history.enough < SEVERAL:
+    if example.family == Family.TIMEOUT and len(finding.occurrences) * _SESSIONS_PER_TIMEOUT >= history.sessions:
         return SetAside.NONE  # its minutes are lost even if it does not recur
     if routine := _routine(finding):
         return routine

@@ -135,6 +135,12 @@ def test_it_has_stopped_once_enough_later_sessions_missed_it(found, later, apart
     assert finding.set_aside == reason
 
 
+@pytest.mark.parametrize(("others", "reason"), [(3, ""), (4, "one_task")])
+def test_one_timeout_leads_only_among_few_sessions(found, others, reason):
+    [finding] = found([sh("timeout 60 make fire", "", 124, seconds=60)], *[QUIET] * others)
+    assert finding.set_aside == reason
+
+
 def test_a_failure_with_its_exit_code_lost_joins_those_that_kept_it(found):
     said = "batch 41 is still in the kiln; come back when it is cold"
     plain, piped = sh("kiln log 41", said, 1), sh("kiln log 41 2>&1 | tail", said)
