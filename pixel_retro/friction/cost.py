@@ -14,7 +14,7 @@ from pixel_retro.transcripts.vocabulary import Action, Outcome
 
 MAX_THINKING_SECONDS = 120  # a longer silence before a call is a pause, not the model at work
 _UNAPPROVED_SECONDS = 2  # nobody answers a prompt faster, so this much is surely run time
-_THEN_CHARS = 120
+THEN_CHARS = 120
 
 
 def priced(transcript: Transcript, found: Sequence[Occurrence]) -> list[Occurrence]:
@@ -74,7 +74,7 @@ def _then(item: Occurrence, calls: Sequence[Call]) -> str:
     if following is None:
         return ""
     typed = item.recovery.command if item.recovery else describe(following)
-    return "$ " * bool(following.command) + redact.one_line(redact.mask_command(typed), _THEN_CHARS)
+    return "$ " * bool(following.command) + redact.one_line(redact.mask_command(typed), THEN_CHARS)
 
 
 def _stepped_in(item: Occurrence, calls: Sequence[Call], turns: Sequence[int]) -> bool:

@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from lib import redact
 from lib.shell import base_name, parse
+from pixel_retro.friction.cost import THEN_CHARS
 from pixel_retro.friction.model import Occurrence, describe, shown
 from pixel_retro.friction.vocabulary import Reason, Signal
 from pixel_retro.transcripts.calls import commands, error_line
@@ -80,9 +81,10 @@ def _occurrence(transcript: Transcript, run: HookRun, family: Family, name: str,
     else:
         error = f"{run.seconds:.0f} s" if family == Family.HOOK_SLOW else run.said
     key = f"hook {name}|{_WHAT[family]}"
+    then = f"$ {redact.one_line(shown(describe(call)), THEN_CHARS)}" if call else ""
     return Occurrence(
         Signal.SLOW if family == Family.HOOK_SLOW else Signal.FAILURE, family, key, key, run.event, run.command,
-        redact.one_line(redact.mask(error)), run.time, transcript.repo, transcript.agent, transcript.owner,
+        redact.one_line(redact.mask(error), 160), run.time, transcript.repo, transcript.agent, transcript.owner,
         transcript.file.ref(turn), turn, transcript.branch, subject=name, cwd=transcript.cwd,
-        seconds=run.seconds or 0.0, lost_seconds=run.seconds, then=f"$ {shown(describe(call)[:300])}" if call else "",
+        seconds=run.seconds or 0.0, lost_seconds=run.seconds, then=then,
     )  # fmt: skip

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from lib import redact
-from lib.shell import base_name
+from lib.shell import base_name, parse
 from pixel_retro.friction.model import Finding, Occurrence
 from pixel_retro.friction.red_checks import UNNOTICED
 from pixel_retro.friction.said import titles as said_titles
@@ -16,6 +16,7 @@ from pixel_retro.friction.vocabulary import SPOKEN, Signal
 from pixel_retro.friction.words import Recoveries, Titles
 from pixel_retro.report.phrases import Phrase, Report
 from pixel_retro.transcripts import repos
+from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.vocabulary import Family
 
 _MAX_TITLE_CHARS = 120
@@ -48,18 +49,19 @@ def tell_apart(findings: Iterable[Finding]) -> None:
 def _title(finding: Finding, lang: str) -> str:
     if finding.example.signal in (Signal.REPEATED, Signal.THEME):
         return said_titles.title(finding, lang)
-    values = values_of(finding)
     if named := finding.named_in:
         source = base_name(os.path.dirname(named.source) if named.source.endswith("SKILL.md") else named.source)
         source = source if source.endswith(".md") else Titles.skill(lang, name=source)
-        text = _NAMED.get(finding.example.family, Titles.named_command)(
-            lang, source=source, words=redact.one_line(named.words, 50), **values
-        )
-        return redact.one_line(text, _MAX_TITLE_CHARS)
-    return redact.one_line(_phrase(finding, values)(lang, **values), _MAX_TITLE_CHARS)
+        phrase = _NAMED.get(finding.example.family, Titles.named_command)
+        text = phrase(lang, source=source, words=redact.one_line(named.words, 50), **values_of(finding))
+    else:
+        phrase = _phrase(finding)
+        values = _values(finding, with_error="{error}" in phrase.en)
+        text = phrase(lang, **{key: _fit(value) for key, value in values.items() if f"{{{key}}}" in phrase.en})
+    return redact.one_line(text, _MAX_TITLE_CHARS)
 
 
-def _phrase(finding: Finding, values: dict[str, str]) -> Phrase:
+def _phrase(finding: Finding) -> Phrase:
     # A dropped item gathers a command's different errors, so its title names none of them.
     if finding.reason and finding.reason in Titles:
         return Titles[finding.reason]
@@ -71,7 +73,7 @@ def _phrase(finding: Finding, values: dict[str, str]) -> Phrase:
         return Titles.unnoticed_red
     if family in _OF_ANY_COMMAND and len({one.partition("|")[0] for one in finding.fingerprints}) > 1:
         return _OF_ANY_COMMAND[family]
-    if family in (Family.MISSING_PROGRAM, Family.MISSING_MODULE) and values["subjects"] != values["subject"]:
+    if family in (Family.MISSING_PROGRAM, Family.MISSING_MODULE) and len(_subjects(finding)) > 1:
         return Titles[f"{family}s"]
     return Titles[family if family in Titles else "any_failure"]
 
@@ -84,8 +86,13 @@ def symptom(finding: Finding, lang: str) -> str:
 
 def error_of(item: Occurrence) -> str:
     """Return an occurrence's error line, masked and short."""
-    line = redact.one_line(repos.relative(redact.mask(item.error), item.repo))
-    return _TEMP_PATH.sub(r"\1/…", line).removesuffix(":")
+    return _short(redact.mask(item.error), item)
+
+
+def _short(error: str, item: Occurrence) -> str:
+    if item.family == Family.GIT_BASH_PATH:  # how its path is spelled is the point
+        return redact.one_line(error)
+    return _TEMP_PATH.sub(r"\1/…", redact.one_line(repos.relative(error, item.repo))).removesuffix(":")
 
 
 def recovery(finding: Finding, lang: str) -> str | None:
@@ -98,28 +105,52 @@ def recovery(finding: Finding, lang: str) -> str | None:
 
 
 def values_of(finding: Finding) -> dict[str, str]:
+    """Return the words with which sentences about a finding are filled, masked."""
+    return {key: _fit(value) for key, value in _values(finding, with_error=True).items()}
+
+
+def _fit(value: str) -> str:
+    return redact.one_line(redact.mask(value))
+
+
+def _values(finding: Finding, with_error: bool) -> dict[str, str]:
+    example = finding.example
+    return {
+        "name": _name(finding),
+        "subject": example.subject,
+        "subjects": "`, `".join(_subjects(finding)),
+        "tool": example.tool,
+        "repo": ", ".join(map(repos.name_of, finding.repos[:3])) + (", …" if len(finding.repos) > 3 else ""),
+        "error": _common_error(finding) if with_error and example.family not in SPOKEN else "",
+    }
+
+
+def _name(finding: Finding) -> str:
     example = finding.example
     name = example.fingerprint.partition("|")[0]
-    if name.startswith("mcp__"):
-        name = " ".join(name.split("__")[1:])
+    if example.family == Family.ALWAYS_RED:  # of several checks on one line, the one that is there each time
+        lines = (filter(commands.is_check, parse(item.command)) for item in finding.occurrences[-50:])
+        checks = Counter(check for stages in lines for check in dict.fromkeys(map(commands.name, stages)))
+        return checks.most_common(1)[0][0] if checks else example.tool
     if example.tool == "pixel" and name != "pixel":
         several = len({fingerprint.partition("|")[0] for fingerprint in finding.fingerprints}) > 1
-        name = "pixel" if several else f"pixel {name}"
-    places = ", ".join(map(repos.name_of, finding.repos[:3])) + (", …" if len(finding.repos) > 3 else "")
-    subjects = "`, `".join(
-        one for one, _ in Counter(item.subject for item in finding.occurrences).most_common(4) if one
-    )
-    values = {"name": name, "subject": example.subject, "subjects": subjects, "tool": example.tool, "repo": places}
-    values["error"] = "" if example.family in SPOKEN else _common_error(finding)
-    return {key: redact.one_line(redact.mask(value)) for key, value in values.items()}
+        return "pixel" if several else f"pixel {name}"
+    return " ".join(name.split("__")[1:]) if name.startswith("mcp__") else name
+
+
+def _subjects(finding: Finding) -> list[str]:
+    return [one for one, _ in Counter(item.subject for item in finding.occurrences).most_common(4) if one]
 
 
 def _common_error(finding: Finding) -> str:
     """Return the error, with `…` for the words that differ from one time to the next."""
-    alike = [item for item in finding.occurrences if item.fingerprint == finding.example.fingerprint][:20]
-    counts = Counter(word for item in alike for word in set(_VALUE.findall(_PLACE.sub("", error_of(item)))))
-    text = _PLACE.sub("", error_of(finding.example))
-    common = _VALUE.sub(lambda word: word[0] if 2 * counts[word[0]] > len(alike) else "…", text)
-    text = common if _VALUE.search(common) else text
+    example = finding.example
+    alike = [item for item in finding.occurrences if item.fingerprint == example.fingerprint][:9]
+    text = _PLACE.sub("", _short(example.error, example))
+    if any(item.error != example.error for item in alike):
+        lines = (_PLACE.sub("", _short(item.error, item)) for item in alike)
+        counts = Counter(word for line in lines for word in set(_VALUE.findall(line)))
+        common = _VALUE.sub(lambda word: word[0] if 2 * counts[word[0]] > len(alike) else "…", text)
+        text = common if _VALUE.search(common) else text
     text = re.sub(r"(?<![\w.-])(?:~|[A-Z]:|[\w.-]+)?(?:[/\\][\w.@+-]+){2,}(?=[/\\][\w.])|(?<!\w)_(?!\w)", "…", text)
     return re.sub(r"…(?: ?…)+", "…", re.sub(r"^(?i:pixel|error|fatal): |^npm (?:error|ERR!) ", "", text))

@@ -16,7 +16,7 @@ class Titles(Phrases):
     wrong_folder = Phrase("Commands are run from the wrong folder in {repo}", "Des commandes sont lancées depuis le mauvais dossier dans {repo}")
     git_bash_path = Phrase("Git Bash paths such as /tmp are given to Windows programs, which cannot find them", "Des chemins de Git Bash comme /tmp sont passés à des programmes Windows, qui ne les trouvent pas")
     mangled_script = Phrase("Scripts passed inline to `{tool}` keep failing to parse: {error}", "Les scripts passés en ligne à `{tool}` sont sans cesse illisibles : {error}")
-    always_red = Phrase("The same check fails in session after session: {error}", "La même vérification échoue de session en session : {error}")
+    always_red = Phrase("`{name}` fails in session after session: {error}", "`{name}` échoue de session en session : {error}")
     unnoticed_red = Phrase("A pipe hides a failing check, and the agent goes on as if it had passed", "Un tube masque une vérification en échec, et l'agent continue comme si elle avait réussi")
     conflict = Phrase("Git stops at merge conflicts", "Git s'arrête sur des conflits de fusion")
     outage = Phrase("Calls fail while a service is down", "Des appels échouent pendant la panne d'un service")

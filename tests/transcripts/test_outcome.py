@@ -70,6 +70,8 @@ CAUSES = [
     ("echo \"a", "bash: -c: line 1: unexpected EOF while looking for matching `\"'", "shell_syntax", "echo|unexpected EOF while looking for matching `\"'"),
     ("git push -u origin x && gh pr create --fill", "git@github.com: Permission denied (publickey).\nfatal: Could not read from remote repository.", "auth", "git push|_: Permission denied (publickey)."),
     ("cargo fmt && cargo clippy && cargo test", "error: 'cargo-clippy' is not installed for the toolchain '1.80'.", "error", "cargo clippy|_ is not installed for the toolchain _."),
+    ("go build && go vet && go test | tail", "a.go:3:1: unreachable code", "diagnostic", "go vet|_: unreachable code"),
+    ("./sync.sh", "usage: sync.sh FOLDER", "usage", "sync.sh|usage: _ FOLDER"),
     ("./sync.sh", "", "silent", "sync.sh|no error message"),
 ]  # fmt: skip
 

@@ -21,8 +21,11 @@ _SIGNS = {
 }
 
 
-def failed_stage(stages: tuple[Stage, ...], cause: Cause, output: str) -> int:
-    """Return the index of the stage that the error points at, else of the main one."""
+def failed_stage(stages: tuple[Stage, ...], cause: Cause, output: str, exit_kept: bool = False) -> int:
+    """Return the index of the stage that the error points at, else of the main one.
+
+    With `exit_kept`, the line exited with an error, which a stage that feeds a pipe seldom causes.
+    """
     if len(stages) < 2:
         return len(stages) - 1
     speaker = base_name(cause.subject if cause.family == Family.MISSING_PROGRAM else cause.line.partition(":")[0])
@@ -34,6 +37,7 @@ def failed_stage(stages: tuple[Stage, ...], cause: Cause, output: str) -> int:
         name = commands.name(stage)
         points = 4 * (stage.program == speaker or (stage.program == "cd" and "cd:" in cause.line))
         points += 3 * (cause.family in (Family.TEST, Family.DIAGNOSTIC) and commands.is_check(stage))
+        points += exit_kept and cause.family == Family.DIAGNOSTIC and commands.is_check(stage) and stage.then != "|"
         points += stage.program in pixel.PROGRAMS
         for key in {stage.program, name}:
             points += 2 * any(sign in cause.line for sign in _SIGNS.get(key, ()))

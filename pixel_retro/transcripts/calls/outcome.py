@@ -122,7 +122,7 @@ def _record(call: Call, known: list[Cause], stated: Cause, output: str, sandboxe
     causes = [*known, stated._replace(family=Family.ASIDE)] if second else known or [stated]
     distinct = {cause.line: cause for cause in reversed(causes)}
     call.faults = tuple(
-        _fault(call, cause, failing_stage.failed_stage(call.stages, cause, output))
+        _fault(call, cause, failing_stage.failed_stage(call.stages, cause, output, bool(call.exit_code)))
         for cause in causes
         if distinct[cause.line] is cause
     )
