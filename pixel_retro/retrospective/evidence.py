@@ -15,7 +15,7 @@ from pixel_retro.retrospective.words import Retro
 
 EXCERPTS = 2
 MAX_REFS = 10
-_SAID_CHARS = 160
+_SHOWN_CHARS = 160
 
 
 def spread(finding: Finding, limit: int) -> list[Occurrence]:
@@ -45,8 +45,8 @@ def _excerpt(one: Occurrence, finding: Finding, lang: str) -> Excerpt:
     return {
         "ref": one.ref or f"action:{redact.one_line(one.invocation_id)}",
         "time": iso(one.time),
-        "command": shown(one.command) or None,
+        "command": redact.one_line(shown(one.command), _SHOWN_CHARS) or None,
         "error": None if spoken else titles.error_of(one) or None,
-        "said": redact.one_line(redact.mask(said), _SAID_CHARS) or None if spoken else None,
+        "said": redact.one_line(redact.mask(said), _SHOWN_CHARS) or None if spoken else None,
         "then": then or None,
     }

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from pixel_retro.friction.vocabulary import Signal
 from pixel_retro.report import AnyReport
 from pixel_retro.report.coverage import window_text
-from pixel_retro.report.phrases import Report, count
+from pixel_retro.report.phrases import Phrase, Report, count
 from pixel_retro.retrospective.words import Retro
 
 
@@ -27,7 +28,7 @@ def summary(report: AnyReport) -> str:
     lang, total, findings = report["lang"], report["total"], report["findings"]
     if not findings:
         return empty_outcome(report)
-    amounts = _amounts(total, lang)
+    amounts = _amounts(total, lang, Retro.up_to if total["said"] else Retro.minutes)
     joined = Retro.both(lang, first=amounts[0], second=amounts[1]) if amounts[1:] else "".join(amounts)
     values = {"count": len(findings), "times": _times(lang, total["occurrences"])}
     parts = [
@@ -61,12 +62,12 @@ def empty_outcome(report: AnyReport) -> str:
     return Retro.quiet_ever(lang, narrowed="".join(f" ({part})" for part in _narrowings(report)))
 
 
-def _amounts(cost: AnyReport, lang: str) -> list[str]:
+def _amounts(cost: AnyReport, lang: str, worded: Phrase = Retro.minutes) -> list[str]:
     """Round minutes and tokens, since neither is exact. What the host did not keep is left out."""
     amounts = []
     if minutes := cost["minutes"]:
         whole = count(lang, round(minutes), "minute")
-        amounts.append(Retro.minutes(lang, minutes=whole) if minutes >= 1 else Retro.under_a_minute(lang))
+        amounts.append(worded(lang, minutes=whole) if minutes >= 1 else Retro.under_a_minute(lang))
     if tokens := cost["tokens"]:
         rounded = f"{int(float(f'{tokens:.2g}')):,}"
         amounts.append(Retro.tokens(lang, tokens=rounded.replace(",", " ") if lang == "fr" else rounded))
@@ -91,7 +92,9 @@ def evidence_text(item: AnyReport, lang: str) -> str:
 
 def facts_text(item: AnyReport, lang: str) -> str:
     """Say how often, at what cost, how that compares, and how large the fix is."""
-    facts = [evidence_text(item, lang), *_amounts(item["cost"], lang)]
+    # The person may have been reading or thinking meanwhile, so that time is a ceiling.
+    idle = item["signal"] in (Signal.REPEATED, Signal.THEME)
+    facts = [evidence_text(item, lang), *_amounts(item["cost"], lang, Retro.idle if idle else Retro.minutes)]
     if before := item["previous"]:
         times = _times(lang, before["occurrences"])
         facts.append(Retro.previous(lang, times=times) if before["occurrences"] else Retro.new(lang))
@@ -108,10 +111,17 @@ def excerpt_lines(excerpt: AnyReport, lang: str) -> list[str]:
     return lines + [Retro[key](lang, text=excerpt[key]) for key in ("said", "error", "then") if excerpt[key]]
 
 
-def time_lines(time: AnyReport, lang: str) -> list[str]:
+def _is_worth_a_line(approval: AnyReport) -> bool:
+    return bool(approval["rule"]) or (
+        approval["count"] > 1 and (approval["minutes"] is None or approval["minutes"] >= 1)
+    )
+
+
+def time_lines(time: AnyReport, lang: str, everything: bool = False) -> list[str]:
     """Say what the agent waited for: the person's approval, and slow commands."""
     lines = []
-    for row in time["approvals"]:
+    approvals = [row for row in time["approvals"] if everything or _is_worth_a_line(row)]
+    for row in approvals:
         facts = [_times(lang, row["count"]), *_amounts({"minutes": row["minutes"], "tokens": None}, lang)]
         facts += [Retro.refused(lang, count=row["refused"])] * bool(row["refused"])
         line = Retro.approval(lang, agent=row["agent"], command=row["command"], facts=", ".join(facts))
@@ -131,7 +141,7 @@ def time_lines(time: AnyReport, lang: str) -> list[str]:
                 minutes=minutes or Retro.under_a_minute(lang),
             )
         )
-    if left := sum(time["omitted"].values()):
+    if left := lines and sum(time["omitted"].values()) + len(time["approvals"]) - len(approvals):
         lines.append(Retro.omitted(lang, count=left))
     return lines + ([" ".join(time["notes"])] if time["notes"] else [])
 

@@ -27,7 +27,7 @@ def draw(out: Terminal, report: AnyReport, everything: bool = False) -> None:
         draw_finding(out, number, item, lang, everything)
     _draw_list(out, Retro.experiments_due(lang), [due["line"] for due in report.get("experiments", ())])
     _draw_list(out, Retro.successes(lang), [_line(item, lang) for item in report["successes"]])
-    _draw_list(out, Retro.time(lang), sentences.time_lines(report["time"], lang))
+    _draw_list(out, Retro.time(lang), sentences.time_lines(report["time"], lang, everything))
     draw_also_seen(out, report, everything)
     draw_dropped(out, report, everything)
     draw_coverage(out, report)

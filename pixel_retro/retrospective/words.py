@@ -14,6 +14,8 @@ class Retro(Phrases):
     start_with = Phrase("Start with number 1 (fix: {size}).", "Commencez par le numéro 1 (correctif : {size}).")
     start = Phrase("Start with number 1.", "Commencez par le numéro 1.")
     minutes = Phrase("about {minutes}", "environ {minutes}")
+    up_to = Phrase("up to {minutes}", "jusqu'à {minutes}")
+    idle = Phrase("up to {minutes} of waiting for you to say it", "jusqu'à {minutes} à attendre que vous le disiez")
     under_a_minute = Phrase("under a minute", "moins d'une minute")
     tokens = Phrase("{tokens} tokens", "{tokens} tokens")
     only_topic = Phrase("only what mentions “{topic}”", "seulement ce qui mentionne « {topic} »")
