@@ -50,7 +50,6 @@ class Reason(Word):
     THROWAWAY = "throwaway"
     DECISION = "decision"
     BARE_INTERRUPT = "bare_interrupt"
-    DELIBERATE_WAIT = "deliberate_wait"
     RARELY_SLOW = "rarely_slow"
     FAST_IN_LOG = "fast_in_log"
     TEST_SUITE = "test_suite"

@@ -91,7 +91,6 @@ class Family(Word):
     SEARCH_LOOP = "search_loop"
     CALL_LOOP = "call_loop"
     REWORK = "rework"
-    BLOCKING = "blocking"
     CORRECTION = "correction"
     COMPLAINT = "complaint"
     INTERRUPT = "interrupt"
