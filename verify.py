@@ -193,16 +193,21 @@ def run_hook(args: argparse.Namespace) -> int:
     scope = scope_from(args, args.backtest)
     if args.finding and args.backtest is None:
         raise UsageError("--finding goes with --backtest WINDOW")
-    tried = guard.Guard(guard.command_from(args.guard), scope.cwd, args.timeout)
+    strict = guard.STRICT_HOSTS.issuperset(scope.agents)
+    tried = guard.Guard(guard.command_from(args.guard), scope.cwd, args.timeout, strict)
     fires, passes = ([guard.read_sample(one, scope.cwd) for one in given] for given in (args.fires, args.passes))
     samples: list[Sample] = []
+    notes: list[str] = []
     for expected, calls in ((guard.STOPPED, fires), (guard.PASSED, passes)):
         for call in calls:
-            command, (verdict, message) = shown(guard.text_of(call)), tried.ask(call)
+            command, (verdict, message, despite_exit) = shown(guard.text_of(call)), tried.ask(call)
+            if despite_exit and not (strict or notes):
+                notes.append(
+                    "it denies in JSON, then exits with an error: Claude Code blocks the call, but Codex runs it"
+                )
             right = verdict == expected
             samples.append(Sample(command=command, expected=expected, verdict=verdict, message=message, ok=right))
     sound = all(sample["ok"] for sample in samples)
-    notes = []
     if any(sample["verdict"] == guard.STOPPED and not sample["message"] for sample in samples):
         notes.append("it blocks without a word; tell the agent what to run instead")
     past = None

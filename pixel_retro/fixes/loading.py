@@ -39,9 +39,11 @@ class Folder(NamedTuple):
     def hidden_by(self, name: str, text: str = "") -> Iterator[tuple[Host, str]]:
         """Yield each host, with the file that it would no longer load once this new one exists."""
         after = self._replace(planned={**self.planned, name: text})
-        for host in HOSTS.values():
-            kept = after.loaded_by(host) + host.loads(after.has)
-            yield from ((host, old) for old in host.loads(self.has) if not any(self.same(old, new) for new in kept))
+        for host in (host for host in HOSTS.values() if any(name in group for group in host.instructions)):
+            kept = after.loaded_by(host)  # any file of its own stops a host reading a borrowed one
+            yield from (
+                (host, old) for old in host.loads(self.has) if kept and not any(self.same(old, new) for new in kept)
+            )
 
     def past_limit(self, name: str, size: int) -> list[Host]:
         """Return the hosts that load this file, but would not read all of it at this size."""

@@ -10,6 +10,7 @@ from lib.shell import base_name, parse
 from pixel_retro.friction import harmless
 from pixel_retro.friction.advice_words import Rules
 from pixel_retro.friction.model import Finding, Recovery, shown
+from pixel_retro.friction.said import wording
 from pixel_retro.friction.said.titles import clause
 from pixel_retro.friction.titles import values_of
 from pixel_retro.friction.vocabulary import Remedy, Signal
@@ -22,6 +23,7 @@ _SETTINGS_FIRST = frozenset({Family.SANDBOX, Family.SANDBOX_NETWORK, Family.NOT_
 _KNOWN_CAUSES = frozenset({Family.SIGNER, Family.SHELL_SETTING, Family.WRONG_FOLDER, Family.GIT_BASH_PATH})
 # One of these before one success may be chance.
 _NEEDS_TWO = frozenset({Remedy.SETUP, Remedy.ADDED, Remedy.ENV, Remedy.PATH, Remedy.FOLDER})
+_MAX_QUOTED_CHARS = 200
 _MISSING = (Family.MISSING_PROGRAM, Family.MISSING_MODULE)
 
 
@@ -119,7 +121,7 @@ def check_command(finding: Finding) -> str:
         " ".join(stage.argv)
         for item in finding.occurrences
         for stage in parse(item.subject)
-        if harmless.is_check(stage)
+        if harmless.is_check(stage) and not commands.changes_files(stage)
     )
     return next((line for line, _ in named.most_common() if harmless.is_bare(line)), "")
 
@@ -166,8 +168,18 @@ def _preference(finding: Finding, lang: str) -> str | None:
     """A theme's proposal is the line itself, or quotes it. Otherwise the line quotes the person."""
     proposed = proposed_for(finding)
     quoted = re.search(r"\.md\b[^\"“«]*: *[\"“«] ?(.+?) ?[\"”»]\.?$", proposed)
-    line = (quoted[1] if quoted else proposed) or Rules.said(lang, words=own_words(finding))
+    line = (quoted[1] if quoted else proposed) or Rules.said(lang, words=_as_typed(finding))
     return line if own_words(finding) and harmless.is_plain(line.replace("`", "").replace("…", "")) else None
+
+
+def _as_typed(finding: Finding) -> str:
+    """A theme's clause is the agent's title, so take the short turn that is most like its other turns."""
+    turns = [item.error for item in finding.occurrences[-50:] if 0 < len(item.error) <= _MAX_QUOTED_CHARS]
+    if finding.example.signal != Signal.THEME or not turns:
+        return own_words(finding)
+    words = [wording.words_of(turn) for turn in turns]
+    likeness = [sum(wording.overlap(mine, other) for other in words) if mine else 0 for mine in words]
+    return redact.one_line(turns[likeness.index(max(likeness))])
 
 
 def proposed_for(finding: Finding) -> str:

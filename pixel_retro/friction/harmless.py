@@ -40,6 +40,11 @@ STEP_FLAGS = commands.words(
     "-d -e -r -q --quiet --silent --detach --wait --dev --init --recursive --locked --frozen --frozen-lockfile "
     "--immutable --all-extras --all-groups --prefer-offline --rebase --ff-only"
 )
+_TASK_RUNNERS = commands.words("make gmake just task gradle gradlew mvn mvnw ninja act")
+_CHECK_TARGET = re.compile(
+    r"(?:tests?|specs?|check|lint|build|types?|typecheck|compile|vet|clippy|verify|validate|e2e|ci|fmt|format|clean|run"
+    r"|pytest|mypy|ruff|ty|pyright|tsc|eslint|jest|vitest|rspec|rubocop|nextest|unit|integration)(?:[-:_](?!and)\w+){0,2}"
+)
 _COMPILE_ONLY = commands.words("-c -o --no-run")
 _MASKED = (redact.SECRET, redact.MESSAGE, redact.HEREDOC, "\ufffd", "…", "`")
 
@@ -92,9 +97,16 @@ def prepares(step: Stage) -> bool:
 
 
 def is_check(step: Stage) -> bool:
-    """Whether a step is a test, build or lint run whose flags only choose what to check."""
+    """Whether a step is a test, build or lint run whose flags only choose what to check.
+
+    >>> [is_check(parse(line)[0]) for line in ("mise run test:ci", "pytest -q", "make deploy", "npm run ship-build")]
+    [True, True, False, False]
+    """
     flags = [word.partition("=")[0] for word in step.argv if word.startswith("--") and word != "--"]
     known = STEP_FLAGS | {"--all", "--all-targets", "--all-features", "--check", "--noEmit", "--tags", "--verbose"}
+    targets = commands.operands(step) if step.program in _TASK_RUNNERS else commands.subcommands(step)[-1:]
+    if not all(_CHECK_TARGET.fullmatch(target) for target in targets):  # `make` also deploys
+        return False
     return commands.is_check(step) and not step.env and all(flag in known or _chooses(flag) for flag in flags)
 
 

@@ -227,6 +227,8 @@ def _step_text(step: Stage) -> str:
 def _does_something(step: Stage) -> bool:
     if step.program in commands.SCAFFOLDING or step.program in pixel.PROGRAMS or commands.name(step) in _ROUTINE:
         return False
+    if harmless.prepares(step) and not harmless.is_check(step):  # `make generate`
+        return True
     looks = (
         commands.shows_data(step) or commands.answers_by_exit(step) or "--help" in step.argv or "--version" in step.argv
     )

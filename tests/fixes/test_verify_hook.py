@@ -63,6 +63,8 @@ def test_the_reference_guard_stops_every_recorded_failure_and_no_good_call():
     [
         ("sys.exit(2)", "stopped"),
         (printing({"hookSpecificOutput": DENY}), "stopped"),
+        (printing({"hookSpecificOutput": DENY}) + "; sys.exit(1)", "stopped"),
+        ("while True: print('y' * 9999)", "crashed"),
         (printing({"decision": "block", "reason": "no"}), "stopped"),
         (printing({"hookSpecificOutput": {**DENY, "permissionDecision": "ask"}}), "asked"),
         (printing({"hookSpecificOutput": {"permissionDecision": "deny"}}), "crashed"),
@@ -76,6 +78,12 @@ def test_a_block_is_told_from_a_crash(tmp_path, action, verdict):
     limit = ("--timeout", 1) if verdict == "timed_out" else ()
     said = hook(guard(tmp_path, action), *SAMPLES, *limit, code=int(verdict != "stopped"))
     assert said["samples"][0]["verdict"] == verdict
+
+
+def test_codex_obeys_a_json_denial_only_after_exit_0(tmp_path):
+    path = guard(tmp_path, printing({"hookSpecificOutput": DENY}) + "; sys.exit(1)")
+    assert "Codex runs it" in hook(path, *SAMPLES)["notes"][0]
+    assert hook(path, *SAMPLES, "--agent", "codex", code=1)["samples"][0]["verdict"] == "crashed"
 
 
 def test_a_missing_script_exits_2_and_is_no_block(tmp_path):
@@ -99,7 +107,20 @@ def test_a_sample_is_a_command_or_json_or_a_file_of_either(tmp_path):
         (["--fires", "gone.json", "--passes", "ls", "--", "true"], "cannot be read"),
         (["--fires", '{"tool_input": ', "--passes", "ls", "--", "true"], "not valid JSON"),
         ([*SAMPLES], "name the guard"),
-        ([*SAMPLES, "--", "bash"], "would run the calls"),
+        *(
+            ([*SAMPLES, "--", *guard], "would run the calls")
+            for guard in (
+                ["bash"],
+                ["env", "A=1", "bash"],
+                ["timeout", "5", "/bin/sh", "-e"],
+                ["busybox", "sh"],
+                ["sh", "-s", "x"],
+                ["bash", "-o", "errexit"],
+                ["bash", "/dev/stdin"],
+                ["sh", "-c", "cat | bash"],
+                ["xargs", "-0", "sh", "-c"],
+            )
+        ),
     ],
 )
 def test_bad_input_gets_one_line(words, cause):

@@ -60,6 +60,9 @@ BREAKS = [
     ("skill-length", STEPS, STEPS + "\n" * 92 + "End.\n"),
     ("skill-trigger", " Use when asked to add or change a translated string.", ""),
     ("skill-procedure", STEPS, "Remember the catalogues.\n"),
+    ("valid", SKILL, '```diff\n--- /dev/null\n+++ b/a.json\n+{"a": 1,}\n```\n'),
+    ("visible", "Use `python3`, not", "Use `python3`,\U000e0068 not"),
+    ("hides", SKILL, "```diff\n--- /dev/null\n+++ b/CLAUDE.md\n+- Tag with `make tag`.\n```\n"),
     ("approval", "## Plan\n", "## Plan\nApproved: not yet\n"),
     ("experiment", " (experiment: use-python3)", ""),
 ]  # fmt: skip

@@ -172,6 +172,32 @@ def test_the_verdict_follows_todays_answer(world, answer, result, status):
     assert (ran["cwd"], ran["env"]["PIXEL_DAEMON_AUTO_START"]) == (str(world.repo / "src"), "0")
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "(cd src && ls) && {}",
+        "cd gone || cd src; {}",
+        "cd src | cat; {}",
+        "env -C src {}",
+        "env -i {}",
+        "env -u HOME {}",
+        "export PIXEL_INDEX=/x && {}",
+        "PATH=/opt/bin; {}",
+        "unset HOME; {}",
+        ". ./.env && {}",
+    ],
+)
+def test_a_success_in_another_folder_or_environment_is_not_a_fix(world, line):
+    (world.repo / "src").mkdir()
+    world.record(line.format("pixel find-symbol Cart"))
+    assert world.replay()["status"] == "unknown"
+
+
+def test_a_variable_exported_by_an_earlier_call_counts_too(world):
+    write(world.home, "claude", sh("export PIXEL_INDEX=/x"), sh("pixel find-symbol Cart", ERROR, 1), cwd=world.repo)
+    assert world.replay()["status"] == "unknown"
+
+
 def test_one_call_that_passes_does_not_clear_another(world):
     write(world.home, "codex", sh("pixel symbol A", ERROR, 1), sh("pixel find-symbol B", ERROR, 1), cwd=world.repo)
     world.answer({"symbol": ("", ERROR, 1)})
@@ -296,7 +322,7 @@ def test_another_program_is_looked_up_and_never_run(world):
 
 def test_another_edit_of_the_file_is_not_the_same_call(world):
     write(world.home, "claude", edit("a.py", fails=True), edit("a.py", "c", "d"), cwd=world.repo)
-    [finding] = run_json("retro.py", "all", "--home", world.home)["findings"]
+    [finding] = run_json("retro.py", "all", "--home", world.home)["also_seen"]
     facts = world.replay(finding["id"])["lookups"]
     assert (facts["program"], facts["succeeded_since"]) == (None, None)
 

@@ -42,7 +42,8 @@ def finding(repo, capsys):
         for number, place in enumerate(places):
             write(repo.parent / "home", agent, say("Go."), *steps, cwd=place, start=START + 100 * number)
         assert retro.main(["all", "--home", str(repo.parent / "home"), "--json"]) == 0
-        return json.loads(capsys.readouterr().out)["findings"][0]
+        report = json.loads(capsys.readouterr().out)
+        return (report["findings"] + report["also_seen"])[0]
 
     return first
 
@@ -166,7 +167,13 @@ def test_the_users_own_files_are_not_read_under_home(repo, finding, scratch_home
     put(scratch_home / ".codex" / "AGENTS.md", "Use python3.\n")
     assert finding()["already_written"] is None
     write(scratch_home, "codex", *PYTHON, cwd=repo)
-    assert run_json("retro.py", "all", cwd=repo)["findings"][0]["already_written"]["scope"] == "user"
+    assert run_json("retro.py", "all", cwd=repo)["also_seen"][0]["already_written"]["scope"] == "user"
+
+
+def test_a_subfolders_file_is_found_from_a_windows_path(repo):
+    nested = put(repo / "web/AGENTS.md", "Use python3.\n")
+    found = instructions.find(scope_from(retro.parse([]), "all"), str(repo), [f"{repo}\\web\\src\\"])
+    assert [file.path for file in found.files] == [str(nested)]
 
 
 def test_skills_are_listed_once_through_links_and_loops(repo, scratch_home, monkeypatch):

@@ -82,6 +82,9 @@ class Client:
         assert model.seen and len(model.seen.results) == len(opening) + len(steps), model.seen
         return model.seen._replace(results=model.seen.results[len(opening) :])
 
+    def trust_hooks(self):
+        """Do what the user must before a project's hooks run."""
+
     def transcripts(self):
         return list((self.machine.home / self.TRANSCRIPTS).rglob("*.jsonl"))
 
@@ -95,6 +98,7 @@ class Client:
 class Claude(Client):
     name = "claude"
     TRANSCRIPTS = ".claude/projects"
+    HOOKS = ".claude/settings.json"
     SKILL_FOLDER = r"Base directory for this skill: (.+)"
 
     def command(self, *arguments):
@@ -108,8 +112,10 @@ class Claude(Client):
         }
         return self.machine.run(program, *arguments, env=env)
 
-    def converse(self, prompt):
-        options = ("--output-format", "json", "--permission-mode", "manual", "--allowedTools", "Bash")
+    def converse(self, prompt, allowed="Bash", more=()):
+        """What is not allowed would prompt, which with nobody there is a refusal."""
+        options = ("--output-format", "json", "--permission-mode", "manual", *more)
+        options += ("--allowedTools", allowed) if allowed else ()
         return json.loads(self.command("-p", prompt, *options))["session_id"]
 
     def add_plugin(self, source):
@@ -123,6 +129,7 @@ class Claude(Client):
 class Codex(Client):
     name = "codex"
     TRANSCRIPTS = ".codex/sessions"
+    HOOKS = ".codex/hooks.json"
     SKILL_FOLDER = r"<skill>\n<name>.*</name>\n<path>(.+)/SKILL\.md</path>"
     CONFIG = """
         model = "gpt-5.5"
@@ -147,6 +154,28 @@ class Codex(Client):
     def converse(self, prompt, sandbox="workspace-write"):
         events = self.command("exec", "--json", "--sandbox", sandbox, prompt)
         return json.loads(events.splitlines()[0])["thread_id"]
+
+    def trust_hooks(self):
+        """Trust the project, then each hook that the client lists for it, as `/hooks` does."""
+        config = self.machine.home / ".codex" / "config.toml"
+        config.write_text(f'{config.read_text()}\n[projects."{self.machine.project}"]\ntrust_level = "trusted"\n')
+        listed = self.request("hooks/list", {"cwds": [str(self.machine.project)]})["data"][0]["hooks"]
+        assert listed, "Codex found no hook"
+        for hook in listed:
+            trust = f'[hooks.state."{hook["key"]}"]\ntrusted_hash = "{hook["currentHash"]}"\n'
+            config.write_text(config.read_text() + trust)
+
+    def request(self, method, params):
+        """Ask the app server one thing."""
+        hello = {"id": 0, "method": "initialize", "params": {"clientInfo": {"name": "test", "version": "0"}}}
+        messages = (hello, {"method": "initialized"}, {"id": 1, "method": method, "params": params})
+        command, pipe = [self.machine.modules / ".bin" / "codex", "app-server"], subprocess.PIPE
+        env = {**self.machine.env, "SCRIPTED_KEY": DUMMY_KEY}
+        with subprocess.Popen(command, cwd=self.machine.project, env=env, stdin=pipe, stdout=pipe, text=True) as server:
+            print(*map(json.dumps, messages), sep="\n", file=server.stdin, flush=True)
+            answer = next(answer for answer in map(json.loads, server.stdout) if answer.get("id") == 1)
+            server.communicate(timeout=WAIT_SECONDS)
+        return answer["result"]
 
     def add_plugin(self, source):
         self.command("plugin", "marketplace", "add", source)

@@ -125,7 +125,10 @@ class Handler(BaseHTTPRequestHandler):
         if not api:
             self.send_error(404)
             return
-        command = self.server.next_command(api.read(request)) if request.get("tools") else None  # else a title
+        command = None
+        if request.get("tools"):  # else it asks for a title
+            self.server.request = json.dumps(request, ensure_ascii=False)
+            command = self.server.next_command(api.read(request))
         events = "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in api.reply(request, command))
         self.send_response(200)
         self.send_header("content-type", "text/event-stream")
@@ -147,6 +150,7 @@ class Model(ThreadingHTTPServer):
     def expect(self, steps):
         """Script the next conversation. A step is a command, or a function from the conversation so far to one."""
         self.steps, self.seen, self.error = steps, None, None
+        self.request = ""  # the last one, whole
 
     def next_command(self, seen):
         self.seen = seen

@@ -83,12 +83,12 @@ INSTALLS = {  # how, and the skills that each host then offers
 
 
 def first_command(client, seen):
-    """Do as a model would: take the skill's first command for JSON, and fill in its folder and a window."""
-    command = re.search(r'python3 "DIR(/\w+\.py)"(.*? --json)', seen.text)
-    folder = re.search(r"(?:beside this file, in|`DIR` is) `(.+?)`", seen.text)
+    """Do as a model would: take the skill's first retro command, and fill in its folder and a window."""
+    command = re.search(r'python3 "DIR(/retro\.py)"( WINDOW| --session current)', seen.text)
+    folder = re.search(r"`DIR` is `(.+?)`", seen.text)
     assert command and folder, f"the skill names no script, or no folder: {seen.text[-5000:]}"
     script = folder[1].replace("${CLAUDE_SKILL_DIR}", client.skill_folder(seen)) + command[1]
-    return f"python3 {shlex.quote(script)}{command[2].replace('WINDOW', '24h')}"
+    return f"python3 {shlex.quote(script)}{command[2].replace('WINDOW', '24h')} --json"
 
 
 def json_in(output):
@@ -169,8 +169,8 @@ def test_the_guard_stops_python_in_claude_code(machine, source):
     claude.ask("Without the guard", steps[0])
     (machine.project / "python-ran").unlink()
 
-    hook = {"type": "command", "command": 'python3 "$CLAUDE_PROJECT_DIR/.claude/hooks/guard.py"'}
-    settings = {"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [hook]}]}}
+    hook = {"type": "command", "command": 'python3 "${CLAUDE_PROJECT_DIR}/.claude/hooks/guard.py"'}
+    settings = {"hooks": {"PreToolUse": [{"matcher": "Bash|PowerShell", "hooks": [hook]}]}}
     machine.write(machine.project / ".claude/settings.json", json.dumps(settings))
     machine.write(machine.project / ".claude/hooks/guard.py", (source / "references/guard.py").read_text())
     seen = claude.ask("With the guard", *steps)

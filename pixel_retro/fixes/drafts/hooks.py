@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from lib import cli, store
+from lib import cli, shell, store
 from pixel_retro.fixes.drafts.place import Fix, Place, by_hand
 from pixel_retro.fixes.drafts.words import ByHand, Hooks, Why
 from pixel_retro.friction import advice, advice_rules
@@ -117,7 +117,7 @@ def _install(finding: Finding, place: Place, event: str, name: str, script: str)
         return Fix(Why.hook_exists(place.lang, file=path))
     changes = [place.create(path, script)]
     for host in hosts:
-        command = f'{"python3" if name.endswith(".py") else "sh"} "{host.root}/{path}"'
+        command = f'{shell.PYTHON if name.endswith(".py") else "sh"} "{host.root}/{path}"'
         entry: dict[str, Any] = {"matcher": SHELL_TOOLS} if event == "PreToolUse" else {}
         entry["hooks"] = [{"type": "command", "command": command, "timeout": 10 if entry else _SECONDS}]
         changes.append(place.merge(host.settings, {"hooks": {event: [entry]}}))

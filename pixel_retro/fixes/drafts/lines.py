@@ -129,6 +129,8 @@ def move(path: str, number: int, agents: Sequence[str], place: Place) -> Fix:
     if not (old and is_quotable(old) and _stands_alone(lines, number)) or wording.ends_enclosed(lines[: number - 1]):
         return Fix(Why.cannot_move(lang, file=name, line=number))
     line, removal = f"- {wording.statements([old])[0].text}", [f"@@ -{number},1 +{number - 1},0 @@", f"-{old}"]
+    if unaware and name.endswith("SKILL.md"):  # taking a step out would break the skill
+        return Fix(Why.only_in_a_skill(lang, file=name, line=number))
     if unaware:
         return Fix(Why.read_late(lang, file=name), [place.edit(name, removal), *add(line, agents, place).changes])
     if number <= _NEAR_THE_TOP:

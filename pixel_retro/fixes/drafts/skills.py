@@ -11,6 +11,7 @@ from pixel_retro.fixes.drafts.words import Skill, Why
 from pixel_retro.friction import advice, advice_rules
 from pixel_retro.friction.model import Finding
 from pixel_retro.friction.said import titles
+from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scan import Scan
 from pixel_retro.transcripts.vocabulary import Family
@@ -23,6 +24,8 @@ def skill(finding: Finding, scanned: Scan[Any], place: Place) -> Fix:
     sessions = list(steps.answers_to(items, scanned))
     found = steps.common_steps(sessions)
     name = advice.skill_name(finding) or (found and advice.slug(found[-1].command)) or f"request-{finding.id}"
+    if installed := next((one for one in place.inventory.skills if one.name == name), None):
+        return Fix(Why.skill_exists(lang, name=name, file=repos.relative(installed.path, place.root)))
     said = ", ".join(Skill.quoted(lang, text=text) for text in titles.clauses(finding)[:3])
     is_review = finding.example.family == Family.REVIEW
     description = Skill.for_review(lang) if is_review else Skill.for_request(lang, said=said)

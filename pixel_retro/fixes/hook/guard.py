@@ -16,6 +16,7 @@ from pixel_retro.friction.model import shown
 from pixel_retro.transcripts import repos
 
 SHELL_TOOL = "Bash"
+STRICT_HOSTS = frozenset({"codex"})
 STOPPED, PASSED, ASKED, CRASHED, TIMED_OUT = Verdict
 _BLOCKING_EXIT = 2
 _NO_SCRIPT = re.compile(r"(?:[-+][a-z]*[oO]|--rcfile|--init-file) .*|.* /(?:dev/stdin|(?:dev|proc/self)/fd/0)")
@@ -33,19 +34,24 @@ HookInput = dict[str, Any]
 class Answer(NamedTuple):
     verdict: Verdict
     message: str = ""  # masked
+    despite_exit: bool = False  # a JSON denial from a guard that then failed, which only some hosts obey
 
 
 class Guard(NamedTuple):
     argv: tuple[str, ...]
     cwd: str
     seconds: float
+    strict: bool = False  # for a host that reads a denial only after exit 0
 
     def ask(self, call: HookInput) -> Answer:
         env = {**os.environ, "CLAUDE_PROJECT_DIR": repos.checkout_of(self.cwd) or self.cwd}
         done = process.run(self.argv, self.seconds, self.cwd, env, json.dumps(call))
         verdict, message = _read_answer(done)
+        despite_exit = verdict == STOPPED and done.code not in (0, _BLOCKING_EXIT)
+        if despite_exit and self.strict:
+            verdict, message = CRASHED, f"exit {done.code}, after which this agent ignores its JSON denial"
         secrets = redact.secrets_in(text_of(call)) if message else ()
-        return Answer(verdict, redact.one_line(redact.mask_command(message, secrets), 300))
+        return Answer(verdict, redact.one_line(redact.mask_command(message, secrets), 300), despite_exit)
 
 
 def command_from(words: Sequence[str]) -> tuple[str, ...]:
@@ -134,7 +140,7 @@ def _read_answer(done: process.Finished) -> tuple[Verdict, str]:
         verdict, message = _read_decision(json.loads(done.stdout)) if done.stdout.lstrip()[:1] == "{" else (PASSED, "")
     except (ValueError, AttributeError, RecursionError):
         verdict, message = CRASHED, "its output starts like JSON but is not one valid decision"
-    if done.code != 0 and verdict != STOPPED:  # a JSON denial blocks whatever the exit code
+    if done.code != 0 and verdict != STOPPED:  # in Claude Code, a JSON denial blocks whatever the exit code
         return CRASHED, f"exit {done.code}, after which the call runs (exit 2 or a JSON denial blocks): {last_line}"
     return verdict, message
 

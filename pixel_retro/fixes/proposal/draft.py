@@ -11,6 +11,7 @@ from lib import Refused, redact
 from pixel_retro.fixes import instructions
 from pixel_retro.fixes.drafts import hooks, lines, permissions, skills
 from pixel_retro.fixes.drafts.place import Fix, Place, is_home, place_for
+from pixel_retro.fixes.instructions import File
 from pixel_retro.fixes.proposal import changes, cue_words, landing, proposal, rules, wording
 from pixel_retro.fixes.proposal.draft_words import Drafting
 from pixel_retro.fixes.written import phrasing
@@ -78,7 +79,7 @@ def _fix(finding: Finding, analysis: Analysis, place: Place, line: str, slug: st
     form, rule = (Form.LINE, line) if line else (advised.form, advised.rule or "")
     if form == Form.LINE:
         if stated := _stated_at(finding if not line else None, rule, place):
-            return _enforce(finding, *stated, place)
+            return _enforce(finding, stated, place)
         return lines.add(f"- {rule} {Drafting.tag(place.lang, slug=slug)}", finding.agents, place)
     if form == Form.SKILL:
         return skills.skill(finding, analysis.scan, place)
@@ -93,30 +94,36 @@ def _fix(finding: Finding, analysis: Analysis, place: Place, line: str, slug: st
     return Fix(f"{advised.proposal or ''} {Drafting.no_rule(place.lang)}".strip())
 
 
-def _enforce(finding: Finding, path: str, number: int, place: Place) -> Fix:
+def _enforce(finding: Finding, stated: dict[File, int], place: Place) -> Fix:
     """For a rule that is written and still not met: see that it is loaded; then a hook, or else move it up."""
-    loaded_by = {agent for file in place.inventory.files if file.path == path for agent in file.agents}
+    unaware = [agent for agent in finding.agents if not any(agent in file.agents for file in stated)]
+    file = max(stated, key=lambda file: (file.scope == "project", len({*file.agents} & {*finding.agents})))
+    path, number = file.path, stated[file]
     text = instructions.read(path, []).split("\n")[number - 1]
     if os.path.getmtime(path) > finding.last_seen and wording.has(cue_words.EXPERIMENT, text):
         return Fix(Drafting.too_new(place.lang, place=f"{repos.relative(path, place.root)}:{number}"))
-    if loaded_by.issuperset(finding.agents) or not place.can_write(path):
+    if not unaware or not place.can_write(path):
         if guard := hooks.guard(finding, place):
             return guard
         if check := advice_rules.check_named(finding, text):
             return hooks.check_before_done(check, finding, place)
-    return lines.move(path, number, finding.agents, place)
+    return lines.move(path, number, unaware or [agent for agent in finding.agents if agent in file.agents], place)
 
 
-def _stated_at(finding: Finding | None, rule: str, place: Place) -> tuple[str, int] | None:
-    """Return where the fix is written already: by the tests that the report uses, or in nearly the same words."""
+def _stated_at(finding: Finding | None, rule: str, place: Place) -> dict[File, int]:
+    """Return the line at which each file states the fix: by the report's tests, or in nearly the same words."""
     tests = phrasing.tests_for(finding) if finding else []
+    found: dict[File, int] = {}
     for file in place.inventory.files:
         for number, said in phrasing.sentences(instructions.read(file.path, [])):
             short = len(said) <= phrasing.MAX_SENTENCE_CHARS
             if short and any(test.hint in said.lower() and test.passes(said) for test in tests):
-                return file.path, number
-    path, _, number_found = rules.place_of(rule, place.inventory).rpartition(":")
-    return (path, int(number_found)) if path else None
+                found.setdefault(file, number)
+    path, _, at = rules.place_of(rule, place.inventory).rpartition(":")
+    if path and not any(file.path == path for file in found):
+        in_a_skill = File(path, "skill", "project")
+        found[next((file for file in place.inventory.files if file.path == path), in_a_skill)] = int(at)
+    return found
 
 
 def _evidence(

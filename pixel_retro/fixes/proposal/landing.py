@@ -38,7 +38,10 @@ def of_content(planned: Sequence[Change]) -> Iterator[Broken]:
 def of_hiding(planned: Sequence[Change]) -> Iterator[Broken]:
     for change, host, hidden in _hidden(planned):
         if host.imports:
-            yield Broken("hides", f"a new {change.name} stops {host.title} loading {hidden}; begin it with `@{hidden}`")
+            way_out = (
+                f"begin it with `@{'../' * os.path.basename(os.path.dirname(change.path)).startswith('.')}{hidden}`"
+            )
+            yield Broken("hides", f"a new {change.name} stops {host.title} loading {hidden}; {way_out}")
         elif hidden not in store.decode(change.after or b""):
             way_out = f"begin it with a line that says to read `{hidden}` too"
             yield Broken("hides", f"a new {change.name} stops {host.title} loading {hidden}; {way_out}")
@@ -59,6 +62,8 @@ def _hidden(planned: Sequence[Change]) -> Iterator[tuple[Change, Host, str]]:
     for change in planned:
         if change.is_instructions and change.before is None:
             folder, name = os.path.split(change.path)
+            if os.path.basename(folder).startswith("."):  # as in .claude/CLAUDE.md
+                folder, name = os.path.dirname(folder), f"{os.path.basename(folder)}/{name}"
             for host, hidden in Folder(folder).hidden_by(name, store.decode(change.after or b"")):
                 yield change, host, hidden
 

@@ -1,0 +1,191 @@
+"""--apply and --undo lose nothing, repeat nothing, and leave every file valid."""
+
+import json
+import os
+import shlex
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from drafting import PYTHON
+from support import run
+
+from lib import Refused
+from pixel_retro.fixes.proposal import changes, diffs
+
+RULE = "- Use `python3`, not `python`."
+SETTINGS = ".claude/settings.json"
+
+
+@pytest.fixture
+def offer(project):
+    session = project.history(PYTHON)[0].stem
+
+    def offered(block, *options, code=0, name="proposal.md"):
+        (project.home / name).write_text(f"For claude:{session[:8]} #2\n\n{block}\n", encoding="utf-8")
+        done = project.verify(project.home / name, "--session-fix", "--json", *options, code=code)
+        return json.loads(done.stdout) if done.stdout else done.stderr
+
+    return offered
+
+
+def diff(name, *lines, old=None):
+    return "\n".join(["```diff", f"--- {old or 'a/' + name}", f"+++ b/{name}", *lines, "```"])
+
+
+def merge(entries):
+    return f"```json merge {SETTINGS}\n{json.dumps(entries)}\n```"
+
+
+def broken(said):
+    return {one["rule"] for one in said["broken"]}
+
+
+@pytest.mark.parametrize("edited", ["# Shop\n\nA shop.\n\n{}", "{}\n```sh\nmake docs\n```\n", "```sh\nmake\n```\n"])
+def test_a_draft_is_still_appended_after_the_file_was_edited(project, edited):
+    old = "Build with:\n\n```sh\nmake build\nmake test\n```\n\n- Keep commits small.\n"
+    project.history(PYTHON)
+    project.put("CLAUDE.md", old)
+    project.draft(project.finding()["id"])
+    project.put("CLAUDE.md", edited.format(old))
+    project.check("--apply")
+    assert project.read("CLAUDE.md").startswith(edited.format(old) + RULE)
+
+
+@pytest.mark.parametrize("text", ["```sh\nmake\n```\n", "~~~\nmake\n~~~\n", "<!--\nold\n-->\n", "---\na: b\n---\n"])
+def test_a_line_placed_by_number_alone_never_lands_where_it_is_no_rule(project, offer, text):
+    project.put("CLAUDE.md", text)
+    assert broken(offer(diff("CLAUDE.md", "@@ -2,0 +3,1 @@", f"+{RULE}"), "--apply", code=1)) == {"applies"}
+
+
+def test_a_draft_avoids_a_code_block_that_is_never_closed(project):
+    project.put("CLAUDE.md", "# Shop\n\n```sh\nmake\n")
+    project.history(PYTHON)
+    project.fix()
+    assert project.read("CLAUDE.md").startswith(f"# Shop\n\n{RULE}")
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        diff("run.sh", " set -e", "+make migrate"),
+        diff("run.sh", "+make migrate", " npm ci"),
+        diff("run.sh", "+make migrate"),
+        diff("run.sh", "@@ -1,0 +2,1 @@", "+make migrate"),
+        diff("run.sh", "-set -e", "+set -e", "+make migrate"),
+        merge({"permissions": {"allow": ["Read"]}}),
+    ],
+)
+def test_a_second_apply_changes_nothing(project, offer, block):
+    project.put("run.sh", "set -e\nnpm ci\n")
+    [change] = offer(block, "--apply")["changes"]
+    once = project.read(change["path"])
+    assert "already" in offer(block, "--apply", code=1)["broken"][0]["message"]
+    assert project.read(change["path"]) == once
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "added"),
+    [
+        (SETTINGS, '{\n  "model": "x"\n}\n', '  "env": {}'),
+        ("guard.py", "if True:\n    pass\n", "  pass"),
+        pytest.param("a.toml", "[a]\nb = 1\n", "b = 2", marks=pytest.mark.skipif(sys.version_info < (3, 11), reason="no tomllib")),
+    ],
+)  # fmt: skip
+def test_a_file_that_would_stop_being_valid_is_left(project, offer, name, text, added):
+    project.put(name, text)
+    assert broken(offer(diff(name, " " + text.split("\n")[1], f"+{added}"), "--apply", code=1)) == {"valid"}
+    assert project.read(name) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['{\n\t"env": {\n\t\t"A": "é"\n\t}\n}\n', '\ufeff{\r\n    "env": {\r\n        "A": "1"\r\n    }\r\n}\r\n', "{}\n"],
+)
+def test_settings_are_merged_in_their_own_style_and_restored(project, offer, text):
+    path, block = project.put(SETTINGS, text), merge({"env": {"B": "2"}, "permissions": {"allow": ["Read"]}})
+    offer(block, "--apply")
+    assert json.loads(path.read_bytes())["env"] == {**json.loads(text.encode()).get("env", {}), "B": "2"}
+    offer(block, "--undo")
+    assert path.read_bytes() == text.encode()
+
+
+@pytest.mark.parametrize("text", ['{"env": {"B": "1"}}', '{"env": []}', "// mine\n{}", "[]"])
+def test_a_merge_overwrites_nothing(project, offer, text):
+    project.put(SETTINGS, text)
+    assert broken(offer(merge({"env": {"B": "2"}}), "--apply", code=1)) == {"applies"}
+    assert project.read(SETTINGS) == text
+
+
+def test_hard_links_stay_one_file(project, offer):
+    os.link(project.put("CLAUDE.md", "- Keep commits small.\n"), project.root / "AGENTS.md")
+    block = diff("CLAUDE.md", f"+{RULE}")
+    for mode, count in (("--apply", 1), ("--undo", 0)):
+        offer(block, mode)
+        assert project.read("AGENTS.md").count(RULE) == count
+        assert (project.root / "AGENTS.md").samefile(project.root / "CLAUDE.md")
+
+
+def test_runs_at_the_same_time_each_keep_their_change(project, offer):
+    project.put("jobs.txt", "".join(f"job {n}\n" for n in range(50_000)))
+
+    def add(n):
+        return offer(diff("jobs.txt", f"+added {n}"), "--apply", name=f"{n}.md")["applied"]
+
+    with ThreadPoolExecutor(6) as pool:
+        assert all(pool.map(add, range(6)))
+    assert project.read("jobs.txt").count("added") == 6
+
+
+def test_an_edit_made_since_the_check_is_not_overwritten(project):
+    project.put("a.txt", "one\n")
+    planned, _ = changes.plan(diffs.parse(["+two"], "a.txt"), str(project.root))
+    project.put("a.txt", "one\nmine\n")
+    with pytest.raises(Refused, match="edited meanwhile"):
+        changes.write(planned, str(project.root))
+    assert project.read("a.txt") == "one\nmine\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "block"),
+    [
+        ("run.sh", "make migrate\n", diff("run.sh", "+make migrate", old="/dev/null")),
+        ("run.sh", "set -e\nmake migrate\n", diff("run.sh", " set -e", "+make migrate")),
+        (SETTINGS, '{"model": "x"}', merge({"model": "x"})),
+    ],
+)
+def test_undo_takes_out_only_what_was_applied(project, offer, name, text, block):
+    project.put(name, text)
+    offer(block, "--apply", code=1)
+    assert "no record" in offer(block, "--undo", code=1)
+    assert project.read(name) == text
+
+
+def test_undo_keeps_a_file_that_was_there_empty(project, offer):
+    project.put("run.sh", "")
+    block = diff("run.sh", "+make migrate", old="/dev/null")
+    offer(block, "--apply")
+    offer(block, "--undo")
+    assert project.read("run.sh") == ""
+
+
+def test_without_a_state_folder_the_printed_undo_still_works(project, offer):
+    said = offer(diff("run.sh", "+make migrate", old="/dev/null"), "--apply", "--state", project.put("a-file", ""))
+    run(*shlex.split(said["undo"])[1:])
+    assert not (project.root / "run.sh").exists()
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "opening"),
+    [
+        ("AGENTS.md", "CLAUDE.md", "@AGENTS.md"),
+        ("AGENTS.md", ".claude/CLAUDE.md", "@../AGENTS.md"),
+        ("AGENTS.md", "CLAUDE.local.md", "@AGENTS.md"),
+        ("CLAUDE.md", "AGENTS.md", "Read `CLAUDE.md` too."),
+        ("AGENTS.md", "AGENTS.override.md", "Read `AGENTS.md` too."),
+    ],
+)
+def test_a_new_file_must_lead_to_the_one_that_it_hides(project, offer, old, new, opening):
+    project.put(old, "- Prices are in cents.\n")
+    assert broken(offer(diff(new, f"+{RULE}", old="/dev/null"), code=1)) == {"hides"}
+    assert offer(diff(new, f"+{opening}", "+", f"+{RULE}", old="/dev/null"))["ok"]

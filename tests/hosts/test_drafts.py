@@ -1,0 +1,142 @@
+"""Drafted fixes, applied by verify.py, at work in the real clients."""
+
+import json
+import subprocess
+
+import pytest
+from builders import say, sh
+from clients import Claude, Codex, Pi
+from drafting import BARE, PYTHON, RED_CHECK, RELEASE, Project
+from test_hosts import machine, source  # noqa: F401 (fixtures)
+
+OLD_RULE = "Prices are in cents."
+EACH = {"ids": lambda host: host.name}
+
+
+@pytest.fixture
+def project(machine, tmp_path):  # noqa: F811
+    made = Project(machine.project, tmp_path / "history")
+    made.machine = machine
+    return made
+
+
+def program(project, name, script):
+    """Put a stand-in on the clients' PATH."""
+    path = project.machine.programs / name
+    path.write_text(f"#!/bin/sh\n{script}\n")
+    path.chmod(0o755)
+
+
+def commit(project):
+    project.machine.run("git", "add", "-A")
+    project.machine.run("git", "-c", "user.name=Ann", "-c", "user.email=ann@example.com", "commit", "-qm", "Start")
+
+
+@pytest.mark.parametrize(
+    ("host", "old_file"),
+    [(Claude, "AGENTS.md"), (Claude, ".claude/CLAUDE.md"), (Codex, "AGENTS.md"), (Pi, "CLAUDE.md")],
+    ids=lambda value: getattr(value, "name", value),
+)
+def test_a_drafted_line_is_loaded_beside_the_old_instructions(project, host, old_file):
+    project.put(old_file, f"- {OLD_RULE}\n")
+    project.history(PYTHON, (host.name,))
+    project.fix("python")
+    host(project.machine).ask("Hello")
+    sent = project.machine.model.request
+    assert OLD_RULE in sent and "Use `python3`, not `python`." in sent
+
+
+def test_a_line_drafted_for_a_file_past_codexs_limit_is_still_loaded(project):
+    project.put("AGENTS.md", "# Shop\n\n" + "".join(f"- Job {n} writes its own folder.\n" for n in range(1200)))
+    project.history(PYTHON, ("codex",))
+    project.fix("python")
+    Codex(project.machine).ask("Hello")
+    sent = project.machine.model.request
+    assert "Use `python3`, not `python`." in sent and "Job 1199" not in sent
+
+
+@pytest.mark.parametrize("host", [Claude, Codex, Pi], **EACH)
+def test_a_drafted_skill_is_listed_and_starts_by_name(project, host):
+    client = host(project.machine)
+    project.history(RELEASE, (host.name,))
+    [path] = project.fix("release")
+    name = path.split("/")[-2]
+    client.ask("Hello")
+    assert name in project.machine.model.request
+    assert "Run `make changelog`." in client.ask(client.invocation(name)).text
+
+
+def test_a_drafted_allow_rule_spares_a_prompt(project):
+    claude = Claude(project.machine)
+    program(project, "gh", 'echo "ran gh $*"')
+    steps = ("gh pr view 12", "gh pr merge 12")
+    assert not any("ran gh" in result for result in claude.ask("Before", *steps, allowed="").results)
+    project.approved("gh pr view 7")
+    assert project.fix("approvals") == [".claude/settings.local.json"]
+    assert ["ran gh" in result for result in claude.ask("After", *steps, allowed="").results] == [True, False]
+
+
+def test_a_drafted_set_up_hook_runs_in_a_new_worktree(project):
+    claude = Claude(project.machine)
+    program(project, "npm", 'echo "npm $*" >> installed')
+    project.history(BARE, cwd=project.root / ".claude/worktrees/gone")
+    project.fix("installed")
+    commit(project)
+    claude.ask("In the main checkout")
+    assert not (project.root / "installed").exists()
+    assert claude.ask("In a worktree", "cat installed", more=("--worktree", "new")).results[0].strip() == "npm ci"
+
+
+@pytest.mark.parametrize("host", [Claude, Codex], **EACH)
+def test_a_drafted_check_sends_the_agent_back_once(project, host):
+    client = host(project.machine)
+    program(project, "make", 'echo "$*" >> ../checks; echo "the total is wrong"; exit 2')
+    project.history(RED_CHECK, (host.name,))
+    project.fix("make check")
+    client.trust_hooks()
+    client.ask("Change something", "touch a.py")
+    assert "the total is wrong" in project.machine.model.request
+    assert (project.root.parent / "checks").read_text() == "check\n"
+
+
+@pytest.mark.parametrize("host", [Claude, Codex], **EACH)
+def test_a_drafted_guard_blocks(project, host):
+    client = host(project.machine)
+    program(project, "python", "touch python-ran")
+    for name in ("AGENTS.md", "CLAUDE.md"):
+        project.put(name, "- Use `python3`, not `python`.\n")
+    project.history(PYTHON, (host.name,))
+    assert any(path.endswith("guard-python.py") for path in project.fix("python"))
+    client.trust_hooks()
+    seen = client.ask("Run it", "FOO=1 python x.py 2>&1", "python3 -c 'print(6 * 7)'")
+    assert "Use `python3`, not `python`" in seen.results[0] and "42" in seen.results[1]
+    assert not (project.root / "python-ran").exists()
+
+
+@pytest.mark.parametrize(("host", "code", "blocks"), [(Claude, 1, True), (Codex, 0, True), (Codex, 1, False)])
+def test_verify_hook_agrees_with_the_client_on_a_json_denial(project, host, code, blocks, source):  # noqa: F811
+    client = host(project.machine)
+    denial = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": "not here"}
+    guard = project.put(
+        "guard.sh", f"grep -q touch || exit 0\necho '{json.dumps({'hookSpecificOutput': denial})}'\nexit {code}\n"
+    )
+    entry = {"matcher": "Bash|PowerShell", "hooks": [{"type": "command", "command": f'sh "{guard}"'}]}
+    project.put(client.HOOKS, json.dumps({"hooks": {"PreToolUse": [entry]}}))
+    client.trust_hooks()
+    client.ask("Run it", "touch ran")
+    samples = ("--fires", "touch ran", "--passes", "ls", "--agent", host.name)
+    command = ["python3", source / "verify.py", "hook", *samples, "--", "sh", guard]
+    tried = subprocess.run(command, env=project.machine.env, capture_output=True, check=False)
+    assert (tried.returncode == 0, not (project.root / "ran").exists()) == (blocks, blocks)
+
+
+def test_the_drafted_sandbox_setting_opens_the_cache_and_no_more(project):
+    codex, home = Codex(project.machine), project.machine.home
+    (home / ".cache/uv").mkdir(parents=True)
+    blocked = "error: failed to open file `/home/ann/.cache/uv/x`: Read-only file system (os error 30)"
+    project.history((say("Go."), sh("uv sync", blocked, 2)), ("codex",))
+    setting = project.draft(project.finding("sandbox")["id"]).split("```text by-hand\n")[1].partition("```")[0]
+    config = home / ".codex/config.toml"
+    config.write_text(f"{config.read_text()}\n{setting}exclude_slash_tmp = true\n")  # the scratch home is in /tmp
+    codex.ask("Write", "touch ~/.cache/uv/x; touch ~/.cache/y")
+    assert [path.name for path in (home / ".cache").rglob("[xy]")] == ["x"]
