@@ -154,7 +154,7 @@ def run(command: Callable[[Sequence[str]], int], argv: Sequence[str] | None) -> 
         return _fail("standard output is closed", 1)
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name)
-        if argv is None and stream and not stream.isatty():
+        if argv is None and stream and stream is getattr(sys, f"__{name}__") and not stream.isatty():
             raw = io.BufferedWriter(_Output(stream.fileno(), "w", closefd=False))
             setattr(sys, name, io.TextIOWrapper(raw, "utf-8", "replace", line_buffering=name == "stderr"))
         elif isinstance(stream, io.TextIOWrapper):

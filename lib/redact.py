@@ -95,6 +95,7 @@ _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]"
 _NOT_SECRETS = frozenset({"true", "false", "null", "none", "undefined", "required", "missing", "invalid", "expired"})
 # Code, a placeholder or a path after a secret's name: masked there, but it says nothing of the same word elsewhere.
 _NOT_A_LITERAL = r"(?s)(?:[/~.]|[A-Z]:[\\/])[^A-Z]*|\D*(?:[/\\_.({\[<$`]|[a-z][A-Z][a-z]{2}|(?i:token|secret|password))\D*|.*(?:\{\{|\w\(|/\w+\.[a-z]{1,4}$).*"
+_MAX_LEARNT = 2000  # past this many secrets, each is still masked where it is named
 _BETWEEN = "\n\0\n"
 _compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
 
@@ -132,7 +133,7 @@ def mask_named(texts: Sequence[str]) -> tuple[list[str], set[str]]:
         value = whole[start:end]
         # A cookie or a key block may come back in pieces.
         pieces = [one for one in re.split(r"[\s;=,]+|\\n", value[:10_000]) if len(one) > 7 and re.search(r"\d", one)]
-        values.update(filter(_is_distinctive, [value, *pieces]))
+        values.update(filter(_is_distinctive, [value, *pieces] if len(values) < _MAX_LEARNT else ()))
         if start >= done:
             kept += [whole[done:start], SECRET]
         done = max(done, end)
@@ -246,5 +247,5 @@ def _is_distinctive(value: str) -> bool:
 
 
 def _is_harmless(value: str) -> bool:
-    is_variable = _compiled(r"\$\{?[A-Z_][A-Z_\d]*\}?|\$\(.*|\$\{\{.*|\*+").fullmatch(value)
+    is_variable = _compiled(r"\$\{?[A-Z_][A-Z_\d]*\}?|\$\(.*|\$\{\{.*|\*+|[{\[]").fullmatch(value)
     return value.lower() in _NOT_SECRETS or value.startswith((SECRET, MESSAGE, HEREDOC)) or bool(is_variable)
