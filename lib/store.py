@@ -59,14 +59,15 @@ def read_text(path: str) -> str:
 
 def read_json(path: str) -> Any:
     """Read JSON, which an agent may have left in its Markdown fence."""
+    name = "standard input" if path == "-" else path
     try:
         return json.loads(re.sub(r"(?m)^```\w* *$", "", read_text(path)))
     except json.JSONDecodeError as error:
         hints = {"/": "no comments allowed", "": "it is empty or cut short", **dict.fromkeys("]}", "a comma too many?")}
         why = hints.get(error.doc[error.pos : error.pos + 1], error.msg)
-        raise Refused(f"{path}:{error.lineno}: not valid JSON ({why}, column {error.colno})") from None
+        raise Refused(f"{name}:{error.lineno}: not valid JSON ({why}, column {error.colno})") from None
     except (RecursionError, ValueError):
-        raise Refused(f"{path}: not usable JSON (nested too deeply, or a number too long)") from None
+        raise Refused(f"{name}: not usable JSON (nested too deeply, or a number too long)") from None
 
 
 @contextmanager

@@ -7,6 +7,11 @@ from builders import AGENTS, NOT_FOUND, START, edit, read, say, sh, write
 from experiment_lab import DAY, FAILS, PYTHON, UNRELATED, WORKS, Lab
 from support import run_json
 
+from pixel_retro.followup.experiments import jobs
+from pixel_retro.friction.model import Occurrence
+from pixel_retro.friction.vocabulary import Signal
+from pixel_retro.transcripts.vocabulary import Family
+
 
 @pytest.fixture
 def lab(tmp_path):
@@ -241,3 +246,29 @@ def test_the_retro_leads_with_what_is_due_and_marks_what_is_covered(lab):
     assert [lab.status(day=day)["due"] for day in (6, 9, 30)] == [False, False, True]
     lab.sessions(1, WORKS, 20)
     assert run_json("retro.py", "--agent", "pi", *lab.flags(30))["experiments"] == [lab.status(day=30)]
+
+
+@pytest.mark.parametrize(
+    ("family", "fingerprint", "command", "job"),
+    [
+        (Family.HOOK_CRASH, "hook lint.sh|not found", "./lint.sh", "any prompt"),
+        (Family.ALWAYS_RED, "check|a.go: undefined", "cd src && go vet ./...", "go vet"),
+        (Family.MANGLED_SCRIPT, "inline script|SyntaxError", "python -c 'a'", "python *"),
+    ],
+)
+def test_a_finding_whose_fingerprint_names_no_command_still_has_a_job(family, fingerprint, command, job):
+    item = Occurrence(
+        Signal.FAILURE, family, fingerprint, fingerprint, command.split()[0], command, "", 0, "/work/shop"
+    )
+    assert jobs.of_friction([item], []) == {job}
+
+
+def test_one_later_failure_counts_for_a_cause_that_took_several_sessions_to_confirm(lab):
+    missing = (say("Go."), sh("cat docs/setup.md", "cat: docs/setup.md: No such file or directory", 1))
+    for day in (-9, -6, -3):
+        lab.sessions(1, missing, day)
+    [finding] = lab.json("snapshot", day=0)["patterns"]["findings"]
+    lab.plan(finding["id"], day=0)
+    lab.sessions(1, missing, 3)
+    lab.sessions(1, (say("Go."), sh("cat other.md", "cat: other.md: No such file or directory", 1)), 4)
+    assert "docs/setup.md" in finding["fingerprint"] and lab.counts() == [(3, 3), (1, 2)]

@@ -25,11 +25,12 @@ _EVERYDAY_WORDS = commands.words(
     " for in then done while time command case at as code"
 )
 _JOB_OF_FAMILY = {
-    **dict.fromkeys(("edit_mismatch", "edit_ambiguous", "edit_unread"), "any edit"),
-    **dict.fromkeys(("stale_prompt", "no_daemon", "side_build"), "pixel *"),
-    "search_loop": "any search",
-    "hidden_red": "any check",
-    "no_glob_match": "any glob",
+    **dict.fromkeys((Family.EDIT_MISMATCH, Family.EDIT_AMBIGUOUS, Family.EDIT_UNREAD), "any edit"),
+    **dict.fromkeys((Family.STALE_PROMPT, Family.NO_DAEMON, Family.SIDE_BUILD), "pixel *"),
+    **dict.fromkeys((Family.HOOK_CRASH, Family.HOOK_SLOW, Family.HOOK_NOISY), "any prompt"),
+    Family.SEARCH_LOOP: "any search",
+    Family.HIDDEN_RED: "any check",
+    Family.NO_GLOB_MATCH: "any glob",
 }
 
 
@@ -119,6 +120,10 @@ def _of_occurrence(item: Occurrence) -> Iterator[str]:
         return
     if item.family == Family.REWORK:
         yield f"edit of {item.subject}"
+        return
+    if item.family in (Family.ALWAYS_RED, Family.MANGLED_SCRIPT):  # their fingerprints name no command
+        checks = [commands.name(stage) for stage in parse(item.command) if commands.is_check(stage)]
+        yield from checks or [f"{item.tool} *"]
         return
     name = item.fingerprint.partition("|")[0]
     yield from _failing_forms(item, name)

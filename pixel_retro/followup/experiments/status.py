@@ -141,7 +141,7 @@ def facts(item: Status, lang: str) -> list[tuple[str, str]]:
     places = quoted(sorted(set(map(repos.name_of, item["repos"])))) or Sentences.all_repos(lang)
     agents = f" ({', '.join(item['agents'])})" if item["agents"] else ""
     said.append(("why", item["why"]))
-    counted = Sentences.counted_typed if item["jobs"] == [jobs.LIVE_PROMPT] else Sentences.counted
+    counted = Sentences.counted_typed if item["jobs"] in ([jobs.LIVE_PROMPT], ["any prompt"]) else Sentences.counted
     said.append(("counted", counted(lang, jobs=quoted(item["jobs"]), repos=places, agents=agents)))
     said += [("caveat", caveat) for caveat in item["caveats"]]
     if item["lockable"]:

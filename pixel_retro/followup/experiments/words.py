@@ -47,7 +47,7 @@ class Sentences(Phrases):
     ready = Phrase("Notes saved in the last 30 days: {count}, enough for a deep retro.", "Notes enregistrées sur 30 jours : {count}, assez pour une rétro approfondie.")
     not_ready = Phrase("Notes saved in the last 30 days: {count}, and a deep retro needs 3. Run an ordinary retro instead (/pixel-retro or /retro), and save its note.", "Notes enregistrées sur 30 jours : {count}, or une rétro approfondie en demande 3. Faites plutôt une rétro ordinaire (/pixel-retro ou /retro) et enregistrez sa note.")
     said_line = Phrase("{slug} (day {days}): you had to say it in {before.friction} of {before.opportunities} sessions before, {after.friction} of {after.opportunities} after: {verdict}", "{slug} (jour {days}) : il a fallu le dire dans {before.friction} sessions sur {before.opportunities} avant, {after.friction} sur {after.opportunities} après : {verdict}")
-    counted_typed = Phrase("sessions in which you typed something, in {repos}{agents}", "sessions où vous avez écrit, dans {repos}{agents}")
+    counted_typed = Phrase("sessions with a prompt from you, in {repos}{agents}", "sessions avec un message de vous, dans {repos}{agents}")
     undecided = Phrase("after 90 days the counts settle nothing. Leave it open for more sessions, or judge for yourself and close it with `{command}` (adopted if it helped, ignored if not)", "après 90 jours, les décomptes ne tranchent pas. Laissez-la ouverte, ou jugez vous-même et fermez-la avec `{command}` (adopted si elle a aidé, ignored sinon)")
 
 class Questions(Phrases):
