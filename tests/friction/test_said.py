@@ -168,7 +168,8 @@ def test_sessions_that_mostly_open_on_a_failing_run_are_a_request(tmp_path, repo
     for number, text in enumerate(asked[3:], 3):
         write(tmp_path, "claude", say(text), reply(), start=START + number * DAY)
     [finding] = repeated(report())
-    assert (finding["title"], finding["occurrences"]) == ("You keep asking: “explain <link to runs>”", 8)
+    assert finding["title"] == "You keep handing the agent a link (…/runs/…) with: “explain”"
+    assert finding["occurrences"] == 8
 
 
 def test_review_comments_pasted_or_pointed_at_are_one_finding(tmp_path, report):

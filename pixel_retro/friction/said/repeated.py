@@ -45,7 +45,7 @@ def occurrence(
     may_quote: Callable[[str], bool],
 ) -> Occurrence:
     """Where a turn may not be quoted, its text goes no further than here."""
-    repeated_words = "" if signal == Signal.THEME else clause  # a theme's title is not the person's
+    repeated_words = "" if signal == Signal.THEME else clause.replace("\n", "; ")  # a theme's title is not the person's
     said = turn.whole if may_quote(turn.repo) else repeated_words or turn.brought.error
     check = turn.brought.check if family == Family.RED_CHECK else ""
     return Occurrence(

@@ -36,8 +36,10 @@ def title(finding: Finding, lang: str) -> str:
     core = wording.words_in(example.cause)
     if wording.is_answer(core):
         return Titles.answer(lang, said=said)
-    if link := re.fullmatch(r"<link to (\w+)>", clause(whole)):
-        return Titles.link(lang, kind=link[1])
+    if link := re.fullmatch(r"([^<;]*)<link to (\w+)>([^<;]*)", clause(whole)):
+        if beside := " ".join(f"{link[1]} {link[3]}".split()):
+            return Titles.link_said(lang, kind=link[2], said=_quoted([beside], lang))
+        return Titles.link(lang, kind=link[2])
     return Titles[example.family](lang, said=said)
 
 

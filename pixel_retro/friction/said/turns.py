@@ -26,6 +26,7 @@ _SHORT_ORDER_WORDS = 6
 _SHIPPING = frozenset({"git commit", "git push", "gh pr create", "glab mr create", "jj commit"})
 _COMMAND_NAME = r"(?m)(?:^|&& |; )([a-z][\w-]*(?: [a-z][\w:-]*(?!\S)){0,2})"
 _LOOKING = commands.READERS | commands.SEARCHERS | commands.SCAFFOLDING | {"ls", "find"}
+_LOOKING_AT_GIT = ("git status", "git diff", "git log", "git show", "git branch", "git rev-parse")
 _NO_WORDS: Words = frozenset()
 
 
@@ -46,7 +47,7 @@ class Turn(NamedTuple):
     shipped: bool = False  # the agent committed, pushed or opened a pull request, and edited nothing first
     reworked: bool = False  # it sent the finished agent back to edit, and nothing was shipped
     brought: Brought = Brought()
-    then: str = ""  # the start of the first command that the agent ran for it; raw
+    then: str = ""  # the start of the first command that the agent ran for it, other than to look around
     idle: float = 0.0  # seconds that the finished agent waited for it
     tokens: int | None = None  # of the first request to the model that it set off
     cached_tokens: int | None = None
@@ -100,7 +101,7 @@ def _is_go_ahead(human: Human) -> bool:
 def _examined(turn: Turn, human: Human, calls: Sequence[Call], start: int, end: int) -> Turn:
     before_editing = list(takewhile(lambda call: call.action != Action.EDIT, calls[start:end][:_FIRST_CALLS]))
     brought, clauses = brought_back.what(human, calls, start, end, before_editing), _clauses(turn, human)
-    then = next((call.command[:_COMMAND_CHARS] for call in calls[start:end] if call.command), "")
+    then = next((call.command[:_COMMAND_CHARS] for call in calls[start:end] if _acts(call.command)), "")
     edited = human.after_finish and any(call.action == Action.EDIT for call in calls[start:end])
     reworked = edited and not any(name in call.command for call in calls[start:end] for name in _SHIPPING)
     turn = turn._replace(
@@ -114,6 +115,11 @@ def _examined(turn: Turn, human: Human, calls: Sequence[Call], start: int, end: 
     ran = wording.words_of(" ".join({name for name in names if name.partition(" ")[0] not in _LOOKING}))
     obeyed = frozenset(word for words in short for word in words & ran)
     return turn._replace(obeyed=obeyed or _NO_WORDS, shipped=any(name in typed for name in _SHIPPING))
+
+
+def _acts(command: str) -> bool:
+    names = re.findall(_COMMAND_NAME, command[:_COMMAND_CHARS]) if command else ()
+    return any(name.partition(" ")[0] not in _LOOKING and not name.startswith(_LOOKING_AT_GIT) for name in names)
 
 
 def _priced(turns: list[Turn], transcript: Transcript) -> list[Turn]:

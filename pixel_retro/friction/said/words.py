@@ -8,6 +8,7 @@ class Titles(Phrases):
     preference = Phrase("You keep having to say: {said}", "Vous devez souvent répéter : {said}")
     answer = Phrase("The agent keeps asking what you answer the same way: {said}", "L'agent repose des questions auxquelles vous répondez toujours pareil : {said}")
     link = Phrase("You keep handing the agent a link (…/{kind}/…) to look into", "Vous donnez souvent à l'agent un lien (…/{kind}/…) à examiner")
+    link_said = Phrase("You keep handing the agent a link (…/{kind}/…) with: {said}", "Vous donnez souvent à l'agent un lien (…/{kind}/…) avec : {said}")
     red_check = Phrase("You bring back a failing check after the agent has finished", "Vous signalez une vérification en échec après que l'agent a fini")
     named_check = Phrase("You find `{check}` failing after the agent has finished", "Vous trouvez `{check}` en échec après que l'agent a fini")
     review = Phrase("You pass review comments to the agent by hand", "Vous transmettez à la main les commentaires de revue")
