@@ -49,7 +49,8 @@ not no never without don't dont pas jamais sans nicht nie kein keine keinen ohne
 não sem mai senza niet geen nooit не никогда без
 """
 # Where one request ends and the next begins.
-JOINERS = "and then but et puis mais und dann y luego e и потом 然後 然后 並且 并且 そして"
+JOINERS = "and then but et puis mais und dann y luego e и потом"
+UNSPACED_JOINERS = "然後 然后 並且 并且 そして"
 # The same kinds, for writing without spaces; longer ones come first.
 UNSPACED = """
 お願いします ありがとう ください 続けて 進めて 大丈夫 します おねがい お願い はい して です ます これ それ を は が に の も ね よ

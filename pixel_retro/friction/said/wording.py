@@ -38,9 +38,11 @@ _PRINTED = (
     r"|\S(?: {3}|\t)\s*\S|[\ue000-\uf8ff]|\w: [^:\n]{1,80}: [^:\n]{1,80}: |\w=\S{1,80} \w+=|[{}]$"
 )
 _SENTENCE_END = r"[.!?;]+(?:\s+|$)|:\s*\n|[\n。！？；：।؟]+"
-_JOINERS = "|".join(word if word > "\u3000" else rf"(?<=\s){word}\s" for word in empty_words.JOINERS.split())
-_PAUSE = rf"(?i)[,，、،](?![^()]{{0,60}}\))|:\s|\s[-–—&+]\s|{_JOINERS}"
+_SPACED_JOINERS = "|".join(f"{word}|{word.title()}" for word in empty_words.JOINERS.split())
+_UNSPACED_JOINERS = "|".join(empty_words.UNSPACED_JOINERS.split())
+_PAUSE = rf"[,，、،](?![^()]{{0,60}}\))|:\s|\s(?:[-–—&+]|{_SPACED_JOINERS})\s|{_UNSPACED_JOINERS}"
 _WORD = r"<link[^>]*>|[\w@~.-]*\w[/.\\]\w[\w./\\-]*|[^\s!-&(-@\[-`{-~¡«»¿\u2000-\u303f]+"
+_ENDING = r"(?<=...)(?:ing|ed|es|e)$|(?<=..)(?<!s)s$"
 _LIST_MARK = r"^(?:[\s>*•#\\-]|\d+[.)]\s)+"
 _compiled = cache(re.compile)
 
@@ -90,18 +92,14 @@ def short_links(text: str) -> str:
 
 def words_of(text: str) -> Words:
     text = unicodedata.normalize("NFKC", text).lower().replace("’", "'").replace("pull request", "pr")
-    found: set[int | None] = set()
-    if not text.isascii():
-        for run in _compiled(f"[{_UNSPACED}]+").findall(text):
-            found.update(_pairs(run))
-        text = _compiled(f"[{_UNSPACED}]+").sub(" ", text)
-    found.update(map(_word, _compiled(_WORD).findall(text)))
-    return frozenset(word for word in found if word is not None)
+    return frozenset[int]().union(*map(_words_of_piece, text.replace("<link to ", " <link_to_").split()))
 
 
 def size(words: Words) -> float:
     """Count words; a word without spaces gives about two pairs."""
-    return len(words) - len([word for word in words if word & _PAIR]) / 2
+    if not words or max(words) < _PAIR:
+        return len(words)
+    return len(words) - sum(bool(word & _PAIR) for word in words) / 2
 
 
 def is_link(words: Words) -> bool:
@@ -197,7 +195,9 @@ def _of_slash_command(name: str, arguments: str) -> tuple[Clause, ...]:
 
 def _typed(text: str, beside_paste: bool) -> str:
     """Return the part of a turn that was probably typed, since output and quotations repeat by themselves."""
-    text = _compiled(_NOT_TYPED).sub("\n", short_links(text))
+    text = short_links(text)
+    if "```" in text or "[" in text:
+        text = _compiled(_NOT_TYPED).sub("\n", text)
     lines = [line for line in text.split("\n") if line.strip()]
     printed = [bool(_compiled(_PRINTED).search(line)) for line in lines]
     if beside_paste or any(printed):
@@ -224,6 +224,16 @@ def _digest(text: str) -> int:
 
 
 @lru_cache(maxsize=1 << 14)
+def _words_of_piece(piece: str) -> tuple[int, ...]:
+    found: list[int | None] = []
+    if not piece.isascii():
+        found += (pair for run in _compiled(f"[{_UNSPACED}]+").findall(piece) for pair in _pairs(run))
+        piece = _compiled(f"[{_UNSPACED}]+").sub(" ", piece)
+    plain = piece.isascii() and piece.isalpha()
+    found += map(_word, [piece] if plain else _compiled(_WORD).findall(piece.replace("<link_to_", "<link to ")))
+    return tuple(word for word in found if word is not None)
+
+
 def _word(word: str) -> int | None:
     if word.startswith("<link"):  # too many different things are asked of a pull request, or of a whole site
         return (
@@ -235,13 +245,15 @@ def _word(word: str) -> int | None:
         return NEGATION
     if word.endswith("n't"):  # "can't we …" forbids nothing
         return None
-    word = max(word.split("'"), key=lambda part: (part not in _EMPTY and len(part) > 2, len(part)))
+    if "'" in word:  # "let's", "l'index"
+        word = max(word.split("'"), key=lambda part: (part not in _EMPTY and len(part) > 2, len(part)))
     if word in _EMPTY or len(word) < 2 or word in ("ll", "re", "ve") or not any(map(str.isalpha, word)):
         return None
     if not word.isalpha():  # a path, or a name with a dot in it
         return _digest(re.sub(r"\d+", "", word))
-    stem = re.sub(r"(?<=...)(?:ing|ed|es|e)$|(?<=..)(?<!s)s$", "", word)
-    return _digest(re.sub(r"(?<=..)(.)\1$", r"\1", stem)[:_STEM_LETTERS])
+    stem = _compiled(_ENDING).sub("", word)
+    doubled = len(stem) > 3 and stem[-1] == stem[-2]
+    return _digest((stem[:-1] if doubled else stem)[:_STEM_LETTERS])
 
 
 def _pairs(run: str) -> Iterator[int]:
