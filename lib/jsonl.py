@@ -54,6 +54,7 @@ def records(path: str, damage: Damage, skim: Skim | None = None) -> Iterator[tup
     try:
         with _lines(path) as lines:
             for number, line in enumerate(lines, 1):
+                damage.lines = number
                 if skim is not None and skim(line):
                     continue
                 text, at = line.decode(errors="replace").strip(_BLANK), 0
@@ -73,7 +74,6 @@ def records(path: str, damage: Damage, skim: Skim | None = None) -> Iterator[tup
     except (OSError, EOFError) as error:
         where = f"not read past line {number}" if number else "not read"
         damage.unreadable = f"{where}: {getattr(error, 'strerror', None) or error}"
-    damage.lines = number
 
 
 def looks_whole(line: bytes) -> bool:

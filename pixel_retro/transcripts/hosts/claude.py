@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import Any
+from typing import Any, NamedTuple
 
 from lib.jsonl import Record
 from lib.window import parse_stamp
@@ -29,6 +29,15 @@ _DEFAULT_TIMEOUT_MS = 120_000
 _READ_IN_FULL = (Action.SHELL, Action.AGENT, Action.WAIT)  # their results say more than that they succeeded
 
 
+class _Thinking(NamedTuple):
+    """A line that a skim has put off."""
+
+    message_id: str
+    output_tokens: int
+    turn: int
+    line: bytes
+
+
 class ClaudeReader(Reader):
     agent = "claude"
     session_variable = "CLAUDE_CODE_SESSION_ID"
@@ -43,11 +52,17 @@ class ClaudeReader(Reader):
         self.transcript.subagent = self.transcript.session.startswith("agent-")
         self.prompts = Prompts(self)
         self.results = Results(self)
+        self.thinking: _Thinking | None = None
         self.unconfirmed: set[str] = set()  # calls that began before their message was written
 
     def skim(self, line: bytes) -> bool:
         if not self.transcript.cwd:
             return False
+        if (id_end := claude_skim.assistant_head(line)) > 0:
+            if self.thinking or not (thinking := claude_skim.thinking_alone(line, id_end)):
+                return False
+            self.thinking = _Thinking(*thinking, self.transcript.damage.lines, line)
+            return True
         head = claude_skim.result_head(line)
         if head is None:
             return claude_skim.holds_no_event(line, self.results.progressed)
@@ -63,6 +78,8 @@ class ClaudeReader(Reader):
 
     def handle(self, record: Record) -> None:
         kind = record.get("type")
+        if self.thinking:
+            self._settle_thinking(self.thinking, record.get("message") if kind == "assistant" else None)
         if kind in claude_skim.BOOKKEEPING:
             return
         if kind == "progress":
@@ -98,6 +115,8 @@ class ClaudeReader(Reader):
             self.transcript.unknown_records += 1
 
     def finish(self) -> None:
+        if self.thinking:
+            self._settle_thinking(self.thinking, None)
         for call_id in sorted(self.unconfirmed):
             self.say_call(self.calls[call_id])
         self.prompts.finish()
@@ -105,6 +124,15 @@ class ClaudeReader(Reader):
             self.transcript.calls.clear()
             self.transcript.marks.clear()
         del self.prompts, self.results  # they refer back to this reader, and the cycle would keep every call alive
+
+    def _settle_thinking(self, thinking: _Thinking, following: Any) -> None:
+        """Only its token counts matter, and the message's next line nearly always repeats them. Else decode it now."""
+        self.thinking = None
+        usage = following.get("usage") if first_text(following, "id") == thinking.message_id else None
+        if not isinstance(usage, dict) or count(usage, "output_tokens") < thinking.output_tokens:
+            turn, self.turn = self.turn, thinking.turn
+            self.take_line(thinking.line)
+            self.turn = turn
 
     def _place(self, record: Record) -> None:
         transcript = self.transcript

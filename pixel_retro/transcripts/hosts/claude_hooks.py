@@ -19,6 +19,8 @@ _SHOWN_TO_THE_AGENT = ("SessionStart", "UserPromptSubmit")  # the plain output o
 
 def take_attachment(reader: Reader, attachment: Record) -> None:
     kind = attachment["type"]
+    if kind == "async_hook_response" and not attachment.get("exitCode"):
+        return
     run = _run(reader, first_text(attachment, "hookEvent"), attachment, first_text(attachment, "toolUseID"))
     hooks = reader.transcript.hooks
     if kind == "hook_success":

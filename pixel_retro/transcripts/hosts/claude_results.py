@@ -64,6 +64,10 @@ class Results:
         held = self.reader.held(call)
         self.reader.end_call(call)
         elapsed, limit = call.seconds or 0.0, self.time_limits.pop(call.id, 0.0)
+        if elapsed <= waits.PROMPT_SECONDS and not (
+            decided_by or call.faults or self.started or call.id in self.progressed
+        ):
+            return  # most calls
         if call.action == Action.WAIT:
             return
         if call.faults and call.faults[0].family in NEVER_RAN:

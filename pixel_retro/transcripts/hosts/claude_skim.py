@@ -1,4 +1,4 @@
-"""Recognise, without decoding, the Claude Code lines that hold no event or only a plain success.
+"""Recognise, without decoding, the Claude Code lines that hold no event, only thinking, or only a plain success.
 
 Each pattern wants the exact spelling that the client writes. Any other line is decoded, so it cannot be misread.
 """
@@ -30,7 +30,27 @@ _RESULT_HEAD = re.compile(
 )
 _RESULT_END = b'"}]},"uuid":"'
 _RESULT_TIME = re.compile(rb'[\w-]+","timestamp":"([\d:.TZ-]{24})"(?:,"toolUseResult":\{|\}\n)')
+_ASSISTANT = b'","type":"message","role":"assistant","content":[{"type":"t'
+_OUTPUT_TOKENS = re.compile(rb'"output_tokens":(\d{1,9})[,}]')
 _DECISION = re.compile(rb'"permissionDecision":\{"decision":"\w+","source":"(\w+)"')
+
+
+def assistant_head(line: bytes) -> int:
+    """Return where the id of an assistant's message ends; -1 in any other line."""
+    return line.find(_ASSISTANT, 0, _HEAD_BYTES)
+
+
+def thinking_alone(line: bytes, id_end: int) -> tuple[str, int] | None:
+    """For a message that holds one block of thinking, return its id and its output tokens."""
+    start = id_end + len(_ASSISTANT)
+    if not line.startswith(b'hinking"', start) or line.count(b"{", 0, id_end) != 2:
+        return None
+    end = line.find(b"}", start)  # thinking that has a brace in it is decoded
+    usage = line.find(b'"usage":{', end, end + 200)
+    output = _OUTPUT_TOKENS.search(line, usage) if usage > 0 and line.startswith(b'}],"stop_reason"', end) else None
+    if output is None or line.find(b"{", start, end) > 0 or not looks_whole(b"{{{" + line[end:]):
+        return None
+    return line[line.rfind(b'"', 0, id_end) + 1 : id_end].decode(errors="replace"), int(output[1])
 
 
 def holds_no_event(line: bytes, started: Container[str] = ()) -> bool:

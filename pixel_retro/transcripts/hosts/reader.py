@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -106,6 +107,15 @@ class Reader(Conversation):
         self._complete()
         return transcript
 
+    def take_line(self, line: bytes) -> None:
+        """Decode and handle a line that a skim has put off."""
+        try:
+            self.handle(json.loads(line.decode(errors="replace"), strict=False))
+        except json.JSONDecodeError:
+            self.transcript.damage.skip(self.turn, "not JSON (cut short?)")
+        except _MISSHAPEN as error:
+            self.transcript.damage.skip(self.turn, _describe(error))
+
     def stamp(self, value: object) -> None:
         """Move the clock to a record's time; a record without one keeps the time of the one before."""
         if value is not None:
@@ -185,13 +195,15 @@ class Reader(Conversation):
         outcome.stop(call, Outcome.DENIED, Family.REFUSED_BY_HOOK, line)
 
     def add_usage(self, key: str, tokens: int, cached: int) -> None:
-        """Count a request, once the calls that it issued are added. Of a repeated key, the largest count holds."""
+        """Count a request, after adding its calls. Of a repeated key, the largest count and the last time hold."""
         usage = self.transcript.usage
         index = self._requests.setdefault(key, len(usage)) if key else len(usage)
         if index == len(usage):
             usage.append(Usage(key, self.turn, self.time, tokens, cached))
-        elif tokens > usage[index].tokens:
-            usage[index] = Usage(key, usage[index].turn, usage[index].time, tokens, cached)
+        else:
+            known = usage[index]
+            counts = (tokens, cached) if tokens >= known.tokens else known[3:]
+            usage[index] = Usage(key, self.turn, self.time, *counts)
         if self._charged < len(self.transcript.calls):
             self.charge_calls(index)
 

@@ -5,7 +5,7 @@
 
 from __future__ import annotations
 
-from lib.shell import Stage
+from lib.shell import Shell, Stage
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.events import Approval, Call
 from pixel_retro.transcripts.vocabulary import Action, Outcome
@@ -13,6 +13,7 @@ from pixel_retro.transcripts.vocabulary import Action, Outcome
 PROMPT_SECONDS = 2.0  # a shorter delay is the host's own
 _QUICK_SECONDS = 10.0  # a read or a search may take this long, with its hooks
 _INSTANT = frozenset("cd pwd echo printf true test [ ls which mkdir touch chmod basename dirname diff".split())
+_MAY_BE_INSTANT = _INSTANT | commands.READERS | commands.SEARCHERS | {"git", "for", "if", "env", "command", "rtk"}
 _INSTANT_GIT = frozenset("show diff log status branch rev-parse ls-files add".split())
 
 
@@ -45,7 +46,7 @@ def infer(call: Call, held: float, limit: float = 0.0, edits_ask: bool = True) -
     if (call.seconds or 0.0) <= PROMPT_SECONDS or call.action == Action.WAIT:
         return
     patience = PROMPT_SECONDS if call.action == Action.EDIT and edits_ask else _QUICK_SECONDS
-    if held <= PROMPT_SECONDS and _is_instant(call):
+    if held <= PROMPT_SECONDS and call.action != Action.SHELL and _is_instant(call):
         call.seconds = held
     elif held > patience and call.outcome not in (Outcome.TIMEOUT, Outcome.INTERRUPTED) and _is_instant(call):
         approved(call, held, 0.0)
@@ -57,6 +58,9 @@ def infer(call: Call, held: float, limit: float = 0.0, edits_ask: bool = True) -
 
 def _is_instant(call: Call) -> bool:
     if call.action == Action.SHELL:
+        first = call.command.partition(" ")[0]
+        if first.isalpha() and first.islower() and first not in _MAY_BE_INSTANT and call.shell == Shell.POSIX:
+            return False  # spares parsing the line
         return bool(call.stages) and all(map(_ends_at_once, call.stages))
     return call.action in (Action.READ, Action.EDIT, Action.SEARCH)
 
