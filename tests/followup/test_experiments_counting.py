@@ -272,3 +272,12 @@ def test_one_later_failure_counts_for_a_cause_that_took_several_sessions_to_conf
     lab.sessions(1, missing, 3)
     lab.sessions(1, (say("Go."), sh("cat other.md", "cat: other.md: No such file or directory", 1)), 4)
     assert "docs/setup.md" in finding["fingerprint"] and lab.counts() == [(3, 3), (1, 2)]
+
+
+def test_an_experiment_on_a_slow_command_is_still_counted(lab):
+    slow, quick = (say("Go."), sh("make all", seconds=200)), (say("Go."), sh("make all"))
+    lab.sessions(2, slow, -3)
+    assert lab.plan("make all|blocks for over a minute", day=0)[1] == ""
+    lab.sessions(1, slow, 3)
+    lab.sessions(2, quick, 3)
+    assert lab.counts() == [(2, 2), (1, 3)]

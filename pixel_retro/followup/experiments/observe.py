@@ -4,27 +4,30 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache, partial
 from hashlib import blake2b
 from typing import NamedTuple
 
+from lib.fingerprint import fingerprint
 from lib.window import DAY, Window
 from pixel_retro.followup import ledger
 from pixel_retro.followup.experiments import jobs
 from pixel_retro.followup.experiments.model import STATES, Experiment, Session, State, Watch
 from pixel_retro.friction import collect, corrections
-from pixel_retro.friction.model import Finding, Occurrence
+from pixel_retro.friction.model import Finding, Occurrence, occurrence
 from pixel_retro.friction.said import recount, wording
 from pixel_retro.friction.said.turns import Turn, gathered
 from pixel_retro.friction.vocabulary import Signal
 from pixel_retro.report import coverage
 from pixel_retro.transcripts import cues, repos
+from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Transcript
 from pixel_retro.transcripts.scan import Scan, scan
 from pixel_retro.transcripts.scope import Scope, scope_from
-from pixel_retro.transcripts.vocabulary import Family
+from pixel_retro.transcripts.vocabulary import Family, Outcome
 
+_LONG = "blocks for over a minute"
 _ROUNDING = 0.001  # stored times keep milliseconds
 stored = lru_cache(maxsize=4096)(ledger.clean)  # a text as an experiment's file holds it
 
@@ -32,6 +35,7 @@ stored = lru_cache(maxsize=4096)(ledger.clean)  # a text as an experiment's file
 class _Seen(NamedTuple):
     detected: collect.Detected
     spans: dict[tuple[str, str], tuple[float, float]]  # (repository, job): its first and last time
+    long_calls: list[Occurrence]
 
 
 @dataclass
@@ -75,6 +79,7 @@ def observe(scope: Scope, since: float) -> Observation:
     for summary, seen in scanned.results:
         if activity_of := sessions.get(f"{summary.file.agent}:{scanned.top_of(summary.parent or summary.session)}"):
             activity_of.spans += [(root, job, *span) for (root, job), span in seen.spans.items()]
+            activity_of.occurrences += [replace(item, repo=scanned.repo_of(item.repo)) for item in seen.long_calls]
             remotes.update((root, remotes.get(root, "")) for root, _ in seen.spans)
     for item in found:
         if activity_of := sessions.get(f"{item.agent}:{item.session}"):
@@ -90,7 +95,18 @@ def _see(transcript: Transcript) -> _Seen:
     for root, job, time in jobs.attempted(transcript):
         first, last = spans.get((root, job), (time, time))
         spans[root, job] = min(first, time), max(last, time)
-    return _Seen(collect.detect(transcript, "pixel"), spans)  # "pixel" only adds the commands that passed it over
+    return _Seen(
+        collect.detect(transcript, "pixel"), spans, _long_calls(transcript)
+    )  # "pixel" adds what passed it over
+
+
+def _long_calls(transcript: Transcript) -> list[Occurrence]:
+    """These are not findings, but stored experiments watch them: left uncounted, they would pass for fixed."""
+    return [
+        occurrence(transcript, call, Signal.SLOW, Family.OTHER, fingerprint(outcome.tool_name(call), _LONG), "")
+        for call in transcript.calls
+        if call.command and call.outcome == Outcome.OK and not call.background and (call.seconds or 0) >= 60
+    ]
 
 
 def topic_of(item: Occurrence) -> str:

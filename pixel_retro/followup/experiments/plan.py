@@ -114,6 +114,8 @@ def _evidence(experiment: Experiment, seen: Observation) -> list[Occurrence | Tu
     places = observe.roots_in(watch, seen)
     found: list[Occurrence | Turn] = [turn for one in seen.sessions.values() for turn in observe.said_again(watch, one)]
     found += [item for one in seen.findings for item in one.occurrences if observe.is_watched(watch, item)]
+    long_calls = (item for one in seen.sessions.values() for item in one.occurrences if item.signal == Signal.SLOW)
+    found += [item for item in long_calls if observe.is_watched(watch, item)]
     found = sorted((item for item in found if item.repo in places), key=lambda item: (item.time, item.ref))
     return [item for item in found if item.time < experiment.start] or found
 
