@@ -275,7 +275,7 @@ def test_one_later_failure_counts_for_a_cause_that_took_several_sessions_to_conf
 
 
 def test_an_experiment_on_a_slow_command_is_still_counted(lab):
-    slow, quick = (say("Go."), sh("make all", seconds=200)), (say("Go."), sh("make all"))
+    slow, quick = (say("Go."), sh("make all", seconds=90)), (say("Go."), sh("make all"))
     lab.sessions(2, slow, -3)
     assert lab.plan("make all|blocks for over a minute", day=0)[1] == ""
     lab.sessions(1, slow, 3)
