@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import os
-import re
 from typing import NamedTuple
 
 from lib import Word, redact
-from lib.shell import parse
 from lib.window import day_of
-from pixel_retro.friction import advice_rules, advice_sandbox
+from pixel_retro.friction import advice_rules, advice_said, advice_sandbox
 from pixel_retro.friction.advice_rules import rule
 from pixel_retro.friction.advice_words import Decisions, Fixes, Sandbox, Sizes
 from pixel_retro.friction.model import Finding, shown
 from pixel_retro.friction.titles import values_of
 from pixel_retro.friction.vocabulary import Kind, Remedy, Signal
 from pixel_retro.transcripts import repos
-from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.hosts.table import HOSTS, SHARED_SKILLS
 from pixel_retro.transcripts.vocabulary import Family
 
@@ -25,10 +22,6 @@ __all__ = ["Advice", "Form", "advise", "proposal", "rule"]
 _NO_LESSON = frozenset({Remedy.RETRY, Remedy.EDITED, Remedy.REREAD, Remedy.REWORDED, Remedy.FALLBACK})
 _CAUSE_IS_KNOWN = frozenset(
     {Family.ALWAYS_RED, Family.SHELL_SETTING, Family.LOCK, Family.AUTH, Family.PORT_IN_USE, Family.NOT_INSTALLED}
-)
-_NOT_IN_A_NAME = commands.words(
-    "a an the to of in on at for with and or is are be it its this that these as by from do does did you your we our "
-    "me my i can could would please now then let lets s not use run so all le la les un une des de du et ou en"
 )
 
 
@@ -64,7 +57,7 @@ def advise(finding: Finding, lang: str) -> Advice:
     if finding.whole and len(finding.whole.sessions) > 1 and not rule(finding, lang):
         finding = finding.whole
     advice = _fresh(finding, lang)
-    return advice._replace(proposal=advice_rules.proposed_for(finding) or advice.proposal)
+    return advice._replace(proposal=advice_said.proposed_for(finding) or advice.proposal)
 
 
 def proposal(finding: Finding, lang: str) -> str | None:
@@ -76,20 +69,25 @@ def _fresh(finding: Finding, lang: str) -> Advice:
     family = finding.example.family
     if finding.reason or family == Family.SUCCESS:
         return Advice(None)
+    if slash := advice_said.slash_command(finding):
+        return Advice(Decisions.slash_option(lang, slash=slash), None, Sizes.decision(lang), Form.DECISION)
     drafted = rule(finding, lang)
     # A plugin's next update would undo a correction of its skill.
     if finding.named_in and not (drafted and "/plugins/" in repos.tidy_path(finding.named_in.source)):
         return _correct(finding, lang)
     if drafted:
         files = instruction_files(finding, lang)
-        return Advice(Fixes.rule(lang, rule=drafted, file=files), drafted, Sizes.line(lang, file=files), Form.LINE)
+        aside = Fixes.or_in_its_skill(lang) if advice_said.is_an_answer(finding) else ""
+        return Advice(
+            Fixes.rule(lang, rule=drafted, file=files) + aside, drafted, Sizes.line(lang, file=files), Form.LINE
+        )
     if len(finding.occurrences) == 1 and finding.kind != Kind.DRIFT:
         return Advice(Fixes.once(lang))
     if family in (Family.REQUEST, Family.REVIEW):
-        name = skill_name(finding)
+        name = advice_said.skill_name(finding)
         path = Fixes.joiner(lang).join(f"{top}/{name and name + '/SKILL.md'}" for top in skill_folders(finding))
         return Advice(Fixes[family](lang, path=path), None, Sizes.skill(lang), Form.SKILL)
-    if family == Family.RED_CHECK and (check := advice_rules.check_command(finding)):
+    if family == Family.RED_CHECK and (check := advice_said.check_command(finding)):
         return Advice(Fixes.red_check(lang, command=check), None, Sizes.hook(lang), Form.CHECK_HOOK)
     if family == Family.NOT_INSTALLED and (step := advice_rules.setup_step(finding)):
         return Advice(Fixes.not_installed(lang, command=step), None, Sizes.hook(lang), Form.SETUP_HOOK)
@@ -122,10 +120,6 @@ def _decision(finding: Finding, lang: str) -> str:
     """Say what a person must decide, where no fix follows from the evidence alone."""
     example, way = finding.example, finding.recovery[0] if finding.recovery else None
     values = {**values_of(finding), "file": instruction_files(finding, lang), "command": shown(example.command)}
-    if example.family == Family.ALWAYS_RED:
-        values["name"] = next(
-            (shown(commands.name(s)) for s in parse(example.command) if commands.is_check(s)), example.tool
-        )
     if example.family in _CAUSE_IS_KNOWN:
         return Decisions[example.family](lang, **values)
     if advice_rules.was_installed(finding):
@@ -135,7 +129,7 @@ def _decision(finding: Finding, lang: str) -> str:
     if example.tool == "pixel" and example.family not in Decisions and finding.kind in Decisions:
         return Decisions[finding.kind](lang, **values)
     if way and example.signal == Signal.FAILURE and way.kind not in _NO_LESSON and not example.host_tool:
-        dropped = shown(" ".join(sorted(advice_rules.always_dropped(finding))))
+        dropped = shown(" ".join(sorted(advice_rules.always_dropped(finding))) or advice_rules.paths_left_out(finding))
         return (Decisions.without if dropped else Decisions.another_way)(lang, flags=dropped, **values)
     key = next((key for key in (example.family, finding.kind) if key in Decisions), "any")
     return Decisions[key](lang, **values)
@@ -153,22 +147,3 @@ def skill_folders(finding: Finding) -> list[str]:
     for known in sorted(filter(None, (HOSTS[agent].skills for agent in finding.agents)), key=len):
         folders += [] if set(known) & set(folders) else [known[0]]
     return sorted(folders) or [SHARED_SKILLS]
-
-
-def skill_name(finding: Finding) -> str:
-    """Return "" where the request gives no name; a draft then takes one from the commands."""
-    if finding.example.family == Family.REVIEW:
-        return "address-review-comments"
-    return slug(advice_rules.own_words(finding))
-
-
-def slug(text: str) -> str:
-    """Name something by the first telling words of a text; "" if it has none in Latin letters.
-
-    >>> slug("Can you review the changes in this branch?")
-    'review-changes-branch'
-    """
-    words = (word for word in re.findall(r"\w+", re.sub(r"\S+://\S+|<link to", "", text).lower()) if word.isascii())
-    return "-".join(
-        [word[:14] for word in words if word.isalnum() and not word.isdigit() and word not in _NOT_IN_A_NAME][:4]
-    )

@@ -58,8 +58,11 @@ def is_harmless(way: Recovery, failed: Occurrence) -> bool:
     if failed.signal == Signal.DENIAL or not is_plain(way.detail):  # what gets round a refusal is a way round it
         return False
     if way.kind == Remedy.PROGRAM:
-        missing = failed.family in (Family.MISSING_PROGRAM, Family.MISSING_MODULE)
-        return missing or (base_name(way.detail) != failed.tool and not added_flags(failed.command, way.command))
+        if failed.family == Family.MISSING_PROGRAM:
+            return failed.subject == failed.tool
+        # A search that another searcher got right had a bad pattern, not a bad program.
+        is_another = base_name(way.detail) != failed.tool and failed.tool not in commands.SEARCHERS
+        return is_another and not added_flags(failed.command, way.command)
     if way.kind == Remedy.RUNNER:
         return bool(_RUNNER.fullmatch(way.detail))
     if way.kind == Remedy.FLAG:

@@ -119,7 +119,7 @@ def _by_command(failed: Call, stage: Stage, fault: Fault, later: Call, between: 
                 _in_an_earlier_try(failed, stage, fault, between)
                 or _in_the_call(failed, stage, fault, later, other)
                 or _known_setup(stage, steps)
-                or (None if explained or fault.family == Family.SANDBOX else _last_step(stage, steps))
+                or (None if explained or fault.family == Family.SANDBOX else _last_step(stage, steps, fault))
                 or _otherwise(failed, stage, later, other, edited)
             )
     return None
@@ -204,11 +204,13 @@ def _known_setup(stage: Stage, steps: list[Stage]) -> Way | None:
     return None
 
 
-def _last_step(stage: Stage, steps: list[Stage]) -> Way | None:
+def _last_step(stage: Stage, steps: list[Stage], fault: Fault) -> Way | None:
     """Name the last step that did anything, for a command that then worked unchanged."""
     step_taken = next(filter(_does_something, reversed(steps)), None)
     if step_taken is None or commands.name(step_taken) == commands.name(stage):
         return None
+    if fault.family in _MENDED_BY_CODE and step_taken.program == "git" and not harmless.prepares(step_taken):
+        return None  # the check passed on other code
     # git's arguments are branches and messages, which differ each time.
     return Remedy.SETUP, commands.name(step_taken) if step_taken.program == "git" else _step_text(step_taken)
 

@@ -25,6 +25,7 @@ _REHEARSAL = re.compile(
     r"(?i)-{0,2}(?:\w*dry[-_]?run|what-?if|simulate|noop|no-act|just-print|preview|pretend)(?:=.*)?"
     r"|--(?:help|version|check|list|collect-only|print|plan|validate(?:-only)?)|-[hn]"
 )
+_NARROWING = commands.words("-run -skip -k --filter --grep --deselect --skip --ignore --testNamePattern")
 _LOOKS = commands.words("list ls show status view get describe info log help")
 _BARE_WORD = re.compile(r"[a-z][a-z\d-]*")
 _SAME_WITHOUT_OPERANDS = ("git push", "git pull", "git fetch", "git commit")
@@ -58,10 +59,12 @@ def same_file(missing: str, found: str) -> bool:
 
 
 def rehearses(stage: Stage, other: Stage) -> bool:
-    """Whether the later stage gained a flag or a variable that makes it only look, or pretend."""
+    """Whether the later stage gained a flag or a variable that makes it only look, pretend, or check less."""
     gained = {*other.argv[1:], *other.env} - {*stage.argv, *stage.env}
     if commands.shows_data(other) or commands.is_check(other):
         gained -= {"-h", "-n"} if other.program != "make" else set()  # there they number lines, or count workers
+    if commands.is_check(other) and not _NARROWING.isdisjoint(word.partition("=")[0] for word in gained):
+        return True
     return any(_REHEARSAL.fullmatch(word) for word in gained)
 
 
@@ -73,6 +76,10 @@ def by_other_program(stage: Stage, fault: Fault, other: Stage) -> tuple[Remedy, 
         start = other.argv.index(stage.program, 1)
         if other.argv[start + 1 : start + 2] == stage.argv[1:2]:
             return Remedy.RUNNER, " ".join(other.argv[:start])
+    if fault.family == Family.MISSING_PROGRAM and fault.subject in stage.argv[1:] and fault.subject in other.argv[1:]:
+        ours, theirs = (one.argv.index(fault.subject, 1) for one in (stage, other))  # `uv run ty`, then `uvx ty`
+        same = stage.argv[ours : ours + 2] == other.argv[theirs : theirs + 2] and not commands.is_install(other)
+        return (Remedy.RUNNER, " ".join(other.argv[:theirs])) if same else None
     if commands.is_search(stage) and commands.is_search(other):
         same = same_topic(commands.search_term(stage), commands.search_term(other))
         return (Remedy.PROGRAM, other.program) if same else None

@@ -65,6 +65,8 @@ def test_a_way_round_a_safeguard_is_left_to_the_person(finding, told):
     [
         (("yarn build", "bash: yarn: command not found", "pnpm build"), "Use `pnpm`, not `yarn`."),
         (("rake db", "bash: rake: command not found", "bundle exec rake db"), "Run `rake` through `bundle exec`."),
+        (("uv run ty check", "error: Failed to spawn: `ty`", "uvx ty check"), "Run `ty` through `uvx`."),
+        (("rg 'total('", "error: regex parse error", "grep 'total(' a.py"), None),
         (("shipit ls --n 3", "unknown flag: --n", "shipit ls --limit 3"), "`shipit` takes `--limit`, not `--n`."),
         (("shipit go --dry", "unknown flag: --dry", "shipit go"), "`shipit` does not accept `--dry`."),
         (("shipit go", "error: --region is required", "shipit go --region eu"), "Pass `--region` to `shipit`."),
@@ -91,6 +93,7 @@ def test_a_harmless_change_becomes_a_rule(finding, told, rule):
         ("kubectl apply -f a.yml -n prod", "kubectl apply -f b.yml -n prod"),
         ("kubectl apply -f a.yml", "kubectl apply -f a.yml --dry-run=client"),
         ("npm publish", "pnpm publish --dry-run"),
+        ("go vet ./a", "go vet -run Cart ./a"),
         ("make install", "make -n install"),
         ("./release.sh", "DRY_RUN=1 ./release.sh"),
         ("ansible-playbook site.yml", "ansible-playbook site.yml --check"),

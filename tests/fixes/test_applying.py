@@ -117,6 +117,11 @@ def test_a_merge_overwrites_nothing(project, offer, text):
     assert project.read(SETTINGS) == text
 
 
+def test_an_allow_rule_that_no_draft_would_write_gets_a_warning(offer):
+    [warning] = offer(merge({"permissions": {"allow": ["Bash(gh pr view *)", "Bash(npx *)"]}}))["warnings"]
+    assert "Bash(npx *)" in warning
+
+
 def test_hard_links_stay_one_file(project, offer):
     os.link(project.put("CLAUDE.md", "- Keep commits small.\n"), project.root / "AGENTS.md")
     block = diff("CLAUDE.md", f"+{RULE}")

@@ -5,8 +5,8 @@ import os
 import subprocess
 
 import pytest
-from builders import NOT_FOUND, read, reply, say, sh
-from drafting import BARE, PYTHON, RED_CHECK, RELEASE
+from builders import NOT_FOUND, START, edit, read, reply, say, sh, write
+from drafting import BARE, PYTHON, RED, RED_CHECK, RELEASE
 from support import CANARIES, run, run_json, stand_in
 
 from pixel_retro.fixes import instructions
@@ -80,7 +80,31 @@ def test_past_a_size_limit_the_line_goes_first_with_a_warning(project):
 def test_a_preference_is_one_line_in_the_persons_words(project, lang):
     project.history(NO_MOCKS, ("codex",))
     assert project.fix("never mock", "--lang", lang) == ["AGENTS.md"]
-    assert "never mock the database layer" in project.read("AGENTS.md")
+    assert project.read("AGENTS.md").startswith("- Never mock the database layer. (exp")
+
+
+@pytest.mark.parametrize(
+    ("typed", "line"),
+    [
+        ("go over the notes in @docs/keys.md", "- Go over the notes in `@docs/keys.md`, without being asked. ("),
+        ("can we add a regression test?", "- Add a regression test, without being asked. ("),
+        (
+            "think harder about edge cases",
+            "- The user keeps asking: “Think harder about edge cases, without being asked.”",
+        ),
+    ],
+)
+def test_a_follow_up_becomes_something_to_do_unasked(project, typed, line):
+    project.history((say("Go."), edit("a.py"), reply(), say(typed), edit("b.py"), reply()))
+    project.fix(typed[:12])
+    assert project.read("CLAUDE.md").startswith(line)
+
+
+def test_checks_that_differ_each_time_make_no_hook(project):
+    for name in ("test", "lint", "build"):
+        steps = (*RED_CHECK[:3], say(f"make {name} is red"), sh(f"make {name}", RED, 2), edit("a.py"))
+        write(project.home, "claude", *steps, cwd=project.root, start=START + 90_000 * len(name))
+    assert project.finding("failing")["proposal"].startswith("Decide which command")
 
 
 @pytest.mark.parametrize(
@@ -88,7 +112,7 @@ def test_a_preference_is_one_line_in_the_persons_words(project, lang):
     [
         ("preference", "Test against a real database.", "CLAUDE.md", "- Test against a real database. (exp"),
         ("correction", 'Add to CLAUDE.md: "Use a real database."', "CLAUDE.md", "- Use a real database. (exp"),
-        ("preference", None, "CLAUDE.md", "never mock the database layer"),
+        ("preference", None, "CLAUDE.md", "- Never mock the database layer"),
         ("request", "Replace each mock.", ".claude/skills/real-databases/SKILL.md", "Replace each mock."),
     ],
 )
@@ -112,6 +136,13 @@ def test_a_request_becomes_a_skill_of_the_commands_that_ran_without_their_risky_
     assert [path.split("/")[0] for path in paths] == [".agents", ".claude"]
     assert project.read(paths[0]).split("`")[1::2] == ["make changelog", "git tag v1", "git push"]
     assert "```" not in project.draft(project.finding("release")["id"])  # it is installed now
+
+
+def test_a_skill_that_the_agent_already_follows_is_named_not_copied(project):
+    loads = sh("cat /u/skills/notes/SKILL.md", "---\nname: notes\n---\nWrite the notes.")
+    project.history((RELEASE[0], loads, sh("python3 /u/skills/notes/write.py"), sh("git push")), ("codex",))
+    [path] = project.fix("release")
+    assert "1. Follow the skill `notes`.\n2. Run `git push`." in project.read(path)
 
 
 def test_a_check_brought_back_runs_before_done_and_only_after_a_change(project, tmp_path):
@@ -154,6 +185,16 @@ def test_a_bare_worktree_gets_the_hook_of_the_tool_that_made_it(project, agent, 
     assert project.fix("installed")[0] == path and text in project.read(path)
 
 
+def test_an_agent_without_hooks_gets_gits_own(project, tmp_path):
+    project.history(BARE, ("pi",), project.root / ".worktrees/a")
+    script = project.draft(project.finding("installed")["id"]).split("```text by-hand\n")[1].partition("```")[0]
+    project.put(".git/hooks/post-checkout", script).chmod(0o755)
+    path = stand_in(tmp_path / "bin", "npm", "open('installed', 'w')")
+    steps = "git -c user.name=A -c user.email=a@example.com commit --allow-empty -m x && git checkout -b b && git worktree add ../new"
+    assert run_hook(project, steps, PATH=path).returncode == 0
+    assert [found.parent.name for found in tmp_path.rglob("installed")] == ["new"]
+
+
 def test_no_set_up_is_invented(project):
     project.history(BARE[:2], cwd=project.root / ".claude/worktrees/a")
     assert "```" not in project.draft(project.finding("installed")["id"]) and project.check()["ok"]
@@ -192,11 +233,13 @@ def test_allow_rules_are_merged_unless_the_settings_name_them(project):
     ],
 )  # fmt: skip
 def test_a_wrong_instruction_is_corrected_or_removed(project, steps, old, new):
-    project.put("CLAUDE.md", f"# Shop\n\n{old}- Prices are in cents.\n")
+    for name in ("CLAUDE.md", "AGENTS.md"):
+        project.put(name, f"# Shop\n\n{old}- Prices are in cents.\n")
     project.history(steps)
     assert "CLAUDE.md:3" in project.finding()["proposal"]
     project.fix()
     assert project.read("CLAUDE.md") == f"# Shop\n\n{old if new is None else new}- Prices are in cents.\n"
+    assert project.read("AGENTS.md") == project.read("CLAUDE.md")
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from lib import cli, shell, store
 from pixel_retro.fixes.drafts.place import Fix, Place, by_hand
 from pixel_retro.fixes.drafts.words import ByHand, Hooks, Why
-from pixel_retro.friction import advice, advice_rules
+from pixel_retro.friction import advice_rules, advice_said
 from pixel_retro.friction.model import Finding
 from pixel_retro.friction.vocabulary import Remedy
 from pixel_retro.report.phrases import Phrase
@@ -46,7 +46,7 @@ state=$({{ git rev-parse HEAD; git diff HEAD; git ls-files -o --exclude-standard
   2>/dev/null | cksum)
 [ "$state" = "$(cat "$checked" 2>/dev/null)" ] && exit 0  # nothing has changed since it last ran
 echo "$state" > "$checked"
-output=$({command} 2>&1) && exit 0
+output=$({{ {command}; }} 2>&1) && exit 0
 {{ echo {failed}; printf '%s\\n' "$output" | tail -n 60; }} >&2
 exit 2
 """
@@ -61,7 +61,7 @@ _ONLY_WORKTREES = "[ -f .git ] || exit 0  # the main checkout is left as it is\n
 
 
 def check_before_done(command: str, finding: Finding, place: Place) -> Fix:
-    lang, name = place.lang, f"check-{advice.slug(command) or finding.id}"
+    lang, name = place.lang, f"check-{advice_said.slug(command, 2) or finding.id}"
     line = _in_its_folder(command, finding)
     script = _CHECK.format(name=name, command=line, failed=shlex.quote(Hooks.failed(lang, command=command)))
     fix = _install(finding, place, "Stop", f"{name}.sh", script)
@@ -81,9 +81,7 @@ def set_up(finding: Finding, place: Place) -> Fix:
         script = _SET_UP.format(name="set-up-done", command=line, only_worktrees=_ONLY_WORKTREES * in_worktrees)
         fix = _install(finding, place, "SessionStart", "set-up.sh", script)
     if not (changes or fix.changes or fix.why):
-        changes = [
-            by_hand(ByHand.post_checkout(place.lang), f'#!/bin/sh\n[ "$1" -eq 0 ] 2>/dev/null || exit 0\n{line}')
-        ]
+        changes = [by_hand(ByHand.post_checkout(place.lang), f"#!/bin/sh\ncase $1 in *[!0]*) exit 0 ;; esac\n{line}")]
     return Fix(fix.why or why, [*changes, *fix.changes], steps=[Hooks.commit(place.lang), *fix.steps])
 
 
@@ -93,7 +91,7 @@ def guard(finding: Finding, place: Place) -> Fix | None:
     if not (way and rule and _HOSTS.keys() & set(finding.agents)):
         return None
     if way.kind in (Remedy.PROGRAM, Remedy.RUNNER) and example.family == Family.MISSING_PROGRAM:
-        words = [example.tool]
+        words = [*dict.fromkeys([example.tool, example.subject])]
     elif way.kind in (Remedy.FLAG, Remedy.NO_FLAG) and example.family == Family.USAGE:
         words = [*dict.fromkeys([example.tool, *example.fingerprint.partition("|")[0].split(), example.subject])]
     else:
@@ -102,7 +100,7 @@ def guard(finding: Finding, place: Place) -> Fix | None:
     for constant, value in (("PROGRAM", words[0]), ("ARGUMENTS", words[1:]), ("ADVICE", rule)):
         old = re.findall(rf"(?m)^({constant}\b.*? = )(.*)", script)[0]
         script = script.replace("".join(old), old[0] + json.dumps(value, ensure_ascii=False))
-    name = f"guard-{advice.slug(' '.join(words)) or finding.id}.py"
+    name = f"guard-{advice_said.slug(' '.join(words)) or finding.id}.py"
     fix = _install(finding, place, "PreToolUse", name, script)
     return fix._replace(why=fix.why or Why.guard(place.lang, command=" ".join(words)))
 

@@ -99,9 +99,19 @@ def correct(finding: Finding, place: Place) -> Fix:
     new = advice_rules.corrected(finding, old)
     if new is None and not _stands_alone(lines, number):
         return Fix(Why.part_of_more(lang, file=name, line=number, words=named.words))
-    hunk = [f"@@ -{number},1 +{number - (not new)},{int(bool(new))} @@", f"-{old}", *([f"+{new}"] if new else [])]
-    asked = Why.removes(lang, text=old.strip())
-    return Fix(Why.correction(lang, words=named.words), [place.edit(name, hunk), asked])
+    # Projects often keep the same line in each agent's file.
+    numbers = {name: number}
+    for file in place.inventory.files:
+        other = repos.relative(file.path, place.root)
+        theirs = place.folder.text(other).splitlines() if place.can_write(other) else []
+        if old in theirs and not any(place.folder.same(other, known) for known in numbers):
+            numbers[other] = theirs.index(old) + 1
+    change = [f"-{old}", f"+{new}"] if new else [f"-{old}"]
+    edits = [
+        place.edit(file, [f"@@ -{at},1 +{at - (not new)},{len(change) - 1} @@", *change])
+        for file, at in numbers.items()
+    ]
+    return Fix(Why.correction(lang, words=named.words), [*edits, Why.removes(lang, text=old.strip())])
 
 
 def _stands_alone(lines: list[str], number: int) -> bool:

@@ -8,12 +8,13 @@ from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+from lib import Word
 from lib.shell import Stage
 from pixel_retro.friction import harmless
 from pixel_retro.friction.model import Occurrence, shown
 from pixel_retro.transcripts import hosts, lookup
 from pixel_retro.transcripts.calls import commands
-from pixel_retro.transcripts.events import Call
+from pixel_retro.transcripts.events import Call, Transcript
 from pixel_retro.transcripts.scan import Scan
 from pixel_retro.transcripts.vocabulary import Outcome
 
@@ -23,19 +24,27 @@ _MAX_STEP_CHARS = 200
 # What any task does, whatever was asked.
 _ORIENTING = frozenset({"git status", "git branch", "git rev-parse", "git remote", "git worktree", "gh auth status"})
 _FILE_TOOLS = commands.words("mkdir rm cp mv touch chmod ln kill ps xargs apply_patch env mktemp read local trap")
+_SKILL = re.compile(r"([\w-]+)[/\\]SKILL\.md$|^/([\w:-]+)$")
 _PLAIN_WORD = re.compile(r"[\w./:@=,+{}-]+")
+
+
+class Means(Word):
+    RUN = "run"
+    CALL = "call"  # a tool of an MCP server
+    FOLLOW = "follow"  # another skill
 
 
 class Step(NamedTuple):
     command: str
     sessions: int  # in which it ran for this request
-    is_tool: bool = False  # of an MCP server
+    means: Means
 
 
 class Use(NamedTuple):
     name: str
-    words: tuple[str, ...]  # as many of its first words as may be repeated unseen; none for a tool
+    words: tuple[str, ...]  # as many of its first words as may be repeated unseen; none for a tool or a skill
     reads: bool
+    means: Means = Means.RUN
 
 
 Answer = list[Use]  # what succeeded between the request and the person's next words
@@ -50,17 +59,23 @@ def answers_to(items: Sequence[Occurrence], scanned: Scan[Any]) -> Iterator[list
         transcript = hosts.read(lookup.find_file(name, scanned.scope, scanned.files))
         spoken = [human.turn for human in transcript.humans if not human.left_out and not human.mid_turn]
         ends = [min((later for later in spoken if later > turn), default=float("inf")) for turn in turns]
-        yield [
-            [use for call in transcript.calls if turn < call.turn < end for use in _uses(call)]
-            for turn, end in zip(turns, ends)
-        ]
+        yield [_answer(transcript, turn, end) for turn, end in zip(turns, ends)]
+
+
+def _answer(transcript: Transcript, start: int, end: float) -> Answer:
+    loaded = ((told.turn, _SKILL.search(told.source)) for told in transcript.told if start <= told.turn < end)
+    skills = [(turn, Use(found[1] or found[2], (), False, Means.FOLLOW)) for turn, found in loaded if found]
+    calls = [(call.turn, use) for call in transcript.calls if start < call.turn < end for use in _uses(call)]
+    # A skill's own scripts are its business.
+    own = [(turn, use) for turn, use in calls if not any(f"/skills/{one.name}/" in use.name for _, one in skills)]
+    return [use for _, use in sorted(skills + own, key=lambda pair: pair[0])]
 
 
 def _uses(call: Call) -> Iterator[Use]:
     if call.outcome not in (Outcome.OK, Outcome.BENIGN, Outcome.UNKNOWN):
         return
     if call.tool.startswith("mcp__"):
-        yield Use(call.tool, (), False)
+        yield Use(call.tool, (), False, Means.CALL)
     for stage in filter(_is_a_step, call.stages):
         reads = commands.shows_data(stage) or commands.answers_by_exit(stage)
         plain = tuple(takewhile(_PLAIN_WORD.fullmatch, stage.argv))
@@ -100,9 +115,10 @@ def common_steps(sessions: Sequence[Sequence[Answer]]) -> list[Step]:
         name for name in counts if counts[name] >= needed and name and shown(name) == name and harmless.is_plain(name)
     ]
     kept = sorted(common, key=lambda name: (name in reads, -counts[name], name))[:MAX_STEPS]
+    means = {use.name: use.means for used in uses for use in used}
     spelt = {name: _usual_words(name, uses) for name in kept}
     ordered = _in_order(kept, [answer for answers in sessions for answer in answers])
-    return [Step(spelt[name] or name, counts[name], name.startswith("mcp__")) for name in ordered]
+    return [Step(spelt[name] or name, counts[name], means[name]) for name in ordered]
 
 
 def _usual_words(name: str, uses: Sequence[set[Use]]) -> str:

@@ -15,10 +15,11 @@ from pixel_retro.fixes.instructions import File
 from pixel_retro.fixes.proposal import changes, cue_words, landing, proposal, rules, wording
 from pixel_retro.fixes.proposal.draft_words import Drafting
 from pixel_retro.fixes.written import phrasing
-from pixel_retro.friction import advice, advice_rules, titles
+from pixel_retro.friction import advice, advice_rules, advice_said, titles
 from pixel_retro.friction.advice import Form
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding
+from pixel_retro.friction.said.titles import clause
 from pixel_retro.friction.vocabulary import Signal
 from pixel_retro.report import phrases
 from pixel_retro.transcripts import repos
@@ -50,7 +51,7 @@ def draft(finding: Finding, analysis: Analysis, root: str, here: bool = False, l
         Drafting.worked(lang, recovery=recovery) if recovery else nothing(lang),
     ]
     rule = line or advice.rule(finding, lang) or ""
-    slug = advice.slug(advice_rules.own_words(finding) or rule) or f"finding-{finding.id}"
+    slug = advice_said.slug(clause(finding) or rule or advice_rules.setup_step(finding)) or f"finding-{finding.id}"
     fix = _fix(finding, analysis, place, line, slug) if len(finding.sessions) > 1 else Fix(Drafting.weak(lang))
     if general and any(rule in block for block in fix.changes if rule):
         fix = fix._replace(why=f"{fix.why} {Drafting.others(lang, files=_user_files(finding.agents))}")
@@ -68,10 +69,15 @@ def draft_approvals(analysis: Analysis, root: str, here: bool = False) -> str:
         r for row in rows for r in row["repos"]
     ]
     place = place_for(seen_in, analysis.scan, "" if is_home(root) else root, here)
+    others = sorted({repos.name_of(repo) for row in rows for repo in row["repos"] if repo != place.repo})
     rows = [row for row in rows if place.repo in row["repos"]]
     by_session = {ref.partition(" ")[0]: ref for row in rows for ref in row["refs"]}
     head = _evidence(Drafting.approvals(lang), [place.repo], list(by_session.values()), analysis, place, root)
-    return _written_out([*head, Drafting.approved(lang)], permissions.allow(rows, place), place)
+    return _written_out(
+        [*head, Drafting.approved(lang), *[Drafting.rules_elsewhere(lang, repos=", ".join(others))] * bool(others)],
+        permissions.allow(rows, place),
+        place,
+    )
 
 
 def _fix(finding: Finding, analysis: Analysis, place: Place, line: str, slug: str) -> Fix:
@@ -80,11 +86,13 @@ def _fix(finding: Finding, analysis: Analysis, place: Place, line: str, slug: st
     if form == Form.LINE:
         if stated := _stated_at(finding if not line else None, rule, place):
             return _enforce(finding, stated, place)
+        if wording.is_vague(rule) and not line:  # it is the person's own, and they have a reason to repeat it
+            rule = Drafting.quoted(place.lang, words=rule)
         return lines.add(f"- {rule} {Drafting.tag(place.lang, slug=slug)}", finding.agents, place)
     if form == Form.SKILL:
         return skills.skill(finding, analysis.scan, place)
     if form == Form.CHECK_HOOK:
-        return hooks.check_before_done(advice_rules.check_command(finding), finding, place)
+        return hooks.check_before_done(advice_said.check_command(finding), finding, place)
     if form == Form.SETUP_HOOK:
         return hooks.set_up(finding, place)
     if form == Form.SANDBOX:
@@ -105,7 +113,7 @@ def _enforce(finding: Finding, stated: dict[File, int], place: Place) -> Fix:
     if not unaware or not place.can_write(path):
         if guard := hooks.guard(finding, place):
             return guard
-        if check := advice_rules.check_named(finding, text):
+        if check := advice_said.check_named(finding, text):
             return hooks.check_before_done(check, finding, place)
     return lines.move(path, number, unaware or [agent for agent in finding.agents if agent in file.agents], place)
 

@@ -13,7 +13,8 @@ from pixel_retro.fixes.loading import Folder
 from pixel_retro.fixes.proposal import wording
 from pixel_retro.fixes.proposal.changes import Change
 from pixel_retro.fixes.proposal.proposal import Broken
-from pixel_retro.transcripts.hosts.table import Host
+from pixel_retro.friction.waiting import allow
+from pixel_retro.transcripts.hosts.table import HOSTS, Host
 
 _PARSERS: dict[str, tuple[str, Callable[[str], object]]] = {".json": ("JSON", json.loads), ".py": ("Python", ast.parse)}
 if sys.version_info >= (3, 11):
@@ -52,10 +53,28 @@ def warnings(planned: Sequence[Change]) -> Iterator[str]:
         if not host.imports:
             yield f"{host.title} will load {change.name} in place of {hidden}, and read {hidden} only when told to"
     for change in planned:
+        for rule in _wide_allow_rules(change):
+            yield f"{change.name} would allow {redact.mask(rule)} unasked, which may do more than read or check"
         name, size = os.path.basename(change.name), len(change.after or b"")
         for host in Folder(os.path.dirname(change.path), {name: ""}).past_limit(name, size):
             limit = f"{host.title} loads only the first {host.max_instruction_bytes >> 10} KiB"
             yield f"{change.name} will have {size / 1024:.1f} KiB, and {limit}: it never sees what lies past that limit"
+
+
+def _wide_allow_rules(change: Change) -> Iterator[str]:
+    """Yield the allow rules that a change adds, and that no draft would have."""
+    known = [host.allow_rules for host in HOSTS.values() if host.allow_rules]
+    for rules in (rules for rules in known if os.path.dirname(rules.file) == os.path.dirname(change.name)):
+        old = _allowed(change.before)
+        yield from (rule for rule in _allowed(change.after) if rule not in old and not allow.is_safe(rule, rules))
+
+
+def _allowed(content: bytes | None) -> list[str]:
+    text = store.decode(content or b"")
+    try:
+        return [str(rule) for rule in json.loads(text)["permissions"]["allow"]]
+    except (ValueError, KeyError, TypeError, RecursionError):  # not such settings, so perhaps a file of rules
+        return [line for line in text.splitlines() if 'decision="allow"' in line]
 
 
 def _hidden(planned: Sequence[Change]) -> Iterator[tuple[Change, Host, str]]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from pixel_retro.friction import advice
@@ -42,6 +43,9 @@ _FAMILY_WORDINGS = {
     "edit_ambiguous": ("", r"\bedit|old_string", r"\b(?:enough|more) .{0,25}(?:context|lines)", r"unique|once"),
     "not_installed": ("", r"\b(?:new|fresh|nouveau) (?:worktree|checkout|clone)", r"\b(?:install|npm ci|uv sync)"),
 }  # fmt: skip
+
+
+_clauses = lru_cache(maxsize=4096)(wording.clauses)  # each preference is held against every sentence
 
 
 class Sentence(NamedTuple):
@@ -152,7 +156,7 @@ def _like_request(said: str) -> Test:
     asked = wording.words_of(said)
 
     def passes(text: str) -> bool:
-        return wording.size(asked) >= 2 and any(wording.alike(asked, part.words) for part in wording.clauses(text))
+        return wording.size(asked) >= 2 and any(wording.alike(asked, part.words) for part in _clauses(text))
 
     return Test("", passes)
 
