@@ -74,14 +74,14 @@ def around(file: LogFile, turn: int) -> tuple[list[Excerpt], Transcript]:
 
 def matching(transcript: Transcript, pattern: re.Pattern[str], roles: frozenset[str]) -> list[Excerpt]:
     """Return a snippet for each text that matches once masked, so that a search cannot spell out a secret."""
-    hits = _Hits(pattern, roles, keep_texts=True)
+    hits = _Hits(pattern, roles)
     whole = hosts.read(transcript.file, sink=hits)
     return list(_snippets(whole, pattern, hits.own(transcript)))
 
 
 def search(scope: Scope, pattern: re.Pattern[str], roles: frozenset[str], limit: int) -> Found:
     """Return the newest hits. Only those are masked: the others are counted as they stand."""
-    scanned = scan(scope, partial(_places, scope.window), listener=partial(_Hits, pattern, roles))
+    scanned = scan(scope, partial(_places, scope.window), listener=partial(_Places, pattern, roles))
     places = [(hit, summary) for summary, hits in scanned.results for hit in hits]
     places.sort(key=lambda place: (place[0].time, place[0].turn, place[1].file.id), reverse=True)
     shown: list[tuple[Summary, Excerpt]] = []
@@ -90,7 +90,7 @@ def search(scope: Scope, pattern: re.Pattern[str], roles: frozenset[str], limit:
         batch = places[tried : tried + max(limit, tried)]  # more each time that hits lay only inside secrets
         for summary in {summary.file: summary for _, summary in batch}.values():
             wanted = {hit for hit, holder in batch if holder is summary}
-            hits = _Hits(pattern, roles, keep_texts=True)
+            hits = _Hits(pattern, roles)
             transcript = hosts.read(summary.file, sink=hits)
             raw = [one for one in hits.found if one._replace(text="") in wanted]
             shown += [(summary, one) for one in _snippets(transcript, pattern, raw)]
@@ -102,16 +102,20 @@ def search(scope: Scope, pattern: re.Pattern[str], roles: frozenset[str], limit:
 class _Hits:
     """A sink that notes each text that matches."""
 
-    def __init__(self, pattern: re.Pattern[str], roles: frozenset[str], keep_texts: bool = False) -> None:
-        self.search, self.roles, self.keep_texts = pattern.search, roles, keep_texts
+    def __init__(self, pattern: re.Pattern[str], roles: frozenset[str]) -> None:
+        self.search, self.roles = pattern.search, roles
         self.found: list[Excerpt] = []
 
     def __call__(self, turn: int, time: float, role: str, said: str) -> None:
         if role in self.roles and self.search(said):
-            self.found.append(Excerpt(turn, time, role, said if self.keep_texts else ""))
+            self.found.append(Excerpt(turn, time, role, "" if isinstance(self, secrets.PlacesOnly) else said))
 
     def own(self, transcript: Transcript) -> list[Excerpt]:
         return [hit for hit in self.found if hit.turn > transcript.copied_until]
+
+
+class _Places(_Hits, secrets.PlacesOnly):
+    """The same, without the texts."""
 
 
 def _places(window: Window, transcript: Transcript) -> list[Excerpt]:

@@ -22,8 +22,14 @@ _MIN_CUT = 4  # of a secret that a reader cut short, this much is masked
 _SMALL_BYTES = 100_000  # in a smaller file, a lookup costs next to nothing
 
 
+class PlacesOnly:
+    """Marks a sink whose reading yields turn numbers and no text at all, so that there is nothing to mask."""
+
+
 def seal(transcript: Transcript, reread: Reread) -> Transcript:
     """Mask every event of a transcript, and note the secrets in `transcript.secrets`."""
+    if isinstance(transcript.sink, PlacesOnly):
+        return transcript
     lists = [events for events in vars(transcript).values() if isinstance(events, list) and _are_events(events)]
     raw = list({text: None for events in lists for text in _prose(events) if text})
     named, known = redact.mask_named(raw)
