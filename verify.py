@@ -18,12 +18,13 @@ from contextlib import nullcontext
 from typing import Any
 
 from lib import Refused, UsageError, cli, redact, shell
-from pixel_retro.fixes import instructions, text
+from pixel_retro.fixes import text
 from pixel_retro.fixes.drafts.place import is_home
 from pixel_retro.fixes.hook import backtest, guard
-from pixel_retro.fixes.proposal import applied, changes, draft, evidence, landing, proposal, rules
+from pixel_retro.fixes.proposal import applied, changes, draft, evidence, proposal
+from pixel_retro.fixes.proposal.check import check_proposal
 from pixel_retro.fixes.replay import replay
-from pixel_retro.fixes.reports import HookReport, ProposalReport, Sample
+from pixel_retro.fixes.reports import HookReport, Sample
 from pixel_retro.followup import answered, ledger
 from pixel_retro.friction import collect
 from pixel_retro.friction.collect import Analysis
@@ -97,6 +98,8 @@ def run_proposal(args: argparse.Namespace) -> int:
             recorded = record.save([change.name for change in planned if change.before is None])
             result["applied"], result["undo"] = True, _undo_command(args, root, recorded)
             result["notes"] += ["the undo reads the proposal again, so keep it as it is"]
+            if not all(change.is_instructions for change in planned) and "plan" in offered.sections:
+                result["notes"] += ["tell the user the later steps of its Plan; a hook may not run until they are done"]
     print_report(result, text.proposal, args.json)
     return 0 if result["ok"] else 1
 
@@ -148,45 +151,6 @@ def say(args: argparse.Namespace, result: dict[str, Any], message: str) -> int:
     else:
         print(redact.printable(message))
     return 0
-
-
-def check_proposal(
-    offered: proposal.Proposal, args: argparse.Namespace, scope: Scope, root: str
-) -> tuple[ProposalReport, list[changes.Change]]:
-    cited = evidence.gather(offered.prose, scope, root)
-    planned, unplanned = changes.plan(offered.patches, root)
-    inventory = instructions.find(scope, root, [os.path.dirname(change.path) for change in planned])
-    broken = [
-        *([] if args.session_fix else rules.of_form(offered)),
-        *rules.of_evidence(offered, cited, args.session_fix),
-        *offered.unreadable,
-        *unplanned,
-        *rules.of_changes(offered, planned, inventory),
-    ]
-    at_apply = list(rules.of_applying(offered, planned, tracked=not (args.no_experiment or args.session_fix)))
-    broken += at_apply if args.apply else []
-    notes = cited.notes + ([] if args.apply else [f"before --apply, {rule}: {why}" for rule, why in at_apply])
-
-    def masked(message: str) -> str:
-        return redact.one_line(redact.mask(message.replace(root + os.sep, "")), 600)
-
-    result: ProposalReport = {
-        "ok": not broken,
-        "broken": [{"rule": rule, "message": masked(why)} for rule, why in dict.fromkeys(broken)],
-        "refs": cited.refs,
-        "sessions": cited.sessions,
-        "changes": [
-            {"path": c.name, "created": c.before is None, "added": len(c.marked("+")), "removed": len(c.marked("-"))}
-            for c in planned
-        ],
-        "by_hand": offered.by_hand,
-        "repository": root,
-        "applied": False,
-        "undo": None,
-        "notes": list(map(masked, notes)),
-        "warnings": list(dict.fromkeys([*inventory.warnings, *landing.warnings(planned)])),
-    }
-    return result, planned
 
 
 def run_hook(args: argparse.Namespace) -> int:

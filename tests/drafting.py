@@ -44,8 +44,8 @@ class Project:
             paths.append(write(self.home, agent, *steps, cwd=cwd or self.root, start=START + 90_000 * self.sessions))
         return paths
 
-    def approved(self, command):
-        for path in self.history((say("Go."), sh(command, seconds=30), sh(command, seconds=30))):
+    def approved(self, command, sessions=3):
+        for path in self.history((say("Go."), *[sh(command, seconds=30)] * 3))[:sessions]:
             path.write_text(path.read_text().replace('"source":"config"', '"source":"user_temporary"'))
 
     def finding(self, title="", *options):

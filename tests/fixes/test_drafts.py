@@ -220,7 +220,12 @@ def test_allow_rules_are_merged_unless_the_settings_name_them(project):
         "Read",
         "Bash(gh pr view *)",
     ]
-    assert "would have spared 6 prompts" in project.file.read_text()
+    assert "would have spared 9 prompts" in project.file.read_text()
+
+
+def test_every_rule_that_the_report_gives_can_be_drafted(project):
+    project.approved("gh pr view 7", sessions=1)
+    assert project.fix("approvals") == [".claude/settings.local.json"]
 
 
 @pytest.mark.parametrize(
@@ -275,11 +280,12 @@ def test_a_buried_rule_that_is_still_restated_moves_to_the_top(project):
     assert project.read("CLAUDE.md") == f"# Shop\n\n- Never mock the database layer.\n\n{filler}"
 
 
-def test_the_fix_goes_to_the_repository_where_it_happened(project, tmp_path):
+@pytest.mark.parametrize("named", [False, True])
+def test_the_fix_goes_to_the_repository_where_it_happened(project, tmp_path, named):
     other = tmp_path.resolve() / "dash"
     (other / ".git").mkdir(parents=True)
     project.history(PYTHON, cwd=other)
-    project.fix()
+    project.fix("python", *["--repo", other] * named)
     assert RULE in (other / "CLAUDE.md").read_text() and not (project.root / "CLAUDE.md").exists()
     (tmp_path / "third/.git").mkdir(parents=True)
     project.file.write_text(project.file.read_text().replace("/dash`", "/third`"))

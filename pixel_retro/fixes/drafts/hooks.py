@@ -61,7 +61,7 @@ _ONLY_WORKTREES = "[ -f .git ] || exit 0  # the main checkout is left as it is\n
 
 
 def check_before_done(command: str, finding: Finding, place: Place) -> Fix:
-    lang, name = place.lang, f"check-{advice_said.slug(command, 2) or finding.id}"
+    lang, name = place.lang, f"before-done-{advice_said.slug(command, 2) or finding.id}"
     line = _in_its_folder(command, finding)
     script = _CHECK.format(name=name, command=line, failed=shlex.quote(Hooks.failed(lang, command=command)))
     fix = _install(finding, place, "Stop", f"{name}.sh", script)

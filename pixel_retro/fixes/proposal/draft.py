@@ -56,13 +56,13 @@ def draft(finding: Finding, analysis: Analysis, root: str, here: bool = False, l
     if general and any(rule in block for block in fix.changes if rule):
         fix = fix._replace(why=f"{fix.why} {Drafting.others(lang, files=_user_files(finding.agents))}")
     fix = fix._replace(steps=[*fix.steps, Drafting.track(lang, id=finding.id, slug=slug)])
-    head = _evidence(titles.title(finding, lang), finding.repos, list(newest.values()), analysis, place, root)
+    head = _evidence(titles.title(finding, lang), finding.repos, list(newest.values()), analysis, place)
     return _written_out([*head, " ".join(summary)], fix, place)
 
 
 def draft_approvals(analysis: Analysis, root: str, here: bool = False) -> str:
     lang = analysis.scan.scope.lang
-    rows = [row for row in (analysis.time["approvals"] if analysis.time else ()) if row["rule"] and row["sessions"] > 1]
+    rows = [row for row in (analysis.time["approvals"] if analysis.time else ()) if row["rule"]]
     if not rows:
         raise Refused(Drafting.no_approvals(lang))
     seen_in = [row["repos"][0] for row in rows for _ in range(row["spared"])] + [
@@ -71,10 +71,16 @@ def draft_approvals(analysis: Analysis, root: str, here: bool = False) -> str:
     place = place_for(seen_in, analysis.scan, "" if is_home(root) else root, here)
     others = sorted({repos.name_of(repo) for row in rows for repo in row["repos"] if repo != place.repo})
     rows = [row for row in rows if place.repo in row["repos"]]
+    once = all(row["sessions"] == 1 for row in rows)
+    cost = Drafting.one_session(lang, count=sum(row["count"] for row in rows)) if once else ""
     by_session = {ref.partition(" ")[0]: ref for row in rows for ref in row["refs"]}
-    head = _evidence(Drafting.approvals(lang), [place.repo], list(by_session.values()), analysis, place, root)
+    head = _evidence(Drafting.approvals(lang), [place.repo], list(by_session.values()), analysis, place)
     return _written_out(
-        [*head, Drafting.approved(lang), *[Drafting.rules_elsewhere(lang, repos=", ".join(others))] * bool(others)],
+        [
+            *head,
+            Drafting.approved(lang, cost=cost),
+            *[Drafting.rules_elsewhere(lang, repos=", ".join(others))] * bool(others),
+        ],
         permissions.allow(rows, place),
         place,
     )
@@ -134,10 +140,8 @@ def _stated_at(finding: Finding | None, rule: str, place: Place) -> dict[File, i
     return found
 
 
-def _evidence(
-    title: str, seen_in: Sequence[str], refs: list[str], analysis: Analysis, place: Place, current: str
-) -> list[str]:
-    lang, inventory = place.lang, place.inventory
+def _evidence(title: str, seen_in: Sequence[str], refs: list[str], analysis: Analysis, place: Place) -> list[str]:
+    lang, inventory, cwd = place.lang, place.inventory, analysis.scan.scope.cwd
 
     def listed(names: list[str]) -> str:
         more = f" (+{len(names) - MAX_LISTED})" if len(names) > MAX_LISTED else ""
@@ -148,7 +152,11 @@ def _evidence(
         Drafting.scope(
             lang, window=analysis.scan.scope.window.pinned(), repos=listed(list(map(repos.name_of, seen_in)))
         ),
-        *([Drafting.repository(lang, root=place.root)] if place.root not in ("", current) else []),
+        *(
+            [Drafting.repository(lang, root=place.root)]
+            if place.root not in ("", repos.checkout_of(cwd) or cwd)
+            else []
+        ),
         Drafting.sources(lang, count=len(analysis.scan.results), files=listed(files)),
         Drafting.skills(lang, skills=listed([skill.name for skill in inventory.skills])),
         Drafting.refs(lang, refs=listed(refs)),
