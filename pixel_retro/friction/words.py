@@ -81,6 +81,7 @@ class Recoveries(Phrases):
     fallback = Phrase("fell back to `{detail}`", "repli sur `{detail}`")
     path = Phrase("found the file in `{detail}`", "fichier trouvé dans `{detail}`")
     folder = Phrase("recovered by running it from `{detail}`", "repris depuis `{detail}`")
+    at_root = Phrase("worked from the repository's root", "réussi depuis la racine du dépôt")
     setup = Phrase("recovered after `{detail}`", "repris après `{detail}`")
     retry = Phrase("passed when run again unchanged", "réussi en relançant à l'identique")
     added = Phrase("recovered by adding `{detail}`", "repris en ajoutant `{detail}`")

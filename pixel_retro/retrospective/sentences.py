@@ -103,11 +103,14 @@ def facts_text(item: AnyReport, lang: str) -> str:
     return " · ".join([*facts, Retro.size(lang, size=item["fix_size"])] if item["fix_size"] else facts)
 
 
+def is_quoted(excerpt: AnyReport) -> bool:
+    return bool(excerpt["said"] or excerpt["error"] or excerpt["command"])
+
+
 def excerpt_lines(excerpt: AnyReport, lang: str) -> list[str]:
-    if not (excerpt["said"] or excerpt["error"] or excerpt["command"]):
-        lines = [Report.not_quoted(lang)]
-    else:
-        lines = [f"$ {excerpt['command']}"] if excerpt["command"] and not excerpt["said"] else []
+    if not is_quoted(excerpt):
+        return [Retro.unquoted(lang)]
+    lines = [f"$ {excerpt['command']}"] if excerpt["command"] and not excerpt["said"] else []
     return lines + [Retro[key](lang, text=excerpt[key]) for key in ("said", "error", "then") if excerpt[key]]
 
 

@@ -56,8 +56,10 @@ def draw_finding(out: Terminal, number: int, item: AnyReport, lang: str, everyth
     field(Retro.proposal(lang), item["proposal"])
     field(Retro.recovery(lang), item["recovery"] and item["recovery"]["how"])
     field(Retro.route(lang), item["route"])
-    for excerpt in item["evidence"]:
+    for excerpt in filter(sentences.is_quoted, item["evidence"]):
         field(Retro.example(lang), excerpt["ref"], *sentences.excerpt_lines(excerpt, lang))
+    if unquoted := [excerpt["ref"] for excerpt in item["evidence"] if not sentences.is_quoted(excerpt)]:
+        field(Retro.example(lang), f"{', '.join(unquoted)} {Retro.unquoted(lang)}")
     field(Retro.note(lang), *item["remarks"])
     if everything:
         field(Retro.places(lang), ", ".join(item["refs"]), ", ".join(item["invocation_ids"]))
@@ -76,7 +78,10 @@ def _line(item: AnyReport, lang: str) -> str:
 
 def draw_also_seen(out: Terminal, report: AnyReport, everything: bool) -> None:
     lang, items = report["lang"], report["also_seen"]
-    listed = items if everything else sorted(items, key=lambda item: item["occurrences"] == 1)[:MAX_ALSO_SEEN]
+    # Whoever gave a theme must learn what became of it.
+    room = len(items) if everything else MAX_ALSO_SEEN
+    first = {item["id"] for item in sorted(items, key=lambda item: item["occurrences"] == 1)[:room]}
+    listed = [item for item in items if item["id"] in first or "theme" in item]
     if listed:
         out.heading(Retro.also_seen(lang))
     for why, group in sentences.by_reason(listed, lang).items():

@@ -39,6 +39,7 @@ class Retro(Phrases):
     said = Phrase("you: “{text}”", "vous : « {text} »")
     then = Phrase("next: {text}", "ensuite : {text}")
     stepped_in = Phrase("the agent stopped, and you stepped in", "l'agent s'est arrêté, et vous êtes intervenu")
+    unquoted = Phrase("(said in another repository; --repo NAME quotes that one)", "(dit dans un autre dépôt ; --repo NOM cite celui-là)")
     route = Phrase("Why slow", "Lenteur")
     note = Phrase("Note", "Note")
     evidence = Phrase("Evidence", "Preuves")

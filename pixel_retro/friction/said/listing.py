@@ -150,7 +150,8 @@ def _lines(turn: ListedTurn, before: ListedTurn | None) -> str:
         else f"\n{session} {turn['repo']} {(turn['time'] or '')[:10]}\n"
     )
     kind = "" if turn["kind"] in (TurnKind.OPENING, TurnKind.REPLY, TurnKind.QUEUED) else f" [{turn['kind']}]"
-    more = f" (+{len(turn['also'])})" if turn["also"] else ""
+    sessions = len({session, *map(_session, turn["also"])})
+    more = f" (+{len(turn['also'])}/{sessions})" if turn["also"] else ""
     return f"{heading}{turn['ref'][len(session) + 1 :]}{more}{kind} {turn['text']}"
 
 

@@ -17,7 +17,7 @@ class Titles(Phrases):
 
 
 class Notes(Phrases):
-    grouped = Phrase("The agent running this retro grouped these turns; the script checked the refs and counted them.", "L'agent qui mène cette rétro a regroupé ces messages ; le script a vérifié les références et les a comptés.")
+    grouped = Phrase("The agent grouped these turns; the script counted them.", "L'agent a regroupé ces messages ; le script les a comptés.")
     pattern = Phrase("Its pattern matches {refs} of its {total} turns, and {others} outside it{examples}.", "Son motif reconnaît {refs} de ses {total} messages, et {others} en dehors{examples}.")
     named_fix = Phrase("You typed this fix yourself in {sessions}, for example at {ref}.", "Vous avez donné ce remède vous-même dans {sessions}, par exemple à {ref}.")
     other_language = Phrase("{count} of your {total} longer messages are not in English or French, so single corrections in them are not detected. Repeated requests are found in any language, and `recall.py said` lists every message.", "{count} de vos {total} messages longs ne sont ni en anglais ni en français : les corrections isolées n'y sont pas repérées. Les demandes répétées le sont dans toutes les langues, et `recall.py said` liste tous les messages.")
@@ -25,7 +25,7 @@ class Notes(Phrases):
 
 
 class Listing(Phrases):
-    heading = Phrase("What you said: {turns}, page {page} of {pages}. A ref is a session's name and a line's #number: `{example}`. (+N): N more turns say the same, and this ref stands for them.", "Ce que vous avez dit : {turns}, page {page} sur {pages}. Une référence est le nom d'une session et un #numéro de ligne : `{example}`. (+N) : N autres messages disent la même chose, et cette référence vaut pour eux.")
+    heading = Phrase("What you said: {turns}, page {page} of {pages}. A ref is a session's name and a line's #number: `{example}`. (+5/3): 5 more turns say the same, 3 sessions in all, and this ref stands for them. [answer] replies to the agent's question; [refusal] and [approval] were typed at a permission prompt.", "Ce que vous avez dit : {turns}, page {page} sur {pages}. Une référence est le nom d'une session et le #numéro d'une ligne : `{example}`. (+5/3) : 5 autres messages disent la même chose, 3 sessions en tout, et cette référence les représente. [answer] répond à une question de l'agent ; [refusal] et [approval] ont été tapés à une demande de permission.")
     left_out = Phrase("Not listed: {counts}.", "Non listés : {counts}.")
     earlier_themes = Phrase("Themes answered before (reuse the title if you find the same one): {titles}", "Thèmes déjà tranchés (reprendre le titre pour le même thème) : {titles}")
     more = Phrase("Next: the same command with --page {page}", "Suite : la même commande avec --page {page}")
