@@ -9,10 +9,10 @@ from collections.abc import Iterable
 
 from lib import redact
 from lib.shell import base_name, parse
-from pixel_retro.friction.model import Finding, Occurrence
+from pixel_retro.friction.model import Finding, Occurrence, Recovery
 from pixel_retro.friction.red_checks import UNNOTICED
 from pixel_retro.friction.said import titles as said_titles
-from pixel_retro.friction.vocabulary import SPOKEN, Signal
+from pixel_retro.friction.vocabulary import SPOKEN, Remedy, Signal
 from pixel_retro.friction.words import Recoveries, Titles
 from pixel_retro.report.phrases import Phrase, Report
 from pixel_retro.transcripts import repos
@@ -98,10 +98,16 @@ def _short(error: str, item: Occurrence) -> str:
 def recovery(finding: Finding, lang: str) -> str | None:
     total = len(finding.occurrences)
     told = [
-        Report.recovered(lang, count=count, total=total, how=Recoveries[way.kind](lang, detail=way.detail))
+        Report.recovered(lang, count=count, total=total, how=how(way, lang))
         for way, count in finding.recoveries[:3]
     ]
     return "; ".join(told) or None
+
+
+def how(way: Recovery, lang: str) -> str:
+    if way.kind in (Remedy.FOLDER, Remedy.PATH) and way.detail == "./":
+        return Recoveries.at_root(lang)
+    return Recoveries[way.kind](lang, detail=way.detail)
 
 
 def values_of(finding: Finding) -> dict[str, str]:

@@ -167,13 +167,16 @@ def brief(report: Document) -> Document:
 
 
 def _total(findings: list[Finding]) -> Total:
-    minutes = coverage.known_sum(finding.minutes for finding in findings)
+    every = [one for finding in findings for one in finding.occurrences]
+    said = [one for one in every if one.family in SPOKEN]
+    turns = {one.ref: one for one in reversed(said)}  # a turn that lies in two findings is charged once
+    charged = Finding("", [*(one for one in every if one.family not in SPOKEN), *turns.values()])
     return {
-        "occurrences": sum(len(finding.occurrences) for finding in findings),
-        "said": sum(one.family in SPOKEN for finding in findings for one in finding.occurrences),
-        "minutes": minutes and round(minutes, 1),
-        "tokens": coverage.known_sum(finding.tokens for finding in findings),
-        "cached_tokens": coverage.known_sum(finding.cached_tokens for finding in findings),
+        "occurrences": len(every),
+        "said": len(said),
+        "minutes": charged.minutes,
+        "tokens": charged.tokens,
+        "cached_tokens": charged.cached_tokens,
     }
 
 

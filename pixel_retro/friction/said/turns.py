@@ -132,7 +132,8 @@ def _priced(turns: list[Turn], transcript: Transcript) -> list[Turn]:
         if human.after_finish and before:
             turn = turn._replace(idle=min(turn.time - busy[before - 1], _MAX_IDLE_SECONDS))
         if after < len(usage) and requests[after] < following:
-            turn = turn._replace(tokens=usage[after].tokens, cached_tokens=usage[after].cached)
+            extra = turn.kind not in (TurnKind.OPENING, TurnKind.QUEUED)  # after those, it would have run anyway
+            turn = turn._replace(tokens=usage[after].tokens * extra, cached_tokens=usage[after].cached * extra)
         priced.append(turn)
     return priced
 
