@@ -1,8 +1,8 @@
-"""Copy the skill into a repository, or into your home, for Claude Code, Codex and pi.
+"""Install pixel-retro as a skill for your coding agents: in one repository, or with --user for all of them.
 
-The files that run go to .agents/skills/pixel-retro, where Codex and pi look, and .claude/skills gets a link to each of
-the two skills (a copy where links fail). Run it again to upgrade. A file that it did not write, or that was edited
-since, is never overwritten or removed.
+The files go to .agents/skills/pixel-retro, where most agents look. Claude Code does not, so .claude/skills gets links
+to them (or copies, where links fail). Run it again to upgrade. It never overwrites or removes a file that you added or
+edited.
 
 Examples:
   python3 install.py ~/code/shop
@@ -22,16 +22,14 @@ from typing import NamedTuple, TypedDict
 
 from lib import VERSION, Refused, Word, cli, redact
 from pixel_retro.installer import owned_files, payload
+from pixel_retro.transcripts.hosts.table import HOSTS, SHARED_SKILLS
 
 SOURCE = Path(cli.SKILL_FOLDER)
 SESSION_SKILL = "skills/retro/SKILL.md"
 # Many projects ignore `lib/`, `.claude/` or `*.jsonl`, which would leave a committed copy incomplete.
 GITIGNORE = b"!/lib/\n!/demo/**\n__pycache__/\n"
 NOT_OURS = "not written by this installer, or edited since"
-NEXT_STEPS = """Start a new session, then type:
-  Claude Code   /pixel-retro 7d         /retro for the session you are in
-  Codex         $pixel-retro 7d         $retro
-  pi            /skill:pixel-retro 7d"""
+CLAUDE = HOSTS["claude"]  # the one host that does not look in the shared folder
 
 
 class Action(Word):
@@ -118,8 +116,8 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 
 def places_in(root: Path, claude_folder: str | None = None) -> Places:
-    claude = Path(os.path.abspath(os.path.expanduser(claude_folder))) if claude_folder else root / ".claude"
-    skill = root / ".agents" / "skills" / "pixel-retro"
+    claude = Path(os.path.abspath(os.path.expanduser(claude_folder))) if claude_folder else root / CLAUDE.config.default
+    skill = root / SHARED_SKILLS / "pixel-retro"
     entries = claude / "skills"
     return Places(skill, Entry(entries / "pixel-retro", skill), Entry(entries / "retro", skill / "skills" / "retro"))
 
@@ -157,9 +155,10 @@ def show_to_claude(entry: Entry, files: owned_files.Files, copy: bool, outcome: 
 
 
 def install(places: Places, copy: bool, outcome: Outcome) -> None:
-    files = {".gitignore": GITIGNORE, **{name: (SOURCE / name).read_bytes() for name in payload.names(SOURCE)}}
-    if "SKILL.md" not in files or SESSION_SKILL not in files:
-        raise Refused(f"{SOURCE} lacks a SKILL.md; install from a complete copy of pixel-retro")
+    try:
+        files = {".gitignore": GITIGNORE, **{name: (SOURCE / name).read_bytes() for name in payload.names(SOURCE)}}
+    except FileNotFoundError as error:
+        raise Refused(f"{error.filename} is missing; install from a complete copy of pixel-retro") from None
     # Where it cannot be a link, Claude Code's /retro sits beside the scripts' folder and not below it.
     session_files = {"SKILL.md": files[SESSION_SKILL].replace(b"_SKILL_DIR}/../..", b"_SKILL_DIR}/../pixel-retro")}
     for folder in (places.skill.parent, places.main_entry.path.parent):
@@ -205,19 +204,29 @@ def uninstall(places: Places, outcome: Outcome) -> None:
             owned_files.remove_if_empty(skills.parent)
 
 
+def next_steps(for_user: bool) -> list[str]:
+    """Say how to start the skill in each host that loads it from where it now is."""
+    lines = ["Start a new session of your agent, then type:"]
+    for host in HOSTS.values():
+        if host is CLAUDE or SHARED_SKILLS in (host.user_skills if for_user else host.skills):
+            typed = (host.invocation or "Use the {name} skill on").format(name="pixel-retro")
+            lines.append(f"  {host.title:<14}{typed} 7d")
+    return [*lines, "", "7d means the last seven days. To look back on the session you are in, write `this session`."]
+
+
 def summary(args: argparse.Namespace, places: Places, outcome: Outcome) -> list[str]:
     if args.dry_run:
         return [f"would {action} {path}" for action, path in outcome.changes] or ["Nothing would change."]
     if args.uninstall:
         return [f"Removed from {places.skill}" if outcome.changes else f"Nothing to remove in {places.skill}"]
     state = "is installed" if outcome.changes else "is up to date"
-    return [f"pixel-retro {VERSION} {state} in {places.skill}", "", *NEXT_STEPS.splitlines()]
+    return [f"pixel-retro {VERSION} {state} in {places.skill}", "", *next_steps(args.user)]
 
 
 def run(argv: Sequence[str]) -> int:
     args = parse(argv)
     home = Path(cli.existing_folder(args.home, "--home") if args.home else os.path.expanduser("~"))
-    for_user = places_in(home, None if args.home else os.environ.get("CLAUDE_CONFIG_DIR"))
+    for_user = places_in(home, None if args.home else CLAUDE.config.moved(os.environ))
     places = for_user if args.user else places_in(Path(cli.existing_folder(args.folder, "DIR")))
     outcome = Outcome(args.dry_run)
     try:
@@ -232,7 +241,9 @@ def run(argv: Sequence[str]) -> int:
         ) from None
     elsewhere = os.path.realpath(for_user.skill) != os.path.realpath(places.skill)
     if elsewhere and not args.uninstall and os.path.exists(for_user.skill / "SKILL.md"):
-        outcome.warnings.append(f"also installed in {for_user.skill}; Codex ignores a $name that two skills share")
+        outcome.warnings.append(
+            f"also installed in {for_user.skill}; remove one with --uninstall, or Codex will not find $pixel-retro"
+        )
     if args.json:
         changes = [Change(action=action, path=str(path)) for action, path in outcome.changes]
         report = Report(

@@ -7,7 +7,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from older_layout import older_release
+from checkout import clean_copy
+from sources import add_strays, older_release
 from support import ROOT, clean_env, run, run_json
 
 import install
@@ -28,6 +29,7 @@ def release(tmp_path, monkeypatch):
     folder = tmp_path / "release"
     for name in ("SKILL.md", "retro.py", "lib/old/gone.py", "skills/retro/SKILL.md", "tests/test_x.py"):
         put(folder / name, f"{name}\n")
+    put(folder / payload.LIST, "SKILL.md\nlib/old/gone.py\nretro.py\nskills/retro/SKILL.md\n")
     monkeypatch.setattr(install, "SOURCE", folder)
     return folder
 
@@ -122,7 +124,7 @@ def test_where_links_fail_copies_are_made_and_upgraded(project, release, monkeyp
 
     monkeypatch.setattr(Path, "symlink_to", refuse)
     assert main(project) == 0
-    shutil.rmtree(release / "lib/old")
+    put(release / payload.LIST, "SKILL.md\nretro.py\nskills/retro/SKILL.md\n")
     put(release / "retro.py", "new\n")
     put(release / "skills/retro/SKILL.md", "newer\n")
     notes = put(project / SKILL / "notes.md")
@@ -208,6 +210,7 @@ def test_the_next_run_finishes_an_interrupted_one(project, release, tmp_path, mo
         main(project)
     for name in ("SKILL.md", "retro.py", "added.py"):
         put(release / name, "new\n")
+    put(release / payload.LIST, "\n".join([*payload.names(release), "added.py"]))
     allowed, replace = iter(range(writes)), Path.replace
 
     def until_the_disk_is_full(draft, path):
@@ -275,3 +278,48 @@ def test_an_upgrade_over_an_older_layout_leaves_nothing_of_it(project, tmp_path,
     (tmp_path / "clean").mkdir()
     assert (main(project, *flags), main(tmp_path / "clean", *flags)) == (0, 0)
     assert tree(project) == tree(tmp_path / "clean")
+
+
+@pytest.mark.parametrize("source", ["a clone", "a copied folder", "an installed copy"])
+def test_a_users_own_files_in_the_source_are_not_installed(project, tmp_path, source):
+    folder = clean_copy(tmp_path)
+    if source == "a copied folder":
+        shutil.rmtree(folder / ".git")
+    elif source == "an installed copy":
+        run(folder / "install.py", tmp_path)
+        folder = tmp_path / SKILL
+    add_strays(folder)
+    run(folder / "install.py", project)
+    (tmp_path / "clean").mkdir()
+    main(tmp_path / "clean")
+    assert tree(project) == tree(tmp_path / "clean")
+
+
+@pytest.mark.parametrize("name", ["lib/old/gone.py", payload.LIST])
+def test_an_incomplete_source_is_refused(project, release, name, capsys):
+    (release / name).unlink()
+    assert (main(project), tree(project)) == (1, {})
+    assert f"{name} is missing" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("way", ["--copy", "by hand"])
+def test_bytecode_never_shows_in_git_status(project, tmp_path, way):
+    git(project, "init")
+    copy = project / ".claude/skills/pixel-retro"
+    if way == "by hand":
+        shutil.copytree(clean_copy(tmp_path), copy, ignore=shutil.ignore_patterns(".git"))
+    else:
+        main(project, way)
+    before = git(project, "status", "--porcelain", "--untracked-files=all")
+    assert "retro.py" in before and compileall.compile_dir(copy, quiet=1)
+    assert git(project, "status", "--porcelain", "--untracked-files=all") == before
+
+
+@pytest.mark.parametrize("where", [(".",), ("--user",)])
+def test_it_says_how_to_start_the_skill_in_each_host_that_loads_it(project, release, where, monkeypatch, capsys):
+    monkeypatch.chdir(project)
+    main(*where)
+    typed = dict(re.findall(r"(?m)^  (.+?)  +(.+)$", capsys.readouterr().out))
+    assert set(typed) == {"Claude Code", "Codex", "pi", "OpenCode", "Gemini CLI", "Copilot CLI", "Cursor"}
+    assert (typed["Codex"], typed["Copilot CLI"]) == ("$pixel-retro 7d", "/pixel-retro 7d")
+    assert typed["OpenCode"] == "Use the pixel-retro skill on 7d"

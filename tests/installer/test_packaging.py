@@ -11,7 +11,7 @@ from importlib.util import find_spec
 
 import pytest
 from checkout import clean_copy
-from older_layout import names_below, older_release
+from sources import add_strays, names_below, older_release
 from support import RECORDINGS, ROOT, clean_env
 
 from lib import VERSION
@@ -155,3 +155,17 @@ def test_an_upgrade_over_an_older_wheel_leaves_nothing_of_it(wheel, command, tmp
     call(*install, wheel)
     [clean] = command.parent.parent.glob("lib/*/site-packages/pixel_retro")
     assert names_below(package) == names_below(clean)
+
+
+def test_the_list_of_files_is_up_to_date(source):
+    assert payload.names(source) == payload.tracked(source), (
+        "`git add`, then run: python3 -m pixel_retro.installer.payload"
+    )
+
+
+def test_a_wheel_built_in_a_used_folder_holds_no_stray_file(wheel, tmp_path):
+    used = clean_copy(tmp_path)
+    add_strays(used)
+    call(sys.executable, *PIP, "wheel", "--no-index", "--no-build-isolation", "--wheel-dir", tmp_path, used)
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as built, zipfile.ZipFile(wheel) as clean:
+        assert built.namelist() == clean.namelist()

@@ -1,4 +1,4 @@
-"""A made-up earlier release, whose files lie in folders that today's has not."""
+"""Sources that differ from a clean clone: a made-up earlier release, and a folder that its user has worked in."""
 
 from checkout import clean_copy
 
@@ -13,8 +13,21 @@ def older_release(folder):
     for name in MOVED_SINCE:
         (source / name).parent.mkdir(parents=True, exist_ok=True)
         (source / name).write_text("OLD = 1\n")
-    assert set(MOVED_SINCE) <= set(payload.names(source))
+    (source / payload.LIST).write_text("\n".join([*payload.names(source), *MOVED_SINCE]))
     return source
+
+
+def add_strays(source):
+    for name in (
+        "my_scratch.py",
+        "lib/.env",
+        "lib/mine.py",
+        "references/notes.md",
+        "demo/.claude/projects/a/mine.jsonl",
+    ):
+        (source / name).parent.mkdir(parents=True, exist_ok=True)
+        (source / name).write_text("TOKEN = 'made-up'\n")
+    (source / "pixel_retro/linked.py").symlink_to(source / "lib/.env")
 
 
 def names_below(folder):
