@@ -14,7 +14,8 @@ MESSAGE = "[message]"
 HEREDOC = "[heredoc]"
 Span = tuple[int, int]
 
-_BARE = r"""[^\s"'`&;|,)\\\0\u2e80-\U0010ffff]"""  # Chinese and Japanese go on without a space
+# Chinese and Japanese go on without a space. Naming their range instead would take ten times as long to compile.
+_BARE = r"""(?![\s"'`&;|,)\\])(?-i:[\x01-\u2e7f])"""
 _VALUE = rf"""(?:\\?["'](?![\s|;,)]))?(?P<it>(?<=")[^"\n]{{1,2000}}?(?=\\?")|(?<=')[^'\n]{{1,2000}}(?=')|(?:{_BARE}|\\(?![\\"'nr\n])|,(?={_BARE})(?![\w.-]{{1,40}}=)){{1,5000}})"""
 _OPAQUE = (
     r"""\\?["'`]?(?P<it>(?=[\w+/.-]{0,40}?(?=[a-z]{0,40}\d)(?=\d{0,40}[a-z])[a-z0-9]{12})[\w+/=.-]{1,2000}(?<!\.))"""
@@ -59,7 +60,7 @@ _FORMS = (
     ("pixel", rf" env{_GAP} --value[ =]{_VALUE}"),
 )  # fmt: skip
 _PATTERNS_AT = {
-    hint.encode(): [pattern for named, pattern in _FORMS if hint in named.split()]
+    hint: [pattern for named, pattern in _FORMS if hint in named.split()]
     for hints, _ in _FORMS
     for hint in hints.split()
 }
@@ -97,6 +98,7 @@ _NOT_SECRETS = frozenset({"true", "false", "null", "none", "undefined", "require
 _NOT_A_LITERAL = r"(?s)(?:[/~.]|[A-Z]:[\\/])[^A-Z]*|\D*(?:[/\\_.({\[<$`]|[a-z][A-Z][a-z]{2}|(?i:token|secret|password))\D*|.*(?:\{\{|\w\(|/\w+\.[a-z]{1,4}$).*"
 _MAX_LEARNT = 2000  # past this many secrets, each is still masked where it is named
 _BETWEEN = "\n\0\n"
+_ASCII = bytes(range(128))
 _compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
 
 
@@ -127,7 +129,8 @@ def mask_together(texts: Sequence[str], known: Iterable[str] = ()) -> list[str]:
 
 def mask_named(texts: Sequence[str]) -> tuple[list[str], set[str]]:
     """Mask the secrets that something beside them gives away. Also return those worth masking wherever they recur."""
-    whole = _BETWEEN.join([visible(text).replace("\0", "\ufffd") for text in texts])
+    seen = [text if text.isascii() and "\x1b" not in text else visible(text) for text in texts]
+    whole = _BETWEEN.join([text.replace("\0", "\ufffd") for text in seen])
     kept, values, done = [], set[str](), 0
     for start, end in _spans(whole):
         value = whole[start:end]
@@ -155,7 +158,8 @@ def mask_personal(text: str) -> str:
     """Mask e-mail addresses, and the commit subjects that git echoes."""
     if "@" in text:
         text = " ".join([_compiled(_EMAIL).sub(EMAIL, word) if "@" in word else word for word in text.split(" ")])
-    return _compiled(_COMMIT_ECHO).sub(rf"\1{MESSAGE}", text) if "] " in text or "... " in text else text
+    may_echo = "ould not " in text or ("] " in text and (text[0] == "[" or "\n[" in text))
+    return _compiled(_COMMIT_ECHO).sub(rf"\1{MESSAGE}", text) if may_echo else text
 
 
 def secrets_in(text: str) -> set[str]:
@@ -196,7 +200,7 @@ def visible(text: str) -> str:
     >>> visible("a\u200bb\U000e0068\U000e0069")
     'ab�'
     """
-    if not text.isascii() and _compiled(_UNSEEN[:-1] + _HIDING[1:-1]).search(text):
+    if not text.isascii() and _compiled(_UNSEEN[:-1] + _HIDING[1:-1]).search(_beyond_ascii(text)):
         text = _compiled(_HIDING).sub("\ufffd", _compiled(_UNSEEN).sub("", text))
     return strip_escapes(text)
 
@@ -213,23 +217,29 @@ def printable(text: str) -> str:
 
 def one_line(text: str, limit: int = 200) -> str:
     """Flatten and shorten text that is masked already (cutting first could split a secret)."""
-    flat = printable(" ".join(text[: limit * 20].split()))
+    flat = " ".join(text[: limit * 20].split())
+    if not (flat.isascii() and flat.isprintable()):
+        flat = printable(flat)
     return flat if len(flat) <= limit else flat[: limit - 1] + "…"
 
 
+def _beyond_ascii(text: str) -> str:
+    return text.encode(errors="surrogatepass").translate(None, _ASCII).decode(errors="surrogatepass")
+
+
 def _spans(text: str) -> list[Span]:
-    found = [span for span in _hinted(text) if not _is_harmless(text[span[0] : span[1]])]
-    for prefix in filter(text.__contains__, _PREFIXES):
+    narrow = text.encode("ascii", "replace").decode()  # quicker to search, and its positions agree in either case
+    found = [span for span in _hinted(text, narrow.lower()) if not _is_harmless(text[span[0] : span[1]])]
+    for prefix in [prefix for prefix in _PREFIXES if prefix in narrow]:
         issued = rf"{re.escape(prefix)}(?<![A-Za-z0-9]{re.escape(prefix)}){_PREFIXES[prefix]}"
         found += [match.span() for match in _compiled(issued).finditer(text)]
-    if "PRIVATE KEY" in text:
+    if "PRIVATE KEY" in narrow:
         found += [match.span() for match in _compiled(_KEY_BLOCK).finditer(text)]
     return sorted(set(found))
 
 
-def _hinted(text: str) -> Iterator[Span]:
-    lowered = text.encode("ascii", "replace").lower()  # one byte for each character, so positions agree
-    for hint in filter(lowered.__contains__, _PATTERNS_AT):
+def _hinted(text: str, lowered: str) -> Iterator[Span]:
+    for hint in [hint for hint in _PATTERNS_AT if hint in lowered]:
         patterns = [(_compiled(pattern).match, pattern is _FLAG_VALUE) for pattern in _PATTERNS_AT[hint]]
         start = 0
         while (found := lowered.find(hint, start)) >= 0:

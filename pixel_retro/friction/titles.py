@@ -98,8 +98,7 @@ def _short(error: str, item: Occurrence) -> str:
 def recovery(finding: Finding, lang: str) -> str | None:
     total = len(finding.occurrences)
     told = [
-        Report.recovered(lang, count=count, total=total, how=how(way, lang))
-        for way, count in finding.recoveries[:3]
+        Report.recovered(lang, count=count, total=total, how=how(way, lang)) for way, count in finding.recoveries[:3]
     ]
     return "; ".join(told) or None
 

@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from io import BufferedReader
 from typing import TYPE_CHECKING
 
 from lib import redact
@@ -53,7 +54,7 @@ def opaque_words(texts: Sequence[str], doubtful: bool = True) -> set[str]:
 
 def words_in_errors(transcript: Transcript) -> set[str]:
     """Errors are what reports quote, so here even a plain word is looked up, if it was the call's own argument."""
-    failed = [(call.command, fault.line) for call in transcript.calls for fault in call.faults]
+    failed = [(call.command, fault.line) for call in transcript.calls if call.faults for fault in call.faults]
     echoed = {
         word for command, line in failed for word in command.split()[1:] if len(word) > _MIN_WORD and word in line
     }
@@ -109,20 +110,29 @@ def _mentions(path: str, words: set[str]) -> Iterator[str]:
     """Yield the text around each word where it first comes up in a file of JSON, which is where it was learnt."""
     needles = {word.encode(errors="replace") for word in words}
     with suppress(OSError), open(path, "rb") as file:  # the reader has named a file that cannot be read
-        while needles and (block := file.read(_BLOCK_BYTES) + file.readline(64 * _BLOCK_BYTES)):
+        block = bytearray(_BLOCK_BYTES)  # filled again and again, which spares two copies of the file
+        while needles and _refill(block, file):
             for needle in list(needles):
                 at, leads = -1, set()
                 for _ in range(_MAX_MENTIONS):
                     if (at := block.find(needle, at + 1)) < 0:
                         break
                     needles.discard(needle)
-                    if (lead := block[max(at - 16, 0) : at]) in leads:
+                    if (lead := bytes(block[max(at - 16, 0) : at])) in leads:
                         continue
                     leads.add(lead)
                     header = block.rfind(b"-----BEGIN", max(at - _KEY_BYTES, 0), at) if len(needle) > 15 else -1
                     start = header if header >= 0 else max(at - _CONTEXT_BYTES, 0)
                     around = block[start : at + len(needle) + _CONTEXT_BYTES].decode(errors="replace")
                     yield re.sub(_JSON_ESCAPE, lambda match: _UNESCAPED.get(match[0], ""), around)
+
+
+def _refill(block: bytearray, file: BufferedReader) -> bool:
+    """Read the next whole lines into a block."""
+    del block[_BLOCK_BYTES:]
+    del block[file.readinto(block) :]
+    block += file.readline(64 * _BLOCK_BYTES)
+    return bool(block)
 
 
 def _reader_of(transcript: Transcript) -> type[Reader]:

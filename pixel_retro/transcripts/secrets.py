@@ -8,10 +8,11 @@ events are looked up in the file, to see whether something there names one of th
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import is_dataclass, replace
+from dataclasses import fields, is_dataclass, replace
 from functools import lru_cache, partial
+from itertools import chain
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 from lib import redact
 from pixel_retro.transcripts.events import Call, Told, Transcript
@@ -26,23 +27,35 @@ class PlacesOnly:
     """Marks a sink whose reading yields turn numbers and no text at all, so that there is nothing to mask."""
 
 
+class _Column(NamedTuple):
+    """One field of a list of events."""
+
+    events: list[Any]
+    name: str
+    texts: list[str]
+
+
 def seal(transcript: Transcript, reread: Reread) -> Transcript:
     """Mask every event of a transcript, and note the secrets in `transcript.secrets`."""
     if isinstance(transcript.sink, PlacesOnly):
         return transcript
     lists = [events for events in vars(transcript).values() if isinstance(events, list) and _are_events(events)]
-    raw = list({text: None for events in lists for text in _prose(events) if text})
+    columns = [column for events in lists for column in _columns(events)]
+    raw = list(filter(None, dict.fromkeys(chain.from_iterable(column.texts for column in columns))))
     named, known = redact.mask_named(raw)
     words = opaque_words(named, doubtful=transcript.file.size < _SMALL_BYTES) | words_in_errors(transcript)
-    known |= revealed(transcript, words - known - {call.id for call in transcript.calls}, reread)
+    if words := words - known:
+        known |= revealed(transcript, words - {call.id for call in transcript.calls}, reread)
     transcript.secrets = frozenset(known)
     values = redact.longest_first(known)
-    changed = {old: new for old, text in zip(raw, named) if (new := _finish(text, values)) != old}
+    finished = map(partial(_finish, values=values) if values else redact.mask_personal, named)
+    changed = {old: new for old, new in zip(raw, finished) if new != old}
     for events in lists:
         if isinstance(events[0], Told):
             events[:] = [told._replace(text=redact.mask_values(_instructions(told.text), values)) for told in events]
-        if changed:
-            _rewrite(events, changed)
+    for events, name, texts in columns:
+        if changed and not changed.keys().isdisjoint(texts):
+            _rewrite(events, name, changed)
     return transcript
 
 
@@ -79,19 +92,17 @@ def _are_events(items: list[Any]) -> bool:
     return bool(items) and hasattr(items[0], "turn")
 
 
-def _fields(event: Any) -> dict[str, Any]:
-    held: dict[str, Any] = vars(event) if is_dataclass(event) else event._asdict()
-    return {name: value for name, value in held.items() if name not in _NOT_PROSE and name[0] != "_"}
-
-
-def _prose(events: list[Any]) -> Iterator[str]:
-    """Yield every text of a list of events. Fields are found by their type, so that a new one is not forgotten."""
-    for name, sample in _fields(events[0]).items():
-        if type(sample) is str and not (name == "text" and isinstance(events[0], Told)):
-            yield from filter(None, map(attrgetter(name), events))
-        elif isinstance(sample, tuple) and name != "change":
-            for value in filter(None, map(attrgetter(name), events)):
-                yield from _texts_in(value)
+def _columns(events: list[Any]) -> Iterator[_Column]:
+    """Yield every field that holds text. Fields are found by their type, so that a new one is not forgotten."""
+    first = events[0]
+    for name in [field.name for field in fields(first)] if is_dataclass(first) else first._fields:
+        if name in _NOT_PROSE or name[0] == "_" or name == "change" or (name == "text" and isinstance(first, Told)):
+            continue
+        sample = getattr(first, name)
+        if type(sample) is str:
+            yield _Column(events, name, list(filter(None, map(attrgetter(name), events))))
+        elif isinstance(sample, tuple):
+            yield _Column(events, name, list(_texts_in(tuple(filter(None, map(attrgetter(name), events))))))
 
 
 def _texts_in(value: object) -> Iterator[str]:
@@ -102,22 +113,19 @@ def _texts_in(value: object) -> Iterator[str]:
             yield from _texts_in(item)
 
 
-def _rewrite(events: list[Any], changed: dict[str, str]) -> None:
+def _rewrite(events: list[Any], name: str, changed: dict[str, str]) -> None:
     def new(value: Any) -> Any:
         if isinstance(value, tuple):
             return getattr(type(value), "_make", tuple)(map(new, value))
         return changed.get(value, value) if type(value) is str else value
 
-    for name, sample in _fields(events[0]).items():
-        if type(sample) is not str and not isinstance(sample, tuple):
-            continue
-        for index, value in enumerate(map(attrgetter(name), events)):
-            if value and (value in changed if type(value) is str else new(value) != value):
-                before: Any = events[index]
-                copy: Any = before._replace if isinstance(before, tuple) else partial(replace, before)  # type: ignore[attr-defined]
-                events[index] = copy(**{name: new(value)})
-                if name == "command" and isinstance(before, Call) and before.faults:
-                    _keep_blame_in_range(events[index], len(before.stages))
+    for index, value in enumerate(map(attrgetter(name), events)):
+        if value and (value in changed if type(value) is str else new(value) != value):
+            before: Any = events[index]
+            copy: Any = before._replace if isinstance(before, tuple) else partial(replace, before)  # type: ignore[attr-defined]
+            events[index] = copy(**{name: new(value)})
+            if name == "command" and isinstance(before, Call) and before.faults:
+                _keep_blame_in_range(events[index], len(before.stages))
 
 
 def _keep_blame_in_range(call: Call, stages_before: int) -> None:
