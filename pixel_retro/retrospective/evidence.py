@@ -9,7 +9,6 @@ from lib.window import iso
 from pixel_retro.friction import titles
 from pixel_retro.friction.model import Finding, Occurrence, shown
 from pixel_retro.friction.vocabulary import SPOKEN, Signal
-from pixel_retro.friction.words import Recoveries
 from pixel_retro.retrospective.schema import Excerpt
 from pixel_retro.retrospective.words import Retro
 
@@ -39,7 +38,7 @@ def _excerpt(one: Occurrence, finding: Finding, lang: str) -> Excerpt:
     said = one.error.replace("\n", "; ") if quotable else ""
     then = one.then or (f"$ {shown(one.recovery.command)}" if one.recovery else "")
     if one.recovery and then == f"$ {shown(one.command)}":  # the same words again would not show what changed
-        then = Recoveries[one.recovery.kind](lang, detail=one.recovery.detail)
+        then = titles.how(one.recovery, lang)
     elif one.stepped_in:
         then = Retro.stepped_in(lang)
     return {

@@ -36,6 +36,7 @@ def write(path: str, report: Document) -> None:
         coverage(report),
         section(
             Retro.look_closer(lang),
+            tag("p", Retro.priced(lang)) if listed else None,
             [tag("p", Retro.open_ref(lang, ref=item["ledger_item"]["ref"])) for item in listed[:1]],
             tag("pre", sentences.show_command(report)) if listed else None,
         ),

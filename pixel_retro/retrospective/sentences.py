@@ -10,6 +10,8 @@ from pixel_retro.report.coverage import window_text
 from pixel_retro.report.phrases import Phrase, Report, count
 from pixel_retro.retrospective.words import Retro
 
+_NAMED_REPOS = 3
+
 
 def scope_text(report: AnyReport) -> str:
     """Say which period, tool, repository and topic the report covers."""
@@ -86,7 +88,9 @@ def how_often(item: AnyReport, lang: str) -> str:
 
 
 def evidence_text(item: AnyReport, lang: str) -> str:
-    repos = f", {count(lang, item['repos'], 'repo')}" if item["repos"] > 1 else ""
+    names = item.get("repo_names", ())  # a public draft has none
+    few = 0 < len(names) <= _NAMED_REPOS
+    repos = Retro.in_repos(lang, names=", ".join(names)) if few else f", {count(lang, item['repos'], 'repo')}"
     return how_often(item, lang) + repos + (f" ({', '.join(item['agents'])})" if item["agents"] else "")
 
 
@@ -133,6 +137,8 @@ def time_lines(time: AnyReport, lang: str, everything: bool = False) -> list[str
                 lang, rule=row["rule"], file=row["rule_file"], spared=row["spared"], note=row["note"]
             )
         lines.append(line)
+    if approvals and not any(row["rule"] for row in approvals):
+        lines.append(Retro.no_rule(lang))
     for row in time["slow_commands"]:
         minutes = "".join(_amounts({"minutes": row["minutes"], "tokens": None}, lang))
         lines.append(

@@ -33,6 +33,7 @@ def draw(out: Terminal, report: AnyReport, everything: bool = False) -> None:
     draw_coverage(out, report)
     if listed := report["findings"] + report["also_seen"] + (report["dropped"] if everything else []):
         out.heading(Retro.look_closer(lang))
+        out.paragraph(Retro.priced(lang), "  ")
         out.paragraph(Retro.open_ref(lang, ref=listed[0]["ledger_item"]["ref"]), "  ")
         out.command(sentences.show_command(report), "    ")
         out.paragraph(Retro.recount_others(lang), "  ")

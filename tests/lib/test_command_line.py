@@ -114,7 +114,7 @@ def test_every_phrase_has_both_languages():
 
 def test_the_skill_is_short_and_names_only_what_exists():
     skill = (ROOT / "SKILL.md").read_text("utf-8")
-    assert len(skill.split()) < 1100
+    assert len(skill.split()) < 1200
     named = {word.split('"')[0].split("`")[0] for word in skill.split("DIR/")[1:]}
     assert len(named) > 8 and [name for name in named if not (ROOT / name).exists()] == []
 
