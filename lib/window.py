@@ -135,7 +135,7 @@ def day_of(time: float) -> str:
 
 
 def local_day(time: float) -> str:
-    return local_time(time)[:10]
+    return datetime.fromtimestamp(max(time, 0)).date().isoformat()
 
 
 def local_time(time: float) -> str:

@@ -31,9 +31,8 @@ def rule(finding: Finding, lang: str) -> str | None:
         return None
     if example.family == Family.PREFERENCE:
         return advice_said.preference(finding, lang)
-    values = values_of(finding)
     if way := agreed_way(finding):
-        drafted = _by_recovery(finding, way, lang, values)
+        drafted = _by_recovery(finding, way, lang, values_of(finding))
     elif example.family == Family.WRONG_PLATFORM:
         ways = (item.recovery for item in finding.occurrences if item.recovery)
         worked = next((shown(way.command) for way in ways if harmless.compiles_only(way, example)), "")
@@ -41,11 +40,11 @@ def rule(finding: Finding, lang: str) -> str | None:
     elif example.family == Family.WRONG_FOLDER:
         drafted = " ".join([*_usual_folder(finding, lang), Rules.wrong_folder(lang)])
     elif example.family not in Rules and (flags := always_dropped(finding)) and harmless.widens_a_check(flags, example):
-        drafted = Rules.without(lang, flags=" ".join(sorted(flags)), **values)
+        drafted = Rules.without(lang, flags=" ".join(sorted(flags)), **values_of(finding))
     elif example.family in Rules and example.tool != "sleep":
         # "Ask before running ExitPlanMode" would be no advice.
         pointless = example.family in (Family.REFUSED_BY_USER, Family.REFUSED_BY_RULE) and example.host_tool
-        drafted = "" if pointless else Rules[example.family](lang, **values)
+        drafted = "" if pointless else Rules[example.family](lang, **values_of(finding))
     else:
         drafted = ""
     return drafted if drafted and harmless.is_plain(drafted.replace("`", "")) else None

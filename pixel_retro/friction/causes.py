@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
 
-from pixel_retro.friction.model import Occurrence, Suspect
+from pixel_retro.friction.model import Occurrence, Suspect, replace
 from pixel_retro.friction.traits import RED
 from pixel_retro.friction.vocabulary import Reason, Remedy, Signal
 from pixel_retro.transcripts.vocabulary import Family

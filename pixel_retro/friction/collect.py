@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lib import redact
 from pixel_retro.friction import corrections, detectors, instructed, previous, rank
-from pixel_retro.friction.model import Finding, Occurrence
+from pixel_retro.friction.model import Finding, Occurrence, replace
 from pixel_retro.friction.pixel import action_log, logged, pixel_use, roots
 from pixel_retro.friction.said import named_fix, patterns, repeated, settle
 from pixel_retro.friction.said.turns import Turn, gathered, turns_of

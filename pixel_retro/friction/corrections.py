@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 from hashlib import blake2b
 
-from pixel_retro.friction.model import Occurrence, occurrence
+from pixel_retro.friction.model import Occurrence, occurrence, replace
 from pixel_retro.friction.vocabulary import Reason, Signal
 from pixel_retro.transcripts import cues
 from pixel_retro.transcripts.events import Transcript
@@ -15,6 +14,7 @@ from pixel_retro.transcripts.vocabulary import Family, MarkKind, Outcome
 
 COST = 3
 _KEPT_CHARS = 1000
+_STOPPED = (Outcome.INTERRUPTED, Outcome.DENIED)
 
 
 def detect(transcript: Transcript) -> list[Occurrence]:
@@ -34,13 +34,10 @@ def detect(transcript: Transcript) -> list[Occurrence]:
                 human.text[:_KEPT_CHARS],
             )
             found.append(replace(item, tool=tool, turns=COST))
-    stopped = [
-        call.ended or call.time for call in transcript.calls if call.outcome in (Outcome.INTERRUPTED, Outcome.DENIED)
-    ]
-    for mark in transcript.marks:
-        if mark.kind == MarkKind.INTERRUPT and not any(
-            0 <= mark.time - time < 2 for time in stopped
-        ):  # else the call has it
+    interrupts = [mark for mark in transcript.marks if mark.kind == MarkKind.INTERRUPT]
+    stopped = [call.ended or call.time for call in transcript.calls if call.outcome in _STOPPED] if interrupts else []
+    for mark in interrupts:
+        if not any(0 <= mark.time - time < 2 for time in stopped):  # else the call has it
             item = occurrence(
                 transcript, mark, Signal.CORRECTION, Family.INTERRUPT, "reply|interrupted by the user", ""
             )

@@ -4,17 +4,14 @@ from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import replace
 
-from lib import redact
-from pixel_retro.friction.model import Occurrence, describe, total
+from pixel_retro.friction.model import Next, Occurrence, describe, replace, total
 from pixel_retro.friction.vocabulary import Reason
 from pixel_retro.transcripts.events import Call, Transcript
 from pixel_retro.transcripts.vocabulary import Action, Outcome
 
 MAX_THINKING_SECONDS = 120  # a longer silence before a call is a pause, not the model at work
 _UNAPPROVED_SECONDS = 2  # nobody answers a prompt faster, so this much is surely run time
-THEN_CHARS = 120
 
 
 def priced(transcript: Transcript, found: Sequence[Occurrence]) -> list[Occurrence]:
@@ -43,7 +40,7 @@ def priced(transcript: Transcript, found: Sequence[Occurrence]) -> list[Occurren
             lost_seconds=sum(seconds[index] for index in own),
             tokens=total(call.tokens and call.tokens * is_own for call, is_own in claimed),
             cached_tokens=total(call.cached_tokens and call.cached_tokens * is_own for call, is_own in claimed),
-            then=_then(item, calls),
+            next_call=_next_call(item, calls),
             stepped_in=_stepped_in(item, calls, turns),
         )
     return result
@@ -66,15 +63,14 @@ def _spans(calls: Sequence[Call], index: int, spoken: Sequence[float]) -> list[t
     return spans
 
 
-def _then(item: Occurrence, calls: Sequence[Call]) -> str:
+def _next_call(item: Occurrence, calls: Sequence[Call]) -> Next | None:
     """Return the call that mended it, else the first one made once its result was known."""
     failed = calls[item.spent[0]]
     later = (call for call in calls[item.spent[0] + 1 : item.spent[0] + 10] if call.time >= (failed.ended or 0))
     following = failed if item.recovery else next(later, None)
     if following is None:
-        return ""
-    typed = item.recovery.command if item.recovery else describe(following)
-    return "$ " * bool(following.command) + redact.one_line(redact.mask_command(typed), THEN_CHARS)
+        return None
+    return Next(item.recovery.command if item.recovery else describe(following), bool(following.command))
 
 
 def _stepped_in(item: Occurrence, calls: Sequence[Call], turns: Sequence[int]) -> bool:

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from lib import redact
 from lib.fingerprint import normalise
 from lib.shell import Stage, base_name, parse
 from pixel_retro.friction import corrections, red_checks, traits
-from pixel_retro.friction.model import Occurrence, occurrence
+from pixel_retro.friction.model import Occurrence, occurrence, replace
 from pixel_retro.friction.recovery import find_recovery
 from pixel_retro.friction.red_checks import is_edit
 from pixel_retro.friction.suspects import suspect_of
@@ -41,8 +40,9 @@ def detect(transcript: Transcript, explained: set[int]) -> list[Occurrence]:
     mains: dict[int, Occurrence] = {}  # each call's main fault, by the call's index
     recoveries: dict[int, int] = {}
     asides: list[tuple[int, Fault]] = []
+    benign = Outcome.BENIGN
     for index, call in enumerate(calls):
-        if call.outcome == Outcome.BENIGN:
+        if call.outcome == benign:
             found.append(_answer(transcript, call))
         if call.last_line and not call.faults:
             found += _doubtful(transcript, index)
@@ -91,9 +91,8 @@ def _occurrence(transcript: Transcript, index: int, fault: Fault) -> tuple[Occur
     mended = None if dropped or interrupted else find_recovery(transcript.calls, index, fault)
     way, recovered_at = mended or (None, index)
     cause, turns = cause_of(fault, item.tool, transcript.agent), corrections.COST if interrupted else 1
-    if call.command and fault.stage < 0:  # the host itself answered
-        item = replace(item, host_tool=True)
-    item = replace(item, spent=(index,))
+    by_host = item.host_tool or (bool(call.command) and fault.stage < 0)  # the host itself answered
+    item = replace(item, host_tool=by_host, spent=(index,))
     return replace(item, subject=fault.subject, cause=cause, dropped=dropped, turns=turns, recovery=way), recovered_at
 
 

@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import lru_cache
 
 from lib import redact
 from lib.shell import base_name, parse
-from pixel_retro.friction.cost import THEN_CHARS
-from pixel_retro.friction.model import Occurrence, describe, shown
+from pixel_retro.friction.model import Next, Occurrence, describe, replace
 from pixel_retro.friction.vocabulary import Reason, Signal
 from pixel_retro.transcripts.calls import commands, error_line
 from pixel_retro.transcripts.calls.error_patterns import BROKEN_SCRIPT
@@ -51,8 +49,13 @@ def _trouble(run: HookRun) -> Family | None:
 
 def _is_about(run: HookRun, call: Call) -> bool:
     """Whether a hook's message names what the command does, as a reminder on commits names `commit`."""
-    named = set(re.findall(r"[\w-]{3,}", run.said.lower()))
+    named = _words_in(run.said)
     return any(commands.name(stage).rpartition(" ")[2] in named for stage in call.stages)
+
+
+@lru_cache(maxsize=64)
+def _words_in(message: str) -> frozenset[str]:
+    return frozenset(re.findall(r"[\w-]{3,}", message.lower()))
 
 
 def _unrelated(calls: Sequence[Call]) -> bool:
@@ -81,10 +84,9 @@ def _occurrence(transcript: Transcript, run: HookRun, family: Family, name: str,
     else:
         error = f"{run.seconds:.0f} s" if family == Family.HOOK_SLOW else run.said
     key = f"hook {name}|{_WHAT[family]}"
-    then = f"$ {redact.one_line(shown(describe(call)), THEN_CHARS)}" if call else ""
     return Occurrence(
         Signal.SLOW if family == Family.HOOK_SLOW else Signal.FAILURE, family, key, key, run.event, run.command,
         redact.one_line(redact.mask(error), 160), run.time, transcript.repo, transcript.agent, transcript.owner,
         transcript.file.ref(turn), turn, transcript.branch, subject=name, cwd=transcript.cwd,
-        seconds=run.seconds or 0.0, lost_seconds=run.seconds, then=then,
+        seconds=run.seconds or 0.0, lost_seconds=run.seconds, next_call=Next(describe(call)) if call else None,
     )  # fmt: skip

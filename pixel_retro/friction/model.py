@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lib import redact
 from lib.shell import strip_heredocs
@@ -47,9 +47,17 @@ class Named(NamedTuple):
     repo: str  # where it was read
 
 
+class Next(NamedTuple):
+    """The call that came next. Few are ever shown, so each is masked and cut only then."""
+
+    typed: str  # raw
+    in_shell: bool = True
+    chars: int = 120
+
+
 @dataclass(frozen=True)
 class Occurrence:
-    """One instance of friction. `command` and a correction's `error` are raw; the rest is masked."""
+    """One instance of friction. `command`, `next_call` and a correction's `error` are raw; the rest is masked."""
 
     signal: Signal
     family: Family
@@ -76,12 +84,29 @@ class Occurrence:
     cwd: str = ""
     clause: str = ""  # of a person's turn, the repeated words alone
     suspect: Suspect | None = None
-    then: str = ""  # the call that came next, short
+    next_call: Next | None = None
     stepped_in: bool = False  # the agent stopped here, and the person spoke
     spent: tuple[int, ...] = ()  # the calls that it cost, by their index in the transcript
     lost_seconds: float | None = None  # of the agent's time; never a wait for a person
     tokens: int | None = None  # new input and output
     cached_tokens: int | None = None
+
+    @property
+    def then(self) -> str:
+        """The call that came next, masked and short."""
+        call = self.next_call
+        return "$ " * call.in_shell + redact.one_line(redact.mask_command(call.typed), call.chars) if call else ""
+
+
+if TYPE_CHECKING:  # which checks the names of the fields
+    from dataclasses import replace as replace
+else:
+
+    def replace(item, /, **changes):
+        """As dataclasses.replace, which takes ten times as long over so many frozen fields."""
+        copy = object.__new__(type(item))
+        vars(copy).update(vars(item), **changes)
+        return copy
 
 
 def occurrence(

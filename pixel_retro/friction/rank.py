@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import replace
 from hashlib import blake2b
 from typing import Any
 
 from pixel_retro.friction import causes, instructed, titles, traits, triage
-from pixel_retro.friction.model import Finding, Occurrence
+from pixel_retro.friction.model import Finding, Occurrence, replace
 from pixel_retro.friction.red_checks import LOOP_LENGTH
 from pixel_retro.friction.vocabulary import Kind, Reason, Remedy, SetAside, Signal
 from pixel_retro.transcripts.scan import Scan

@@ -23,6 +23,7 @@ Way = tuple[Remedy, str]  # a Recovery's kind and detail
 LOOK_AHEAD = 20
 _FALLBACK_REACH = 5
 _FILE_REACH = 8  # a later edit of the same file is more likely another task
+_WORKED = (Outcome.OK, Outcome.BENIGN)
 _NOT_MENDED_BY_CODE = frozenset({Family.SANDBOX, Family.SANDBOX_NETWORK, Family.NETWORK})
 _MENDED_BY_CODE = frozenset({Family.TEST, Family.DIAGNOSTIC, Family.EXCEPTION})
 # Steps that explain no recovery.
@@ -39,7 +40,7 @@ def find_recovery(calls: Sequence[Call], index: int, fault: Fault) -> tuple[Reco
     clues = _clues(stage) if stage else ()
     for position in range(index + 1, min(index + 1 + (LOOK_AHEAD if stage else _FILE_REACH), len(calls))):
         later = calls[position]
-        if later.outcome not in (Outcome.OK, Outcome.BENIGN) or later.time < (failed.ended or 0) - 0.001:
+        if later.outcome not in _WORKED or later.time < (failed.ended or 0) - 0.001:
             continue  # a call issued before the failure was known is no answer to it
         way = None
         if term and position - index <= _FALLBACK_REACH:
@@ -101,18 +102,17 @@ def _by_command(failed: Call, stage: Stage, fault: Fault, later: Call, between: 
     for position, other in enumerate(later.stages[:50]):
         if other.piped != stage.piped or (later.outcome == Outcome.BENIGN and not commands.is_search(other)):
             continue
-        if same_job.rehearses(stage, other):
-            continue
         if other.program != stage.program or (
             other.argv[0] != stage.argv[0] and fault.family == Family.MISSING_PROGRAM
         ):
-            if way := same_job.by_other_program(stage, fault, other):
+            if (way := same_job.by_other_program(stage, fault, other)) and not same_job.rehearses(stage, other):
                 return way
-        elif same_job.by_same_program(stage, fault, other):
+        elif same_job.by_same_program(stage, fault, other) and not same_job.rehearses(stage, other):
             if fault.family == Family.MISSING_FILE and (paths := _namesakes(stage, fault, other)):
                 return _moved(*paths, later.repo)
             steps = [step for call in between if call.outcome == Outcome.OK for step in call.stages]
-            steps = [step for step in (*steps, *later.stages[:position]) if step.argv not in _argvs(failed)]
+            tried = {step.argv for step in failed.stages}
+            steps = [step for step in (*steps, *later.stages[:position]) if step.argv not in tried]
             edited = any(call.action == Action.EDIT for call in between) or any(map(commands.changes_files, steps))
             explained = other.argv != stage.argv or (edited and fault.family in _MENDED_BY_CODE)
             return (
@@ -135,10 +135,6 @@ def _namesakes(stage: Stage, fault: Fault, other: Stage) -> tuple[str, str] | No
 def _moved(missing: str, found: str, repo: str) -> Way | None:
     missing, found = (repos.tidy_path(path).removeprefix(repo + "/") for path in (missing, found))
     return (Remedy.PATH, _folder_of(found, repo)) if same_job.same_file(missing, found) else None
-
-
-def _argvs(call: Call) -> list[tuple[str, ...]]:
-    return [stage.argv for stage in call.stages]
 
 
 def _in_an_earlier_try(failed: Call, stage: Stage, fault: Fault, between: Sequence[Call]) -> Way | None:

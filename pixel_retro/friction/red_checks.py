@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from lib.fingerprint import fingerprint
-from pixel_retro.friction.model import Occurrence
+from pixel_retro.friction.model import Occurrence, replace
 from pixel_retro.friction.traits import RED
 from pixel_retro.friction.vocabulary import Reason, Signal
 from pixel_retro.transcripts.calls import commands

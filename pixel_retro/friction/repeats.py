@@ -6,13 +6,12 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import lru_cache
 
 from lib import redact
 from lib.shell import base_name, parse
 from pixel_retro.friction.failures import MAX_TURNS, is_own_command
-from pixel_retro.friction.model import Occurrence, occurrence
+from pixel_retro.friction.model import Occurrence, occurrence, replace
 from pixel_retro.friction.red_checks import LOOP_LENGTH
 from pixel_retro.friction.vocabulary import Signal
 from pixel_retro.transcripts.calls import commands, outcome, pixel
@@ -20,10 +19,14 @@ from pixel_retro.transcripts.events import Call, Transcript
 from pixel_retro.transcripts.vocabulary import Action, Family, Outcome
 
 _LOOP_GAP = 3  # calls from one try to the next
-_SEARCH_STARTS = ("rg ", "grep ", "git grep ", "pixel ", "cd ")
+_SEARCH_STARTS = ("rg ", "grep ", "git grep ", "pixel ")
+_SEARCHER = re.compile(rf"(?:{'|'.join(sorted({*commands.SEARCHERS, *pixel.PROGRAMS}))})\b")
 # Looking again at something that changes is not a retry.
 _LOOKS = ("git status", "git diff", "git log", "gh run", "gh pr view", *"ls ps tail tmux curl docker kubectl".split())
 _NOT_LETTERS = re.compile(r"\\\w|[\W_]+")
+# Every call is compared with these, and an enum's members are slow to look up.
+_EDIT, _READ, _SEARCH, _OK = Action.EDIT, Action.READ, Action.SEARCH, Outcome.OK
+_ANSWERED = (Outcome.OK, Outcome.BENIGN)
 
 
 def detect(transcript: Transcript, explained: set[int]) -> list[Occurrence]:
@@ -36,7 +39,8 @@ def _loops(transcript: Transcript, explained: set[int]) -> Iterator[Occurrence]:
             continue
         runs: dict[str, list[list[int]]] = {}
         last_seen: dict[str, int] = {}
-        topics = [_topic(call) for _, call in stretch]
+        searches = _searches_close_together(stretch)
+        topics = [(index in searches and _sought(call)) or _topic(call) for index, call in stretch]
         if len(set(topics)) > len(topics) - LOOP_LENGTH + 1:  # too few repeats for any loop
             continue
         for (index, call), topic in zip(stretch, topics):
@@ -55,29 +59,44 @@ def _stretches(transcript: Transcript, explained: set[int]) -> Iterator[list[tup
     prompts = sorted((human.turn for human in transcript.humans), reverse=True)
     stretch: list[tuple[int, Call]] = []
     for index, call in enumerate(transcript.calls):
-        divided = call.action == Action.EDIT or "sed -i" in call.command or "<<" in call.command
+        divided = call.action == _EDIT or "sed -i" in call.command or "<<" in call.command
         while prompts and prompts[-1] < call.turn:
             divided = bool(prompts.pop())
         if divided:
             yield stretch
             stretch = []
-        if call.action != Action.EDIT and call.outcome in (Outcome.OK, Outcome.BENIGN) and index not in explained:
+        if call.action != _EDIT and call.outcome in _ANSWERED and index not in explained:
             stretch.append((index, call))
     yield stretch
 
 
+def _searches_close_together(stretch: list[tuple[int, Call]]) -> set[int]:
+    """Return where enough searches may meet to make a loop. No other command is worth parsing."""
+    found = [index for index, call in stretch if call.action == _SEARCH or _may_search(call.command)]
+    spans = zip(found, found[LOOP_LENGTH - 1 :])
+    reach = _LOOP_GAP * (LOOP_LENGTH - 1)
+    return {index for first, last in spans if last - first <= reach for index in range(first, last + 1)} & set(found)
+
+
+def _may_search(command: str) -> bool:
+    return command.startswith(_SEARCH_STARTS) or (command.startswith("cd ") and bool(_SEARCHER.search(command)))
+
+
+def _sought(search: Call) -> str:
+    """Return what is equal for near-identical searches, after a `?`; "" if it seeks no word."""
+    letters = _NOT_LETTERS.sub("", _searched(search)[:200].lower())
+    return letters and "?" + letters
+
+
 def _topic(call: Call) -> str:
-    """Return what is equal for near-identical calls; a search's topic starts with `?`."""
-    if call.action == Action.SEARCH or call.command.startswith(_SEARCH_STARTS):
-        if letters := _NOT_LETTERS.sub("", _searched(call)[:200].lower()):
-            return "?" + letters
-    if call.action == Action.READ and call.width is None:
+    """Return what is equal for identical calls."""
+    if call.action == _READ and call.width is None:
         return f"read {call.where} {call.target}"
     return f"{call.cwd} {call.command}" if call.command else f"#{call.turn} {call.id}"
 
 
 def _searched(call: Call) -> str:
-    return call.target if call.action == Action.SEARCH else _search_term(call.command)
+    return call.target if call.action == _SEARCH else _search_term(call.command)
 
 
 @lru_cache(maxsize=1024)
@@ -124,7 +143,7 @@ def _rework(transcript: Transcript) -> Iterator[Occurrence]:
     made: set[tuple[str, int, int]] = set()  # (path, old text, new text)
     edited: set[str] = set()
     for index, call in enumerate(transcript.calls):
-        if call.action == Action.EDIT and call.outcome == Outcome.OK:
+        if call.action == _EDIT and call.outcome == _OK:
             edited.add(call.target)
             old, new = call.change or (0, 0)
             if (call.target, new, old) in made:
@@ -134,7 +153,7 @@ def _rework(transcript: Transcript) -> Iterator[Occurrence]:
                 yield _reworked(transcript, index, call.target, "same edit made twice")
             if old != new:
                 made.add((call.target, old, new))
-        elif call.outcome == Outcome.OK and ("git restore" in call.command or "git checkout" in call.command):
+        elif call.outcome == _OK and ("git restore" in call.command or "git checkout" in call.command):
             restored = _restored_names(call)
             if undone := sorted(path for path in edited if base_name(path) in restored):
                 edited.difference_update(undone)

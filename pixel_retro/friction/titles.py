@@ -6,6 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable
+from functools import lru_cache
 
 from lib import redact
 from lib.shell import base_name, parse
@@ -92,7 +93,13 @@ def error_of(item: Occurrence) -> str:
 def _short(error: str, item: Occurrence) -> str:
     if item.family == Family.GIT_BASH_PATH:  # how its path is spelled is the point
         return redact.one_line(error)
-    return _TEMP_PATH.sub(r"\1/…", redact.one_line(repos.relative(error, item.repo))).removesuffix(":")
+    return _without_folders(error, item.repo)
+
+
+@lru_cache(maxsize=1024)
+def _without_folders(error: str, repo: str) -> str:
+    line = redact.one_line(repos.relative(error, repo))
+    return (_TEMP_PATH.sub(r"\1/…", line) if "/tmp" in line or "/var/" in line else line).removesuffix(":")
 
 
 def recovery(finding: Finding, lang: str) -> str | None:
@@ -157,5 +164,10 @@ def _common_error(finding: Finding) -> str:
         counts = Counter(word for line in lines for word in set(_VALUE.findall(line)))
         common = _VALUE.sub(lambda word: word[0] if 2 * counts[word[0]] > len(alike) else "…", text)
         text = common if _VALUE.search(common) else text
+    return _without_varying_parts(text)
+
+
+@lru_cache(maxsize=1024)
+def _without_varying_parts(text: str) -> str:
     text = re.sub(r"(?<![\w.-])(?:~|[A-Z]:|[\w.-]+)?(?:[/\\][\w.@+-]+){2,}(?=[/\\][\w.])|(?<!\w)_(?!\w)", "…", text)
     return re.sub(r"…(?: ?…)+", "…", re.sub(r"^(?i:pixel|error|fatal): |^npm (?:error|ERR!) ", "", text))

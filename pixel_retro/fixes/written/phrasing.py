@@ -181,8 +181,12 @@ def _verbatim(rule: str) -> Test:
     def bare(text: str) -> str:
         return text.replace("`", "").lower().rstrip(".")
 
-    wanted = re.compile(rf"(?:^|: ){re.escape(bare(rule))}(?![\w-]|\.\w)")
-    return Test(max(re.findall(r"\w+", rule.lower()), key=len), lambda text: bool(wanted.search(bare(text))))
+    def passes(text: str) -> bool:
+        said = bare(text)
+        return wanted in said and bool(re.search(rf"(?:^|: ){re.escape(wanted)}(?![\w-]|\.\w)", said))
+
+    wanted = bare(rule)
+    return Test(max(re.findall(r"\w+", rule.lower()), key=len), passes)
 
 
 def _all_of(hint: str, *patterns: str, unless: str = "") -> Test:

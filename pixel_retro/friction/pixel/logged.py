@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 
 from lib import redact
 from lib.fingerprint import user_values
 from pixel_retro.friction.failures import cause_of
-from pixel_retro.friction.model import Occurrence
+from pixel_retro.friction.model import Occurrence, replace
 from pixel_retro.friction.pixel.action_log import Action
 from pixel_retro.friction.pixel.pixel_use import Invocation, slow_read
 from pixel_retro.friction.vocabulary import Reason, Signal

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from lib.fingerprint import fingerprint
 from lib.shell import Stage
-from pixel_retro.friction.model import Occurrence, occurrence
+from pixel_retro.friction.model import Occurrence, occurrence, replace
 from pixel_retro.friction.recovery import find_recovery, native_search, pixel_term
 from pixel_retro.friction.same_job import same_topic
 from pixel_retro.friction.vocabulary import Signal

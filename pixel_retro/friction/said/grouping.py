@@ -118,30 +118,33 @@ class _Finder:
     def _recurring_pairs(self) -> dict[tuple[int, int], list[Words]]:
         """Return the clauses that hold each pair of words, commonest first, for the pairs that may start a request."""
         pairs = {}
+        retyped = {words for words, indexes in self.saying.items() if len(indexes) > 1}
         for word, clauses in self.holding.items():
+            if len(clauses) < MIN_SESSIONS and clauses[0] not in retyped:
+                continue
             beside: dict[int, list[Words]] = defaultdict(list)
             for words in clauses:
                 for other in words:
                     if other > word:
                         beside[other].append(words)
             for other, shared in beside.items():
-                if self._is_promising(shared):
+                if (len(shared) >= MIN_SESSIONS or shared[0] in retyped) and self._is_promising(shared):
                     pairs[word, other] = shared
         return pairs
 
     def _is_promising(self, clauses: list[Words]) -> bool:
         """Most pairs meet by chance: no clause of theirs was typed twice, and the shortest is unlike the usual one."""
-        if len(self.saying[clauses[0]]) == 1:
-            if len(clauses) < MIN_SESSIONS or 3 * wording.overlap(clauses[0], clauses[len(clauses) // 2]) < 1:
-                return False
+        if len(self.saying[clauses[0]]) == 1 and 3 * wording.overlap(clauses[0], clauses[len(clauses) // 2]) < 1:
+            return False
         return self._recur(index for words in clauses for index in self.saying[words])
 
     def _core(self, sample: list[Words], with_pair: list[Words]) -> Words | None:
         """Return the words that best stand for these clauses, if they make a request."""
-        counts: Counter[int] = Counter()
+        counts: dict[int, int] = {}
         for words in sample:
+            times = len(self.saying[words])
             for word in words:
-                counts[word] += len(self.saying[words])
+                counts[word] = counts.get(word, 0) + times
         half = max(counts.values(), default=0) / 2
         if 2 * half < MIN_SESSIONS:
             return None

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 from lib.shell import Stage
-from pixel_retro.friction.model import Finding, Occurrence, Recovery, describe
+from pixel_retro.friction.model import Finding, Occurrence, Recovery, describe, replace
 from pixel_retro.friction.said.turns import stretches
 from pixel_retro.friction.vocabulary import Remedy, Signal
 from pixel_retro.transcripts.calls import commands

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
-from lib import redact
-from pixel_retro.friction.model import Finding, Occurrence, shown
+from pixel_retro.friction.model import Finding, Next, Occurrence
 from pixel_retro.friction.said import brought_back, grouping, wording
 from pixel_retro.friction.said.turns import Turn
 from pixel_retro.friction.said.wording import Words
@@ -52,7 +51,7 @@ def occurrence(
         signal, family, fingerprint, cause, "", check, said, turn.time, turn.repo,
         turn.agent, turn.session, turn.ref, turn.turn, turn.branch, subject=check, turns=COST, clause=clause,
         lost_seconds=turn.idle, tokens=turn.tokens, cached_tokens=turn.cached_tokens,
-        then=turn.then and f"$ {redact.one_line(shown(turn.then), _THEN_CHARS)}",
+        next_call=Next(turn.then, chars=_THEN_CHARS) if turn.then else None,
     )  # fmt: skip
 
 

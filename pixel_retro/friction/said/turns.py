@@ -6,12 +6,12 @@ import math
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import takewhile
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from pixel_retro.friction.said import brought_back, wording
 from pixel_retro.friction.said.brought_back import Brought
-from pixel_retro.friction.said.wording import Clause, Words
+from pixel_retro.friction.said.wording import NO_WORDS, Clause, Words
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.events import Call, Human, Transcript, TurnKind
 from pixel_retro.transcripts.scan import Scan
@@ -24,10 +24,9 @@ _FIRST_CALLS = 8  # enough to see what a short order made the agent do
 _MAX_IDLE_SECONDS = 600  # after that, the person was doing something else
 _SHORT_ORDER_WORDS = 6
 _SHIPPING = frozenset({"git commit", "git push", "gh pr create", "glab mr create", "jj commit"})
-_COMMAND_NAME = r"(?m)(?:^|&& |; )([a-z][\w-]*(?: [a-z][\w:-]*(?!\S)){0,2})"
+_COMMAND_NAME = re.compile(r"(?:\n|&& |; )([a-z][\w-]*(?: [a-z][\w:-]*(?!\S)){0,2})")
 _LOOKING = commands.READERS | commands.SEARCHERS | commands.SCAFFOLDING | {"ls", "find"}
 _LOOKING_AT_GIT = ("git status", "git diff", "git log", "git show", "git branch", "git rev-parse")
-_NO_WORDS: Words = frozenset()
 
 
 class Turn(NamedTuple):
@@ -43,7 +42,7 @@ class Turn(NamedTuple):
     pasted: str = ""  # likewise
     left_out: str = ""  # why it is neither listed nor compared
     clauses: tuple[Clause, ...] = ()
-    obeyed: Words = _NO_WORDS  # its words that name a command which the agent ran at once
+    obeyed: Words = NO_WORDS  # its words that name a command which the agent ran at once
     shipped: bool = False  # the agent committed, pushed or opened a pull request, and edited nothing first
     reworked: bool = False  # it sent the finished agent back to edit, and nothing was shipped
     brought: Brought = Brought()
@@ -58,7 +57,7 @@ class Turn(NamedTuple):
 
     @property
     def words(self) -> Words:
-        return _NO_WORDS.union(*(clause.words for clause in self.clauses))
+        return NO_WORDS.union(*(clause.words for clause in self.clauses))
 
     def mentions(self, topic: re.Pattern[str] | None) -> bool:
         return not topic or bool(topic.search(self.whole) or topic.search(self.brought.check))
@@ -99,11 +98,12 @@ def _is_go_ahead(human: Human) -> bool:
 
 
 def _examined(turn: Turn, human: Human, calls: Sequence[Call], start: int, end: int) -> Turn:
-    before_editing = list(takewhile(lambda call: call.action != Action.EDIT, calls[start:end][:_FIRST_CALLS]))
+    actions = [call.action for call in calls[start:end]]
+    before_editing = calls[start : start + [*actions[:_FIRST_CALLS], Action.EDIT].index(Action.EDIT)]
+    commands_run = [call.command for call in calls[start:end] if call.command]
     brought, clauses = brought_back.what(human, calls, start, end, before_editing), _clauses(turn, human)
-    then = next((call.command[:_COMMAND_CHARS] for call in calls[start:end] if _acts(call.command)), "")
-    edited = human.after_finish and any(call.action == Action.EDIT for call in calls[start:end])
-    reworked = edited and not any(name in call.command for call in calls[start:end] for name in _SHIPPING)
+    then = next(filter(_acts, (command[:_COMMAND_CHARS] for command in commands_run)), "")
+    reworked = human.after_finish and Action.EDIT in actions and not _ships("\n".join(commands_run))
     turn = turn._replace(
         clauses=clauses, brought=brought if any(brought) else turn.brought, then=then, reworked=reworked
     )
@@ -111,14 +111,19 @@ def _examined(turn: Turn, human: Human, calls: Sequence[Call], start: int, end: 
     if not short or not before_editing:
         return turn
     typed = "\n".join(call.command[:_COMMAND_CHARS] for call in before_editing)
-    names = re.findall(_COMMAND_NAME, typed)  # parsing every line would cost more than all the rest
+    names = _COMMAND_NAME.findall(f"\n{typed}")  # parsing every line would cost more than all the rest
     ran = wording.words_of(" ".join({name for name in names if name.partition(" ")[0] not in _LOOKING}))
     obeyed = frozenset(word for words in short for word in words & ran)
-    return turn._replace(obeyed=obeyed or _NO_WORDS, shipped=any(name in typed for name in _SHIPPING))
+    return turn._replace(obeyed=obeyed or NO_WORDS, shipped=_ships(typed))
 
 
+def _ships(typed: str) -> bool:
+    return any(name in typed for name in _SHIPPING)
+
+
+@lru_cache(maxsize=1024)
 def _acts(command: str) -> bool:
-    names = re.findall(_COMMAND_NAME, command[:_COMMAND_CHARS]) if command else ()
+    names = _COMMAND_NAME.findall(f"\n{command}")
     return any(name.partition(" ")[0] not in _LOOKING and not name.startswith(_LOOKING_AT_GIT) for name in names)
 
 

@@ -20,6 +20,8 @@ Words = frozenset[int]
 PREFIX, THEME_PREFIX = "said|", "theme|"
 MAX_WORDS = 12  # a longer clause is prose, which nobody types twice
 NEGATION = 0
+NO_WORDS: Words = frozenset()
+_ONLY_NEGATION = frozenset({NEGATION})
 _PAIR, _LINK, _ANSWER, _ANY_LINK = 0x10000, 0x20000, 0x40000, 0x80000  # added to a digest, to tell these from words
 _STEM_LETTERS = 5
 _END_CHARS = 400  # of a longer turn only the two ends are compared: what lies between is usually pasted
@@ -33,10 +35,11 @@ _ADDRESS = r"\[[^\]\n]{0,300}\]\((https?://[^\s)]{1,500})\)|(https?://[!-~]{0,50
 _NOT_TYPED = r"(?s)```.*?(?:```|\Z)|\[(?:Image|Pasted text|secret|email)[^\]\n]{0,200}\]"
 # A line that a program wrote. It is indented or opens with a symbol; or it has columns, a prompt's glyph, a chain of
 # causes, key=value fields or a closing brace.
-_PRINTED = (
-    r"^(?:\t| {4}(?![ ]*[-*\d]))|^\s*(?:[$>+=|{}\[\u2190-\u27ff]|--\W)"
-    r"|\S(?: {3}|\t)\s*\S|[\ue000-\uf8ff]|\w: [^:\n]{1,80}: [^:\n]{1,80}: |\w=\S{1,80} \w+=|[{}]$"
+_PRINTED_START = r"\t| {4}(?![ ]*[-*\d])|\s*(?:[$>+=|{}\[\u2190-\u27ff]|--\W)"
+_PRINTED_INSIDE = (  # each opens with a sign, so that the search runs past other characters
+    r" (?<=\S )  \s*\S|\t(?<=\S\t)\s*\S|:(?<=\w:) [^:\n]{1,80}: [^:\n]{1,80}: |=(?<=\w=)\S{1,80} \w+="
 )
+_GLYPH = r"[\ue000-\uf8ff]"
 _SENTENCE_END = r"[.!?;]+(?:\s+|$)|:\s*\n|[\n。！？；：।؟]+"
 _SPACED_JOINERS = "|".join(f"{word}|{word.title()}" for word in empty_words.JOINERS.split())
 _UNSPACED_JOINERS = "|".join(empty_words.UNSPACED_JOINERS.split())
@@ -92,7 +95,7 @@ def short_links(text: str) -> str:
 
 def words_of(text: str) -> Words:
     text = unicodedata.normalize("NFKC", text).lower().replace("’", "'").replace("pull request", "pr")
-    return frozenset[int]().union(*map(_words_of_piece, text.replace("<link to ", " <link_to_").split()))
+    return NO_WORDS.union(*map(_words_of_piece, text.replace("<link to ", " <link_to_").split()))
 
 
 def size(words: Words) -> float:
@@ -171,17 +174,17 @@ def same_request(first: str, second: str) -> bool:
     return bool(words) and alike(words, words_in(second))
 
 
-def _parts(sentence: str, turn_chars: int) -> list[Clause]:
-    parts = [Clause(words_of(part), part) for part in _compiled(_PAUSE).split(sentence)]
-    parts = [part for part in parts if part.words - {NEGATION}]
-    whole = frozenset[int]().union(*(part.words for part in parts))
+def _parts(sentence: str, turn_chars: int) -> list[tuple[Words, str]]:
+    pieces = _compiled(_PAUSE).split(sentence)
+    parts = [(words, part) for words, part in zip(map(words_of, pieces), pieces) if not words <= _ONLY_NEGATION]
+    whole = parts[0][0] if len(parts) == 1 else NO_WORDS.union(*[words for words, _ in parts])
     short = size(whole) <= MAX_WORDS / 2
     # One word is an order only in a brief turn, as in "can you commit this, then push".
     terse = short and turn_chars <= _MAX_CLAUSE_CHARS / 2
     kept = [
-        part for part in parts if len(part.words) > 1 or is_link(part.words) or (terse and len(part.text.split()) < 5)
+        (words, part) for words, part in parts if len(words) > 1 or is_link(words) or (terse and len(part.split()) < 5)
     ]
-    return [Clause(whole, sentence), *kept] if short and len(whole) > 1 and len(parts) > 1 else kept
+    return [(whole, sentence), *kept] if short and len(whole) > 1 and len(parts) > 1 else kept
 
 
 def _of_slash_command(name: str, arguments: str) -> tuple[Clause, ...]:
@@ -199,7 +202,7 @@ def _typed(text: str, beside_paste: bool) -> str:
     if "```" in text or "[" in text:
         text = _compiled(_NOT_TYPED).sub("\n", text)
     lines = [line for line in text.split("\n") if line.strip()]
-    printed = [bool(_compiled(_PRINTED).search(line)) for line in lines]
+    printed = list(map(_is_printed, lines))
     if beside_paste or any(printed):
         ends = {0: True, len(lines) - 1: len(lines) == 1 or "\n\n" + lines[-1] in text} if lines else {}
         text = "\n".join(lines[at] for at, apart in ends.items() if apart and not printed[at] and _is_prose(lines[at]))
@@ -207,6 +210,12 @@ def _typed(text: str, beside_paste: bool) -> str:
         head, tail = (_compiled(_SENTENCE_END).split(end) for end in (text[:_END_CHARS], text[-_END_CHARS:]))
         return "\n".join(head[:-1] + tail[1:])
     return text
+
+
+def _is_printed(line: str) -> bool:
+    if line.endswith(("{", "}")) or _compiled(_PRINTED_START).match(line) or _compiled(_PRINTED_INSIDE).search(line):
+        return True
+    return not line.isascii() and bool(_compiled(_GLYPH).search(line))
 
 
 def _is_prose(line: str) -> bool:
