@@ -19,6 +19,7 @@ from pixel_retro.report import Document, coverage
 from pixel_retro.retrospective import evidence
 from pixel_retro.retrospective.schema import Item, Previous, Retro, Total
 from pixel_retro.retrospective.words import Retro as Words
+from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.vocabulary import Family
@@ -91,6 +92,7 @@ def item(finding: Finding, lang: str, recount: str, everything: bool = False) ->
         "occurrences": total,
         "sessions": len(finding.sessions),
         "repos": len(finding.repos),
+        "repo_names": [redact.one_line(repos.name_of(root), 60) for root in finding.repos if root],
         "agents": finding.agents,
         "cost": {
             "per_occurrence": round(finding.turns / total, 2),

@@ -57,6 +57,7 @@ class Item(TypedDict, total=False):
     occurrences: int
     sessions: int
     repos: int
+    repo_names: list[str]
     agents: list[str]
     cost: Cost
     score: float
