@@ -6,6 +6,7 @@ A turn is a line number, from 1. Times are epoch seconds.
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -19,6 +20,7 @@ from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
 # Receives (turn, time, role, text) for all that was said; role is user, injected, assistant, call or tool.
 TextSink = Callable[[int, float, str, str], None]
+_SLOTS = {"slots": True} if sys.version_info >= (3, 10) else {}  # a third of the memory
 
 
 class Approval(Word):
@@ -78,7 +80,7 @@ class Fault(NamedTuple):
         return fingerprint(self.command, self.line, self.subject, self.values)
 
 
-@dataclass
+@dataclass(**_SLOTS)
 class Call:
     """One use of a tool. It ran from `ended - seconds` to `ended`, after `waited` seconds of waiting for approval."""
 

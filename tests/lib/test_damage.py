@@ -267,26 +267,6 @@ def test_skimming_keeps_two_results_in_one_line(tmp_path):
     assert [call.outcome for call in skimmed.calls] == ["ok", "failed"]
 
 
-def thought(block, message_id, output):
-    usage = {"input_tokens": 1, "output_tokens": output}
-    head = {"id": message_id, "type": "message", "role": "assistant"}
-    message = {**head, "content": block, "stop_reason": None, "usage": usage}
-    return json.dumps({"message": message, "type": "assistant", "cwd": "/w"}, separators=(",", ":")).encode() + b"\n"
-
-
-THINKING, TEXT = {"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": "So."}
-blocks = st.sampled_from([[THINKING], [TEXT], [THINKING, TEXT], [{**THINKING, "thinking": '{"a"}],'}]])
-thoughts = st.builds(thought, blocks, st.sampled_from(["m1", "m2"]), st.integers(1, 3))
-
-
-@given(st.lists(thoughts | thoughts.map(bytes.rstrip) | thoughts.map(lambda line: line[:-9] + b"\n"), max_size=6))
-def test_putting_off_a_line_of_thinking_changes_no_count(tmp_path_factory, lines):
-    data = b"".join([thought([TEXT], "m0", 1), *lines])
-    plain, skimmed = both_reads(tmp_path_factory.getbasetemp(), "claude", "a.jsonl", data)
-    assert [usage[::3] for usage in skimmed.usage] == [usage[::3] for usage in plain.usage]
-    assert skimmed.damage.places == plain.damage.places
-
-
 def places(value, path=()):
     yield path
     for key in value if isinstance(value, dict) else range(len(value)) if isinstance(value, list) else ():

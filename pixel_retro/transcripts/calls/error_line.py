@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
-from functools import cache, lru_cache
+from collections.abc import Iterator
+from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -25,7 +25,7 @@ class Cause(NamedTuple):
     subject: str = ""
 
 
-_compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
+_compiled = patterns.compiled
 _WRAPPER, _QUOTED = patterns.any_of(patterns.WRAPPERS), patterns.any_of(patterns.QUOTED_SOURCE)
 _BOILERPLATE = "(?i)" + patterns.any_of(patterns.BOILERPLATE)
 

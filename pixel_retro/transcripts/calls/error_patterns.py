@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 from typing import NamedTuple
 
 from pixel_retro.transcripts.vocabulary import Family
+
+compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
 
 
 class Pattern(NamedTuple):
@@ -14,10 +17,10 @@ class Pattern(NamedTuple):
     regex: str  # the last group that matches is the subject
     example: str
     family: Family = Family.ERROR
-    hints: tuple[str, ...] = ()  # it is tried only on lines that hold one of these, in any case
+    hints: tuple[str, ...] = ()  # it is tried only on lines that hold one of these (for SHAPES, in any case)
 
     def search(self, text: str) -> re.Match[str] | None:
-        return re.search(self.regex, text)
+        return compiled(self.regex).search(text)
 
 
 def any_of(patterns: Iterable[Pattern]) -> str:
@@ -144,12 +147,12 @@ ZSH_PATH_ERROR = Pattern("zsh names the path last", r"^(?:(cd):\d+: )?(no such f
 FIRST_SENTENCE_END = Pattern("end of a tool's first sentence", r"(?<=\w\.) |(?<=Failed to find context) ", "No such file. Try another.")
 USAGE_LINE = Pattern("usage text", r"(?im)^usage: .{1,200}", "Usage: fire KILN")
 FAILED_CD = Pattern("cd failed", r"(?m)^.{0,40}\bcd:", "bash: cd: kiln: No such file or directory")
-ANNOUNCED = Pattern("unmistakable error line", r"(?m)^ ?(?:│ )?(?:[Ee]rror: |fatal: |npm (?:error|ERR!) |[\w-]+: error: |ERR_PNPM_|Error response from|FAILURE: Build|Cannot connect to the Docker|Unknown JSON field)", "firing\nError: too cold")
-RED = Pattern("a check is red", r"(?m)FAIL|\b[1-9]\d* (?:failed|failing|failures?)\b|^not ok|^\(fail\) ", "5 passed, 2 failed")
+ANNOUNCED = Pattern("unmistakable error line", r"(?m)^ ?(?:│ )?(?:[Ee]rror: |fatal: |npm (?:error|ERR!) |[\w-]+: error: |ERR_PNPM_|Error response from|FAILURE: Build|Cannot connect to the Docker|Unknown JSON field)", "firing\nError: too cold", hints=("rror", "ERR", "fatal: ", "FAILURE", "Cannot connect", "Unknown JSON"))
+RED = Pattern("a check is red", r"(?m)FAIL|\b[1-9]\d* (?:failed|failing|failures?)\b|^not ok|^\(fail\) ", "5 passed, 2 failed", hints=("FAIL", "fail", "not ok"))
 GREEN = Pattern("tests passed", r"\b[1-9]\d* (?:passed|passing)\b", "7 passed in 1s")
 SHELL_OPERAND = Pattern("end of the path that a shell's message names", r"(?:found: |exists: |overwrite (?!exis)|find path |^(?=\S+: cannot ov))'?(?:\S*[/\\])?([^\s/\\':?]+)", "no matches found: kiln/*.toml")
 PLACE = Pattern("a finding at a line and column", r"(?m)^\S+\.\w{1,6}:\d+:\d+: (?!warning|note)", "kiln.go:3:7: unreachable code")
-CRASHED = Pattern("Python stopped", r'Traceback \(most recent call last\)|  File "<(?:string|stdin)>", line', '  File "<stdin>", line 2')
+CRASHED = Pattern("Python stopped", r'Traceback \(most recent call last\)|  File "<(?:string|stdin)>", line', '  File "<stdin>", line 2', hints=("Traceback (", 'File "<'))
 TROUBLE = Pattern("a sentence that may be an error", r"(?i)\b(?:not?|cannot|\w+n't|error|failed|still|unable|denied|invalid|unknown|missing|requires?|must)\b", "the kiln is still cold")
 
 # What an error line says about its cause; ranking reads these.

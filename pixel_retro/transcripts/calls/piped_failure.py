@@ -7,7 +7,16 @@ import re
 from lib.shell import Stage, base_name, parse
 from pixel_retro.transcripts.calls import commands, error_line, pixel
 from pixel_retro.transcripts.calls.error_line import Cause
-from pixel_retro.transcripts.calls.error_patterns import ANNOUNCED, CRASHED, GREEN, PLACE, RED, SHELL_OPERAND, TROUBLE
+from pixel_retro.transcripts.calls.error_patterns import (
+    ANNOUNCED,
+    CRASHED,
+    GREEN,
+    PLACE,
+    RED,
+    SHELL_OPERAND,
+    TROUBLE,
+    Pattern,
+)
 from pixel_retro.transcripts.events import Call
 from pixel_retro.transcripts.vocabulary import Family
 
@@ -19,6 +28,7 @@ _FIRST_WORDS = ("fatal: ", "pixel: ", "error: ", "note: ")
 _PRINTING = ("nl ", "sed ", "cat ", "rg ", "grep ", "ls ", "find ", "git diff ", "git show ", "git log ", "git status ")
 _RAW_SHELL_SAYS = (*(hint.encode() for hint in _SHELL_SAYS), b"\\u001b")  # colours can split a hint
 _RAW_OPENING = re.compile(rb"(?: |\\[ntr])*(?:%b)" % "|".join(_FIRST_WORDS).encode())
+_COLUMN = r":\d+:\d+: "  # part of PLACE, and far quicker to seek
 _PROBING_FLAGS = frozenset({"--version", "--help", "-V"})
 _RAW_SHELL_OPENS_WITH = tuple(hint.encode() for hint in _SHELL_OPENS_WITH)
 _EDGE_CHARS = 500  # rarer signs are sought only this near an end of the output
@@ -70,7 +80,23 @@ def doubtful_line(command: str, output: str, every_stage: bool) -> str:
 
 def _tool_may_have_spoken(output: str) -> bool:
     head = output[:_EDGE_CHARS]
-    return any(map(output.__contains__, _TOOL_SAYS)) or bool(PLACE.search(head) or "(fail) " in head)
+    return (
+        any(map(output.__contains__, _TOOL_SAYS))
+        or "(fail) " in head
+        or bool(re.search(_COLUMN, head) and PLACE.search(head))
+    )
+
+
+def _shows(pattern: Pattern, output: str) -> bool:
+    """Search only the lines that hold one of the pattern's hints, which is several times faster."""
+    for hint in pattern.hints:
+        at = output.find(hint)
+        while at >= 0:
+            end = output.find("\n", at) + 1 or len(output)
+            if pattern.search(output[output.rfind("\n", 0, at) + 1 : end]):
+                return True
+            at = output.find(hint, end)
+    return False
 
 
 def _refused_argument(workers: list[Stage], output: str) -> Cause | None:
@@ -115,13 +141,16 @@ def _said_by_tool(workers: list[Stage], output: str) -> Cause | None:
         return None
     programs = {stage.program for stage in workers}
     checking = any(map(commands.is_check, workers))
-    crashed = CRASHED.search(output) and programs.isdisjoint(("curl", "ssh"))
-    announced = ANNOUNCED.search(output)
-    if not pixel.PROGRAMS.isdisjoint(programs) or not (checking or crashed or announced):
+    if not pixel.PROGRAMS.isdisjoint(programs):
+        return None
+    crashed = _shows(CRASHED, output) and programs.isdisjoint(("curl", "ssh"))
+    announced = _shows(ANNOUNCED, output)
+    counted_red = checking and _shows(RED, output)
+    if not (crashed or announced or counted_red or (checking and ("error" in output or re.search(_COLUMN, output)))):
         return None
     stated = error_line.stated_cause(output)
     if stated.family in (Family.TEST, Family.DIAGNOSTIC):
-        red = RED.search(output) or (
+        red = counted_red or (
             stated.family == Family.DIAGNOSTIC and ("error" in stated.line or PLACE.search(stated.line))
         )
         return stated if checking and red else None

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import os
-from typing import Any, NamedTuple
+import re
+from typing import Any
 
 from lib.jsonl import Record
 from lib.window import parse_stamp
-from pixel_retro.transcripts.events import LogFile, TextSink
+from pixel_retro.transcripts.events import Call, LogFile, TextSink
 from pixel_retro.transcripts.hosts import claude_hooks, claude_skim, told
 from pixel_retro.transcripts.hosts.claude_prompts import Prompts
 from pixel_retro.transcripts.hosts.claude_results import Results
 from pixel_retro.transcripts.hosts.fields import content_text, count, first_text, place, text, whole
 from pixel_retro.transcripts.hosts.prompts import unwrap_prompt
-from pixel_retro.transcripts.hosts.reader import Phase, Reader
+from pixel_retro.transcripts.hosts.reader import MISSHAPEN, Phase, Reader
 from pixel_retro.transcripts.vocabulary import Action, MarkKind, Outcome
 
 ACTIONS = {
@@ -26,21 +27,16 @@ _SYSTEM_MARKS = {"compact_boundary": MarkKind.COMPACTION, "turn_duration": MarkK
 _SCRIPTS = ("sdk-cli", "mcp", "claude-code-github-action")  # entry points; the other SDKs also serve apps for people
 _WORKFLOW_JOURNAL = "journal.jsonl"  # lies among the subagents of a workflow, and is no transcript
 _DEFAULT_TIMEOUT_MS = 120_000
-_READ_IN_FULL = (Action.SHELL, Action.AGENT, Action.WAIT)  # their results say more than that they succeeded
-
-
-class _Thinking(NamedTuple):
-    """A line that a skim has put off."""
-
-    message_id: str
-    output_tokens: int
-    turn: int
-    line: bytes
+_READ_IN_FULL = (Action.AGENT, Action.WAIT)  # their results say more than that they succeeded
+_RETRIEVAL = "<retrieval_status>"
+# Looking a member up in its enum takes ten times as long, and these are asked for at every call.
+_SHELL, _READ, _OTHER, _UNANSWERED, _OK = Action.SHELL, Action.READ, Action.OTHER, Outcome.UNANSWERED, Outcome.OK
 
 
 class ClaudeReader(Reader):
     agent = "claude"
     session_variable = "CLAUDE_CODE_SESSION_ID"
+    skims_for_a_sink = True
 
     @staticmethod
     def file_id(name: str) -> str:
@@ -52,34 +48,77 @@ class ClaudeReader(Reader):
         self.transcript.subagent = self.transcript.session.startswith("agent-")
         self.prompts = Prompts(self)
         self.results = Results(self)
-        self.thinking: _Thinking | None = None
+        self.issuers: dict[str, bytes] = {}  # the uuid of the skimmed record that holds each open call
         self.unconfirmed: set[str] = set()  # calls that began before their message was written
 
     def skim(self, line: bytes) -> bool:
         if not self.transcript.cwd:
             return False
-        if (id_end := claude_skim.assistant_head(line)) > 0:
-            if self.thinking or not (thinking := claude_skim.thinking_alone(line, id_end)):
-                return False
-            self.thinking = _Thinking(*thinking, self.transcript.damage.lines, line)
-            return True
+        opening = line.find(b"{", 1) + 2
+        key = line[opening : opening + 4]  # of the first inner object; it only chooses which pattern to try
+        try:
+            if key == b"mode" or key == b'id":':
+                return self._skim_message(line)
+            if key == b"role":
+                return self._skim_result(line)
+        except MISSHAPEN:
+            return False  # decoding names it
+        return claude_skim.holds_no_event(line, self.results.progressed)
+
+    def _skim_message(self, line: bytes) -> bool:
+        message = claude_skim.message(line)
+        if message is None:
+            return False
+        frame, time, uuid, key, block, tokens, cached, ends_turn = message
+        self.time, self.turn, self.cwd = parse_stamp(time), self.transcript.damage.lines, frame["cwd"] or self.cwd
+        if block and block["type"] == "text":
+            self.add_reply(block["text"])
+        elif block:
+            self._tool_use(frame, block)
+            self.issuers[block["id"]] = uuid
+        self.add_usage(key, tokens, cached)
+        if self.thorough:
+            self.mark(MarkKind.TURN_END if ends_turn else MarkKind.REPLY)
+        return True
+
+    def _skim_result(self, line: bytes) -> bool:
         head = claude_skim.result_head(line)
-        if head is None:
-            return claude_skim.holds_no_event(line, self.results.progressed)
-        call = self.calls.get(head[1].decode())
-        if call is None or call.outcome != Outcome.UNANSWERED or call.action in _READ_IN_FULL:
+        if head is None or (call := self.calls.get(head[1].decode(errors="replace"))) is None:
             return False
-        success = None if "pixel" in call.tool or told.may_show(call) else claude_skim.plain_success(line, head.end())
-        if success is None or not self.try_stamp(success[0]):
+        issuer = self.issuers.pop(call.id, b"")
+        if call.outcome is not _UNANSWERED:
             return False
-        call.outcome = Outcome.OK
+        if call.action is _SHELL:
+            return self._skim_output(call, line, head)
+        if call.action in _READ_IN_FULL or "pixel" in call.tool or told.may_show(call):
+            return False
+        success = claude_skim.plain_success(line, head.end(), issuer)
+        output = claude_skim.content_of(line, head.end()) if success and self.sink else ""
+        if success is None or output is None:
+            return False
+        self.time = parse_stamp(success[0])
+        if self.sink:
+            self.turn = self.transcript.damage.lines
+            self.say("tool", output)
+            self.note_answer(call)
+        call.outcome = _OK
         self.results.time(call, success[1])
+        return True
+
+    def _skim_output(self, call: Call, line: bytes, head: re.Match[bytes]) -> bool:
+        success = claude_skim.shell_success(line, head)
+        if success is None or success[2].startswith(_RETRIEVAL):
+            return False
+        frame, time, output = success
+        self.time, self.turn, self.cwd = parse_stamp(time), self.transcript.damage.lines, frame["cwd"] or self.cwd
+        if self.sink:
+            self.say("tool", output)
+            self.note_answer(call)
+        self.results.take(call, frame, False, output)
         return True
 
     def handle(self, record: Record) -> None:
         kind = record.get("type")
-        if self.thinking:
-            self._settle_thinking(self.thinking, record.get("message") if kind == "assistant" else None)
         if kind in claude_skim.BOOKKEEPING:
             return
         if kind == "progress":
@@ -115,8 +154,6 @@ class ClaudeReader(Reader):
             self.transcript.unknown_records += 1
 
     def finish(self) -> None:
-        if self.thinking:
-            self._settle_thinking(self.thinking, None)
         for call_id in sorted(self.unconfirmed):
             self.say_call(self.calls[call_id])
         self.prompts.finish()
@@ -124,15 +161,6 @@ class ClaudeReader(Reader):
             self.transcript.calls.clear()
             self.transcript.marks.clear()
         del self.prompts, self.results  # they refer back to this reader, and the cycle would keep every call alive
-
-    def _settle_thinking(self, thinking: _Thinking, following: Any) -> None:
-        """Only its token counts matter, and the message's next line nearly always repeats them. Else decode it now."""
-        self.thinking = None
-        usage = following.get("usage") if first_text(following, "id") == thinking.message_id else None
-        if not isinstance(usage, dict) or count(usage, "output_tokens") < thinking.output_tokens:
-            turn, self.turn = self.turn, thinking.turn
-            self.take_line(thinking.line)
-            self.turn = turn
 
     def _place(self, record: Record) -> None:
         transcript = self.transcript
@@ -195,10 +223,10 @@ class ClaudeReader(Reader):
             self.say_call(early)
 
     def _call(self, call_id: str, tool: str, arguments: Any, said: bool = True) -> None:
-        action = ACTIONS.get(tool, Action.OTHER)
+        action = ACTIONS.get(tool, _OTHER)
         if not isinstance(arguments, dict):
             arguments = {}
-        if action == Action.SHELL:
+        if action is _SHELL:
             call = self.add_call(call_id, tool, action, first_text(arguments, "command"), said=said)
             call.escalated = bool(arguments.get("dangerouslyDisableSandbox"))
             call.background = bool(arguments.get("run_in_background"))
@@ -206,7 +234,7 @@ class ClaudeReader(Reader):
             return
         target = first_text(arguments, "pattern", "file_path", "notebook_path", "url", "query", "symbol")
         call = self.add_call(call_id, tool, action, target=target, said=said)
-        if action == Action.READ:
+        if action is _READ:
             call.width, call.where = whole(arguments.get("limit")), place(arguments, "offset", "pages")
         elif action == Action.SEARCH:
             call.where = place(arguments, "path", "glob", "type", "offset")
@@ -254,7 +282,7 @@ class ClaudeReader(Reader):
         if record.get("toolCallEnded") == "end_unknown":  # written at resume time for a call that never returned
             self.mark(MarkKind.CLOSURE, call.id)
             return
-        if output.startswith("<retrieval_status>"):
+        if output.startswith(_RETRIEVAL):
             self.results.child_ended(output)
         self.results.take(call, record, bool(block.get("is_error")), output)
         if comment or call.faults or call.action == Action.WAIT:

@@ -61,13 +61,14 @@ class Results:
 
     def time(self, call: Call, decided_by: str) -> None:
         """End a call whose outcome is set, by the best evidence that this version of the client gives."""
-        held = self.reader.held(call)
+        busy_until = self.reader.busy_until
         self.reader.end_call(call)
         elapsed, limit = call.seconds or 0.0, self.time_limits.pop(call.id, 0.0)
         if elapsed <= waits.PROMPT_SECONDS and not (
             decided_by or call.faults or self.started or call.id in self.progressed
         ):
             return  # most calls
+        held = max(self.reader.time - max(call.time, busy_until), 0.0)
         if call.action == Action.WAIT:
             return
         if call.faults and call.faults[0].family in NEVER_RAN:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -34,7 +33,7 @@ from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 __all__ = ["MAX_HUMAN_CHARS", "Phase", "Reader", "content_text", "first_text", "text", "unwrap_prompt", "whole"]
 
 MAX_TOLD_CHARS = 100_000
-_MISSHAPEN = (TypeError, AttributeError, LookupError, ValueError, OverflowError, RecursionError)
+MISSHAPEN = (TypeError, AttributeError, LookupError, ValueError, OverflowError, RecursionError)
 _LEADING_CD = re.compile(r"""cd +["']?([^\s"';&|$]+)["']? *(?:&&|;|\n)""")
 _shell_for = lru_cache(maxsize=64)(shell_for)
 
@@ -44,6 +43,7 @@ class Reader(Conversation):
 
     agent: ClassVar[str]
     session_variable: ClassVar[str] = ""  # the environment variable in which the host names the running session
+    skims_for_a_sink: ClassVar[bool] = False  # its skim passes on every text
 
     @classmethod
     def folders(cls, home: str, environ: Mapping[str, str]) -> list[str]:
@@ -97,24 +97,15 @@ class Reader(Conversation):
     def read(self, skim: bool = False) -> Transcript:
         transcript = self.transcript
         handle = self.handle
-        lines = self.records(skim and not self.thorough)
+        lines = self.records(skim and (not self.thorough or (self.skims_for_a_sink and self.sink is not None)))
         for self.turn, record in lines:
             try:
                 handle(record)
-            except _MISSHAPEN as error:
+            except MISSHAPEN as error:
                 transcript.damage.skip(self.turn, _describe(error))
         self.finish()
         self._complete()
         return transcript
-
-    def take_line(self, line: bytes) -> None:
-        """Decode and handle a line that a skim has put off."""
-        try:
-            self.handle(json.loads(line.decode(errors="replace"), strict=False))
-        except json.JSONDecodeError:
-            self.transcript.damage.skip(self.turn, "not JSON (cut short?)")
-        except _MISSHAPEN as error:
-            self.transcript.damage.skip(self.turn, _describe(error))
 
     def stamp(self, value: object) -> None:
         """Move the clock to a record's time; a record without one keeps the time of the one before."""
@@ -197,13 +188,14 @@ class Reader(Conversation):
     def add_usage(self, key: str, tokens: int, cached: int) -> None:
         """Count a request, after adding its calls. Of a repeated key, the largest count and the last time hold."""
         usage = self.transcript.usage
-        index = self._requests.setdefault(key, len(usage)) if key else len(usage)
-        if index == len(usage):
+        new = len(usage)
+        index = self._requests.setdefault(key, new) if key else new
+        if index == new:
             usage.append(Usage(key, self.turn, self.time, tokens, cached))
         else:
-            known = usage[index]
-            counts = (tokens, cached) if tokens >= known.tokens else known[3:]
-            usage[index] = Usage(key, self.turn, self.time, *counts)
+            if tokens < usage[index].tokens:
+                tokens, cached = usage[index][3:]
+            usage[index] = Usage(key, self.turn, self.time, tokens, cached)
         if self._charged < len(self.transcript.calls):
             self.charge_calls(index)
 
