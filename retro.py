@@ -101,7 +101,8 @@ def window_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analys
         extra["experiments"] = retro_link.annotate(analysis.findings, scope, warnings)
         if pixel_cli.on_path():
             extra["pixel"] = pixel_cli.describe(scope.now, warnings)
-    return analysis, {**document.build(analysis, args.top, args.tool, args.all, args.themes or ""), **extra}
+    only_text = not (args.json or args.html or args.public)
+    return analysis, {**document.build(analysis, args.top, args.tool, args.all, args.themes or "", only_text), **extra}
 
 
 def session_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analysis, Document]:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from typing import cast
+from collections.abc import Callable
+from functools import partial
+from typing import Any, cast
 
 from lib import cli, redact, shell
 from lib.window import iso, local_day
@@ -27,8 +29,26 @@ from pixel_retro.transcripts.vocabulary import Family
 MAX_LISTED = 50
 
 
-def build(analysis: Analysis, top: int = 5, tool: str = "", everything: bool = False, themes: str = "") -> Retro:
-    """With `everything`, no list is capped. `themes` is the file that gave the analysis its themes."""
+class _OnDemand(dict[str, Any]):
+    """An item that is put into words only if they are asked for. Until then it has the keys that choose what to show."""
+
+    def __init__(self, finding: Finding, lang: str, describe: Callable[[Finding], Item]) -> None:
+        super().__init__(id=finding.id, occurrences=len(finding.occurrences), **_additions(finding, lang))
+        self._describe = partial(describe, finding)
+
+    def __missing__(self, key: str) -> Any:
+        whole = dict(self._describe())
+        self.update(whole)
+        return whole[key]
+
+
+def build(
+    analysis: Analysis, top: int = 5, tool: str = "", everything: bool = False, themes: str = "", lazy: bool = False
+) -> Retro:
+    """With `everything`, no list is capped. `themes` is the file that gave the analysis its themes.
+
+    A `lazy` report is only for the text, which shows few of the items that do not lead.
+    """
     scope = analysis.scan.scope
     kept = [finding for finding in analysis.findings if not finding.reason]
     dropped = [finding for finding in analysis.findings if finding.reason]
@@ -42,8 +62,11 @@ def build(analysis: Analysis, top: int = 5, tool: str = "", everything: bool = F
     recount = command_line(scope, "recall.py", "events", scope.window.pinned(), *narrowing)
     listed = _capped(others, limit)
 
-    def items(found: list[Finding]) -> list[Item]:
-        return [{**item(one, scope.lang, recount, everything), "previous": _previous(analysis, one)} for one in found]
+    def describe(one: Finding) -> Item:
+        return {**item(one, scope.lang, recount, everything), "previous": _previous(analysis, one)}
+
+    def items(found: list[Finding], lazy: bool = False) -> list[Item]:
+        return [cast(Item, _OnDemand(one, scope.lang, describe)) if lazy else describe(one) for one in found]
 
     time = analysis.time or section.section((), analysis.scan)
     by_reason: Counter[str] = Counter()
@@ -54,8 +77,8 @@ def build(analysis: Analysis, top: int = 5, tool: str = "", everything: bool = F
         "coverage": coverage.coverage(analysis.scan),
         "warnings": coverage.warnings(analysis.scan),
         "findings": items(leading),
-        "also_seen": items(listed),
-        "dropped": items(dropped[:limit]),
+        "also_seen": items(listed, lazy),
+        "dropped": items(dropped[:limit], lazy),
         "successes": items(list(analysis.successes)),
         "total": _total(leading),
         "time": time if everything else section.shortened(time),
@@ -133,12 +156,17 @@ def item(finding: Finding, lang: str, recount: str, everything: bool = False) ->
             "last_seen": iso(finding.last_seen),
         },
     }
-    described.update(cast(Item, finding.extras))
-    if finding.reason:
-        described["reason"] = Reasons[finding.reason](lang)
-    elif finding.set_aside:
-        described["reason"] = WhySetAside[finding.set_aside](lang)
+    described.update(cast(Item, _additions(finding, lang)))
     return described
+
+
+def _additions(finding: Finding, lang: str) -> dict[str, object]:
+    """Return the keys that only some items have."""
+    if finding.reason:
+        return {**finding.extras, "reason": Reasons[finding.reason](lang)}
+    if finding.set_aside:
+        return {**finding.extras, "reason": WhySetAside[finding.set_aside](lang)}
+    return finding.extras
 
 
 def command_line(scope: Scope, script: str, *arguments: str) -> str:
