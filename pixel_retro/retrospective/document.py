@@ -30,7 +30,7 @@ MAX_LISTED = 50
 
 
 class _OnDemand(dict[str, Any]):
-    """An item that is put into words only if they are asked for. Until then it has the keys that choose what to show."""
+    """An item that is put into words only when asked. Until then it has the keys that choose what to show."""
 
     def __init__(self, finding: Finding, lang: str, describe: Callable[[Finding], Item]) -> None:
         super().__init__(id=finding.id, occurrences=len(finding.occurrences), **_additions(finding, lang))
