@@ -23,7 +23,7 @@ from lib import Refused, cli, redact, store
 from pixel_retro.followup import answered, ledger
 from pixel_retro.followup.ledger import Row, Verdict
 from pixel_retro.followup.reports import LedgerReport
-from pixel_retro.friction import collect
+from pixel_retro.friction import collect, titles
 from pixel_retro.friction.model import Finding
 from pixel_retro.friction.said import options
 from pixel_retro.transcripts.scope import Scope, add_common, scope_from
@@ -80,7 +80,8 @@ def finding_named(name: str, analysis: collect.Analysis) -> Finding:
     return finding
 
 
-def rows_of_answers(args: argparse.Namespace, scope: Scope, warnings: list[str]) -> list[Row]:
+def rows_of_answers(args: argparse.Namespace, scope: Scope, warnings: list[str]) -> tuple[list[Row], list[str]]:
+    """Return the rows, and a line for each answer: a finding has a row for each of its wordings."""
     analysis = analysed(args, scope, warnings)
     chosen: dict[str, tuple[Finding, Verdict]] = {}
     for verdict, name in args.answers:
@@ -88,7 +89,8 @@ def rows_of_answers(args: argparse.Namespace, scope: Scope, warnings: list[str])
         _, first = chosen.setdefault(finding.id, (finding, verdict))
         if first != verdict:
             raise Refused(f"{finding.id} is given as both --{first} and --{verdict}; nothing was written")
-    return [row for finding, verdict in chosen.values() for row in answered.rows_for(finding, verdict, analysis.scan)]
+    rows = [row for finding, verdict in chosen.values() for row in answered.rows_for(finding, verdict, analysis.scan)]
+    return rows, [f"{verdict:<10}{one.id}  {titles.title(one, scope.lang)}" for one, verdict in chosen.values()]
 
 
 def rows_of_items(args: argparse.Namespace, scope: Scope, warnings: list[str]) -> list[Row]:
@@ -107,10 +109,13 @@ def run(argv: Sequence[str]) -> int:
     scope = scope_from(args, args.window or "all")
     path = os.path.expanduser(args.ledger) if args.ledger else ledger.path_in(scope.state)
     warnings: list[str] = []
+    answers: list[str] = []
     if args.list:
         rows = ledger.read(path, warnings)[:: -1 if args.brief else 1]
+    elif args.answers:
+        rows, answers = rows_of_answers(args, scope, warnings)
     else:
-        rows = (rows_of_answers if args.answers else rows_of_items)(args, scope, warnings)
+        rows = rows_of_items(args, scope, warnings)
     writing = not args.list and not args.dry_run
     if writing and rows:
         ledger.append(path, rows)
@@ -119,7 +124,7 @@ def run(argv: Sequence[str]) -> int:
         report = LedgerReport(ledger=path, rows=listed, written=len(rows) * writing, warnings=warnings)
         cli.print_json(cli.bounded(report, REST) if args.brief else report)
     else:
-        lines = "\n".join(row.as_line() for row in rows)
+        lines = "\n".join(answers if writing and answers else (row.as_line() for row in rows))
         print(cli.bounded_text(lines, REST) if args.brief else lines, end="\n" * bool(rows))
         done = "in" if args.list else "added to" if writing else "would be added to"
         print(redact.printable(f"{len(rows)} row{'s' * (len(rows) != 1)} {done} {path}"), file=sys.stderr)

@@ -111,7 +111,7 @@ def _print_draft(args: argparse.Namespace, root: str) -> int:
     else:
         finding, _, analysis = find_finding(args.draft, args, [args.since])
         line = redact.one_line(redact.mask(args.line), 1000).removeprefix("- ")
-        name, drafted = finding.id, draft.draft(finding, analysis, root, args.here, line)
+        name, drafted = finding.id, draft.draft(finding, analysis, root, args.here, line, not args.no_experiment)
     cli.warn(analysis.scan.warnings)
     return say(args, {"id": name, "proposal": drafted}, drafted)
 
@@ -228,7 +228,9 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     two.add_argument("--line", default="", metavar="TEXT", help="with --draft: add this instruction, as you word it")
     two.add_argument("--force", action="store_true", help="with --undo: go on without a record that it was applied")
     two.add_argument("--session-fix", action="store_true", help="a fix from one session's retro: one ref, no sections")
-    two.add_argument("--no-experiment", action="store_true", help="the user declined to track the rule")
+    two.add_argument(
+        "--no-experiment", action="store_true", help="do not measure the fix; give it to --draft and --apply"
+    )
 
     example = "--fires 'python x.py' --passes 'python3 x.py' --backtest 7d -- python3 guard.py"
     three = command("hook", run_hook, "try a guard on samples, then on past calls", example)

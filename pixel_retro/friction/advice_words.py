@@ -68,8 +68,8 @@ class Sandbox(Phrases):
     opens_caches = Phrase("Commands can then write to those caches, which your own builds also read.", "Les commandes pourront alors écrire dans ces caches, que vos propres builds lisent aussi.")
     opens_network = Phrase("Every command can then reach the whole network without asking, and could send your code out.", "Toute commande pourra alors joindre tout le réseau sans rien demander, et pourrait envoyer votre code à l'extérieur.")
     opens_ports = Phrase("Commands can then listen on local ports.", "Les commandes pourront alors écouter sur des ports locaux.")
-    decide = Phrase("Decide whether `{name}` may run outside the sandbox; no narrow setting covers what it needs. If so, approve it for good the next time the agent asks.", "À vous de décider si `{name}` peut s'exécuter hors du bac à sable ; aucun réglage étroit ne couvre son besoin. Si oui, l'approuver durablement à la prochaine demande de l'agent.")
-    blocked = Phrase("Blocked: {places}.", "Bloqué : {places}.")
+    decide = Phrase("Decide whether commands such as `{name}` may run outside the sandbox, since no setting opens only what they need. If so, choose “always allow” the next time that the agent asks.", "À vous de décider si des commandes comme `{name}` peuvent s'exécuter hors du bac à sable, car aucun réglage n'ouvre que ce qu'il leur faut. Si oui, choisissez « toujours autoriser » à la prochaine demande de l'agent.")
+    blocked = Phrase("What was blocked: {places}.", "Ce qui a été bloqué : {places}.")
 
 
 # Where no fix follows from the evidence alone: by family, else by kind.

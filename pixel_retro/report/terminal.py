@@ -17,7 +17,7 @@ DEFAULT_WIDTH = 100
 _WIDEST = 140
 _STYLES = {"bold": "1", "dim": "2", "accent": "36", "alert": "33"}
 _JOINED = "\ue000"  # stands for a space that must not break, as in a ref
-_KEPT_WHOLE = re.compile(r" #|(?<![^ (“])`[^`]{1,30}`")
+_KEPT_WHOLE = re.compile(r" #|(?<=\[id) |(?<![^ (“])`[^`]{1,30}`")
 
 
 class Terminal:

@@ -26,7 +26,7 @@ def write(path: str, report: Document) -> None:
         tag("p.alert", Report.sample(lang)) if report.get("sample") else None,
         tag("p.lead", prose(sentences.summary(report))),
         [tag("p.alert", prose(note)) for note in report["notes"]],
-        section(Retro.findings(lang), cards),
+        section(Retro.findings(lang), cards and [tag("p.soft", Retro.legend(lang)), cards]),
         section(Retro.experiments_due(lang), html.bullets(due["line"] for due in report.get("experiments", ()))),
         section(Retro.successes(lang), _card(_line(item, lang) for item in report["successes"])),
         section(Retro.time(lang), waits and tag("div.card", waits)),
@@ -77,7 +77,7 @@ def _finding(number: int, item: Document, lang: str, span: tuple[str, str] | Non
     trend = span and charts.by_day(item["by_day"], Page.trend(lang), span, charts.SMALL_HEIGHT)[0]
     return tag(
         "article.card",
-        tag("h3", f"{number}. ", prose(item["title"]), tag("span.soft", f" [{item['id']}]")),
+        tag("h3", f"{number}. ", prose(item["title"]), tag("span.soft", f" [id {item['id']}]")),
         tag("p.soft", sentences.facts_text(item, lang)),
         tag("p.alert", Retro.regression(lang)) if item["regression"] else None,
         _story(item, lang, trend),

@@ -9,6 +9,7 @@ from pixel_retro.report import AnyReport
 from pixel_retro.report.coverage import window_text
 from pixel_retro.report.phrases import Phrase, Report, count
 from pixel_retro.retrospective.words import Retro
+from pixel_retro.transcripts.hosts.table import HOSTS
 
 _NAMED_REPOS = 3
 
@@ -41,7 +42,7 @@ def summary(report: AnyReport) -> str:
     if total["said"] == total["occurrences"]:
         parts.append(Retro.all_retyped(lang))
     elif total["said"]:
-        parts.append(Retro.retyped(lang, times=_times(lang, total["said"])))
+        parts.append(Retro.retyped(lang, count=total["said"]))
     if findings[1:]:
         size = findings[0]["fix_size"]
         parts.append(Retro.start_with(lang, size=size) if size else Retro.start(lang))
@@ -90,8 +91,10 @@ def how_often(item: AnyReport, lang: str) -> str:
 def evidence_text(item: AnyReport, lang: str) -> str:
     names = item.get("repo_names", ())  # a public draft has none
     few = 0 < len(names) <= _NAMED_REPOS
-    repos = Retro.in_repos(lang, names=", ".join(names)) if few else f", {count(lang, item['repos'], 'repo')}"
-    return how_often(item, lang) + repos + (f" ({', '.join(item['agents'])})" if item["agents"] else "")
+    where = Retro.in_repos(lang, names=", ".join(names)) if few else count(lang, item["repos"], "repo")
+    agents = ", ".join(HOSTS[agent].title for agent in item["agents"])
+    parts = [how_often(item, lang), where, agents and Retro.by_agents(lang, agents=agents)]
+    return " · ".join(filter(None, parts))
 
 
 def facts_text(item: AnyReport, lang: str) -> str:
@@ -113,7 +116,7 @@ def is_quoted(excerpt: AnyReport) -> bool:
 
 def excerpt_lines(excerpt: AnyReport, lang: str) -> list[str]:
     if not is_quoted(excerpt):
-        return [Retro.unquoted(lang)]
+        return [Report.not_quoted(lang)]
     lines = [f"$ {excerpt['command']}"] if excerpt["command"] and not excerpt["said"] else []
     return lines + [Retro[key](lang, text=excerpt[key]) for key in ("said", "error", "then") if excerpt[key]]
 
@@ -159,7 +162,8 @@ def by_reason(items: Iterable[AnyReport], lang: str) -> dict[str, list[AnyReport
     """Group what is also seen under the sentence that says why it does not lead."""
     groups: dict[str, list[AnyReport]] = {}
     for item in sorted(items, key=lambda item: "reason" in item):
-        why = Retro.set_aside(lang, reason=item["reason"]) if "reason" in item else Retro.next_in_line(lang)
+        reason = Retro.only_once(lang) if item["occurrences"] == 1 else item.get("reason")
+        why = Retro.set_aside(lang, reason=reason) if "reason" in item else Retro.next_in_line(lang)
         groups.setdefault(why, []).append(item)
     return groups
 

@@ -22,6 +22,8 @@ def draw(out: Terminal, report: AnyReport, everything: bool = False) -> None:
         out.paragraph(note, style="alert")
     if report.get("sample"):
         out.paragraph(Report.sample(lang), style="alert")
+    if report["findings"]:
+        out.paragraph(Retro.legend(lang), style="dim")
     for number, item in enumerate(report["findings"], 1):
         out.blank()
         draw_finding(out, number, item, lang, everything)
@@ -50,7 +52,7 @@ def draw_finding(out: Terminal, number: int, item: AnyReport, lang: str, everyth
         for index, line in enumerate(filter(None, lines)):
             out.paragraph(line, indent + ("" if index else f"{label} ").ljust(width))
 
-    out.paragraph(f"{item['title']} [{item['id']}]", f"{number}. ", "bold")
+    out.paragraph(f"{item['title']} [id {item['id']}]", f"{number}. ", "bold")
     out.paragraph(sentences.facts_text(item, lang), indent, "dim")
     if item["regression"]:
         out.paragraph(Retro.regression(lang), indent, "alert")
@@ -60,7 +62,8 @@ def draw_finding(out: Terminal, number: int, item: AnyReport, lang: str, everyth
     for excerpt in filter(sentences.is_quoted, item["evidence"]):
         field(Retro.example(lang), excerpt["ref"], *sentences.excerpt_lines(excerpt, lang))
     if unquoted := [excerpt["ref"] for excerpt in item["evidence"] if not sentences.is_quoted(excerpt)]:
-        field(Retro.example(lang), f"{', '.join(unquoted)} {Retro.unquoted(lang)}")
+        name = item["repo_names"][0] if item["repos"] == len(item["repo_names"]) == 1 else "NAME"
+        field(Retro.example(lang), f"{', '.join(unquoted)} {Retro.unquoted(lang, name=name)}")
     field(Retro.note(lang), *item["remarks"])
     if everything:
         field(Retro.places(lang), ", ".join(item["refs"]), ", ".join(item["invocation_ids"]))
@@ -74,7 +77,7 @@ def _draw_list(out: Terminal, heading: str, lines: list[str]) -> None:
 
 
 def _line(item: AnyReport, lang: str) -> str:
-    return f"{redact.one_line(item['title'], 90)} [{item['id']}] · {sentences.how_often(item, lang)}"
+    return f"{redact.one_line(item['title'], 90)} [id {item['id']}] · {sentences.how_often(item, lang)}"
 
 
 def draw_also_seen(out: Terminal, report: AnyReport, everything: bool) -> None:

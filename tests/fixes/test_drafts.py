@@ -62,6 +62,13 @@ def test_a_new_claude_md_begins_with_the_import(project):
     assert project.read("CLAUDE.md").startswith(f"@AGENTS.md\n\n- {RULE}")
 
 
+def test_a_fix_that_will_not_be_measured_names_no_experiment(project):
+    project.history(PYTHON, ("codex",))
+    assert "--apply --no-experiment" in project.draft(project.finding()["id"], "--no-experiment")
+    assert project.check("--apply", "--no-experiment")["applied"]
+    assert project.read("AGENTS.md") == f"- {RULE}\n"
+
+
 def test_linked_files_get_the_line_once(project):
     (project.root / "CLAUDE.md").symlink_to(project.put("AGENTS.md", "- Prices are in cents.\n").name)
     project.history(PYTHON, ("claude", "codex"))

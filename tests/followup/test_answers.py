@@ -124,6 +124,13 @@ def test_a_declined_theme_is_recognised_under_a_like_title(weeks):
     [theme] = weeks.listed(6, *themes(6, "Add a test for each fix"), signal="theme")
     assert "--themes" in weeks.answer(6, "7d", "--wontfix", theme["id"], code=1).stderr
     done = weeks.answer(6, "7d", "--wontfix", theme["id"], *themes(6, "Add a test for each fix"))
-    assert done.stdout.endswith("\t7\tAdd a test for each fix\n")
+    assert (weeks.folder / "state/seen.tsv").read_text().endswith("\t7\tAdd a test for each fix\n")
     [later] = weeks.listed(20, *themes(20, "Add tests with every bug fix"), signal="theme")
     assert (theme["list"], later["list"]) == ("findings", "also_seen")
+
+
+def test_each_answer_is_confirmed_by_its_id_and_title(weeks):
+    weeks.add(FAILS, 1, 3, 5)
+    [finding] = weeks.listed(6)
+    shown = weeks.answer(6, "7d", "--picked", finding["id"]).stdout
+    assert shown == f"picked    {finding['id']}  {finding['title']}\n"

@@ -70,7 +70,9 @@ def test_the_first_line_adds_up_the_leading_findings():
     assert total["tokens"] == sum(item["cost"]["tokens"] for item in leading) > 0
     assert total["minutes"] == pytest.approx(sum(item["cost"]["minutes"] for item in leading), abs=0.1)
     opening = run("retro.py", "--demo", cwd=ROOT).stdout.splitlines()[0]
-    assert opening.startswith(f"The 5 problems below came up 15 times and cost up to {round(total['minutes'])} minutes")
+    assert opening.startswith(
+        f"The 5 problems below came up 15 times and in all cost up to {round(total['minutes'])} minutes"
+    )
 
 
 def test_the_demo_shows_what_a_person_keeps_saying():

@@ -34,6 +34,7 @@ class Place(NamedTuple):
     repo: str  # as the findings name it
     inventory: Inventory
     lang: str
+    tracked: bool = True  # False: the user does not want its effect measured
 
     @property
     def folder(self) -> Folder:

@@ -32,12 +32,14 @@ APPROVALS = "approvals"  # stands for an id: the allow rules of the report's `ti
 _OF_THE_MACHINE = frozenset({Family.MISSING_PROGRAM, Family.NO_GLOB_MATCH, Family.GIT_BASH_PATH, Family.SIGNER})
 
 
-def draft(finding: Finding, analysis: Analysis, root: str, here: bool = False, line: str = "") -> str:
+def draft(
+    finding: Finding, analysis: Analysis, root: str, here: bool = False, line: str = "", tracked: bool = True
+) -> str:
     """With `here`, `root` stands for a repository that is not on this machine. `line` replaces the drafted fix."""
     lang, named = analysis.scan.scope.lang, finding.named_in
     general = finding.example.family in _OF_THE_MACHINE and len(finding.repos) > 1 and bool(repos.checkout_of(root))
     seen_in = [named.repo] if named and named.repo else [item.repo for item in finding.occurrences]
-    place = place_for(seen_in, analysis.scan, "" if is_home(root) else root, here or general)
+    place = place_for(seen_in, analysis.scan, "" if is_home(root) else root, here or general)._replace(tracked=tracked)
     items = sorted((item for item in reversed(finding.occurrences) if item.ref), key=lambda i: i.repo != place.repo)
     newest: dict[tuple[str, str], str] = {}
     for item in items:
@@ -55,7 +57,8 @@ def draft(finding: Finding, analysis: Analysis, root: str, here: bool = False, l
     fix = _fix(finding, analysis, place, line, slug) if len(finding.sessions) > 1 else Fix(Drafting.weak(lang))
     if general and any(rule in block for block in fix.changes if rule):
         fix = fix._replace(why=f"{fix.why} {Drafting.others(lang, files=_user_files(finding.agents))}")
-    fix = fix._replace(steps=[*fix.steps, Drafting.track(lang, id=finding.id, slug=slug)])
+    if tracked:
+        fix = fix._replace(steps=[*fix.steps, Drafting.track(lang, id=finding.id, slug=slug)])
     head = _evidence(titles.title(finding, lang), finding.repos, list(newest.values()), analysis, place)
     return _written_out([*head, " ".join(summary)], fix, place)
 
@@ -94,7 +97,8 @@ def _fix(finding: Finding, analysis: Analysis, place: Place, line: str, slug: st
             return _enforce(finding, stated, place)
         if wording.is_vague(rule) and not line:  # it is the person's own, and they have a reason to repeat it
             rule = Drafting.quoted(place.lang, words=rule)
-        return lines.add(f"- {rule} {Drafting.tag(place.lang, slug=slug)}", finding.agents, place)
+        tag = f" {Drafting.tag(place.lang, slug=slug)}" if place.tracked else ""
+        return lines.add(f"- {rule}{tag}", finding.agents, place)
     if form == Form.SKILL:
         return skills.skill(finding, analysis.scan, place)
     if form == Form.CHECK_HOOK:
@@ -185,7 +189,12 @@ def _written_out(head: list[str], fix: Fix, place: Place) -> str:
         fix.why,
         *(Drafting.warning(lang, message=message) for message in landing.warnings(planned)),
         Drafting.plan(lang),
-        "\n".join(f"{n}. {step}" for n, step in enumerate([*(step(lang) for step in steps), *fix.steps], 1)),
+        "\n".join(
+            f"{n}. {step}"
+            for n, step in enumerate(
+                [*(step(lang, flag="" if place.tracked else " --no-experiment") for step in steps), *fix.steps], 1
+            )
+        ),
     ]
     return redact.printable("\n\n".join(parts))
 
