@@ -14,7 +14,7 @@ body { margin: 0; background: var(--page); color: var(--ink); font: 16px/1.5 sys
 main { max-width: 56rem; margin: 0 auto; padding: 1.5rem 1rem 3rem; }
 h1 { font-size: 1.6rem; margin: 0; }
 h2 { font-size: .85rem; letter-spacing: .06em; text-transform: uppercase; color: var(--soft); margin: 2rem 0 .6rem; }
-h3 .soft { font-weight: 400; }
+h3 .soft { font-weight: 400; white-space: nowrap; }
 h3 { font-size: 1.08rem; line-height: 1.35; margin: 0; }
 p { margin: .35rem 0; }
 ul { margin: .35rem 0; padding-left: 1.2rem; }

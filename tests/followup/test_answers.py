@@ -123,7 +123,7 @@ def test_a_declined_theme_is_recognised_under_a_like_title(weeks):
         weeks.add((say(text), reply()), day)
     [theme] = weeks.listed(6, *themes(6, "Add a test for each fix"), signal="theme")
     assert "--themes" in weeks.answer(6, "7d", "--wontfix", theme["id"], code=1).stderr
-    done = weeks.answer(6, "7d", "--wontfix", theme["id"], *themes(6, "Add a test for each fix"))
+    weeks.answer(6, "7d", "--wontfix", theme["id"], *themes(6, "Add a test for each fix"))
     assert (weeks.folder / "state/seen.tsv").read_text().endswith("\t7\tAdd a test for each fix\n")
     [later] = weeks.listed(20, *themes(20, "Add tests with every bug fix"), signal="theme")
     assert (theme["list"], later["list"]) == ("findings", "also_seen")
