@@ -6,26 +6,24 @@ Only what the job returns is kept, so memory follows the results, not the bytes 
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice
 from typing import Generic, NamedTuple, TypeVar
 
-from pixel_retro.transcripts import forks, hosts, repos, workers
+from pixel_retro.transcripts import batches, forks, hosts, repos, workers
+from pixel_retro.transcripts.batches import Kin, Task
 from pixel_retro.transcripts.events import LogFile, TextSink, Transcript
 from pixel_retro.transcripts.progress import Progress
 from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.vocabulary import MarkKind
 
 Result = TypeVar("Result")
-Task = tuple[LogFile, "frozenset[int] | None"]  # a file, and the keys of its events that are copies, if known
 
 MTIME_SLACK_SECONDS = 300
 SKIM_ABOVE_BYTES = 16 << 20  # for less, decoding every line costs little, and names damage even in unused ones
 _FIRST_CREDIBLE_MTIME = 1_577_836_800  # 2020: an older one was made up by an archive or a build
-_BATCH_BYTES = 8 << 20
 _BYTES_PER_WORKER = 4 << 20  # for less, starting a worker costs more than it saves
 _MAX_DEFAULT_JOBS = 16
 _TOUCHED_FILES = 20  # enough to recognise another clone
@@ -109,7 +107,7 @@ def scan(
             size = sum(file.size for file, _ in tasks)
             jobs = scope.jobs or min(workers.core_count(), _MAX_DEFAULT_JOBS, size // _BYTES_PER_WORKER)
             progress.expect(len(tasks))
-            for batch in pool.run(_batches(tasks, min(_BATCH_BYTES, size // (8 * jobs or 1))), jobs):
+            for batch in pool.run(batches.pack(tasks, jobs), jobs):
                 done.update((item.summary.file.path, item) for item in batch)
                 progress.advance(len(batch))
 
@@ -141,8 +139,8 @@ def _merged_roots(summaries: list[Summary]) -> dict[str, str]:
     return repos.merge_roots(((summary.repo, summary.remote) for summary in summaries), files)
 
 
-def _age(summary: Summary) -> tuple[float, float, str, str]:
-    return summary.created, summary.last or 0.0, summary.file.id, summary.file.path
+def _age(read: Summary | Transcript) -> tuple[float, float, str, str]:
+    return read.created, read.last or 0.0, read.file.id, read.file.path
 
 
 def _changed_since(files: list[LogFile], since: float | None) -> list[LogFile]:
@@ -167,47 +165,47 @@ def _also_needed(files: list[LogFile], done: dict[str, _Read]) -> list[LogFile]:
     return [file for file in files if file.path not in done and (file.id in origins or file.agent in misdated)]
 
 
-def _batches(tasks: Iterable[Task], size: int) -> list[list[Task]]:
-    """Pack neighbouring files together, and hand out the heaviest first so that the workers finish together."""
-    batches: list[list[Task]] = []
-    room = 0
-    for task in sorted(tasks, key=lambda task: task[0].path):
-        beside_last = bool(batches) and os.path.dirname(task[0].path) == os.path.dirname(batches[-1][-1][0].path)
-        if room <= (-size if beside_last else 0):
-            batches.append([])
-            room = size
-        batches[-1].append(task)
-        room -= task[0].size + 20_000  # opening a file costs about as much as reading this
-    return sorted(batches, key=lambda batch: -sum(file.size for file, _ in batch))
-
-
 def _read_batch(
     scope: Scope,
     job: Callable[[Transcript], object],
     thorough: bool,
     listener: Callable[[], TextSink] | None,
     skim: bool,
-    batch: list[Task],
+    batch: list[Kin],
 ) -> list[_Read]:
     done: list[_Read] = []
-    for file, copied in batch:
-        transcript = hosts.read(file, thorough, listener() if listener else None, skim)
-        keys = forks.keys_of(transcript)
-        warnings = transcript.damage.messages()
-        if transcript.unknown_records and not (transcript.calls or transcript.humans):
-            warnings.append(
-                f"{file.path}: no events in {transcript.unknown_records} unknown records; has the format changed?"
-            )
-        if copied is None:
-            # A fork usually lies beside its origin. Where this guess proves wrong, the file is read again.
-            copied = forks.shared(keys[0], [item.keys[0] for item in done if transcript.copied_until])
-        if copied:
-            forks.drop_copies(transcript, copied)
-        whole = bool(transcript.usage), _touched(transcript)
-        _narrow(transcript, scope)
-        summary = _summarise(transcript, warnings, *whole)
-        done.append(_Read(summary, keys, copied, job(transcript) if summary.active else None))
+    for kin in batch:
+        known = {file.path: copied for file, copied in kin}
+        read = sorted((hosts.read(file, thorough, listener() if listener else None, skim) for file, _ in kin), key=_age)
+        all_keys = list(map(forks.keys_of, read))
+        among_kin = forks.find_copies(all_keys) if len(kin) > 1 else [frozenset()]
+        for transcript, keys, guess in zip(read, all_keys, among_kin):
+            copied = known[transcript.file.path]
+            if copied is None:
+                # A fork usually lies beside its origin. Where this guess proves wrong, the file is read again.
+                copied = guess or forks.shared(keys[0], [item.keys[0] for item in done if transcript.copied_until])
+            done.append(_run_job(scope, job, transcript, keys, copied))
     return done
+
+
+def _run_job(
+    scope: Scope,
+    job: Callable[[Transcript], object],
+    transcript: Transcript,
+    keys: tuple[bytes, bytes],
+    copied: frozenset[int],
+) -> _Read:
+    warnings = transcript.damage.messages()
+    if transcript.unknown_records and not (transcript.calls or transcript.humans):
+        warnings.append(
+            f"{transcript.file.path}: no events in {transcript.unknown_records} unknown records; has the format changed?"
+        )
+    if copied:
+        forks.drop_copies(transcript, copied)
+    whole = bool(transcript.usage), _touched(transcript)
+    _narrow(transcript, scope)
+    summary = _summarise(transcript, warnings, *whole)
+    return _Read(summary, keys, copied, job(transcript) if summary.active else None)
 
 
 def _narrow(transcript: Transcript, scope: Scope) -> None:

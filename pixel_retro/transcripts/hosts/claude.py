@@ -42,6 +42,10 @@ class ClaudeReader(Reader):
     def file_id(name: str) -> str:
         return name[:-6].removeprefix("agent-") if name.endswith(".jsonl") and name != _WORKFLOW_JOURNAL else ""
 
+    @staticmethod
+    def opening(file: LogFile) -> bytes:
+        return claude_skim.first_uuid(file.path)
+
     def __init__(self, file: LogFile, thorough: bool = False, sink: TextSink | None = None) -> None:
         super().__init__(file, thorough, sink)
         self.transcript.session = os.path.basename(file.path)[:-6]
@@ -57,10 +61,10 @@ class ClaudeReader(Reader):
         opening = line.find(b"{", 1) + 2
         key = line[opening : opening + 4]  # of the first inner object; it only chooses which pattern to try
         try:
-            if key == b"mode" or key == b'id":':
-                return self._skim_message(line)
-            if key == b"role":
-                return self._skim_result(line)
+            if key in (b"mode", b'id":') and self._skim_message(line):
+                return True
+            if key == b"role" and self._skim_result(line):
+                return True
         except MISSHAPEN:
             return False  # decoding names it
         return claude_skim.holds_no_event(line, self.results.progressed)
@@ -277,6 +281,7 @@ class ClaudeReader(Reader):
         if self.sink:
             self.say("tool", output)
         call = self.answered_call(block["tool_use_id"])
+        self.issuers.pop(block["tool_use_id"], None)
         if call is None or call.outcome != Outcome.UNANSWERED:
             return
         if record.get("toolCallEnded") == "end_unknown":  # written at resume time for a call that never returned

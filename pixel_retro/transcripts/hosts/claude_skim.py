@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Container
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -23,6 +24,8 @@ SHELL_PROGRESS = ("bash_progress", "powershell_progress")
 Message = tuple[Record, str, bytes, str, "Record | None", int, int, bool]
 
 _TAIL_BYTES = 2000
+_OPENING_BYTES = 1 << 16
+_UUID = re.compile(rb'"uuid":"([^"]*)"')
 _START = rb'\{"parentUuid":(?:null|"[^"]*"),'
 _MESSAGE_HEAD = re.compile(
     _START + rb'([^{]*)\{(?<="message":\{)(?:"model":"[^"\\<]*",|)"id":"([^"\\]*)","type":"message","role":"assistant",'
@@ -61,6 +64,14 @@ _SHELL_STAMP = re.compile(rb'[^"]*","timestamp":"([^"]*)"(,"toolUseResult":\{"st
 _SOURCE = b',"sourceToolAssistantUUID":"'
 _NOT_PLAIN = ("isApiErrorMessage", "permissionMode", "toolCallEnded")
 _DECISION = re.compile(rb'"permissionDecision":\{"decision":"\w+","source":"(\w+)"')
+
+
+def first_uuid(path: str) -> bytes:
+    """Return the uuid of a file's first message, if it comes early."""
+    with suppress(OSError), open(path, "rb", buffering=0) as file:  # the reader names a file that cannot be read
+        if found := _UUID.search(file.read(_OPENING_BYTES)):
+            return found[1]
+    return b""
 
 
 def message(line: bytes) -> Message | None:

@@ -66,6 +66,11 @@ class Reader(Conversation):
         return file.path
 
     @staticmethod
+    def opening(file: LogFile) -> bytes:
+        """Return, at a glance, what a fork and its origin probably share. It only spares reading the fork twice."""
+        return b""
+
+    @staticmethod
     def parent_file(transcript: Transcript) -> LogFile | None:
         """Return the transcript that started a subagent, for a host whose file names do not show it."""
         return None
