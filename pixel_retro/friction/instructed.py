@@ -48,9 +48,7 @@ class Instructions:
 
     def __init__(self, scanned: Scan[Any], shown: Iterable[Shown]) -> None:
         self.scanned = scanned
-        self.shown = [
-            one._replace(session=scanned.top_of(one.session), repo=scanned.repo_of(one.repo)) for one in shown
-        ]
+        self.shown = [Shown(scanned.top_of(one.session), scanned.repo_of(one.repo), *one[2:]) for one in shown]
         self.files: dict[str, str | None] = {}
 
     def at_fault(self, finding: Finding) -> Named | None:
@@ -142,11 +140,13 @@ def _runs(is_at_fault: Callable[[Stage], bool]) -> Test:
 
 def _spells(named: Stage, typed: Stage) -> bool:
     """Whether an instruction's command is the one typed, but for what fills its placeholders."""
+    if commands.name(named) != commands.name(typed):
+        return False
     fixed = {word for word in named.argv if not re.search(_PLACEHOLDER, word)}
     added = set(typed.argv) - fixed
     has_room = len(fixed) < len(named.argv) or bool(named.redirects)  # `<name>` parses as a redirection
     only_fills = not added or (has_room and not any(word[:1] == "-" for word in added))
-    return commands.name(named) == commands.name(typed) and fixed <= set(typed.argv) and only_fills
+    return fixed <= set(typed.argv) and only_fills
 
 
 def _path_in(line: str, missing: str, repo: str) -> str:

@@ -7,6 +7,7 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 from pixel_retro.friction.said import brought_back, wording
@@ -128,9 +129,9 @@ def _acts(command: str) -> bool:
 
 
 def _priced(turns: list[Turn], transcript: Transcript) -> list[Turn]:
-    usage = sorted(transcript.usage, key=lambda one: one.turn)
+    usage = sorted(transcript.usage, key=attrgetter("turn"))
     requests = [one.turn for one in usage]
-    busy = sorted([*(one.time for one in usage), *(call.ended or call.time for call in transcript.calls)])
+    busy = sorted([one.time for one in usage] + [call.ended or call.time for call in transcript.calls])
     priced = []
     for turn, human, following in zip(turns, transcript.humans, [*(turn.turn for turn in turns[1:]), math.inf]):
         before, after = bisect_left(busy, turn.time), bisect_right(requests, turn.turn)

@@ -93,6 +93,7 @@ def short_links(text: str) -> str:
     return _compiled(_ADDRESS).sub(_kind_of_link, text) if "://" in text else text
 
 
+@lru_cache(maxsize=1024)
 def words_of(text: str) -> Words:
     text = unicodedata.normalize("NFKC", text).lower().replace("’", "'").replace("pull request", "pr")
     return NO_WORDS.union(*map(_words_of_piece, text.replace("<link to ", " <link_to_").split()))
@@ -234,15 +235,17 @@ def _digest(text: str) -> int:
 
 @lru_cache(maxsize=1 << 14)
 def _words_of_piece(piece: str) -> tuple[int, ...]:
+    if piece.isascii() and piece.isalpha():
+        return () if (word := _word(piece)) is None else (word,)
     found: list[int | None] = []
     if not piece.isascii():
         found += (pair for run in _compiled(f"[{_UNSPACED}]+").findall(piece) for pair in _pairs(run))
         piece = _compiled(f"[{_UNSPACED}]+").sub(" ", piece)
-    plain = piece.isascii() and piece.isalpha()
-    found += map(_word, [piece] if plain else _compiled(_WORD).findall(piece.replace("<link_to_", "<link to ")))
+    found += map(_word, _compiled(_WORD).findall(piece.replace("<link_to_", "<link to ")))
     return tuple(word for word in found if word is not None)
 
 
+@lru_cache(maxsize=1 << 14)
 def _word(word: str) -> int | None:
     if word.startswith("<link"):  # too many different things are asked of a pull request, or of a whole site
         return (
@@ -265,10 +268,15 @@ def _word(word: str) -> int | None:
     return _digest((stem[:-1] if doubled else stem)[:_STEM_LETTERS])
 
 
+@cache
+def _any_of(listed: str) -> re.Pattern[str]:
+    return re.compile("|".join(listed.split()))
+
+
 def _pairs(run: str) -> Iterator[int]:
-    run, negations = _compiled("|".join(empty_words.UNSPACED_NEGATIONS.split())).subn("", run)
+    run, negations = _any_of(empty_words.UNSPACED_NEGATIONS).subn("", run)
     if negations:
         yield NEGATION
-    run = _compiled("|".join(empty_words.UNSPACED.split())).sub("", run)
+    run = _any_of(empty_words.UNSPACED).sub("", run)
     for start in range(len(run) - 1):
         yield _digest(run[start : start + 2]) | _PAIR

@@ -61,7 +61,7 @@ def timings_of(transcript: Transcript) -> Timings:
     long = [call for call in calls if (call.seconds or 0) >= SLOW_SECONDS and _held_the_agent_up(call)]
     ran = [call for call in long if call.exact]
     unclear = [_shown(outcome.tool_name(call)) for call in long if not call.exact and call.approval not in _ANSWERED]
-    prompts, runs = list(_prompts(transcript, prompted)), list(_runs(transcript, ran))
+    prompts, runs = list(_prompts(transcript, prompted) if prompted else ()), list(_runs(transcript, ran))
     return Timings(transcript.agent, transcript.session, prompts, runs, unclear, refused)
 
 
