@@ -104,7 +104,7 @@ class WhySetAside(Phrases):
     status = Phrase("an exit code with no error message, probably a status", "un code de sortie sans message d'erreur, sans doute un simple état")
     outage = Phrase("a service was down for a while; nothing on your side would prevent it", "un service était en panne ; rien de votre côté ne l'aurait évité")
     stopped = Phrase("it has stopped: many later sessions did not meet it", "cela a cessé : de nombreuses sessions ultérieures ne l'ont pas rencontré")
-    ungrouped = Phrase("single corrections, none repeated often enough", "des corrections isolées, dont aucune ne revient assez")
+    ungrouped = Phrase("corrections whose wording does not recur often enough", "des corrections dont la formulation ne revient pas assez")
     said_rarely = Phrase("said in few sessions, in varying words", "dit dans peu de sessions, en des termes variables")
     named_fix = Phrase("counted with the failure that it mends", "compté avec l'échec que cela répare")
     declined = Phrase("you declined it; it leads again if it happens twice as often", "vous l'avez refusé ; il revient en tête s'il devient deux fois plus fréquent")
