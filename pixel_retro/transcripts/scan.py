@@ -197,9 +197,8 @@ def _run_job(
 ) -> _Read:
     warnings = transcript.damage.messages()
     if transcript.unknown_records and not (transcript.calls or transcript.humans):
-        warnings.append(
-            f"{transcript.file.path}: no events in {transcript.unknown_records} unknown records; has the format changed?"
-        )
+        unknown = f"no events in {transcript.unknown_records} unknown records"
+        warnings.append(f"{transcript.file.path}: {unknown}; has the format changed?")
     if copied:
         forks.drop_copies(transcript, copied)
     whole = bool(transcript.usage), _touched(transcript)

@@ -27,6 +27,7 @@ class Cause(NamedTuple):
 
 _compiled = patterns.compiled
 _WRAPPER, _QUOTED = patterns.any_of(patterns.WRAPPERS), patterns.any_of(patterns.QUOTED_SOURCE)
+_OTHER_RANK = len(patterns.TIERS) - 1
 _BOILERPLATE = "(?i)" + patterns.any_of(patterns.BOILERPLATE)
 
 
@@ -103,6 +104,10 @@ def stated_cause(output: str) -> Cause:
     rank, line = min(ranked, key=itemgetter(0), default=(patterns.NOTHING, ""))
     if rank == patterns.NOTHING:
         return Cause(Family.SILENT, "")
+    if rank > patterns.COMPLAINT_RANK:
+        complains = _compiled(patterns.TIERS[patterns.COMPLAINT_RANK][1]).match
+        if complaint := next((text for other, text in ranked if other == _OTHER_RANK and complains(text)), ""):
+            rank, line = patterns.COMPLAINT_RANK, complaint
     family = patterns.TIERS[rank][0]
     crashed = family == Family.EXCEPTION
     # With no error in sight the last line says most; of chained Python exceptions, the last ended the program.
@@ -127,13 +132,16 @@ def _gradle_reason(output: str) -> str:
 
 @lru_cache(maxsize=8192)  # reruns print the same banners and the same errors
 def _ranked(line: str) -> tuple[int, str]:
-    """Return the first tier that a line fits, and the bare line."""
+    """Return the first tier that a line fits, and the bare line. A mere complaint, slow to find, is sought only if needed."""
     line = _bare(line)
     if _compiled(_WRAPPER).match(line):
         return patterns.WRAPPER_RANK, line
     if _compiled(_BOILERPLATE).match(line) or line.startswith(NOT_ERRORS):
         return patterns.NOTHING, line
-    return next(rank for rank, (_, pattern) in enumerate(patterns.TIERS) if _compiled(pattern).match(line)), line
+    for rank, (_, pattern) in enumerate(patterns.TIERS[: patterns.COMPLAINT_RANK]):
+        if _compiled(pattern).match(line):
+            return rank, line
+    return _OTHER_RANK, line
 
 
 def tool_cause(output: str) -> Cause:

@@ -21,6 +21,7 @@ from pixel_retro.transcripts.events import Call
 from pixel_retro.transcripts.vocabulary import Family
 
 _SHELL_SAYS = ("mand not found", ": not found", "matches found: ", "o such file")
+_SHELL_SAYS_OTHERWISE = tuple(sign for sign in _SHELL_SAYS if " found" not in sign)
 _SHELL_OPENS_WITH = ("file exists: ", "overwrite ", "not recognized as", "was not found; run", "Cannot find path")
 _TOOL_SAYS = ("rror", "FAIL", " fail", "fatal: ", "not ok ", "ERR_", "Cannot connect", "Unknown JSON")
 _OPENING_ERRORS = {"git": ("fatal: ",), **dict.fromkeys(pixel.PROGRAMS, ("pixel: ", "error: "))}
@@ -46,7 +47,8 @@ def may_hide(command: str, raw: bytes, start: int) -> bool:
 def hidden_cause(command: str, output: str, every_stage: bool, call: Call | None = None) -> Cause | None:
     """Return the error of a stage whose exit code was lost; `every_stage` where the host kept no code at all."""
     head = output[:_EDGE_CHARS]
-    shell_spoke = any(map(output.__contains__, _SHELL_SAYS)) or any(map(head.__contains__, _SHELL_OPENS_WITH))
+    signs = _SHELL_SAYS if " found" in output else _SHELL_SAYS_OTHERWISE  # one pass in place of three
+    shell_spoke = any(map(output.__contains__, signs)) or any(map(head.__contains__, _SHELL_OPENS_WITH))
     ends_badly = every_stage and "rror" in output[-_EDGE_CHARS:]
     if not (shell_spoke or ends_badly or output[:2000].lstrip(" \n\t\r").startswith(_FIRST_WORDS)):
         # Most successes end here, unparsed.

@@ -57,7 +57,7 @@ class Results:
             if "git push" in call.command and not reader.transcript.remote and call.cwd == reader.transcript.cwd:
                 reader.transcript.remote = repos.pushed_to(call.command, output)
         reader.note_read(call, output)
-        self.time(call, first_text(record.get("permissionDecision"), "source"))
+        self.time(call, first_text(record["permissionDecision"], "source") if "permissionDecision" in record else "")
 
     def time(self, call: Call, decided_by: str) -> None:
         """End a call whose outcome is set, by the best evidence that this version of the client gives."""

@@ -49,8 +49,9 @@ def unwrap_prompt(prompt: str) -> str:
     """Return what the person typed, without the blocks that tools put around it."""
     if "<" in prompt:
         for tag in _WRAPPING_TAGS:
-            head, *blocks = prompt.split(f"<{tag}>")
-            prompt = head + "".join(block.partition(f"</{tag}>")[2] for block in blocks)
+            if tag in prompt:
+                head, *blocks = prompt.split(f"<{tag}>")
+                prompt = head + "".join(block.partition(f"</{tag}>")[2] for block in blocks)
     if " My request" in prompt and prompt.lstrip().startswith(("#", "<")):
         prompt = re.split(_REQUEST_HEADING, prompt)[-1]
     return prompt.strip()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import ClassVar
@@ -131,7 +132,7 @@ class Reader(Conversation):
         if type(call_id) is not str or type(tool) is not str:
             raise TypeError("text expected")
         key = self.key_of(call_id)
-        call = Call(self.turn, self.time, call_id, tool, action, self.cwd, command, target, key)
+        call = Call(self.turn, self.time, call_id, sys.intern(tool), action, self.cwd, command, target, key)
         if command:
             call.shell = _shell_for(tool, self.cwd)
             if command.startswith("cd ") and (moved := _LEADING_CD.match(command)):
