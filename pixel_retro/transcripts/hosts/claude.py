@@ -4,33 +4,25 @@ from __future__ import annotations
 
 import os
 import re
-from typing import Any
 
 from lib.jsonl import Record
 from lib.window import parse_stamp
 from pixel_retro.transcripts.events import Call, LogFile, TextSink
 from pixel_retro.transcripts.hosts import claude_hooks, claude_skim, told
+from pixel_retro.transcripts.hosts.claude_calls import ToolUses
 from pixel_retro.transcripts.hosts.claude_prompts import Prompts
 from pixel_retro.transcripts.hosts.claude_results import Results
-from pixel_retro.transcripts.hosts.fields import content_text, count, first_text, place, text, whole
+from pixel_retro.transcripts.hosts.fields import content_text, count, first_text, text, whole
 from pixel_retro.transcripts.hosts.prompts import unwrap_prompt
 from pixel_retro.transcripts.hosts.reader import MISSHAPEN, Phase, Reader
 from pixel_retro.transcripts.vocabulary import Action, MarkKind, Outcome
 
-ACTIONS = {
-    "Bash": Action.SHELL, "PowerShell": Action.SHELL, "Read": Action.READ, "Grep": Action.SEARCH,
-    "Glob": Action.SEARCH, "Edit": Action.EDIT, "MultiEdit": Action.EDIT, "Write": Action.EDIT,
-    "NotebookEdit": Action.EDIT, "Agent": Action.AGENT, "Task": Action.AGENT, "AskUserQuestion": Action.WAIT,
-    "ExitPlanMode": Action.WAIT, "TaskOutput": Action.WAIT,
-}  # fmt: skip
 _SYSTEM_MARKS = {"compact_boundary": MarkKind.COMPACTION, "turn_duration": MarkKind.TURN_END}
 _SCRIPTS = ("sdk-cli", "mcp", "claude-code-github-action")  # entry points; the other SDKs also serve apps for people
 _WORKFLOW_JOURNAL = "journal.jsonl"  # lies among the subagents of a workflow, and is no transcript
-_DEFAULT_TIMEOUT_MS = 120_000
 _READ_IN_FULL = (Action.AGENT, Action.WAIT)  # their results say more than that they succeeded
 _RETRIEVAL = "<retrieval_status>"
-# Looking a member up in its enum takes ten times as long, and these are asked for at every call.
-_SHELL, _READ, _OTHER, _UNANSWERED, _OK = Action.SHELL, Action.READ, Action.OTHER, Outcome.UNANSWERED, Outcome.OK
+_SHELL, _UNANSWERED, _OK = Action.SHELL, Outcome.UNANSWERED, Outcome.OK  # spares the slow lookup at every result
 
 
 class ClaudeReader(Reader):
@@ -52,8 +44,8 @@ class ClaudeReader(Reader):
         self.transcript.subagent = self.transcript.session.startswith("agent-")
         self.prompts = Prompts(self)
         self.results = Results(self)
+        self.uses = ToolUses(self, self.prompts, self.results)
         self.issuers: dict[str, bytes] = {}  # the uuid of the skimmed record that holds each open call
-        self.unconfirmed: set[str] = set()  # calls that began before their message was written
 
     def skim(self, line: bytes) -> bool:
         if not self.transcript.cwd:
@@ -78,7 +70,7 @@ class ClaudeReader(Reader):
         if block and block["type"] == "text":
             self.add_reply(block["text"])
         elif block:
-            self._tool_use(frame, block)
+            self.uses.take(frame, block)
             self.issuers[block["id"]] = uuid
         self.add_usage(key, tokens, cached)
         if self.thorough:
@@ -138,10 +130,7 @@ class ClaudeReader(Reader):
         elif kind == "attachment":
             self._attachment(record, record["attachment"])
         elif kind == "call-started":
-            self.results.started[record["toolUseId"]] = self.time
-            if record["toolUseId"] not in self.calls:
-                self._call(record["toolUseId"], record["name"], record.get("input"), said=False)
-                self.unconfirmed.add(record["toolUseId"])
+            self.uses.started(record)
         elif kind == "system":
             if record.get("subtype") == "stop_hook_summary":
                 claude_hooks.take_stop_summary(self, record)
@@ -158,13 +147,12 @@ class ClaudeReader(Reader):
             self.transcript.unknown_records += 1
 
     def finish(self) -> None:
-        for call_id in sorted(self.unconfirmed):
-            self.say_call(self.calls[call_id])
+        self.uses.finish()
         self.prompts.finish()
         if self.prompts.warmup:
             self.transcript.calls.clear()
             self.transcript.marks.clear()
-        del self.prompts, self.results  # they refer back to this reader, and the cycle would keep every call alive
+        del self.prompts, self.results, self.uses  # they refer back, and the cycle would keep every call alive
 
     def _place(self, record: Record) -> None:
         transcript = self.transcript
@@ -195,7 +183,7 @@ class ClaudeReader(Reader):
         content = message["content"]
         for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
             if block["type"] == "tool_use":
-                self._tool_use(record, block)
+                self.uses.take(record, block)
             elif block["type"] == "text":
                 self.add_reply(text(block["text"]))
         if record.get("isApiErrorMessage"):
@@ -209,43 +197,6 @@ class ClaudeReader(Reader):
             self.add_usage(key, fresh + count(usage, "output_tokens"), count(usage, "cache_read_input_tokens"))
         if self.thorough:
             self.mark(MarkKind.TURN_END if message.get("stop_reason") == "end_turn" else MarkKind.REPLY)
-
-    def _tool_use(self, record: Record, block: Record) -> None:
-        transcript = self.transcript
-        if "requestSessionId" in record or "forkedFrom" in record:
-            origin = first_text(record.get("forkedFrom"), "sessionId") or first_text(record, "requestSessionId")
-            if origin and origin != record.get("sessionId") and not transcript.subagent:
-                transcript.forked_from, transcript.copied_until = origin, self.turn + 1
-        early = self.calls.get(block["id"])
-        if early is None:
-            self._call(block["id"], block["name"], block.get("input"))
-            if block["name"] == "Bash":
-                self.results.version = first_text(record, "version")
-        elif early.id in self.unconfirmed:  # it began before its message was written
-            early.turn, early.key = self.turn, self.key_of(early.id)
-            self.unconfirmed.remove(early.id)
-            self.say_call(early)
-
-    def _call(self, call_id: str, tool: str, arguments: Any, said: bool = True) -> None:
-        action = ACTIONS.get(tool, _OTHER)
-        if not isinstance(arguments, dict):
-            arguments = {}
-        if action is _SHELL:
-            call = self.add_call(call_id, tool, action, first_text(arguments, "command"), said=said)
-            call.escalated = bool(arguments.get("dangerouslyDisableSandbox"))
-            call.background = bool(arguments.get("run_in_background"))
-            self.results.time_limits[call_id] = (whole(arguments.get("timeout")) or _DEFAULT_TIMEOUT_MS) / 1000
-            return
-        target = first_text(arguments, "pattern", "file_path", "notebook_path", "url", "query", "symbol")
-        call = self.add_call(call_id, tool, action, target=target, said=said)
-        if action is _READ:
-            call.width, call.where = whole(arguments.get("limit")), place(arguments, "offset", "pages")
-        elif action == Action.SEARCH:
-            call.where = place(arguments, "path", "glob", "type", "offset")
-        elif tool == "Edit":
-            call.change = hash(first_text(arguments, "old_string")), hash(first_text(arguments, "new_string"))
-        elif tool == "Skill":
-            self.prompts.skill = first_text(arguments, "skill", "command").lstrip("/")
 
     def _user(self, record: Record) -> None:
         content = record["message"]["content"]

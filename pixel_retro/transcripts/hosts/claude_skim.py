@@ -52,7 +52,7 @@ _PROGRESS = re.compile(
 )
 _PROGRESS_END = re.compile(rb'\},(?:"toolUseID":"[^"]*",|)"parentToolUseID":"([^"]*)",[^{]*"\}\n')
 _RESULT_HEAD = re.compile(
-    _START + rb'[^{]*\{(?<="type":"user","message":\{)'
+    rb'\{[^{]*\{(?<="type":"user","message":\{)'
     rb'"role":"user","content":\[\{"tool_use_id":"([^"\\]*)","type":"tool_result","content":"'
 )
 _RESULT_END = b'"}]},"uuid":"'
@@ -129,7 +129,7 @@ def shell_success(line: bytes, head: re.Match[bytes]) -> tuple[Record, str, str]
     start = head.end()
     end = line.find(_SHELL_END, start)
     stamp = _SHELL_STAMP.match(line, end + len(_SHELL_END)) if end > 0 else None
-    if stamp is None:
+    if stamp is None or not line.startswith(b'{"parentUuid":'):
         return None
     text, rest = line[start - 1 : end + 1], stamp.end()
     if stamp[2]:
