@@ -76,16 +76,6 @@ def records(path: str, damage: Damage, skim: Skim | None = None) -> Iterator[tup
         damage.unreadable = f"{where}: {getattr(error, 'strerror', None) or error}"
 
 
-def value_of(piece: bytes) -> Any:
-    """For a skim: decode a piece of a line as `records` would. None unless it is exactly one value."""
-    text = piece.decode(errors="replace")
-    try:
-        value, end = _decode(text)
-    except (ValueError, RecursionError):
-        return None
-    return value if end == len(text) else None
-
-
 def looks_whole(line: bytes) -> bool:
     """Guard for a skim: the line is one record. One cut short, even with the next glued on, leaves a brace open."""
     # `replace` finds a byte with memchr, which makes it several times faster than `count`.

@@ -132,7 +132,7 @@ def _gradle_reason(output: str) -> str:
 
 @lru_cache(maxsize=8192)  # reruns print the same banners and the same errors
 def _ranked(line: str) -> tuple[int, str]:
-    """Return the first tier that a line fits, and the bare line. A mere complaint, slow to find, is sought only if needed."""
+    """Return the first tier that a line fits, and the bare line. Complaints, slow to find, are sought later."""
     line = _bare(line)
     if _compiled(_WRAPPER).match(line):
         return patterns.WRAPPER_RANK, line

@@ -6,13 +6,14 @@ A quote inside text is escaped, so a pattern that holds `":` can only match the 
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Container
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-from lib.jsonl import Record, looks_whole, value_of
+from lib.jsonl import Record, looks_whole
 
 BOOKKEEPING = frozenset(
     """summary api-request api-request-blob api-request-shape api-request-route last-prompt ai-title
@@ -23,6 +24,7 @@ SHELL_PROGRESS = ("bash_progress", "powershell_progress")
 # The frame, the time, the uuid, the id, the block (None for thinking), new and cached tokens, whether the turn ends.
 Message = tuple[Record, str, bytes, str, "Record | None", int, int, bool]
 
+_decode = json.JSONDecoder(strict=False).raw_decode
 _TAIL_BYTES = 2000
 _OPENING_BYTES = 1 << 16
 _UUID = re.compile(rb'"uuid":"([^"]*)"')
@@ -66,6 +68,16 @@ _NOT_PLAIN = ("isApiErrorMessage", "permissionMode", "toolCallEnded")
 _DECISION = re.compile(rb'"permissionDecision":\{"decision":"\w+","source":"(\w+)"')
 
 
+def _value_of(piece: bytes) -> Any:
+    """Decode a piece of a line as the whole would be. None unless it is exactly one value."""
+    text = piece.decode(errors="replace")
+    try:
+        value, end = _decode(text)
+    except (ValueError, RecursionError):
+        return None
+    return value if end == len(text) else None
+
+
 def first_uuid(path: str) -> bytes:
     """Return the uuid of a file's first message, if it comes early."""
     with suppress(OSError), open(path, "rb", buffering=0) as file:  # the reader names a file that cannot be read
@@ -92,7 +104,7 @@ def message(line: bytes) -> Message | None:
     if thinking:
         if line.find(b"{", start + 1, end) > 0 and line.find(b'{"', start + 1, end) > 0:
             return None  # another block, or another record
-    elif (block := value_of(line[start:end])) is None:
+    elif (block := _value_of(line[start:end])) is None:
         return None
     return frame, stamp[2].decode("latin-1"), stamp[1], key.decode(errors="replace"), block, *counts
 
@@ -112,14 +124,14 @@ def _counts(closing: bytes) -> tuple[int, int, bool] | None:
 @lru_cache(maxsize=256)
 def _only_closes(rest: bytes) -> bool:
     """Whether what follows the counts ends their message, and adds nothing used. Without digits, it seldom varies."""
-    closed = value_of(b'{"usage":{"output_tokens":0%b' % re.sub(rb'":(?=[,}])', b'":0', rest))
+    closed = _value_of(b'{"usage":{"output_tokens":0%b' % re.sub(rb'":(?=[,}])', b'":0', rest))
     return closed is not None and closed.keys().isdisjoint(("model", "id", "content"))
 
 
 @lru_cache(maxsize=64)
 def _frame(lead: bytes, trail: bytes) -> Record | None:
     """Decode the fields before and after a message, unless they make it more than a plain one."""
-    frame: Record | None = value_of(b"{%b{}%b" % (lead, trail.rstrip()))
+    frame: Record | None = _value_of(b"{%b{}%b" % (lead, trail.rstrip()))
     plain = frame and type(frame.get("cwd")) is str and frame.keys().isdisjoint(_NOT_PLAIN)
     return frame if plain else None
 
@@ -139,12 +151,9 @@ def shell_success(line: bytes, head: re.Match[bytes]) -> tuple[Record, str, str]
     details, _, source = line[rest:].partition(_SOURCE)
     if len(details) + len(source) > _TAIL_BYTES:
         return None
-    trail = (
-        b'%b""%b%b' % (stamp[2], details, source.partition(b'"')[2])
-        if stamp[2]
-        else details + source.partition(b'"')[2]
-    )
-    frame, output = _frame(line[line.find(b",") + 1 : line.find(b"{", 1)], trail), value_of(text)
+    emptied = stamp[2] and stamp[2] + b'""'
+    trail = emptied + details + source.partition(b'"')[2]  # less what changes from line to line
+    frame, output = _frame(line[line.find(b",") + 1 : line.find(b"{", 1)], trail), _value_of(text)
     return None if frame is None or output is None else (frame, stamp[1].decode("latin-1"), output)
 
 
@@ -190,4 +199,4 @@ def plain_success(line: bytes, content_start: int, issuer: bytes = b"") -> tuple
 
 def content_of(line: bytes, content_start: int) -> Any:
     """Decode the text of a plain success alone; None if it is damaged."""
-    return value_of(line[content_start - 1 : line.find(_RESULT_END, content_start) + 1])
+    return _value_of(line[content_start - 1 : line.find(_RESULT_END, content_start) + 1])
