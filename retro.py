@@ -24,7 +24,7 @@ from lib import Refused, cli
 from pixel_retro.fixes.written import search as written
 from pixel_retro.followup.answered import apply_ledger, named
 from pixel_retro.followup.experiments import retro_link
-from pixel_retro.friction import collect
+from pixel_retro.friction import collect, rank
 from pixel_retro.friction.pixel import pixel_cli
 from pixel_retro.friction.said import options
 from pixel_retro.friction.vocabulary import SetAside
@@ -90,6 +90,7 @@ def window_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analys
     )
     analysis = narrowed(whole, args.finding)
     warnings = analysis.scan.warnings
+    only_text = not (args.json or args.html or args.public)  # which gives just a line to a finding that does not lead
     extra: Document = {"experiments": []}
     if args.demo:
         for finding in analysis.findings:
@@ -97,11 +98,11 @@ def window_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analys
     else:
         if args.finding is None:  # what is asked for by name is not hidden
             apply_ledger(analysis.findings, scope, warnings)
-        written.annotate(analysis.findings, analysis.scan)
+        leading = {finding.id for finding in rank.leading(analysis.findings, args.top)}
+        written.annotate(analysis.findings, analysis.scan, only=leading if only_text else None)
         extra["experiments"] = retro_link.annotate(analysis.findings, scope, warnings)
         if pixel_cli.on_path():
             extra["pixel"] = pixel_cli.describe(scope.now, warnings)
-    only_text = not (args.json or args.html or args.public)
     return analysis, {**document.build(analysis, args.top, args.tool, args.all, args.themes or "", only_text), **extra}
 
 

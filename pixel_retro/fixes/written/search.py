@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from lib import redact
@@ -65,10 +65,16 @@ class Library:
         self.warnings += [line for line in dict.fromkeys(found.warnings) if line not in self.warnings]
 
 
-def annotate(findings: Sequence[Finding], scanned: Scan[Any], wider: Sequence[Finding] = ()) -> None:
+def annotate(
+    findings: Sequence[Finding],
+    scanned: Scan[Any],
+    wider: Sequence[Finding] = (),
+    only: Collection[str] | None = None,
+) -> None:
     """Give each finding `already_written`; where that is not null, its proposal becomes a hook or a check.
 
     `wider` holds the same causes over more sessions, whose recoveries may name a fix that these do not.
+    `only` holds the ids of the findings whose fix will be shown, if those are few.
     """
     library = Library(scanned, scanned.warnings)
     twins = {finding.id: finding for finding in wider}
@@ -78,6 +84,10 @@ def annotate(findings: Sequence[Finding], scanned: Scan[Any], wider: Sequence[Fi
         if not any(map(os.path.isdir, places)):
             places.append(library.here)  # it may be the same project, moved or cloned
         if finding.reason or finding.named_in or not any(map(library.files_of, [*places, ""])):
+            continue
+        if only is not None and finding.id not in only:
+            for repo in [*places, ""]:
+                library.files_of(repo)  # a file that cannot be read is named all the same
             continue
         tests = phrasing.tests_for(finding) or phrasing.tests_for(twins.get(finding.id, finding))
         in_skills = finding.example.family not in _SPOKEN  # a few shared words prove little in so much text
