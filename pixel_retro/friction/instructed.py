@@ -50,6 +50,13 @@ class Instructions:
         self.scanned = scanned
         self.shown = [Shown(scanned.top_of(one.session), scanned.repo_of(one.repo), *one[2:]) for one in shown]
         self.files: dict[str, str | None] = {}
+        # Places in `shown`. A skill counts for its session, a file for its repository too, where it was last shown.
+        self.in_session: dict[str, list[int]] = {}
+        self.in_repo: dict[str, dict[tuple[str, str], int]] = {}
+        for place, one in enumerate(self.shown):
+            self.in_session.setdefault(one.session, []).append(place)
+            if one.source.endswith(".md") and not one.source.endswith("SKILL.md"):
+                self.in_repo.setdefault(one.repo, {})[one.source, one.text] = place
 
     def at_fault(self, finding: Finding) -> Named | None:
         hint, test = _test_for(finding)
@@ -65,16 +72,15 @@ class Instructions:
 
     def _texts(self, finding: Finding) -> Iterator[tuple[str, str, str, bool]]:
         """Yield (source, repository, text, whether it is on disk) for all that the finding's sessions may have read."""
-        sessions = {session for _, session in finding.sessions}
         repos = [repo for repo, _ in Counter(item.repo for item in finding.occurrences).most_common(3) if repo]
         sources = {path: repo for repo in repos for path in _files_in(repo, finding.agents)}
         sources |= dict.fromkeys(self._users_files(finding.agents), "")
         earlier: dict[str, tuple[str, str]] = {}
-        for one in reversed(self.shown):
-            is_skill = one.source.endswith("SKILL.md") or not one.source.endswith(".md")
-            if one.session in sessions or (one.repo in repos and not is_skill):
-                sources.setdefault(one.source, one.repo)
-                earlier.setdefault(one.text, (one.source, one.repo))
+        places = {place for _, session in finding.sessions for place in self.in_session.get(session, ())}
+        places.update(place for repo in repos for place in self.in_repo.get(repo, {}).values())
+        for one in (self.shown[place] for place in sorted(places, reverse=True)):
+            sources.setdefault(one.source, one.repo)
+            earlier.setdefault(one.text, (one.source, one.repo))
         for path, repo in sources.items():
             if text := self._read(path):
                 yield path, repo, text, True

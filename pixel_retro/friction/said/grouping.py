@@ -11,7 +11,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
-from itertools import combinations
+from itertools import combinations, filterfalse, islice
 from typing import NamedTuple
 
 from pixel_retro.friction.said import wording
@@ -60,8 +60,9 @@ class _Finder:
         for index, turn in enumerate(turns):
             for clause in turn.clauses:
                 self.saying[clause.words].append(index)
+        self.times = {words: len(indexes) for words, indexes in self.saying.items()}
         self.holding: dict[int, list[Words]] = defaultdict(list)  # the clauses that have each word, commonest first
-        for words in sorted(self.saying, key=lambda words: (-len(self.saying[words]), len(words))):
+        for words in sorted(self.saying, key=lambda words: (-self.times[words], len(words))):
             for word in words:
                 self.holding[word].append(words)
         self.holding.pop(wording.NEGATION, None)
@@ -76,12 +77,13 @@ class _Finder:
         pairs = self._recurring_pairs()
         holding = cache(lambda word: frozenset(self.holding.get(word, ())))
         taken: set[Words] = set()
-        for pair in sorted(pairs, key=lambda pair: (-sum(len(self.saying[words]) for words in pairs[pair]), pair)):
+        for pair in sorted(pairs, key=lambda pair: (-sum(map(self.times.__getitem__, pairs[pair])), pair)):
             for _ in range(_TRIED_CORES):
-                core = self._core([words for words in pairs[pair] if words not in taken][:_SAMPLE], pairs[pair])
+                sample = list(islice(filterfalse(taken.__contains__, pairs[pair]), _SAMPLE))
+                core = sample and self._core(sample, pairs[pair])
                 if not core:
                     break
-                near = {words for a, b in combinations(core, 2) for words in holding(a) & holding(b)}
+                near = set[Words]().union(*(holding(a) & holding(b) for a, b in combinations(core, 2)))
                 members = [words for words in near if wording.says(words, core)]
                 indexes = self._turns_of(members)
                 # A core that was never typed as such must not live on the clauses of another.
@@ -118,7 +120,7 @@ class _Finder:
     def _recurring_pairs(self) -> dict[tuple[int, int], list[Words]]:
         """Return the clauses that hold each pair of words, commonest first, for the pairs that may start a request."""
         pairs = {}
-        retyped = {words for words, indexes in self.saying.items() if len(indexes) > 1}
+        retyped = {words for words, times in self.times.items() if times > 1}
         for word, clauses in self.holding.items():
             if len(clauses) < MIN_SESSIONS and clauses[0] not in retyped:
                 continue
@@ -134,7 +136,7 @@ class _Finder:
 
     def _is_promising(self, clauses: list[Words]) -> bool:
         """Most pairs meet by chance: no clause of theirs was typed twice, and the shortest is unlike the usual one."""
-        if len(self.saying[clauses[0]]) == 1 and 3 * wording.overlap(clauses[0], clauses[len(clauses) // 2]) < 1:
+        if self.times[clauses[0]] == 1 and 3 * wording.overlap(clauses[0], clauses[len(clauses) // 2]) < 1:
             return False
         return self._recur(index for words in clauses for index in self.saying[words])
 
@@ -142,7 +144,7 @@ class _Finder:
         """Return the words that best stand for these clauses, if they make a request."""
         counts: dict[int, int] = {}
         for words in sample:
-            times = len(self.saying[words])
+            times = self.times[words]
             for word in words:
                 counts[word] = counts.get(word, 0) + times
         half = max(counts.values(), default=0) / 2
@@ -152,7 +154,7 @@ class _Finder:
         best, best_fit = None, 0.0
         for core in dict.fromkeys([usual, *sample[:_TRIED_CORES]]):
             members = [words for words in sample if wording.says(words, core)]
-            fit = sum(len(self.saying[words]) * wording.overlap(core, words) ** 3 for words in members)
+            fit = sum(self.times[words] * wording.overlap(core, words) ** 3 for words in members)
             if fit > best_fit and wording.size(core) >= _MIN_SIZE and self._is_request(core, members, with_pair):
                 best, best_fit = core, fit
         return best
@@ -173,6 +175,7 @@ def _merged(found: list[tuple[Words | Family, set[int]]], turns: Sequence[Turn])
 
     def head_of(number: int) -> int:
         while head[number] != number:
+            head[number] = head[head[number]]
             number = head[number]
         return number
 
@@ -242,5 +245,11 @@ def _traits(core: Words, saying: list[Turn]) -> Iterator[object]:
 
 
 def _typed_as_such(core: Words, saying: list[Turn], needed: float = MIN_SESSIONS) -> bool:
-    close = (turn for turn in saying if any(wording.overlap(core, one.words) >= SAME_WORDS for one in turn.clauses))
-    return len({turn.session for turn in close}) >= needed
+    sessions: set[str] = set()
+    for turn in saying:
+        near = (one.words for one in turn.clauses if not core.isdisjoint(one.words))
+        if turn.session not in sessions and any(wording.overlap(core, words) >= SAME_WORDS for words in near):
+            sessions.add(turn.session)
+            if len(sessions) >= needed:
+                return True
+    return False

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
+from itertools import filterfalse
 
 from pixel_retro.friction.model import Finding, Next, Occurrence
 from pixel_retro.friction.said import brought_back, grouping, wording
@@ -28,8 +29,9 @@ def occurrences(
         members = [(turns[index], core) for index, core in sorted(request.turns.items()) if wanted(turns[index])]
         if len({turn.session for turn, _ in members}) >= grouping.MIN_SESSIONS:
             family, cause = _family(request, turns), _fingerprint(request.cores[0])
+            parts = sorted(_worded_cores(request), key=wording.is_link)
             for turn, core in members:
-                clause = _repeated_words(turn, request)
+                clause = _repeated_words(turn, parts)
                 found.append(occurrence(turn, Signal.REPEATED, family, _fingerprint(core), cause, clause, may_quote))
     return found
 
@@ -92,7 +94,7 @@ def closeness(item: Occurrence) -> float:
     return _closeness(item.fingerprint, item.clause)
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=1 << 14)
 def _closeness(fingerprint: str, said: str) -> float:
     core = wording.words_in(fingerprint)
     if not core or wording.is_answer(core) or wording.is_link(core):
@@ -101,16 +103,21 @@ def _closeness(fingerprint: str, said: str) -> float:
     return max((wording.overlap(core, clause.words) for clause in parts), default=0.0)
 
 
+@lru_cache(maxsize=1024)
 def _fingerprint(core: Words | Family) -> str:
     return brought_back.FINGERPRINTS[core] if isinstance(core, Family) else wording.fingerprint(core)
 
 
-def _repeated_words(turn: Turn, request: grouping.Request) -> str:
+def _worded_cores(request: grouping.Request) -> list[Words]:
+    return [core for core in request.cores[:_MAX_PARTS] if not isinstance(core, Family)]
+
+
+def _repeated_words(turn: Turn, cores: list[Words]) -> str:
     """Return a line for each part of the request that the turn has, in the order typed."""
     chosen: list[wording.Clause] = []
-    cores = [core for core in request.cores[:_MAX_PARTS] if not isinstance(core, Family)]
-    for core in sorted(cores, key=wording.is_link):
-        alike = {wording.overlap(core, one.words): one for one in turn.clauses if wording.says(one.words, core)}
+    for core in filterfalse(turn.words.isdisjoint, cores):
+        near = (one for one in turn.clauses if not core.isdisjoint(one.words))
+        alike = {wording.overlap(core, one.words): one for one in near if wording.says(one.words, core)}
         best = alike[max(alike)] if alike else None
         if best and not any(best.text in other.text or other.text in best.text for other in chosen):
             chosen.append(best)
@@ -124,7 +131,7 @@ def _family(request: grouping.Request, turns: Sequence[Turn]) -> Family:
         return first
     if wording.NEGATION in first or wording.is_answer(first):
         return Family.PREFERENCE
-    cores = [core for core in request.cores[:_MAX_PARTS] if not isinstance(core, Family)]
+    cores = _worded_cores(request)
     not_ordered = (turns[index] for index in request.turns if first.isdisjoint(turns[index].obeyed))
     added = sum(turn.reworked or _rides_along(turn, cores) for turn in not_ordered)
     linked = wording.without_links(first) != first

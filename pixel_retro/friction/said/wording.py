@@ -93,7 +93,7 @@ def short_links(text: str) -> str:
     return _compiled(_ADDRESS).sub(_kind_of_link, text) if "://" in text else text
 
 
-@lru_cache(maxsize=1024)
+@lru_cache(maxsize=4096)
 def words_of(text: str) -> Words:
     text = unicodedata.normalize("NFKC", text).lower().replace("’", "'").replace("pull request", "pr")
     return NO_WORDS.union(*map(_words_of_piece, text.replace("<link to ", " <link_to_").split()))
@@ -107,7 +107,7 @@ def size(words: Words) -> float:
 
 
 def is_link(words: Words) -> bool:
-    return all(word & _LINK for word in words)
+    return all(map(_LINK.__and__, words))
 
 
 def without_links(words: Words) -> Words:
@@ -115,11 +115,13 @@ def without_links(words: Words) -> Words:
 
 
 def is_answer(words: Words) -> bool:
-    return any(word & _ANSWER for word in words)
+    return any(map(_ANSWER.__and__, words))
 
 
 def says(words: Words, core: Words) -> bool:
     """Whether a clause makes a request: it is like its core, or holds all of a core of three words or more."""
+    if len(core & words) < 2:
+        return core == words
     return alike(core, words) or (
         core <= words and (NEGATION in core) == (NEGATION in words) and size(core - {NEGATION}) >= 3
     )
@@ -161,6 +163,7 @@ def fingerprint(words: Words, prefix: str = PREFIX) -> str:
     return prefix + " ".join(f"{word:04x}" for word in sorted(words))
 
 
+@lru_cache(maxsize=4096)
 def words_in(fingerprint: str) -> Words:
     """Return the words of a repeated request's or a theme's fingerprint; none for any other."""
     match = re.fullmatch(r"(?:said|theme)\|([0-9a-f]{4,5}(?: [0-9a-f]{4,5})*)", fingerprint)
