@@ -127,7 +127,8 @@ def run(argv: Sequence[str]) -> int:
         lines = "\n".join(answers if writing and answers else (row.as_line() for row in rows))
         print(cli.bounded_text(lines, REST) if args.brief else lines, end="\n" * bool(rows))
         done = "in" if args.list else "added to" if writing else "would be added to"
-        print(redact.printable(f"{len(rows)} row{'s' * (len(rows) != 1)} {done} {path}"), file=sys.stderr)
+        number, noun = (len(answers), "answer") if writing and answers else (len(rows), "row")
+        print(redact.printable(f"{number} {noun}{'s' * (number != 1)} {done} {path}"), file=sys.stderr)
     cli.warn(warnings, None if args.list and not args.brief else cli.MAX_WARNINGS_SHOWN)
     return 0
 

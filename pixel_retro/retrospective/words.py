@@ -66,7 +66,7 @@ class Retro(Phrases):
     list_dropped = Phrase("Run the retro with --all to list them one by one.", "Relancez la rétro avec --all pour les voir un par un.")
     experiments_due = Phrase("Earlier fixes to judge now", "Anciens correctifs à juger maintenant")
     look_closer = Phrase("To look closer", "Pour y regarder de plus près")
-    priced = Phrase("Costs cover the agent's failed tries, or its wait for your reminder and its reply. The work itself and cached tokens are left out.", "Les coûts couvrent les essais ratés de l'agent, ou l'attente de votre rappel et sa réponse. Le travail lui-même et les tokens en cache ne comptent pas.")
+    priced = Phrase("Costs cover the agent's failed tries, or its wait for your reminder and its reply. The work itself and cached tokens are left out, and the total counts a shared message once.", "Les coûts couvrent les essais ratés de l'agent, ou l'attente de votre rappel et sa réponse. Le travail lui-même et les tokens en cache ne comptent pas, et le total compte une seule fois un message partagé.")
     open_ref = Phrase("To read the conversation around an example, replace REF with its label, such as {ref}:", "Pour lire la conversation autour d'un exemple, remplacez REF par son libellé, comme {ref} :")
     recount_others = Phrase("To list every time that a problem came up, replace ID with its id:", "Pour lister chaque fois qu'un problème s'est produit, remplacez ID par son id :")
     question = Phrase("Which of these do you want fixed? Tell your agent, or preview a fix with `verify.py proposal --draft ID`. Nothing has been changed.", "Lesquels voulez-vous corriger ? Dites-le à votre agent, ou voyez un correctif avec `verify.py proposal --draft ID`. Rien n'a été modifié.")
