@@ -130,12 +130,9 @@ def mask_together(texts: Sequence[str], known: Iterable[str] = ()) -> list[str]:
 def mask_named(texts: Sequence[str]) -> tuple[list[str], set[str]]:
     """Mask the secrets that something beside them gives away. Also return those worth masking wherever they recur."""
     seen = [text if text.isascii() and "\x1b" not in text else visible(text) for text in texts]
-    seen = [text.replace("\0", "\ufffd") for text in seen]
-    whole = _BETWEEN.join(seen)
-    if not (spans := _spans(whole)):
-        return seen, set()
+    whole = _BETWEEN.join([text.replace("\0", "\ufffd") for text in seen])
     kept, values, done = [], set[str](), 0
-    for start, end in spans:
+    for start, end in _spans(whole):
         value = whole[start:end]
         # A cookie or a key block may come back in pieces.
         pieces = [one for one in re.split(r"[\s;=,]+|\\n", value[:10_000]) if len(one) > 7 and re.search(r"\d", one)]
@@ -221,8 +218,7 @@ def printable(text: str) -> str:
 def one_line(text: str, limit: int = 200) -> str:
     """Flatten and shorten text that is masked already (cutting first could split a secret)."""
     flat = " ".join(text[: limit * 20].split())
-    if not (flat.isascii() and flat.isprintable()):
-        flat = printable(flat)
+    flat = flat if flat.isascii() and flat.isprintable() else printable(flat)
     return flat if len(flat) <= limit else flat[: limit - 1] + "…"
 
 
@@ -243,7 +239,8 @@ def _spans(text: str) -> list[Span]:
 
 def _hinted(text: str, lowered: str) -> Iterator[Span]:
     for hint in [hint for hint in _PATTERNS_AT if hint in lowered]:
-        patterns, start = _matchers(hint), 0
+        patterns = [(_compiled(pattern).match, pattern is _FLAG_VALUE) for pattern in _PATTERNS_AT[hint]]
+        start = 0
         while (found := lowered.find(hint, start)) >= 0:
             start = after = found + len(hint)
             for match_at, is_flag in patterns:
@@ -251,11 +248,6 @@ def _hinted(text: str, lowered: str) -> Iterator[Span]:
                 if match and (not is_flag or re.search(r"(?<![\w-])-[\w-]*\Z", text[max(after - 50, 0) : after])):
                     yield match.span("it")
                     start = max(start, match.end() if match.start("it") < after + 3 else after)
-
-
-@cache
-def _matchers(hint: str) -> list[tuple[Callable[[str, int], re.Match[str] | None], bool]]:
-    return [(_compiled(pattern).match, pattern is _FLAG_VALUE) for pattern in _PATTERNS_AT[hint]]
 
 
 def _is_distinctive(value: str) -> bool:

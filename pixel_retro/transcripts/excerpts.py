@@ -91,7 +91,7 @@ def search(scope: Scope, pattern: re.Pattern[str], roles: frozenset[str], limit:
         for summary in {summary.file: summary for _, summary in batch}.values():
             wanted = {hit for hit, holder in batch if holder is summary}
             hits = _Hits(pattern, roles)
-            transcript = hosts.read(summary.file, sink=hits)
+            transcript = hosts.read(summary.file, sink=hits, skim=True)
             raw = [one for one in hits.found if one._replace(text="") in wanted]
             shown += [(summary, one) for one in _snippets(transcript, pattern, raw)]
         tried += len(batch)
