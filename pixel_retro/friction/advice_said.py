@@ -22,6 +22,8 @@ _MAX_CHECKS = 2
 _POLITE = re.compile(
     r"(?i)^(?:(?:ok|okay|no|now|also|and|then|please|pls|let['’]?s|(?:can|could|would) (?:you|we)|peux-tu)[ ,]+)+"
 )
+# How a theme's title starts, as in "You keep asking for a …".
+_ABOUT_THE_PERSON = re.compile(r"(?i)^(?:you|vous) (?:keep |often )?\w+ (?:the agent )?(?:(?:for|to|de|an?|the) )*")
 _STANDING = re.compile(r"(?i)\b(?:always|every|each|whenever|before|after|toujours|chaque|avant|après)\b")
 _NOT_IN_A_NAME = commands.words(
     "a an the to of in on at for with and or is are be it its this that these as by from do does did you your we our "
@@ -102,6 +104,8 @@ def skill_name(finding: Finding) -> str:
     if finding.example.family == Family.REVIEW:
         return "address-review"
     asked = _POLITE.sub("", next(iter(clauses(finding)), ""))
+    if finding.example.signal == Signal.THEME:
+        asked = _ABOUT_THE_PERSON.sub("", asked).partition(":")[0]
     link = re.search(r"<link to (\w+?)s?>", asked)
     words = _latin_words(re.sub(r"<[^>]*>", "", asked))
     if link and len(words) < 2:

@@ -69,6 +69,17 @@ def test_a_fix_that_will_not_be_measured_names_no_experiment(project):
     assert project.read("AGENTS.md") == f"- {RULE}\n"
 
 
+def test_a_theme_s_skill_is_named_and_described_by_its_job_and_names_no_file_of_one_task(project):
+    paths = project.history((say("finish up"), edit("src/cart.py"), sh("git add src/cart.py"), sh("make notes")))
+    refs = [f"claude:{path.stem} #1" for path in paths]
+    theme = {"title": "You ask for the wrap-up: notes", "kind": "request", "refs": refs, "proposal": "Write the notes."}
+    (themes := project.home / "themes.json").write_text(json.dumps([theme]))
+    [path] = project.fix("wrap-up", "--themes", themes)
+    text = project.read(path)
+    assert path == ".claude/skills/wrap-up/SKILL.md" and 'description: "Write the notes. Use when' in text
+    assert "`git add`" in text and "`make notes`" in text and "cart.py" not in text
+
+
 def test_linked_files_get_the_line_once(project):
     (project.root / "CLAUDE.md").symlink_to(project.put("AGENTS.md", "- Prices are in cents.\n").name)
     project.history(PYTHON, ("claude", "codex"))

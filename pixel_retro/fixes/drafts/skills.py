@@ -6,16 +6,20 @@ import json
 import re
 from typing import Any
 
+from lib import redact
 from pixel_retro.fixes.drafts import steps
 from pixel_retro.fixes.drafts.place import Fix, Place
 from pixel_retro.fixes.drafts.words import Skill, Why
 from pixel_retro.friction import advice, advice_said
 from pixel_retro.friction.model import Finding
 from pixel_retro.friction.said import titles
+from pixel_retro.friction.vocabulary import Signal
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scan import Scan
 from pixel_retro.transcripts.vocabulary import Family
+
+_MAX_DESCRIPTION_CHARS = 300
 
 
 def skill(finding: Finding, scanned: Scan[Any], place: Place) -> Fix:
@@ -34,6 +38,9 @@ def skill(finding: Finding, scanned: Scan[Any], place: Place) -> Fix:
     said = re.sub(r"<link[^>]*>", "URL", said)  # some hosts refuse angle brackets in a description
     is_review = finding.example.family == Family.REVIEW
     description = Skill.for_review(lang) if is_review else Skill.for_request(lang, said=said)
+    if finding.example.signal == Signal.THEME:  # its title is about the person, and not what they would type
+        job = (advice_said.proposed_for(finding) or titles.clause(finding)).translate(dict.fromkeys(map(ord, "<>")))
+        description = Skill.for_theme(lang, job=redact.one_line(job, _MAX_DESCRIPTION_CHARS))
     goal = advice_said.proposed_for(finding) or (Skill.review(lang) if is_review else Skill.goal(lang, said=said))
     body = [Skill[step.means](lang, command=step.command) for step in found]
     lines = ["---", f"name: {name}", f"description: {json.dumps(description, ensure_ascii=False)}", "---", ""]

@@ -9,14 +9,14 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from lib import Word
-from lib.shell import Stage
+from lib.shell import Stage, base_name
 from pixel_retro.friction import harmless
 from pixel_retro.friction.model import Occurrence, shown
 from pixel_retro.transcripts import hosts, lookup
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.events import Call, Transcript
 from pixel_retro.transcripts.scan import Scan
-from pixel_retro.transcripts.vocabulary import Outcome
+from pixel_retro.transcripts.vocabulary import Action, Outcome
 
 MAX_SESSIONS = 20  # the newest
 MAX_STEPS = 8
@@ -65,20 +65,23 @@ def answers_to(items: Sequence[Occurrence], scanned: Scan[Any]) -> Iterator[list
 def _answer(transcript: Transcript, start: int, end: float) -> Answer:
     loaded = ((told.turn, _SKILL.search(told.source)) for told in transcript.told if start <= told.turn < end)
     skills = [(turn, Use(found[1] or found[2], (), False, Means.FOLLOW)) for turn, found in loaded if found]
-    calls = [(call.turn, use) for call in transcript.calls if start < call.turn < end for use in _uses(call)]
+    edited = {base_name(call.target) for call in transcript.calls if call.action == Action.EDIT}
+    calls = [(call.turn, use) for call in transcript.calls if start < call.turn < end for use in _uses(call, edited)]
     # A skill's own scripts are its business.
     own = [(turn, use) for turn, use in calls if not any(f"/skills/{one.name}/" in use.name for _, one in skills)]
     return [use for _, use in sorted(skills + own, key=lambda pair: pair[0])]
 
 
-def _uses(call: Call) -> Iterator[Use]:
+def _uses(call: Call, edited: set[str]) -> Iterator[Use]:
     if call.outcome not in (Outcome.OK, Outcome.BENIGN, Outcome.UNKNOWN):
         return
     if call.tool.startswith("mcp__"):
         yield Use(call.tool, (), False, Means.CALL)
     for stage in filter(_is_a_step, call.stages):
         reads = commands.shows_data(stage) or commands.answers_by_exit(stage)
-        plain = tuple(takewhile(_PLAIN_WORD.fullmatch, stage.argv))
+        # The files given to git belong to that one task, however often they recur.
+        varying = edited if stage.program == "git" else ()
+        plain = tuple(takewhile(_PLAIN_WORD.fullmatch, ("" if base_name(w) in varying else w for w in stage.argv)))
         # A flag of a command that changes things may switch a safeguard off.
         safe = (reads and stage.program in ("git", "gh") and "api" not in plain) or harmless.is_check(stage)
         words = plain if safe or harmless.prepares(stage) else _before_any_flag(plain)

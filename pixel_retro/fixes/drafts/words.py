@@ -45,6 +45,7 @@ class ByHand(Phrases):
 class Skill(Phrases):
     quoted = Phrase("“{text}”", "« {text} »")
     review = Phrase("Fetch the review comments on this branch's pull request, check each against the code, and fix those that are right.", "Récupérer les commentaires de revue de la pull request de cette branche, vérifier chacun dans le code, et corriger ceux qui sont fondés.")
+    for_theme = Phrase("{job} Use when the user asks for this.", "{job} À utiliser quand l'utilisateur le demande.")
     for_request = Phrase("Use when the user asks: {said}.", "À utiliser quand l'utilisateur demande : {said}.")
     for_review = Phrase("Use when a pull request has review comments to address.", "À utiliser quand une pull request a des commentaires de revue à traiter.")
     goal = Phrase("Do what the user used to type: {said}.", "Faire ce que l'utilisateur tapait : {said}.")
