@@ -8,7 +8,7 @@ from functools import lru_cache
 _OPENING_CHARS = 300  # a correction comes first; later text is usually pasted
 _REFUSALS = (
     r"(?:no+|nope|nah)(?:\s*[,.!:;-]|$| (?:that|this|it|i|you|don'?t|not|use|wait)\b)(?!\s*(?:thanks|thank you|not yet|i'?ll|i will|i can|later|problem|worries|need|that'?s (?:all|fine|ok|it)|it'?s (?:fine|ok)|all good|go ahead|you'?re right|(?:that|this|it) (?:can wait|is (?:fine|ok|good|enough))|(?:that|it)'?s (?:good|great|perfect|enough)|no need|not (?:now|needed|necessary)|nothing (?:else|more)|$))",
-    r"non(?:\s*[,.!:;]| (?:pas|c'est|ce|je|tu|il|mais)\b)(?!\s*(?:merci|pas encore|pas besoin|je (?:le|vais)|c'est (?:bon|tout)|ça va|$))",
+    r"non(?:\s*[,.!:;]| (?:pas|c'est|ce|je|tu|il|mais)\b)(?!\s*(?:merci|pas encore|pas besoin|je (?:le|vais)|c'est (?:bon|tout|parfait|(?:très )?bien)|ça va|$))",
 )
 _OPENERS = (
     r"(?:stop|wait|hold on|hang on)\s*(?:[,.!]|$)|stop \w+ing\b|wrong\b|not (?:that|this|like|what|quite)\b",
@@ -52,8 +52,8 @@ _NO = rf"{_LEAD_IN}(?:{'|'.join(_REFUSALS)})"
 _OTHER_LANGUAGE = r"[¿¡ñáíóúìòãõ]|\b(?:gracias|grazie|obrigad[oa]|nada|niente|eso|esto|esta|todo bien|vale|hace|bene|basta|che|questo|serve|isso|tudo|por|para)\b"
 _OWNING_UP = (
     r"\b(?:my (?:own )?(?:mistake|bad|fault|error|typo)|(?:that|this|it)(?:'s| is| was) on me|oo+ps|whoops"
-    r"|i (?:was wrong|misspoke|mistyped|misread|messed up|made a (?:mistake|typo)|mixed \w+ up|forgot to (?:say|tell|mention))"
-    r"|i(?:'ve| had| have)? (?:gave|given|sent|told|pasted|typed|said|wrote|had|was (?:in|on|looking at))(?: you)? (?:the|a) wrong"
+    r"|i (?:was wrong|misspoke|mistyped|misread|messed up|made a (?:mistake|typo)|mixed \w+ up|forgot|misunderstood|should have)"
+    r"|i(?:'ve|'m| had| have)? (?!think|guess|believe|see|mean|know)\w+(?: you)?(?: (?!you)\w+){0,2} (?:the|a) wrong|(?:typo|mistake|error|slip) on my (?:side|end|part)"
     r"|sorry\W+i (?:meant|said|told)|i (?:meant|said)\b[^!?\n]*\bsorry"
     r"|ma faute|mon erreur|au temps pour moi|je me suis tromp|oups|(?:pardon|désolée?)\W+je (?:voulais|t'ai))"
 )

@@ -255,6 +255,12 @@ def test_no_after_a_question_is_an_answer(read, before, typed, correction):
         ("Attends, je me suis trompé de branche.", False),
         ("My mistake about the port, but you forgot the test.", True),
         ("I said port 81.", True),
+        ("Hold on, I forgot to pull first.", False),
+        ("Stop, I sent that to the wrong window.", False),
+        ("Wait, that was a typo on my side: use v2.", False),
+        ("Non, c'est parfait, merci.", False),
+        ("I think you edited the wrong file.", True),
+        ("No, I said you picked the wrong file.", True),
     ],
 )
 def test_a_harmless_no_or_a_person_s_own_slip_is_no_correction(typed, correction):
