@@ -53,7 +53,7 @@ _OTHER_LANGUAGE = r"[¿¡ñáíóúìòãõ]|\b(?:gracias|grazie|obrigad[oa]|nad
 _OWNING_UP = (
     r"\b(?:my (?:own )?(?:mistake|bad|fault|error|typo)|(?:that|this|it)(?:'s| is| was) on me|oo+ps|whoops"
     r"|i (?:was wrong|misspoke|mistyped|misread|messed up|made a (?:mistake|typo)|mixed \w+ up|forgot|misunderstood|should have)"
-    r"|i(?:'ve|'m| had| have)? (?!think|guess|believe|see|mean|know)\w+(?: you)?(?: (?!you)\w+){0,2} (?:the|a) wrong|(?:typo|mistake|error|slip) on my (?:side|end|part)"
+    r"|i(?:'ve|'m| had| have)? (?!think|guess|believe|see|mean|know)\w+(?: you|(?: (?!you)\w+){0,2}) (?:the|a) wrong|(?:typo|mistake|error|slip) on my (?:side|end|part)"
     r"|sorry\W+i (?:meant|said|told)|i (?:meant|said)\b[^!?\n]*\bsorry"
     r"|ma faute|mon erreur|au temps pour moi|je me suis tromp|oups|(?:pardon|désolée?)\W+je (?:voulais|t'ai))"
 )
