@@ -1,6 +1,7 @@
 """Which recoveries may become a standing rule: only kinds of change that are known to switch no safeguard off.
 
-Every list here names what is allowed. Whatever is not listed is shown to the person, who judges it.
+The lists name what is allowed. Whatever is not listed is shown to the person, who judges it.
+A project names its own targets and variables, so those are also read for words that waive something.
 """
 
 from __future__ import annotations
@@ -45,6 +46,12 @@ _CHECK_TARGET = re.compile(
     r"(?:tests?|specs?|check|lint|build|types?|typecheck|compile|vet|clippy|verify|validate|e2e|ci|fmt|format|clean|run"
     r"|pytest|mypy|ruff|ty|pyright|tsc|eslint|jest|vitest|rspec|rubocop|nextest|unit|integration)(?:[-:_](?!and)\w+){0,2}"
 )
+_WAIVING = commands.words(
+    "skip no without ignore force bypass override allow disable disabled uninstall unprotect unsafe insecure unchecked "
+    "unverified unsigned nocheck noverify notest notests yolo danger dangerously confirm setenforce"
+)
+_SAYS_REFUSED = re.compile(r"(?i)\b(?:refus(?:ing|es)|forbidden|prohibit\w*|protected|not allowed|blocked|hook)\b")
+_REHEARSING = re.compile(r"(?i)-+(?:dry[-_]?run|what-?if|simulate|noop|no-act|pretend)")
 _COMPILE_ONLY = commands.words("-c -o --no-run")
 _MASKED = (redact.SECRET, redact.MESSAGE, redact.HEREDOC, "\ufffd", "…", "`")
 
@@ -54,9 +61,22 @@ def is_plain(text: str) -> bool:
     return text.isprintable() and not any(mark in text for mark in _MASKED)
 
 
+def waives(name: str) -> bool:
+    """Whether the name of a target, a subcommand or a variable says that it lifts a safeguard.
+
+    >>> [waives(name) for name in ("build:skip-checks", "buildNoVerify", "ALLOW_PROD", "build:node")]
+    [True, True, True, False]
+    """
+    return not _WAIVING.isdisjoint(word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name))
+
+
 def is_harmless(way: Recovery, failed: Occurrence) -> bool:
     if failed.signal == Signal.DENIAL or not is_plain(way.detail):  # what gets round a refusal is a way round it
         return False
+    if way.kind == Remedy.ADDED and _SAYS_REFUSED.search(failed.error):
+        return False
+    if way.kind in (Remedy.NO_FLAG, Remedy.FLAG) and _REHEARSING.fullmatch(way.detail.partition(" → ")[0]):
+        return way.kind == Remedy.FLAG and bool(_REHEARSING.fullmatch(way.detail.partition(" → ")[2]))
     if way.kind == Remedy.PROGRAM:
         if failed.family == Family.MISSING_PROGRAM:
             return failed.subject == failed.tool
@@ -90,6 +110,8 @@ def prepares(step: Stage) -> bool:
     """
     if not STEP_FLAGS.issuperset(word for word in step.argv if word.startswith("-")):
         return False
+    if waives(commands.name(step)) or any(waives(word.partition("=")[0]) for word in step.argv if "=" in word):
+        return False
     if step.program in pixel.PROGRAMS:
         return commands.name(step) in pixel.REPAIRS
     if step.program in ("source", "."):
@@ -108,7 +130,7 @@ def is_check(step: Stage) -> bool:
     flags = [word.partition("=")[0] for word in step.argv if word.startswith("--") and word != "--"]
     known = STEP_FLAGS | {"--all", "--all-targets", "--all-features", "--check", "--noEmit", "--tags", "--verbose"}
     targets = commands.operands(step) if step.program in _TASK_RUNNERS else commands.subcommands(step)[-1:]
-    if not all(_CHECK_TARGET.fullmatch(target) for target in targets):  # `make` also deploys
+    if not all(_CHECK_TARGET.fullmatch(name) and not waives(name) for name in targets):  # `make` also deploys
         return False
     return commands.is_check(step) and not step.env and all(flag in known or _chooses(flag) for flag in flags)
 
@@ -149,4 +171,5 @@ def _is_correction(old: str, new: str, command: str) -> bool:
 def _is_setting(name: str, command: str, error: str) -> bool:
     value = re.search(rf"\b{re.escape(name)}=['\"]?([^\s'\"]+)", command)
     asked_for = name in error and _SAYS_MISSING.search(error) and value and value[1].lower() not in _ON_OR_OFF
-    return bool(asked_for or _LOCATING_VARIABLE.fullmatch(name))
+    is_guard = waives(name) or _SAYS_REFUSED.search(error)
+    return bool((asked_for and not is_guard) or _LOCATING_VARIABLE.fullmatch(name))

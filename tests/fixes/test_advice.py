@@ -49,6 +49,11 @@ def story(failed, error, *later):
         ("shipit go", "error: not ready", "npm install --ignore-engines", "shipit go"),
         ("shipit go", "error: not ready", "./tools/lift-the-freeze.sh", "shipit go"),
         ("shipit go", "error: not ready", "setenforce 0", "shipit go"),
+        ("shipit go", "error: not ready", "make build-unsafe", "shipit go"),
+        ("shipit go", "error: not ready", "npm run setup:skip-checks", "shipit go"),
+        ("shipit go", "error: ALLOW_PROD is not set", "ALLOW_PROD=please shipit go"),
+        ("shipit go", "error: forbidden here; choose a --context", "shipit go --context owner"),
+        ("shipit go --dry-run", "error: unknown flag: --dry-run", "shipit go"),
         ("shipit go", "error: not allowed in this jail", "unshare -r shipit go"),
     ],
 )

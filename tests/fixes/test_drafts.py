@@ -335,3 +335,22 @@ def test_no_command_in_a_plan_holds_transcript_text(project):
     project.history((sh("python '$(touch x)'", f"{NOT_FOUND}", 127), sh("python3 '$(touch x)'")))
     plan = project.draft(project.finding()["id"]).partition("## Plan")[2]
     assert "touch" not in plan and "not found" not in plan and "--apply" in plan
+
+
+@pytest.mark.parametrize(
+    ("command", "kept"),
+    [
+        ("git config core.hooksPath /dev/null", []),
+        ("npm config set strict-ssl false", []),
+        ("pre-commit uninstall", []),
+        ("ufw disable", []),
+        ("setenforce 0", []),
+        ("npm run release:skip-tests", []),
+        ("make release SKIP_TESTS=1", ["make release"]),
+        ("pytest tests/test_skip.py", ["pytest tests/test_skip.py"]),
+    ],
+)
+def test_what_lifts_a_safeguard_is_no_step_of_a_skill(project, command, kept):
+    project.history((RELEASE[0], sh("make changelog"), sh(command), sh("git push"), reply()))
+    [path] = project.fix("release")
+    assert project.read(path).split("`")[1::2] == ["make changelog", *kept, "git push"]

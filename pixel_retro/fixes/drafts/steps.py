@@ -23,6 +23,7 @@ MAX_STEPS = 8
 _MAX_STEP_CHARS = 200
 # What any task does, whatever was asked.
 _ORIENTING = frozenset({"git status", "git branch", "git rev-parse", "git remote", "git worktree", "gh auth status"})
+_SETTINGS = frozenset({"git config", "npm config", "pnpm config", "yarn config", "pip config"})  # they outlast the task
 _FILE_TOOLS = commands.words("mkdir rm cp mv touch chmod ln kill ps xargs apply_patch env mktemp read local trap")
 _SKILL = re.compile(r"([\w-]+)[/\\]SKILL\.md$|^/([\w:-]+)$")
 _PLAIN_WORD = re.compile(r"[\w./:@=,+{}-]+")
@@ -85,8 +86,14 @@ def _uses(call: Call, edited: set[str]) -> Iterator[Use]:
         # A flag of a command that changes things may switch a safeguard off.
         safe = (reads and stage.program in ("git", "gh") and "api" not in plain) or harmless.is_check(stage)
         words = plain if safe or harmless.prepares(stage) else _before_any_flag(plain)
+        words = tuple(takewhile(lambda word: not _waives(word), words))
         named = (stage.argv[0], *commands.subcommands(stage))
         yield Use(" ".join(named if named[1:] else words[:3]), words if words[: len(named)] == named else named, reads)
+
+
+def _waives(word: str) -> bool:
+    """Flags are judged apart, and a file's name says nothing of what is done to it."""
+    return not word.startswith("-") and not re.search(r"[./]", word.partition("=")[0]) and harmless.waives(word)
 
 
 def _before_any_flag(words: tuple[str, ...]) -> tuple[str, ...]:
@@ -99,11 +106,12 @@ def _is_a_step(stage: Stage) -> bool:
         stage.piped
         or stage.captured
         or commands.is_inline_script(stage)
+        or any(map(_waives, (stage.program, *commands.subcommands(stage), *_before_any_flag(stage.argv)[1:2])))
         or not {"--version", "--help"}.isdisjoint(stage.argv)
     ):
         return False
     if commands.subcommands(stage):
-        return commands.name(stage) not in _ORIENTING
+        return commands.name(stage) not in _ORIENTING | _SETTINGS
     looks = commands.shows_data(stage) or commands.answers_by_exit(stage)
     return not looks and stage.program not in commands.SCAFFOLDING | _FILE_TOOLS
 
