@@ -227,6 +227,8 @@ def _does_something(step: Stage) -> bool:
         return False
     if harmless.prepares(step) and not harmless.is_check(step):  # `make generate`
         return True
+    if "uninstall" in step.argv or (commands.name(step) == "git config" and len(commands.operands(step)) > 2):
+        return True  # by its name alone it would pass for a check, or for a look at a setting
     looks = (
         commands.shows_data(step) or commands.answers_by_exit(step) or "--help" in step.argv or "--version" in step.argv
     )

@@ -61,11 +61,17 @@ def same_file(missing: str, found: str) -> bool:
 def rehearses(stage: Stage, other: Stage) -> bool:
     """Whether the later stage gained a flag or a variable that makes it only look, pretend, or check less."""
     gained = {*other.argv[1:], *other.env} - {*stage.argv, *stage.env}
+    if _short_flags(other) - _short_flags(stage) == {"n"}:  # `-a` became `-an`
+        gained.add("-n")
     if commands.shows_data(other) or commands.is_check(other):
         gained -= {"-h", "-n"} if other.program != "make" else set()  # there they number lines, or count workers
     if commands.is_check(other) and not _NARROWING.isdisjoint(word.partition("=")[0] for word in gained):
         return True
     return any(_REHEARSAL.fullmatch(word) for word in gained)
+
+
+def _short_flags(stage: Stage) -> set[str]:
+    return {letter for word in stage.argv if re.fullmatch(r"-[a-zA-Z]+", word) for letter in word[1:]}
 
 
 def by_other_program(stage: Stage, fault: Fault, other: Stage) -> tuple[Remedy, str] | None:

@@ -98,6 +98,7 @@ def test_a_harmless_change_becomes_a_rule(finding, told, rule):
         ("kubectl apply -f a.yml -n prod", "kubectl apply -f b.yml -n prod"),
         ("kubectl apply -f a.yml", "kubectl apply -f a.yml --dry-run=client"),
         ("npm publish", "pnpm publish --dry-run"),
+        ("rsync -a a/ b/", "rsync -an a/ b/"),
         ("go vet ./a", "go vet -run Cart ./a"),
         ("make install", "make -n install"),
         ("./release.sh", "DRY_RUN=1 ./release.sh"),

@@ -307,3 +307,10 @@ def test_a_tie_goes_to_the_smaller_change(retro):
     found, _ = retro(steps, steps)
     assert found[0]["score"] == found[1]["score"]
     assert [(item["tool"], item["effort"]) for item in found] == [("zzz", "S"), ("aaa", "M")]
+
+
+@pytest.mark.parametrize("step", ["git config core.hooksPath /dev/null", "pre-commit uninstall"])
+def test_a_call_that_passes_once_its_hook_is_off_did_not_pass_unchanged(retro, step):
+    steps = [sh("git commit -m x", "error: the commit hook refused this change", 1), sh(step), sh("git commit -m x")]
+    [item], _ = retro(steps, steps, steps)
+    assert "recovered after" in item["recovery"]["how"] and item["rule"] is None
