@@ -132,6 +132,8 @@ def is_check(step: Stage) -> bool:
     targets = commands.operands(step) if step.program in _TASK_RUNNERS else commands.subcommands(step)[-1:]
     if not all(_CHECK_TARGET.fullmatch(name) and not waives(name) for name in targets):  # `make` also deploys
         return False
+    if any(waives(word) for word in commands.operands(step)[:1] if re.fullmatch(r"[\w:-]+", word)):
+        return False  # a checker has other subcommands too: `pre-commit uninstall`
     return commands.is_check(step) and not step.env and all(flag in known or _chooses(flag) for flag in flags)
 
 
