@@ -7,6 +7,7 @@ import json
 import shutil
 import string
 import unicodedata
+from types import SimpleNamespace
 
 import pytest
 from builders import AGENTS, START, Step, edit, reply, say, sh, stamp, write
@@ -167,7 +168,9 @@ def test_every_host_passes_the_gate(tmp_path, monkeypatch, agent):
     files = hosts.find_files(
         [(name, path) for name, one in hosts.HOSTS.items() for path in one.folders(str(home), {})], []
     )
-    monkeypatch.setattr(redact, "mask_named", lambda texts: (["gone"] * len(texts), set()))
+    # The gate gets a stand-in: a change to `redact` itself would stay in its cache for later tests.
+    stand_in = SimpleNamespace(**{**vars(redact), "mask_named": lambda texts: (["gone"] * len(texts), set())})
+    monkeypatch.setattr("pixel_retro.transcripts.secrets.redact", stand_in)
     assert {call.command for file in files for call in hosts.read(file).calls} - {""} == {"gone"}
 
 
