@@ -79,7 +79,7 @@ def by_other_program(stage: Stage, fault: Fault, other: Stage) -> tuple[Remedy, 
     if other.program in commands.SCAFFOLDING or (commands.answers_by_exit(other) and not commands.is_search(stage)):
         return None
     if stage.program in other.argv[1:] and not commands.is_install(other) and not commands.shows_data(other):
-        for start, word in enumerate(other.argv[1:], 1):  # `mise x hk -- hk run` names it twice
+        for start, word in enumerate(other.argv[1:], 1):  # `mise x buf -- buf lint` names it twice
             if word == stage.program and other.argv[start + 1 : start + 2] == stage.argv[1:2]:
                 return Remedy.RUNNER, " ".join(other.argv[:start])
     if fault.family == Family.MISSING_PROGRAM and fault.subject in stage.argv[1:] and fault.subject in other.argv[1:]:

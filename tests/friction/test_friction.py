@@ -40,7 +40,7 @@ def test_the_same_failure_is_one_finding_across_agents(tmp_path):
         ([sh("cat cart.py", "cat: cart.py: No such file or directory", 1), sh("cat src/cart.py")], "in `src/`"),
         ([sh("go test ./...", "zsh:1: command not found: go", 127), sh("mise exec -- go test ./...")], "`mise exec --`"),
         ([sh("python3 a.py", "ModuleNotFoundError: No module named 'yaml'", 1), sh("uv run python3 a.py")], "`uv run`"),
-        ([sh("hk run", "zsh:1: command not found: hk", 127), sh("mise x hk -- hk run")], "`mise x hk --`"),
+        ([sh("buf lint", "zsh:1: command not found: buf", 127), sh("mise x buf -- buf lint")], "`mise x buf --`"),
         ([sh("yarn build", "bash: yarn: command not found", 127), sh("pnpm build")], "`pnpm`"),
         ([sh("git push", "! [rejected] main -> main (fetch first)", 1), sh("git pull --rebase"), sh("git push")], "after `git pull`"),
         ([sh("npm run e2e", "Error: CI must be set", 1), sh("CI=1 npm run e2e")], "setting CI"),
