@@ -25,14 +25,14 @@ from pixel_retro.fixes.written import search as written
 from pixel_retro.followup.answered import apply_ledger, named
 from pixel_retro.followup.experiments import retro_link
 from pixel_retro.friction import collect, rank
-from pixel_retro.friction.pixel import pixel_cli
 from pixel_retro.friction.said import options
 from pixel_retro.friction.vocabulary import SetAside
 from pixel_retro.friction.words import WhySetAside
+from pixel_retro.pixel import pixel_cli
 from pixel_retro.report import Document
+from pixel_retro.report.retro import document, text
+from pixel_retro.report.retro.words import Retro
 from pixel_retro.report.terminal import Terminal
-from pixel_retro.retrospective import document, text
-from pixel_retro.retrospective.words import Retro
 from pixel_retro.transcripts.scope import Scope, add_common, scope_from
 from pixel_retro.transcripts.vocabulary import Family
 
@@ -107,8 +107,8 @@ def window_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analys
 
 
 def session_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analysis, Document]:
-    from pixel_retro.retrospective.session.document import describe
-    from pixel_retro.retrospective.session.review import review
+    from pixel_retro.report.retro.session.document import describe
+    from pixel_retro.report.retro.session.review import review
 
     done = review(args.session, scope, args.tool)
     analysis = narrowed(done.analysis, args.finding)
@@ -120,7 +120,7 @@ def session_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analy
 def as_text(report: Document, everything: bool) -> str:
     out = Terminal.for_stdout()
     if "session" in report:
-        from pixel_retro.retrospective.session.text import draw
+        from pixel_retro.report.retro.session.text import draw
 
         draw(out, report, everything)
     else:
@@ -140,7 +140,7 @@ def run(argv: Sequence[str]) -> int:
     if args.demo:
         report["sample"] = True
     if args.public:
-        from pixel_retro.retrospective.public import draft
+        from pixel_retro.report.retro.public import draft
 
         report = draft.build(analysis, report)
     if args.json:
@@ -152,7 +152,7 @@ def run(argv: Sequence[str]) -> int:
         shown = draft.markdown(report) if args.public else as_text(report, args.all)
         print(cli.bounded_text(shown, Retro.rest(scope.lang)) if args.brief else shown)
     if args.html:
-        from pixel_retro.retrospective import page
+        from pixel_retro.report.retro import page
 
         if args.public:
             page.write_draft(args.html, scope.lang, draft.markdown(report))

@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 from lib import cli, redact
-from pixel_retro.friction.pixel import roots
+from pixel_retro.pixel import roots
 from pixel_retro.transcripts.scope import add_common, scope_from
 from pixel_retro.workflow import brief
 

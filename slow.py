@@ -16,8 +16,8 @@ from collections.abc import Iterable, Sequence
 from typing import TypedDict
 
 from lib import UsageError, cli
-from pixel_retro.friction.pixel import action_log, roots
-from pixel_retro.friction.pixel.action_log import Action
+from pixel_retro.pixel import action_log, roots
+from pixel_retro.pixel.action_log import Action
 from pixel_retro.report.phrases import count
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts.calls import pixel

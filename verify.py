@@ -23,14 +23,14 @@ from pixel_retro.fixes.drafts.place import is_home
 from pixel_retro.fixes.hook import backtest, guard
 from pixel_retro.fixes.proposal import applied, changes, draft, evidence, proposal
 from pixel_retro.fixes.proposal.check import check_proposal
-from pixel_retro.fixes.replay import replay
 from pixel_retro.fixes.reports import HookReport, Sample
 from pixel_retro.followup import answered, ledger
 from pixel_retro.friction import collect
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding, shown
-from pixel_retro.friction.pixel import pixel_cli
 from pixel_retro.friction.said import options
+from pixel_retro.pixel import pixel_cli
+from pixel_retro.pixel.replay import replay
 from pixel_retro.report.terminal import print_report
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.hosts.table import HOSTS, SHARED_SKILLS

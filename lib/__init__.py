@@ -1,12 +1,8 @@
 """The small core that every script needs. docs/architecture.md is the map."""
 
-import sys
 from enum import Enum
 
-from lib import old_paths
-
-VERSION = "0.2.0"
-sys.meta_path.insert(0, old_paths.Finder())
+VERSION = "0.3.0"
 
 
 class Word(str, Enum):

@@ -11,9 +11,9 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
 
-from lib import VERSION, Refused, UsageError, old_paths, redact, shell, store
+from lib import VERSION, Refused, UsageError, redact, shell, store
 
 SKILL_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 WINDOW_HELP = "90m, 24h, 7d, 2w, all, a date or time (local unless it has an offset), or A..B (B not included)"
@@ -187,7 +187,3 @@ def run(command: Callable[[Sequence[str]], int], argv: Sequence[str] | None) -> 
 def _fail(message: str, code: int) -> int:
     print(f"error: {redact.printable(message)}", file=sys.stderr)
     return code
-
-
-if not TYPE_CHECKING:  # a type checker would take any misspelt name for one that moved
-    __getattr__ = old_paths.moved_out_of(__name__)

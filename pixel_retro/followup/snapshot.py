@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Sequence
 
 from lib import cli, redact
 from lib.window import iso
-from pixel_retro.fixes import instructions
 from pixel_retro.followup import ledger, notes, questions
 from pixel_retro.followup.answered import Answers, answer_to, answers_in
 from pixel_retro.followup.experiments import files, observe, status
@@ -17,6 +16,7 @@ from pixel_retro.friction import collect, titles
 from pixel_retro.friction.model import Finding, Occurrence
 from pixel_retro.friction.vocabulary import Signal
 from pixel_retro.report import Document, coverage
+from pixel_retro.setup import instructions
 from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.vocabulary import Family
 

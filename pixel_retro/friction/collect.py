@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from lib import redact
 from pixel_retro.friction import corrections, detectors, instructed, previous, rank
 from pixel_retro.friction.model import Finding, Occurrence, replace
-from pixel_retro.friction.pixel import action_log, logged, pixel_use, roots
 from pixel_retro.friction.said import named_fix, patterns, repeated, settle
 from pixel_retro.friction.said.turns import Turn, gathered, turns_of
 from pixel_retro.friction.said.words import Notes
 from pixel_retro.friction.vocabulary import Kind, Reason
 from pixel_retro.friction.waiting import section
 from pixel_retro.friction.waiting.timings import Timings, timings_of
+from pixel_retro.pixel import action_log, logged, pixel_use, roots
 from pixel_retro.transcripts.events import LogFile, Transcript
 from pixel_retro.transcripts.scan import Scan, scan
 from pixel_retro.transcripts.scope import Scope

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pixel_retro.friction import cost, failures, hooks, repeats
 from pixel_retro.friction.model import Occurrence
-from pixel_retro.friction.pixel import pixel_use
+from pixel_retro.pixel import pixel_use
 from pixel_retro.transcripts.events import Transcript
 
 

@@ -9,11 +9,11 @@ from builders import NOT_FOUND, START, edit, read, reply, say, sh, write
 from drafting import BARE, PYTHON, RED, RED_CHECK, RELEASE
 from support import CANARIES, run, run_json, stand_in
 
-from pixel_retro.fixes import instructions
 from pixel_retro.fixes.drafts import lines
 from pixel_retro.fixes.drafts.place import Place
-from pixel_retro.fixes.loading import Folder
 from pixel_retro.fixes.proposal import changes, landing, proposal
+from pixel_retro.setup import instructions
+from pixel_retro.setup.loading import Folder
 from pixel_retro.transcripts.hosts.table import HOSTS
 
 RULE = "Use `python3`, not `python`."

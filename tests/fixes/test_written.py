@@ -8,7 +8,7 @@ from builders import NOT_FOUND, START, edit, say, sh, write
 from support import run, run_json
 
 import retro
-from pixel_retro.fixes import instructions
+from pixel_retro.setup import instructions
 from pixel_retro.transcripts.scope import scope_from
 
 PYTHON = (sh("python x.py", NOT_FOUND, 127), sh("python3 x.py"))

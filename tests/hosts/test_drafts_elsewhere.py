@@ -3,10 +3,10 @@
 import pytest
 from test_opencode_and_gemini import Gemini, OpenCode, machine, source  # noqa: F401 (fixtures)
 
-from pixel_retro.fixes import instructions
 from pixel_retro.fixes.drafts import lines
 from pixel_retro.fixes.drafts.place import Place
 from pixel_retro.fixes.proposal import changes, proposal
+from pixel_retro.setup import instructions
 
 OLD, NEW = "Prices are in cents.", "Use `python3`, not `python`."
 

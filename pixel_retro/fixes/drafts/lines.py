@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 
 from pixel_retro.fixes.drafts.place import Fix, Place, by_hand, is_quotable
 from pixel_retro.fixes.drafts.words import ByHand, Why
-from pixel_retro.fixes.loading import Folder
 from pixel_retro.fixes.proposal import diffs, wording
 from pixel_retro.friction import advice_rules
 from pixel_retro.friction.model import Finding
+from pixel_retro.setup.loading import Folder
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.hosts.table import HOSTS, Host
 

@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from lib import redact
-from pixel_retro.fixes import instructions
 from pixel_retro.fixes.drafts.words import ByHand
-from pixel_retro.fixes.instructions import Inventory
-from pixel_retro.fixes.loading import Folder
 from pixel_retro.fixes.proposal import changes, diffs, settings
 from pixel_retro.fixes.proposal.proposal import BY_HAND, MERGE
+from pixel_retro.setup import instructions
+from pixel_retro.setup.instructions import Inventory
+from pixel_retro.setup.loading import Folder
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scan import Scan
 

@@ -9,10 +9,10 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from lib import Refused, store
-from pixel_retro.fixes import instructions
 from pixel_retro.fixes.proposal import diffs, settings
 from pixel_retro.fixes.proposal.diffs import Patch
 from pixel_retro.fixes.proposal.proposal import Broken
+from pixel_retro.setup import instructions
 
 
 class Change(NamedTuple):

@@ -6,9 +6,9 @@ import argparse
 import os
 
 from lib import redact
-from pixel_retro.fixes import instructions
 from pixel_retro.fixes.proposal import changes, evidence, landing, proposal, rules
 from pixel_retro.fixes.reports import ProposalReport
+from pixel_retro.setup import instructions
 from pixel_retro.transcripts.scope import Scope
 
 

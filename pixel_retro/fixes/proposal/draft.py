@@ -8,10 +8,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lib import Refused, redact
-from pixel_retro.fixes import instructions
 from pixel_retro.fixes.drafts import hooks, lines, permissions, skills
 from pixel_retro.fixes.drafts.place import Fix, Place, is_home, place_for
-from pixel_retro.fixes.instructions import File
 from pixel_retro.fixes.proposal import changes, cue_words, landing, proposal, rules, wording
 from pixel_retro.fixes.proposal.draft_words import Drafting
 from pixel_retro.fixes.written import phrasing
@@ -22,6 +20,8 @@ from pixel_retro.friction.model import Finding
 from pixel_retro.friction.said.titles import clause
 from pixel_retro.friction.vocabulary import Signal
 from pixel_retro.report import phrases
+from pixel_retro.setup import instructions
+from pixel_retro.setup.instructions import File
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.hosts.table import HOSTS, SHARED_SKILLS
 from pixel_retro.transcripts.vocabulary import Family

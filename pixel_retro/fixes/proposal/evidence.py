@@ -8,7 +8,7 @@ from typing import NamedTuple
 from lib import Refused
 from lib.window import Window
 from pixel_retro.fixes.proposal.proposal import Broken, Proposal
-from pixel_retro.friction.pixel import action_log
+from pixel_retro.pixel import action_log
 from pixel_retro.transcripts import hosts, repos
 from pixel_retro.transcripts import lookup as refs
 from pixel_retro.transcripts.events import Call, Human, LogFile, Transcript

@@ -9,11 +9,11 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 
 from lib import redact, store
-from pixel_retro.fixes.loading import Folder
 from pixel_retro.fixes.proposal import wording
 from pixel_retro.fixes.proposal.changes import Change
 from pixel_retro.fixes.proposal.proposal import Broken
 from pixel_retro.friction.waiting import allow
+from pixel_retro.setup.loading import Folder
 from pixel_retro.transcripts.hosts.table import HOSTS, Host
 
 _PARSERS: dict[str, tuple[str, Callable[[str], object]]] = {".json": ("JSON", json.loads), ".py": ("Python", ast.parse)}

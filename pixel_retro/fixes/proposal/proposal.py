@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from lib import Refused, store
-from pixel_retro.fixes import instructions
 from pixel_retro.fixes.proposal import diffs, settings
 from pixel_retro.fixes.proposal.diffs import Hunk, Patch
+from pixel_retro.setup import instructions
 
 MAX_CHARS = 200_000
 # The sections, in their order, and the words by which a heading names one.

@@ -7,13 +7,13 @@ import re
 from collections.abc import Iterator, Sequence
 
 from lib import store
-from pixel_retro.fixes import instructions
-from pixel_retro.fixes.instructions import Inventory
 from pixel_retro.fixes.proposal import changes, cue_words, landing, wording
 from pixel_retro.fixes.proposal.changes import Change
 from pixel_retro.fixes.proposal.evidence import Evidence
 from pixel_retro.fixes.proposal.proposal import SECTIONS, Broken, Proposal
 from pixel_retro.fixes.proposal.wording import Statement
+from pixel_retro.setup import instructions
+from pixel_retro.setup.instructions import Inventory
 
 MAX_RULE_LINES = 10  # added to one file, and removed from one
 MAX_RULE_WORDS = 150

@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from lib import redact
-from pixel_retro.fixes import instructions
-from pixel_retro.fixes.instructions import File
 from pixel_retro.fixes.written import phrasing
 from pixel_retro.fixes.written.words import Written
 from pixel_retro.friction.model import Finding
+from pixel_retro.setup import instructions
+from pixel_retro.setup.instructions import File
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scan import Scan
 from pixel_retro.transcripts.vocabulary import Family

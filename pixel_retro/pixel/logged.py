@@ -9,9 +9,9 @@ from lib import redact
 from lib.fingerprint import user_values
 from pixel_retro.friction.failures import cause_of
 from pixel_retro.friction.model import Occurrence, replace
-from pixel_retro.friction.pixel.action_log import Action
-from pixel_retro.friction.pixel.pixel_use import Invocation, slow_read
 from pixel_retro.friction.vocabulary import Reason, Signal
+from pixel_retro.pixel.action_log import Action
+from pixel_retro.pixel.pixel_use import Invocation, slow_read
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import error_line, pixel
 from pixel_retro.transcripts.events import Fault

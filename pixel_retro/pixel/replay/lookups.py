@@ -7,11 +7,11 @@ from functools import partial
 
 from lib import redact
 from lib.window import Window, iso
-from pixel_retro.fixes.replay import recorded
 from pixel_retro.fixes.reports import Lookups
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding, Occurrence, describe
 from pixel_retro.friction.vocabulary import Signal
+from pixel_retro.pixel.replay import recorded
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.events import Transcript
 from pixel_retro.transcripts.scan import scan

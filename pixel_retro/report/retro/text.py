@@ -6,9 +6,9 @@ from lib import redact
 from pixel_retro.report import AnyReport
 from pixel_retro.report.coverage import draw_coverage
 from pixel_retro.report.phrases import Report
+from pixel_retro.report.retro import sentences
+from pixel_retro.report.retro.words import Retro
 from pixel_retro.report.terminal import Terminal
-from pixel_retro.retrospective import sentences
-from pixel_retro.retrospective.words import Retro
 
 MAX_ALSO_SEEN = 8
 _LABELS = (Retro.proposal, Retro.recovery, Retro.example)

@@ -7,17 +7,17 @@ from collections.abc import Iterator
 
 from lib import cli, redact
 from lib.window import iso
-from pixel_retro.fixes import instructions
 from pixel_retro.friction import collect, titles
 from pixel_retro.friction.model import Finding, Occurrence, shown
 from pixel_retro.friction.said.turns import Turn
 from pixel_retro.friction.vocabulary import SPOKEN, Reason
 from pixel_retro.report import Document
-from pixel_retro.retrospective import document
-from pixel_retro.retrospective.schema import Retro
-from pixel_retro.retrospective.session.reading import Part
-from pixel_retro.retrospective.session.review import Review
-from pixel_retro.retrospective.session.words import Session
+from pixel_retro.report.retro import document
+from pixel_retro.report.retro.schema import Retro
+from pixel_retro.report.retro.session.reading import Part
+from pixel_retro.report.retro.session.review import Review
+from pixel_retro.report.retro.session.words import Session
+from pixel_retro.setup import instructions
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scan import Scan, Summary
 from pixel_retro.transcripts.vocabulary import MarkKind

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 from lib import redact, shell
 from lib.window import Window
-from pixel_retro.fixes.replay import effects
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Occurrence, describe
-from pixel_retro.friction.pixel import action_log
-from pixel_retro.friction.pixel.action_log import Action
+from pixel_retro.pixel import action_log
+from pixel_retro.pixel.action_log import Action
+from pixel_retro.pixel.replay import effects
 from pixel_retro.transcripts import hosts, lookup
 from pixel_retro.transcripts.calls import commands, pixel
 from pixel_retro.transcripts.events import Call, LogFile

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from pixel_retro.friction.pixel import action_log, pixel_cli
+from pixel_retro.pixel import action_log, pixel_cli
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scan import Scan, scan
 from pixel_retro.transcripts.scope import Scope

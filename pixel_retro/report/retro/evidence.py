@@ -9,8 +9,8 @@ from lib.window import iso
 from pixel_retro.friction import titles
 from pixel_retro.friction.model import Finding, Occurrence, shown
 from pixel_retro.friction.vocabulary import SPOKEN, Signal
-from pixel_retro.retrospective.schema import Excerpt
-from pixel_retro.retrospective.words import Retro
+from pixel_retro.report.retro.schema import Excerpt
+from pixel_retro.report.retro.words import Retro
 
 EXCERPTS = 2
 MAX_REFS = 10

@@ -17,10 +17,10 @@ from pixel_retro.friction.model import Finding, Occurrence, Recovery
 from pixel_retro.friction.vocabulary import SPOKEN, Remedy, Signal
 from pixel_retro.report import Document
 from pixel_retro.report.phrases import Report, count
-from pixel_retro.retrospective import sentences
-from pixel_retro.retrospective.public import safe_words, scrub
-from pixel_retro.retrospective.public.words import Public
-from pixel_retro.retrospective.words import Retro
+from pixel_retro.report.retro import sentences
+from pixel_retro.report.retro.public import safe_words, scrub
+from pixel_retro.report.retro.public.words import Public
+from pixel_retro.report.retro.words import Retro
 from pixel_retro.transcripts.vocabulary import Family
 
 _COUNTS = ("signal", "kind", "occurrences", "sessions", "repos", "agents", "cost", "score", "confidence", "effort")

@@ -9,7 +9,7 @@ from collections.abc import Collection
 
 from lib.fingerprint import normalise
 from lib.shell import parse
-from pixel_retro.retrospective.public import safe_words as safe
+from pixel_retro.report.retro.public import safe_words as safe
 from pixel_retro.transcripts.calls import commands, pixel
 
 BLANK = "_"

@@ -8,7 +8,7 @@ from pixel_retro.friction.vocabulary import Signal
 from pixel_retro.report import AnyReport
 from pixel_retro.report.coverage import window_text
 from pixel_retro.report.phrases import Phrase, Report, count
-from pixel_retro.retrospective.words import Retro
+from pixel_retro.report.retro.words import Retro
 from pixel_retro.transcripts.hosts.table import HOSTS
 
 _NAMED_REPOS = 3

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support import PUBLIC, RECORDINGS, ROOT, run, run_json
 
-from pixel_retro.retrospective.public import scrub
+from pixel_retro.report.retro.public import scrub
 from pixel_retro.transcripts.hosts.table import HOSTS
 
 SESSION = "abcdef12-0000-4000-8000-000000000000"

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from pixel_retro.report import Document, coverage
 from pixel_retro.report.phrases import Report, count
+from pixel_retro.report.retro import sentences, text
+from pixel_retro.report.retro.session.words import Session
+from pixel_retro.report.retro.words import Retro
 from pixel_retro.report.terminal import Terminal
-from pixel_retro.retrospective import sentences, text
-from pixel_retro.retrospective.session.words import Session
-from pixel_retro.retrospective.words import Retro
 
 _LONG_WORK_SECONDS = 300
 

@@ -13,14 +13,14 @@ from typing import Any, NamedTuple
 
 from lib import Refused, process, redact
 from lib.fingerprint import normalise
-from pixel_retro.fixes.replay import effects, fixes, fixture, lookups, recorded
-from pixel_retro.fixes.replay.fixes import Binary, Commit
-from pixel_retro.fixes.replay.recorded import NotReplayable, Recorded
 from pixel_retro.fixes.reports import Clue, RanIn, Replayed, ReplayReport, Status
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding, Occurrence, shown
-from pixel_retro.friction.pixel import pixel_cli
 from pixel_retro.friction.vocabulary import Kind, Signal
+from pixel_retro.pixel import pixel_cli
+from pixel_retro.pixel.replay import effects, fixes, fixture, lookups, recorded
+from pixel_retro.pixel.replay.fixes import Binary, Commit
+from pixel_retro.pixel.replay.recorded import NotReplayable, Recorded
 from pixel_retro.transcripts.calls import error_line, pixel
 from pixel_retro.transcripts.vocabulary import Family
 

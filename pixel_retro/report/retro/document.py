@@ -18,9 +18,9 @@ from pixel_retro.friction.vocabulary import SPOKEN, Reason
 from pixel_retro.friction.waiting import section
 from pixel_retro.friction.words import Reasons, WhySetAside
 from pixel_retro.report import Document, coverage
-from pixel_retro.retrospective import evidence
-from pixel_retro.retrospective.schema import Item, Previous, Retro, Total
-from pixel_retro.retrospective.words import Retro as Words
+from pixel_retro.report.retro import evidence
+from pixel_retro.report.retro.schema import Item, Previous, Retro, Total
+from pixel_retro.report.retro.words import Retro as Words
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scope import Scope

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from lib import process
-from pixel_retro.fixes.replay.recorded import NotReplayable
+from pixel_retro.pixel.replay.recorded import NotReplayable
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.hosts.table import HOSTS
 

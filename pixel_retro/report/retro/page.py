@@ -7,8 +7,8 @@ from pixel_retro.report.html import Content, Markup, fields, folded, join, prose
 from pixel_retro.report.page_parts import coverage
 from pixel_retro.report.page_words import Page
 from pixel_retro.report.phrases import Report
-from pixel_retro.retrospective import sentences
-from pixel_retro.retrospective.words import Retro
+from pixel_retro.report.retro import sentences
+from pixel_retro.report.retro.words import Retro
 
 
 def write(path: str, report: Document) -> None:
@@ -58,8 +58,8 @@ def _by_day(report: Document) -> Content:
 
 
 def _moments(report: Document) -> Markup:
-    from pixel_retro.retrospective.session.text import moment_label, moment_lines
-    from pixel_retro.retrospective.session.words import Session
+    from pixel_retro.report.retro.session.text import moment_label, moment_lines
+    from pixel_retro.report.retro.session.words import Session
 
     lang = report["lang"]
     rows = [

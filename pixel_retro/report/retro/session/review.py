@@ -15,9 +15,9 @@ from pixel_retro.friction.model import Finding, Occurrence
 from pixel_retro.friction.said import recount
 from pixel_retro.friction.said.turns import Turn, gathered
 from pixel_retro.report.phrases import count
-from pixel_retro.retrospective.session import reading
-from pixel_retro.retrospective.session.reading import Choice
-from pixel_retro.retrospective.session.words import Session
+from pixel_retro.report.retro.session import reading
+from pixel_retro.report.retro.session.reading import Choice
+from pixel_retro.report.retro.session.words import Session
 from pixel_retro.transcripts import lookup, repos
 from pixel_retro.transcripts.scan import Summary, scan
 from pixel_retro.transcripts.scope import Scope

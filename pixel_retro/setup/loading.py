@@ -7,7 +7,7 @@ import posixpath
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from pixel_retro.fixes import instructions
+from pixel_retro.setup import instructions
 from pixel_retro.transcripts.hosts.table import HOSTS, Host
 
 

@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from support import CANARIES, RECORDINGS, run, run_json, stand_in
 
 from lib import cli
-from pixel_retro.fixes.replay import effects, replay
 from pixel_retro.friction import collect
+from pixel_retro.pixel.replay import effects, replay
 from pixel_retro.transcripts.calls import pixel
 from pixel_retro.transcripts.scope import add_common, scope_from
 

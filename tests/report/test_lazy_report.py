@@ -3,7 +3,7 @@
 import pytest
 
 import retro
-from pixel_retro.retrospective import document
+from pixel_retro.report.retro import document
 from pixel_retro.transcripts.scope import scope_from
 
 

@@ -1,0 +1,1 @@
+"""What were the agents told? Instruction files, skills, hooks and tasks; their faults; checks of their rules."""
