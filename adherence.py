@@ -21,6 +21,8 @@ from statistics import median
 from typing import NamedTuple
 
 from lib import UsageError, cli
+from pixel_retro.report import language
+from pixel_retro.report.language import tr
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import pixel
 from pixel_retro.transcripts.scan import Scan, Summary, scan
@@ -28,7 +30,6 @@ from pixel_retro.transcripts.scope import Scope, add_common
 from pixel_retro.workflow import compare, options, page, text
 from pixel_retro.workflow.habits import PIXEL, Event, Habits, Use, habits_of
 from pixel_retro.workflow.reports import Adherence, Compared, Counts
-from pixel_retro.workflow.words import Measures
 
 WIDE_LINES = 150
 COUNTS = """sessions pixel_calls native_searches sessions_with_search sessions_with_pixel first_search_pixel
@@ -151,7 +152,9 @@ def build_report(args: argparse.Namespace, scope: Scope) -> Adherence:
     }
     if not sessions:
         report["empty"] = (
-            Measures.not_set_up(scope.lang, tool=tool) if left_out else options.nothing(Measures.no_sessions, scanned)
+            tr("No session ran in a repository where {tool} is set up.", tool=tool)
+            if left_out
+            else options.nothing("No session to count.", scanned)
         )
     return Adherence(
         **report,
@@ -188,6 +191,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 def run(argv: Sequence[str]) -> int:
     args = parse(argv)
+    language.choose(args.lang)
     report = build_report(args, options.scope_from(args))
     options.show(report, text.draw_adherence, args)
     if args.html:

@@ -20,10 +20,12 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from lib import Refused, UsageError, cli, redact
-from pixel_retro.incident import binary, bundle, facts, family, pixir_facts, report, t3, words
+from pixel_retro.incident import binary, bundle, facts, family, pixir_facts, report, t3
 from pixel_retro.incident.locate import Located, NotFound, locate
 from pixel_retro.incident.model import FAILED, SKIPPED, WARNING, Log, check
 from pixel_retro.incident.report import Diagnosis
+from pixel_retro.report import language
+from pixel_retro.report.language import tr
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts import lookup
 from pixel_retro.transcripts.hosts import pixir_audit, pixir_files
@@ -182,24 +184,25 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 def run(argv: Sequence[str]) -> int:
     args = parse(argv)
+    language.choose(args.lang)
     scope = scope_from(args)
     if args.bundle:
         bundle.check_folder(args.bundle)
     diagnosis = diagnose(args, scope)
     diagnosis.symptom = args.symptom
-    document = report.document(diagnosis, scope.lang)
+    document = report.document(diagnosis)
     try:
         if args.bundle:  # first, so that `| head` cannot cut it short
-            bundle.write(args.bundle, diagnosis, document, scope.lang)
-            print(redact.printable(words.Report.saved(scope.lang, folder=args.bundle)), file=sys.stderr)
+            bundle.write(args.bundle, diagnosis, document)
+            print(redact.printable(tr("bundle saved in {folder}", folder=args.bundle)), file=sys.stderr)
     finally:
-        rest = words.Report.rest(scope.lang)
+        rest = tr("run it without --brief, or save everything with --bundle DIR")
         if args.json:
             cli.print_json(
                 cli.bounded(report.worst_first(document), rest, ("do_not_infer",)) if args.brief else document
             )
         else:
-            text = report.write_text(document, scope.lang, Terminal.for_stdout())
+            text = report.write_text(document, Terminal.for_stdout())
             print(cli.bounded_text(text, rest) if args.brief else text)
     return 0
 

@@ -23,9 +23,10 @@ from lib.window import parse_instant, parse_window
 from pixel_retro.followup import ledger, notes, snapshot
 from pixel_retro.followup.experiments import files, jobs, observe, page, plan, scaffold, status
 from pixel_retro.followup.experiments.model import FORMS, VERDICTS, Experiment, Form, Watch
-from pixel_retro.followup.experiments.words import Sentences
 from pixel_retro.followup.reports import Report
 from pixel_retro.friction.said import options
+from pixel_retro.report import language
+from pixel_retro.report.language import tr
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts.scope import Scope, add_common, scope_from, subcommand
 
@@ -134,7 +135,10 @@ def run_plan(args: argparse.Namespace, scope: Scope) -> Report:
     warnings: list[str] = []
     window = parse_window(args.seen_in, scope.now) if getattr(args, "seen_in", None) else None
     plan.register(experiment, scope, warnings, options.themes_from(args) if "themes" in args else (), window)
-    message = Sentences.planned(scope.lang, path=files.path_of(scope.state, experiment.slug))
+    message = tr(
+        "Planned. The counts from before the change are saved in {path}",
+        path=files.path_of(scope.state, experiment.slug),
+    )
     return {"message": message, "experiment_status": [status.entry(experiment, scope)], "warnings": warnings}
 
 
@@ -157,7 +161,7 @@ def run_tally(args: argparse.Namespace, scope: Scope) -> Report:
                     files.write(scope.state, experiment)
                     tallied.append(status.entry(experiment, scope))
     return {
-        "message": Sentences.tallied(scope.lang, count=len(tallied)),
+        "message": tr("Open experiments whose counts were saved: {count}.", count=len(tallied)),
         "experiment_status": tallied,
         "warnings": damaged + (seen.warnings if seen else []),
         "damaged_files": len(damaged),
@@ -176,7 +180,7 @@ def run_verdict(args: argparse.Namespace, scope: Scope) -> Report:
         files.write(scope.state, experiment)
     item, warnings = status.entry(experiment, scope), seen.warnings
     if status.suggestion(item) != args.verdict:
-        warnings.append(Sentences.overruled(scope.lang, verdict=args.verdict, why=item["why"]))
+        warnings.append(tr("the counts do not suggest {verdict}: {why}", verdict=args.verdict, why=item["why"]))
     return {"experiment_status": [item], "warnings": warnings}
 
 
@@ -184,9 +188,15 @@ def run_note(args: argparse.Namespace, scope: Scope) -> Report:
     note = notes.from_input(store.read_json(args.file), args.file, scope)
     recent = notes.recent(notes.append(scope.state, note), scope.now)
     return {
-        "message": Sentences.noted(scope.lang, path=notes.path_in(scope.state), count=recent),
+        "message": tr(
+            "Note saved in {path} ({count} in the last 30 days).", path=notes.path_in(scope.state), count=recent
+        ),
         "note": note,
-        "warnings": [Sentences.other_keys(scope.lang, keys=", ".join(note["other"]))] if note["other"] else [],
+        "warnings": [
+            tr("kept under `other`, since they are not fields of a note: {keys}", keys=", ".join(note["other"]))
+        ]
+        if note["other"]
+        else [],
     }
 
 
@@ -198,7 +208,7 @@ def run_snapshot(args: argparse.Namespace, scope: Scope) -> Report:
 
 def run_scaffold(args: argparse.Namespace, scope: Scope) -> Report:
     paths = scaffold.write(find(args.name, scope), scope)
-    return {"message": Sentences.scaffolded(scope.lang, path=", ".join(paths)), "paths": paths, "warnings": []}
+    return {"message": tr("Drafted {path}", path=", ".join(paths)), "paths": paths, "warnings": []}
 
 
 def find(name: str, scope: Scope) -> Experiment:
@@ -216,9 +226,14 @@ def show(result: Report, scope: Scope, brief: bool = False) -> None:
     if "message" in result:
         out.paragraph(result["message"])
     elif not result["experiment_status"] and not result["damaged_files"]:
-        out.paragraph(Sentences.none(scope.lang, folder=result["folder"]))
+        out.paragraph(
+            tr(
+                "No experiments in {folder}. `experiments.py plan --help` shows how to register one.",
+                folder=result["folder"],
+            )
+        )
     for item in result.get("experiment_status", ()):
-        status.draw(out, item, scope.lang)
+        status.draw(out, item)
     print(cli.bounded_text(out.text(), REST) if brief else out.text())
 
 
@@ -235,6 +250,7 @@ COMMANDS = {
 
 def run(argv: Sequence[str]) -> int:
     args = parse(argv)
+    language.choose(args.lang)
     scope = scope_from(args)
     result = COMMANDS[args.command](args, scope)
     brief = args.command == "list" and args.brief
@@ -244,7 +260,7 @@ def run(argv: Sequence[str]) -> int:
     else:
         show(result, scope, brief)
     if args.html:
-        page.write(args.html, result if args.command == "list" else status.document(scope), scope.lang, scope.now)
+        page.write(args.html, result if args.command == "list" else status.document(scope), scope.now)
     return 1 if result.get("damaged_files") else 0
 
 

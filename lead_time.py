@@ -23,6 +23,8 @@ from typing import Any
 
 from lib import UsageError, cli, redact
 from lib.window import iso, parse_iso
+from pixel_retro.report import language
+from pixel_retro.report.language import tr
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scan import Summary
 from pixel_retro.transcripts.scope import Scope, add_common
@@ -31,7 +33,7 @@ from pixel_retro.workflow.reports import GAPS, Compared, Gap, LeadTime, Owner, Q
 from pixel_retro.workflow.shares import Share
 from pixel_retro.workflow.steps import PULL_URL, Step
 from pixel_retro.workflow.timeline import Split
-from pixel_retro.workflow.words import Measures
+from pixel_retro.workflow.words import MEASURES
 
 CLOCK_SLACK_SECONDS = 600  # between this machine and GitHub
 
@@ -125,7 +127,7 @@ def before_and_after(units: Sequence[Unit], date: float) -> dict[str, Compared]:
 
 def build_report(args: argparse.Namespace, scope: Scope) -> LeadTime:
     """Return the JSON document, from which every other form is drawn."""
-    lang, date = scope.lang, options.compare_date(args, scope)
+    date = options.compare_date(args, scope)
     hosts = {gh.DEFAULT_HOST, *map(host_name, args.gh_host or ())}
     repo = scope.repo or ("" if args.all_repos else repos.root_of(scope.cwd))
     exempt = () if scope.repo else tuple(os.path.join(folder, "") for _, folder in options.named_folders(args))
@@ -136,14 +138,28 @@ def build_report(args: argparse.Namespace, scope: Scope) -> LeadTime:
     answers = dict.fromkeys(urls, gh.Answer()) if args.no_gh else gh.ask_all(urls, hosts, os.environ, args.gh_timeout)
     problems = Counter((answers[url].problem, answers[url].detail) for url in urls if answers[url].problem)
     notes = [
-        Measures.gh_problem(lang, why=Measures[f"gh_{problem}"](lang, detail=detail), count=count, total=len(urls))
+        tr(
+            "{why}; open → green is unknown for {count} of {total}",
+            why=tr(MEASURES[f"gh_{problem}"], detail=detail),
+            count=count,
+            total=len(urls),
+        )
         for (problem, detail), count in problems.items()
     ]
-    notes += [Measures.silent(lang, ref=step.ref) for step in found.silent]
+    notes += [
+        tr("{ref}: a pull request may have been opened here, but no URL was recorded; not counted", ref=step.ref)
+        for step in found.silent
+    ]
     kept = []
     for share in found.shares:
         if existed_before(share, answers[share.pull.url]):
-            notes.append(Measures.existed(lang, ref=share.pull.creation.ref, url=redact.mask(share.pull.url)))
+            notes.append(
+                tr(
+                    "{ref}: {url} existed before this call, says gh; not counted",
+                    ref=share.pull.creation.ref,
+                    url=redact.mask(share.pull.url),
+                )
+            )
         else:
             kept.append(share)
 
@@ -152,7 +168,9 @@ def build_report(args: argparse.Namespace, scope: Scope) -> LeadTime:
     report["warnings"][:0] = notes
     if not units:
         report["empty"] = (
-            Measures.no_pulls_here(lang) if found.elsewhere else options.nothing(Measures.no_pulls, found.scan)
+            tr("No pull request was opened in this repository.")
+            if found.elsewhere
+            else options.nothing("No pull request was opened in the sessions read.", found.scan)
         )
     return LeadTime(
         **report,
@@ -206,6 +224,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 def run(argv: Sequence[str]) -> int:
     args = parse(argv)
+    language.choose(args.lang)
     report = build_report(args, options.scope_from(args))
     options.show(report, partial(text.draw_lead_time, most=text.BRIEF_PULLS if args.brief else None), args)
     if args.html:

@@ -26,6 +26,7 @@ from pixel_retro.followup.reports import LedgerReport
 from pixel_retro.friction import collect, titles
 from pixel_retro.friction.model import Finding
 from pixel_retro.friction.said import options
+from pixel_retro.report import language
 from pixel_retro.transcripts.scope import Scope, add_common, scope_from
 
 MEANINGS = {
@@ -90,7 +91,7 @@ def rows_of_answers(args: argparse.Namespace, scope: Scope, warnings: list[str])
         if first != verdict:
             raise Refused(f"{finding.id} is given as both --{first} and --{verdict}; nothing was written")
     rows = [row for finding, verdict in chosen.values() for row in answered.rows_for(finding, verdict, analysis.scan)]
-    return rows, [f"{verdict:<10}{one.id}  {titles.title(one, scope.lang)}" for one, verdict in chosen.values()]
+    return rows, [f"{verdict:<10}{one.id}  {titles.title(one)}" for one, verdict in chosen.values()]
 
 
 def rows_of_items(args: argparse.Namespace, scope: Scope, warnings: list[str]) -> list[Row]:
@@ -106,6 +107,7 @@ def rows_of_items(args: argparse.Namespace, scope: Scope, warnings: list[str]) -
 
 def run(argv: Sequence[str]) -> int:
     args = parse(argv)
+    language.choose(args.lang)
     scope = scope_from(args, args.window or "all")
     path = os.path.expanduser(args.ledger) if args.ledger else ledger.path_in(scope.state)
     warnings: list[str] = []

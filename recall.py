@@ -22,7 +22,7 @@ from lib import Refused, UsageError, cli, redact
 from lib.window import Window, iso, local_time
 from pixel_retro.friction.model import shown
 from pixel_retro.friction.said import options
-from pixel_retro.report import coverage
+from pixel_retro.report import coverage, language
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts import excerpts, lookup, repos
 from pixel_retro.transcripts.events import Call, Human, Transcript
@@ -49,14 +49,14 @@ def status(args: argparse.Namespace, scope: Scope) -> None:
     report: dict[str, Any] = {
         "coverage": coverage.coverage(scanned),
         "warnings": coverage.warnings(scanned),
-        "lang": scope.lang,
+        "lang": language.chosen(),
     }
     if args.json:
         _print(args, report)
         return
     out = Terminal.for_stdout()
     for agent, read in report["coverage"].items():
-        out.paragraph(coverage.coverage_text(read, scope.lang), f"{agent:<8}")
+        out.paragraph(coverage.coverage_text(read), f"{agent:<8}")
         out.paragraph(", ".join(read["folders"]), " " * 8, "dim")
     _print(args, out.text())
     cli.warn(report["warnings"], cli.MAX_WARNINGS_SHOWN if args.brief else None)
@@ -111,8 +111,8 @@ def said(args: argparse.Namespace, scope: Scope) -> None:
     topic = patterns.topic(args.topic) if args.topic else None
     scanned = scan(scope, partial(turns_of, examine=False))
     turns = gathered((turns for _, turns in scanned.results), scanned)
-    page = listing.page(turns, args.page, topic, scope.lang, answered.theme_titles(scope, scanned.warnings))
-    print(listing.as_json(page) if args.json else listing.as_text(page, args.topic, scope.lang))
+    page = listing.page(turns, args.page, topic, answered.theme_titles(scope, scanned.warnings))
+    print(listing.as_json(page) if args.json else listing.as_text(page, args.topic))
     cli.warn(coverage.warnings(scanned) if args.page == 1 else [], MAX_WARNINGS_BESIDE_A_PAGE)
 
 
@@ -323,6 +323,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 def run(argv: Sequence[str]) -> int:
     args = parse(argv)
+    language.choose(args.lang)
     if args.command == "events" and args.window is None:
         args.window = "all" if args.session else "24h"
     args.action(args, scope_from(args))

@@ -27,11 +27,11 @@ from pixel_retro.followup.experiments import retro_link
 from pixel_retro.friction import collect, rank
 from pixel_retro.friction.said import options
 from pixel_retro.friction.vocabulary import SetAside
-from pixel_retro.friction.words import WhySetAside
+from pixel_retro.friction.words import WHY_SET_ASIDE
 from pixel_retro.pixel import pixel_cli
-from pixel_retro.report import Document
+from pixel_retro.report import Document, language
+from pixel_retro.report.language import tr
 from pixel_retro.report.retro import document, text
-from pixel_retro.report.retro.words import Retro
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts.scope import Scope, add_common, scope_from
 from pixel_retro.transcripts.vocabulary import Family
@@ -77,7 +77,7 @@ def narrowed(analysis: collect.Analysis, wanted: str | None) -> collect.Analysis
     if finding is None:
         raise Refused(f"no finding {wanted[:80]!r} here; use the window and options of the report")
     if finding.set_aside:  # what is asked for by name is shown in full
-        finding.remarks.append(WhySetAside[finding.set_aside](analysis.scan.scope.lang))
+        finding.remarks.append(tr(WHY_SET_ASIDE[finding.set_aside]))
         finding.set_aside = SetAside.NONE
     if finding.example.family == Family.SUCCESS:
         return analysis._replace(findings=[], successes=[finding])
@@ -130,6 +130,7 @@ def as_text(report: Document, everything: bool) -> str:
 
 def run(argv: Sequence[str]) -> int:
     args = parse(argv)
+    language.choose(args.lang)
     if args.demo:
         args.home = [DEMO_HOME]
     default_window = "all" if args.demo or args.session is not None else "24h"
@@ -150,12 +151,14 @@ def run(argv: Sequence[str]) -> int:
         most = None if args.all else MAX_BRIEF_WARNINGS if args.brief else cli.MAX_WARNINGS_SHOWN
         cli.warn((line for line in report["warnings"] if line != said_already), most)
         shown = draft.markdown(report) if args.public else as_text(report, args.all)
-        print(cli.bounded_text(shown, Retro.rest(scope.lang)) if args.brief else shown)
+        print(
+            cli.bounded_text(shown, tr("run it again with --finding ID, or without --brief")) if args.brief else shown
+        )
     if args.html:
         from pixel_retro.report.retro import page
 
         if args.public:
-            page.write_draft(args.html, scope.lang, draft.markdown(report))
+            page.write_draft(args.html, draft.markdown(report))
         else:
             page.write(args.html, report)
     return 0

@@ -18,12 +18,11 @@ from typing import TypedDict
 from lib import UsageError, cli
 from pixel_retro.pixel import action_log, roots
 from pixel_retro.pixel.action_log import Action
-from pixel_retro.report.phrases import count
+from pixel_retro.report.language import count, tr
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts.calls import pixel
 from pixel_retro.transcripts.scope import add_common, scope_from
 from pixel_retro.workflow import brief
-from pixel_retro.workflow.words import Slow
 
 
 class Group(TypedDict):
@@ -76,20 +75,38 @@ def named_log(path: str) -> str:
     return os.path.realpath(log) if os.path.isfile(log) else log
 
 
-def draw(report: Report, lang: str, limit: int) -> str:
-    out, logs = Terminal.for_stdout(), count(lang, len(report["logs"]), "log")
+def draw(report: Report, limit: int) -> str:
+    out, logs = Terminal.for_stdout(), count(len(report["logs"]), "action log/action logs")
     slow = sum(group["count"] for group in report["groups"])
-    out.paragraph(Slow.read(lang, logs=logs, limit=limit, slow=slow) if report["logs"] else Slow.no_logs(lang))
+    out.paragraph(
+        tr("{logs} read. Calls of {limit} ms or more: {slow}.", logs=logs, limit=limit, slow=slow)
+        if report["logs"]
+        else tr(
+            "No repository of this window has a log of pixel's calls (.pixel/actions.jsonl). --root DIR "
+            "searches elsewhere."
+        )
+    )
     if report["test_suite_calls"]:
-        out.paragraph(Slow.tests(lang, count=report["test_suite_calls"]))
+        out.paragraph(tr("Left out, as pixel's own tests made them: {count}.", count=report["test_suite_calls"]))
     for group in report["groups"]:
         out.heading(" · ".join(filter(None, (group["command"], group["route"], group["reason"], group["phase"]))))
-        calls = count(lang, group["count"], "call")
-        out.paragraph(Slow.group(lang, calls=calls, total=group["total_ms"], worst=group["worst_ms"]), "  ")
+        calls = count(group["count"], "tool call/tool calls")
+        out.paragraph(
+            tr(
+                "{calls}, {total} ms in all, worst {worst} ms",
+                calls=calls,
+                total=group["total_ms"],
+                worst=group["worst_ms"],
+            ),
+            "  ",
+        )
         out.paragraph(group["cause"], "  ")
-        for label, values in ((Slow.repos, group["repos"]), (Slow.ids, group["invocation_ids"])):
+        for label, values in (
+            ("in {values}", group["repos"]),
+            ("ids of the slowest: {values}", group["invocation_ids"]),
+        ):
             if values:
-                out.paragraph(label(lang, values=", ".join(values)), "  ")
+                out.paragraph(tr(label, values=", ".join(values)), "  ")
     return out.text()
 
 
@@ -121,7 +138,7 @@ def run(argv: Sequence[str]) -> int:
     if args.json:
         cli.print_json(cli.bounded(report, brief.REST, keep=("groups",)) if args.brief else report)
     else:
-        text = draw(report, scope.lang, args.min_ms)
+        text = draw(report, args.min_ms)
         print(cli.bounded_text(text, brief.REST) if args.brief else text)
     cli.warn(warnings)
     for why in incomplete:

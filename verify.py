@@ -31,6 +31,7 @@ from pixel_retro.friction.model import Finding, shown
 from pixel_retro.friction.said import options
 from pixel_retro.pixel import pixel_cli
 from pixel_retro.pixel.replay import replay
+from pixel_retro.report import language
 from pixel_retro.report.terminal import print_report
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.hosts.table import HOSTS, SHARED_SKILLS
@@ -254,6 +255,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
 def run(argv: Sequence[str]) -> int:
     args = parse(argv)
+    language.choose(args.lang)
     return int(args.action(args))
 
 

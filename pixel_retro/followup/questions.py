@@ -11,10 +11,10 @@ from lib import redact
 from lib.window import parse_iso
 from pixel_retro.followup.experiments import status
 from pixel_retro.followup.experiments.stats import Verdict
-from pixel_retro.followup.experiments.words import Questions
+from pixel_retro.followup.experiments.words import QUESTIONS
 from pixel_retro.followup.reports import Snapshot
 from pixel_retro.report import Document
-from pixel_retro.report.phrases import count
+from pixel_retro.report.language import count, tr
 from pixel_retro.transcripts import cues
 
 MAX_OF_A_KIND = 5
@@ -24,12 +24,12 @@ _NO_THEME = frozenset("fail failed failing failure error nothing none session ag
 Question = tuple[str, dict[str, object]]  # a key of Questions, and its values
 
 
-def ask(snapshot: Snapshot, lang: str) -> list[str]:
+def ask(snapshot: Snapshot) -> list[str]:
     """Return the questions in the order to take them: open experiments first, all of them."""
     asked = list(_about_experiments(snapshot))
     for about in (_about_findings, _about_proposals, _about_corrections, _about_single_sessions, _about_notes):
-        asked += islice(about(snapshot, lang), MAX_OF_A_KIND)
-    return [Questions[key](lang, **values) for key, values in asked]
+        asked += islice(about(snapshot), MAX_OF_A_KIND)
+    return [tr(QUESTIONS[key], **values) for key, values in asked]
 
 
 def _about_experiments(snapshot: Snapshot) -> Iterator[Question]:
@@ -66,10 +66,10 @@ def _uncovered(snapshot: Snapshot) -> list[Document]:
     ]
 
 
-def _about_findings(snapshot: Snapshot, lang: str) -> Iterator[Question]:
+def _about_findings(snapshot: Snapshot) -> Iterator[Question]:
     for finding in _uncovered(snapshot):
         if finding["sessions"] > 1 and not finding["set_aside"]:
-            values = {**finding, "sessions": count(lang, finding["sessions"], "session")}
+            values = {**finding, "sessions": count(finding["sessions"], "session/sessions")}
             skill = _skill_about(finding["tool"], snapshot["current_state"]["skills"])
             yield ("skill", {**values, "skill": skill}) if skill else ("uncovered", values)
 
@@ -81,26 +81,26 @@ def _skill_about(tool: str | None, skills: list[Document]) -> str | None:
     return next((skill["name"] for skill in skills if mention.search(f"{skill['name']} {skill['description']}")), None)
 
 
-def _about_proposals(snapshot: Snapshot, lang: str) -> Iterator[Question]:
+def _about_proposals(snapshot: Snapshot) -> Iterator[Question]:
     for proposal in snapshot["current_state"]["open_proposals"]:
         if not proposal["tracked"]:
-            yield "proposal", {**proposal, "sessions": count(lang, proposal["sessions"], "session")}
+            yield "proposal", {**proposal, "sessions": count(proposal["sessions"], "session/sessions")}
 
 
-def _about_corrections(snapshot: Snapshot, lang: str) -> Iterator[Question]:
+def _about_corrections(snapshot: Snapshot) -> Iterator[Question]:
     found = snapshot["patterns"]["corrections"]
     if found["total"]:
-        sessions = count(lang, found["session_count"], "session")
+        sessions = count(found["session_count"], "session/sessions")
         yield "corrections", {"total": found["total"], "sessions": sessions, "refs": ", ".join(found["refs"][:3])}
 
 
-def _about_single_sessions(snapshot: Snapshot, lang: str) -> Iterator[Question]:
+def _about_single_sessions(snapshot: Snapshot) -> Iterator[Question]:
     for finding in _uncovered(snapshot):
         if finding["sessions"] == 1 and finding["turns"] >= _COSTLY_TURNS:
-            yield "once", {**finding, "turns": count(lang, finding["turns"], "turn")}
+            yield "once", {**finding, "turns": count(finding["turns"], "turn/turns")}
 
 
-def _about_notes(snapshot: Snapshot, lang: str) -> Iterator[Question]:
+def _about_notes(snapshot: Snapshot) -> Iterator[Question]:
     failures = [(note, cues.topic_words(note["failed"] or "") - _NO_THEME) for note in snapshot["retros"]]
     counts = Counter(word for _, words in failures for word in words)
     for word in sorted(counts, key=lambda word: (-counts[word], -len(word), word))[:1]:

@@ -10,12 +10,12 @@ from lib.window import iso
 from pixel_retro.followup import ledger, notes, questions
 from pixel_retro.followup.answered import Answers, answer_to, answers_in
 from pixel_retro.followup.experiments import files, observe, status
-from pixel_retro.followup.experiments.words import Sentences
 from pixel_retro.followup.reports import Snapshot
 from pixel_retro.friction import collect, titles
 from pixel_retro.friction.model import Finding, Occurrence
 from pixel_retro.friction.vocabulary import Signal
 from pixel_retro.report import Document, coverage
+from pixel_retro.report.language import tr
 from pixel_retro.setup import instructions
 from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.vocabulary import Family
@@ -42,8 +42,14 @@ def document(scope: Scope, most: int | None = MAX_LISTED) -> Snapshot:
         "deep_retro": {
             "ready": recent >= NOTES_NEEDED,
             "notes": recent,
-            "recommendation": (Sentences.ready if recent >= NOTES_NEEDED else Sentences.not_ready)(
-                scope.lang, count=recent
+            "recommendation": tr(
+                (
+                    "Notes saved in the last 30 days: {count}, enough for a deep retro."
+                    if recent >= NOTES_NEEDED
+                    else "Notes saved in the last 30 days: {count}, and a deep retro needs 3. Run an ordinary retro "
+                    "instead (/pixel-retro or /retro), and save its note."
+                ),
+                count=recent,
             ),
         },
         "coverage": coverage.coverage(analysis.scan),
@@ -74,7 +80,7 @@ def document(scope: Scope, most: int | None = MAX_LISTED) -> Snapshot:
             "instruction_files": [file._asdict() for file in inventory.files],
         },
     }
-    snapshot["investigation_prompts"] = questions.ask(snapshot, scope.lang)
+    snapshot["investigation_prompts"] = questions.ask(snapshot)
     return snapshot
 
 
@@ -103,7 +109,7 @@ def _described(findings: list[Finding], answers: Answers, scope: Scope) -> list[
             {
                 "id": finding.id,
                 "fingerprint": finding.fingerprints[0],
-                "title": titles.title(finding, scope.lang),
+                "title": titles.title(finding),
                 "signal": finding.example.signal,
                 "tool": _shown(finding.example.tool) or None,
                 "occurrences": len(finding.occurrences),

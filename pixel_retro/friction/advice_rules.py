@@ -8,11 +8,11 @@ from collections import Counter
 
 from lib.shell import base_name, parse
 from pixel_retro.friction import advice_said, harmless
-from pixel_retro.friction.advice_words import Rules
+from pixel_retro.friction.advice_words import RULES
 from pixel_retro.friction.model import Finding, Occurrence, Recovery, shown
 from pixel_retro.friction.titles import values_of
 from pixel_retro.friction.vocabulary import Remedy, Signal
-from pixel_retro.report.phrases import Phrase
+from pixel_retro.report.language import tr
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.vocabulary import Family
 
@@ -24,27 +24,41 @@ _NEEDS_TWO = frozenset({Remedy.SETUP, Remedy.ADDED, Remedy.ENV, Remedy.PATH, Rem
 _MISSING = (Family.MISSING_PROGRAM, Family.MISSING_MODULE)
 
 
-def rule(finding: Finding, lang: str) -> str | None:
+def rule(finding: Finding) -> str | None:
     """Draft the instruction that would have avoided a finding, where the evidence gives one."""
     example = finding.example
     if finding.reason or example.family in _SETTINGS_FIRST or example.signal in (Signal.WEAK_ANSWER, Signal.DRIFT):
         return None
     if example.family == Family.PREFERENCE:
-        return advice_said.preference(finding, lang)
+        return advice_said.preference(finding)
     if way := agreed_way(finding):
-        drafted = _by_recovery(finding, way, lang, values_of(finding))
+        drafted = _by_recovery(finding, way, values_of(finding))
     elif example.family == Family.WRONG_PLATFORM:
         ways = (item.recovery for item in finding.occurrences if item.recovery)
         worked = next((shown(way.command) for way in ways if harmless.compiles_only(way, example)), "")
-        drafted = Rules.wrong_platform(lang, worked=worked) if worked else ""
+        drafted = (
+            tr("A binary for another platform cannot run here; what works is `{worked}`.", worked=worked)
+            if worked
+            else ""
+        )
     elif example.family == Family.WRONG_FOLDER:
-        drafted = " ".join([*_usual_folder(finding, lang), Rules.wrong_folder(lang)])
-    elif example.family not in Rules and (flags := always_dropped(finding)) and harmless.widens_a_check(flags, example):
-        drafted = Rules.without(lang, flags=" ".join(sorted(flags)), **values_of(finding))
-    elif example.family in Rules and example.tool != "sleep":
+        drafted = " ".join(
+            [
+                *_usual_folder(finding),
+                tr(
+                    "The shell keeps its folder between calls: give `cd` an absolute path, and start each command "
+                    "that needs a folder with that `cd`."
+                ),
+            ]
+        )
+    elif example.family not in RULES and (flags := always_dropped(finding)) and harmless.widens_a_check(flags, example):
+        drafted = tr(
+            "Run `{name}` without `{flags}`, which fails here.", flags=" ".join(sorted(flags)), **values_of(finding)
+        )
+    elif example.family in RULES and example.tool != "sleep":
         # "Ask before running ExitPlanMode" would be no advice.
         pointless = example.family in (Family.REFUSED_BY_USER, Family.REFUSED_BY_RULE) and example.host_tool
-        drafted = "" if pointless else Rules[example.family](lang, **values_of(finding))
+        drafted = "" if pointless else tr(RULES[example.family], **values_of(finding))
     else:
         drafted = ""
     return drafted if drafted and harmless.is_plain(drafted.replace("`", "")) else None
@@ -56,26 +70,26 @@ def agreed_way(finding: Finding) -> Recovery | None:
     if not finding.recovery or example.tool == "cd" or example.family in _KNOWN_CAUSES or was_installed(finding):
         return None
     way, count = finding.recovery
-    if way.kind not in Rules or 2 * count <= sum(item.recovery is not None for item in finding.occurrences):
+    if way.kind not in RULES or 2 * count <= sum(item.recovery is not None for item in finding.occurrences):
         return None
-    if way.kind in _NEEDS_TWO and (count < 2 or (example.family in Rules and way.kind != Remedy.PATH)):
+    if way.kind in _NEEDS_TWO and (count < 2 or (example.family in RULES and way.kind != Remedy.PATH)):
         return None
     mended = (item for item in finding.occurrences if item.recovery and item.recovery[:2] == way[:2])
     return way if harmless.is_harmless(way, next(mended, example)) else None
 
 
-def _by_recovery(finding: Finding, way: Recovery, lang: str, values: dict[str, str]) -> str:
+def _by_recovery(finding: Finding, way: Recovery, values: dict[str, str]) -> str:
     example = finding.example
     old, _, new = way.detail.partition(" → ")
-    phrase: Phrase = Rules[way.kind]
+    phrase: str = RULES[way.kind]
     if way.kind == Remedy.RUNNER:
         started = Counter(map(_program_meant, finding.occurrences))
         values = {**values, "tool": "`, `".join(shown(tool) for tool, _ in started.most_common(4))}
     elif way.kind == Remedy.NO_FLAG and example.family == Family.MISSING_PROGRAM:
-        phrase = Rules.no_wrapper
+        phrase = "`{detail}` is not installed here; run commands without it."
     elif way.kind == Remedy.PATH and example.family == Family.SAME_PATH:
-        phrase = Rules.moved
-    return phrase(lang, detail=way.detail, old=old, new=new, **values)
+        phrase = "`{subject}` does not exist; look in `{detail}`."
+    return tr(phrase, detail=way.detail, old=old, new=new, **values)
 
 
 def _program_meant(item: Occurrence) -> str:
@@ -106,10 +120,14 @@ def paths_left_out(finding: Finding) -> str:
     return posixpath.commonpath(lost) if len(lost) > 1 else ""
 
 
-def _usual_folder(finding: Finding, lang: str) -> list[str]:
+def _usual_folder(finding: Finding) -> list[str]:
     """Name the subfolder that most often mended it."""
     ways = (way for way, count in finding.recoveries if way.kind == Remedy.FOLDER and count > 1)
-    return [Rules.usual_folder(lang, detail=way.detail) for way in ways if re.match(r"\w[^:]*$", way.detail)][:1]
+    return [
+        tr("Many commands must run from `{detail}`, not from the repository's root.", detail=way.detail)
+        for way in ways
+        if re.match(r"\w[^:]*$", way.detail)
+    ][:1]
 
 
 def was_installed(finding: Finding) -> bool:

@@ -9,11 +9,11 @@ from collections import Counter
 from lib import redact
 from lib.shell import parse
 from pixel_retro.friction import harmless
-from pixel_retro.friction.advice_words import Rules
 from pixel_retro.friction.model import Finding
 from pixel_retro.friction.said import wording
 from pixel_retro.friction.said.titles import clause, clauses
 from pixel_retro.friction.vocabulary import Signal
+from pixel_retro.report.language import tr
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.vocabulary import Family
 
@@ -31,11 +31,11 @@ _NOT_IN_A_NAME = commands.words(
 )
 
 
-def preference(finding: Finding, lang: str) -> str | None:
+def preference(finding: Finding) -> str | None:
     """Return the line for a preference. A theme's proposal is that line, or quotes it."""
     proposed = proposed_for(finding)
     quoted = re.search(r"\.md\b[^\"“«]*: *[\"“«] ?(.+?) ?[\"”»]\.?$", proposed)
-    line = (quoted[1] if quoted else proposed) or _in_their_words(finding, lang)
+    line = (quoted[1] if quoted else proposed) or _in_their_words(finding)
     line = re.sub(r"(?<![^\s(])@[\w~./-]*\w", r"`\g<0>`", line)  # bare, it would import that file
     return line if line and harmless.is_plain(line.replace("`", "").replace("…", "")) else None
 
@@ -51,15 +51,18 @@ def slash_command(finding: Finding) -> str:
     return typed[0] if typed else ""
 
 
-def _in_their_words(finding: Finding, lang: str) -> str:
+def _in_their_words(finding: Finding) -> str:
     parts = _typical_turn(finding) or clauses(finding)
     if is_an_answer(finding):
         pairs = (part.partition(": ") for part in parts)
-        return " ".join(Rules.settled(lang, question=question, answer=answer) for question, _, answer in pairs)
+        return " ".join(
+            tr("Do not ask about {question}; the answer is: {answer}.", question=question, answer=answer)
+            for question, _, answer in pairs
+        )
     said = "; ".join(_POLITE.sub("", part).rstrip(" .?!。") for part in parts)
     said = said[:1].upper() + said[1:] if re.match(r"[^\W\d_]+ ", said) else said
     is_a_rule = wording.NEGATION in wording.words_of(said) or _STANDING.search(said)
-    return said and (f"{said}." if is_a_rule else Rules.unasked(lang, words=said))
+    return said and (f"{said}." if is_a_rule else tr("{words}, without being asked.", words=said))
 
 
 def _typical_turn(finding: Finding) -> list[str]:

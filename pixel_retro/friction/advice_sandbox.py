@@ -8,8 +8,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
-from pixel_retro.friction.advice_words import Sandbox
 from pixel_retro.friction.model import Finding
+from pixel_retro.report.language import tr
 from pixel_retro.transcripts.vocabulary import Family
 
 _MAX_PLACES = 5
@@ -53,24 +53,28 @@ def needs_of(finding: Finding) -> Needs:
     return Needs(blocked, sorted(caches), network, "localhost" in places)
 
 
-def _for_codex(needs: Needs, lang: str) -> Setting | None:
+def _for_codex(needs: Needs) -> Setting | None:
     network = needs.network or needs.localhost  # it has no setting for local ports alone
     lines = [f"writable_roots = {json.dumps(needs.caches)}"] * bool(needs.caches) + ["network_access = true"] * network
-    opens = [Sandbox.opens_caches(lang)] * bool(needs.caches) + [Sandbox.opens_network(lang)] * network
+    opens = [tr("Commands can then write to those caches, which your own builds also read.")] * bool(needs.caches) + [
+        tr("Every command can then reach the whole network without asking, and could send your code out.")
+    ] * network
     text = "\n".join(["[sandbox_workspace_write]", *lines])
     return Setting("~/.codex/config.toml", text, " ".join(opens)) if lines else None
 
 
-def _for_claude(needs: Needs, lang: str) -> Setting | None:
+def _for_claude(needs: Needs) -> Setting | None:
     values: dict[str, object] = {"filesystem": {"allowWrite": needs.caches}} if needs.caches else {}
     values |= {"network": {"allowLocalBinding": True}} if needs.localhost else {}
-    opens = [Sandbox.opens_caches(lang)] * bool(needs.caches) + [Sandbox.opens_ports(lang)] * needs.localhost
+    opens = [tr("Commands can then write to those caches, which your own builds also read.")] * bool(needs.caches) + [
+        tr("Commands can then listen on local ports.")
+    ] * needs.localhost
     return Setting(".claude/settings.local.json", json.dumps({"sandbox": values}), " ".join(opens)) if values else None
 
 
-_SETTINGS: dict[str, Callable[[Needs, str], Setting | None]] = {"codex": _for_codex, "claude": _for_claude}
+_SETTINGS: dict[str, Callable[[Needs], Setting | None]] = {"codex": _for_codex, "claude": _for_claude}
 
 
-def settings_for(finding: Finding, lang: str) -> list[Setting]:
+def settings_for(finding: Finding) -> list[Setting]:
     needs = needs_of(finding)
-    return [found for agent in finding.agents if agent in _SETTINGS and (found := _SETTINGS[agent](needs, lang))]
+    return [found for agent in finding.agents if agent in _SETTINGS and (found := _SETTINGS[agent](needs))]

@@ -1,118 +1,91 @@
 """The sentences that advice is made of."""
 
-from pixel_retro.report.phrases import Phrase, Phrases
-
+from pixel_retro.report.language import Sentences
 
 # A line for AGENTS.md or CLAUDE.md, by the recovery that the occurrences agree on, else by family.
-class Rules(Phrases):
-    program = Phrase("Use `{detail}`, not `{tool}`.", "Utiliser `{detail}`, pas `{tool}`.")
-    runner = Phrase("Run `{tool}` through `{detail}`.", "Lancer `{tool}` via `{detail}`.")
-    flag = Phrase("`{name}` takes `{new}`, not `{old}`.", "`{name}` prend `{new}`, pas `{old}`.")
-    no_flag = Phrase("`{name}` does not accept `{detail}`.", "`{name}` n'accepte pas `{detail}`.")
-    without = Phrase("Run `{name}` without `{flags}`, which fails here.", "Lancer `{name}` sans `{flags}`, qui échoue ici.")
-    no_wrapper = Phrase("`{detail}` is not installed here; run commands without it.", "`{detail}` n'est pas installé ici ; lancer les commandes sans lui.")
-    moved = Phrase("`{subject}` does not exist; look in `{detail}`.", "`{subject}` n'existe pas ; chercher dans `{detail}`.")
-    named = Phrase("When `{name}` fails, run `{detail}`.", "Quand `{name}` échoue, lancer `{detail}`.")
-    unasked = Phrase("{words}, without being asked.", "{words}, sans attendre qu'on le demande.")
-    settled = Phrase("Do not ask about {question}; the answer is: {answer}.", "Ne pas poser la question {question} ; la réponse est : {answer}.")
-    usual_folder = Phrase("Many commands must run from `{detail}`, not from the repository's root.", "Beaucoup de commandes doivent être lancées depuis `{detail}`, et non depuis la racine du dépôt.")
-    added = Phrase("Pass `{detail}` to `{name}`.", "Passer `{detail}` à `{name}`.")
-    env = Phrase("Set {detail} when running `{name}`.", "Définir {detail} pour lancer `{name}`.")
-    folder = Phrase("Run `{name}` from `{detail}`.", "Lancer `{name}` depuis `{detail}`.")
-    path = Phrase("Look in `{detail}` for these files; list a folder before guessing a path.", "Chercher ces fichiers dans `{detail}` ; lister un dossier avant de deviner un chemin.")
-    setup = Phrase("Run `{detail}` before `{name}`.", "Lancer `{detail}` avant `{name}`.")
-    edit_mismatch = Phrase("Copy the old text of an edit from a fresh read of those lines, never from memory; keep each hunk small.", "Copier l'ancien texte d'une modification depuis une lecture récente de ces lignes, jamais de mémoire ; garder chaque bloc petit.")
-    edit_ambiguous = Phrase("Give each edit enough surrounding lines to match once, or ask to replace all.", "Donner à chaque modification assez de contexte pour être unique, ou demander de tout remplacer.")
-    edit_unread = Phrase("Open a file with the read tool before editing it; `cat` and `grep` do not count.", "Ouvrir un fichier avec l'outil de lecture avant de le modifier ; `cat` et `grep` ne comptent pas.")
-    no_glob_match = Phrase("The shell is zsh, where a pattern that matches no file stops the command: pass patterns quoted, as in `--include='*.md'`.", "Le shell est zsh, où un motif sans fichier arrête la commande : passer les motifs entre guillemets, comme `--include='*.md'`.")
-    hidden_red = Phrase("Start with `set -o pipefail` when piping a check into `head`, `tail` or `grep`.", "Commencer par `set -o pipefail` pour envoyer une vérification dans `head`, `tail` ou `grep`.")
-    wrong_platform = Phrase("A binary for another platform cannot run here; what works is `{worked}`.", "Un binaire d'une autre plateforme ne s'exécute pas ici ; ce qui marche est `{worked}`.")
-    timeout = Phrase("`{name}` can time out here: narrow it, or run it in the background.", "`{name}` peut dépasser son délai ici : le restreindre, ou le lancer en arrière-plan.")
-    refused_by_user = Phrase("Ask before running `{name}`.", "Demander avant de lancer `{name}`.")
-    refused_by_rule = Phrase("Do not run `{name}`; a permission rule refuses it.", "Ne pas lancer `{name}` ; une règle de permission le refuse.")
-    signer = Phrase("When `{name}` fails because the signing key or the SSH agent is locked, keep the work staged and ask the user to unlock it. Do not retry, and keep signing on.", "Quand `{name}` échoue parce que la clé de signature ou l'agent SSH est verrouillé, garder le travail indexé et demander à l'utilisateur de déverrouiller. Ne pas réessayer, et laisser la signature active.")
-    wrong_folder = Phrase("The shell keeps its folder between calls: give `cd` an absolute path, and start each command that needs a folder with that `cd`.", "Le shell garde son dossier d'un appel à l'autre : donner à `cd` un chemin absolu, et commencer par ce `cd` toute commande qui dépend d'un dossier.")
-    same_path = Phrase("`{subject}` does not exist; list its folder to find the right file.", "`{subject}` n'existe pas ; lister son dossier pour trouver le bon fichier.")
-    git_bash_path = Phrase("Paths such as `/tmp/x` and `/c/x` exist only inside Git Bash; give other programs and tools Windows paths, such as `C:/x`.", "Les chemins comme `/tmp/x` et `/c/x` n'existent que dans Git Bash ; donner aux autres programmes et outils des chemins Windows, comme `C:/x`.")
-    mangled_script = Phrase("A script passed to `{tool}` on the command line is mangled here; write it to a file and run that.", "Un script passé à `{tool}` en ligne de commande est déformé ici ; l'écrire dans un fichier et lancer celui-ci.")
+RULES: Sentences = {
+    "program": "Use `{detail}`, not `{tool}`.",
+    "runner": "Run `{tool}` through `{detail}`.",
+    "flag": "`{name}` takes `{new}`, not `{old}`.",
+    "no_flag": "`{name}` does not accept `{detail}`.",
+    "moved": "`{subject}` does not exist; look in `{detail}`.",
+    "named": "When `{name}` fails, run `{detail}`.",
+    "added": "Pass `{detail}` to `{name}`.",
+    "env": "Set {detail} when running `{name}`.",
+    "folder": "Run `{name}` from `{detail}`.",
+    "path": "Look in `{detail}` for these files; list a folder before guessing a path.",
+    "setup": "Run `{detail}` before `{name}`.",
+    "edit_mismatch": "Copy the old text of an edit from a fresh read of those lines, never from memory; keep each hunk small.",
+    "edit_ambiguous": "Give each edit enough surrounding lines to match once, or ask to replace all.",
+    "edit_unread": "Open a file with the read tool before editing it; `cat` and `grep` do not count.",
+    "no_glob_match": "The shell is zsh, where a pattern that matches no file stops the command: pass patterns quoted, as in `--include='*.md'`.",
+    "hidden_red": "Start with `set -o pipefail` when piping a check into `head`, `tail` or `grep`.",
+    "wrong_platform": "A binary for another platform cannot run here; what works is `{worked}`.",
+    "timeout": "`{name}` can time out here: narrow it, or run it in the background.",
+    "refused_by_user": "Ask before running `{name}`.",
+    "refused_by_rule": "Do not run `{name}`; a permission rule refuses it.",
+    "signer": "When `{name}` fails because the signing key or the SSH agent is locked, keep the work staged and ask the user to unlock it. Do not retry, and keep signing on.",
+    "wrong_folder": "The shell keeps its folder between calls: give `cd` an absolute path, and start each command that needs a folder with that `cd`.",
+    "same_path": "`{subject}` does not exist; list its folder to find the right file.",
+    "git_bash_path": "Paths such as `/tmp/x` and `/c/x` exist only inside Git Bash; give other programs and tools Windows paths, such as `C:/x`.",
+    "mangled_script": "A script passed to `{tool}` on the command line is mangled here; write it to a file and run that.",
+}
 
 
-class Fixes(Phrases):
-    joiner = Phrase(" and ", " et ")
-    rule = Phrase("Add to {file}: “{rule}”", "Ajouter à {file} : « {rule} »")
-    or_in_its_skill = Phrase(" If a skill has the agent ask this, put the answer in that skill instead.", " Si c'est un skill qui fait poser cette question, y mettre plutôt la réponse.")
-    request = Phrase("Make it a skill, in {path}, from the commands that the agent ran for it. You then type only its name.", "En faire un skill, dans {path}, à partir des commandes que l'agent a lancées pour cela. Il suffira ensuite de taper son nom.")
-    review = Phrase("Have the agent fetch review comments itself, with a skill: {path}.", "Faire chercher les commentaires de revue par l'agent lui-même, avec un skill : {path}.")
-    red_check = Phrase("Add a hook that runs `{command}` when the agent says it is done, and sends it back to work if that fails.", "Ajouter un hook qui lance `{command}` quand l'agent dit avoir fini, et le remet au travail en cas d'échec.")
-    not_installed = Phrase("Add a hook that runs `{command}` in each new worktree, before the agent starts.", "Ajouter un hook qui lance `{command}` dans chaque nouveau worktree, avant que l'agent ne commence.")
-    replace = Phrase("Correct {place}: it says `{old}`, and what works is `{new}`.", "Corriger {place} : il y est écrit `{old}`, et ce qui marche est `{new}`.")
-    remove = Phrase("{place} tells the agent to use `{old}`, which keeps failing. Remove that line, unless you know what it should say.", "{place} dit à l'agent d'utiliser `{old}`, qui échoue sans cesse. Retirer cette ligne, à moins de savoir ce qu'elle devrait dire.")
-    written = Phrase("Already written at {place}, and not followed. A second copy will not help: enforce it with a hook, or move it to where the agent reads it first.", "Déjà écrit dans {place}, et non suivi. Une seconde copie n'y changera rien : l'imposer par un hook, ou le déplacer là où l'agent le lit en premier.")
-    once = Phrase("Seen once: no change warranted yet.", "Vu une fois : aucun changement justifié pour l'instant.")
-    covered = Phrase("Covered by the pending experiment {slug} ({title}), started on {start}: wait for its verdict rather than making another change.", "Couvert par l'expérience en cours {slug} ({title}), commencée le {start} : attendez son verdict avant tout autre changement.")
-    judge_correction = Phrase("Read the ref. If it asks for something that holds beyond this task, make that a check or a rule.", "Lire la référence. Si la demande vaut au-delà de cette tâche, en faire une vérification ou une règle.")
+FIXES: Sentences = {
+    "rule": "Add to {file}: “{rule}”",
+    "request": "Make it a skill, in {path}, from the commands that the agent ran for it. You then type only its name.",
+    "review": "Have the agent fetch review comments itself, with a skill: {path}.",
+    "red_check": "Add a hook that runs `{command}` when the agent says it is done, and sends it back to work if that fails.",
+    "not_installed": "Add a hook that runs `{command}` in each new worktree, before the agent starts.",
+    "replace": "Correct {place}: it says `{old}`, and what works is `{new}`.",
+    "remove": "{place} tells the agent to use `{old}`, which keeps failing. Remove that line, unless you know what it should say.",
+    "once": "Seen once: no change warranted yet.",
+}
 
 
-class Sizes(Phrases):
-    line = Phrase("one line in {file}", "une ligne dans {file}")
-    correction = Phrase("change one line of {file}", "modifier une ligne de {file}")
-    skill = Phrase("a small skill", "un petit skill")
-    hook = Phrase("a small hook", "un petit hook")
-    enforce = Phrase("a small hook, or one line moved", "un petit hook, ou une ligne déplacée")
-    setting = Phrase("one setting", "un réglage")
-    decision = Phrase("needs your decision", "à vous de décider")
 
 
-class Sandbox(Phrases):
-    set = Phrase("In {file}, set `{text}`. {opens}", "Dans {file}, mettre `{text}`. {opens}")
-    opens_caches = Phrase("Commands can then write to those caches, which your own builds also read.", "Les commandes pourront alors écrire dans ces caches, que vos propres builds lisent aussi.")
-    opens_network = Phrase("Every command can then reach the whole network without asking, and could send your code out.", "Toute commande pourra alors joindre tout le réseau sans rien demander, et pourrait envoyer votre code à l'extérieur.")
-    opens_ports = Phrase("Commands can then listen on local ports.", "Les commandes pourront alors écouter sur des ports locaux.")
-    decide = Phrase("Decide whether commands such as `{name}` may run outside the sandbox, since no setting opens only what they need. If so, choose “always allow” the next time that the agent asks.", "À vous de décider si des commandes comme `{name}` peuvent s'exécuter hors du bac à sable, car aucun réglage n'ouvre que ce qu'il leur faut. Si oui, choisissez « toujours autoriser » à la prochaine demande de l'agent.")
-    blocked = Phrase("What was blocked: {places}.", "Ce qui a été bloqué : {places}.")
 
 
 # Where no fix follows from the evidence alone: by family, else by kind.
-class Decisions(Phrases):
-    any = Phrase("Nothing that the agent tried mended `{name}`. Decide whether to fix the cause that its error names, or to say in {file} what to do instead.", "Rien de ce que l'agent a tenté n'a réparé `{name}`. À vous de décider : corriger la cause que nomme l'erreur, ou dire dans {file} quoi faire à la place.")
-    another_way = Phrase("Needs your judgement: `{name}` worked when the agent ran it another way. If that way is always right and skips no check, say so in {file}; otherwise fix the cause that the error names.", "À vous de juger : `{name}` a marché quand l'agent l'a lancé autrement. Si cette façon est toujours la bonne et ne saute aucune vérification, l'écrire dans {file} ; sinon corriger la cause que nomme l'erreur.")
-    without = Phrase("Needs your judgement: `{name}` worked once the agent left out `{flags}`. If it should always be left out, and that skips no check, say so in {file}; otherwise change what the error names.", "À vous de juger : `{name}` a marché une fois `{flags}` retiré. S'il faut toujours s'en passer, et que cela ne saute aucune vérification, l'écrire dans {file} ; sinon changer ce que nomme l'erreur.")
-    named = Phrase("Needs your judgement: you told the agent which command mends `{name}`. If it is safe to run unasked, say so in {file}.", "À vous de juger : vous avez dit à l'agent quelle commande répare `{name}`. Si elle peut être lancée sans demander, l'écrire dans {file}.")
-    slash_option = Phrase("You keep giving `{slash}` the same arguments. Decide whether they should be its default, and if so write that in the skill's or the command's own file.", "Vous donnez sans cesse les mêmes arguments à `{slash}`. À vous de décider s'ils doivent être son réglage par défaut, et si oui de l'écrire dans le fichier de ce skill ou de cette commande.")
-    installed = Phrase("`{subject}` was installed in the end. If it goes missing again, add it to the project's dependencies or to the machine's set-up.", "`{subject}` a fini par être installé. S'il manque à nouveau, l'ajouter aux dépendances du projet ou à la préparation de la machine.")
-    missing_program = Phrase("Decide whether `{subject}` should be there. If so, install it or put it on the PATH of the agent's shell; if not, name its replacement in {file}.", "À vous de décider si `{subject}` devrait être là. Si oui, l'installer ou le mettre dans le PATH du shell de l'agent ; sinon, nommer son remplaçant dans {file}.")
-    missing_module = Phrase("Add `{subject}` to the project's dependencies, or name in {file} the environment that has it.", "Ajouter `{subject}` aux dépendances du projet, ou nommer dans {file} l'environnement qui le contient.")
-    not_installed = Phrase("Decide which command gets a new checkout ready for `{name}`; the history shows none that is safe to run unasked. Name it in {file}, or run it when a worktree is made.", "À vous de dire quelle commande prépare une nouvelle copie pour `{name}` ; l'historique n'en montre aucune qui puisse être lancée sans demander. La nommer dans {file}, ou la lancer à la création d'un worktree.")
-    red_check = Phrase("Decide which command must pass before the agent says it is done, and name it in {file}. The history shows no one command that would have caught these failures.", "À vous de dire quelle commande doit réussir avant que l'agent dise avoir fini, et de la nommer dans {file}. L'historique ne montre aucune commande qui aurait détecté ces échecs à elle seule.")
-    preference = Phrase("Decide how to word this as one line in {file}; part of what you typed is masked.", "À vous de le formuler en une ligne dans {file} ; une partie de ce que vous avez tapé est masquée.")
-    always_red = Phrase("`{name}` reports `{subject}` in session after session. Decide whether to fix that once, or to say in {file} that it is known and what to run instead.", "`{name}` signale `{subject}` session après session. À vous de décider : le corriger une bonne fois, ou dire dans {file} que c'est connu et quoi lancer à la place.")
-    shell_setting = Phrase("Your shell's aliases and options (such as noclobber) also apply to the agent. In ~/.zshrc or ~/.bashrc, decide which ones to set only when the agent is not running; Claude Code sets `CLAUDECODE`, and Codex `CODEX_THREAD_ID`.", "Les alias et options de votre shell (comme noclobber) s'appliquent aussi à l'agent. Dans ~/.zshrc ou ~/.bashrc, à vous de choisir lesquels n'activer qu'en l'absence de l'agent ; Claude Code définit `CLAUDECODE`, et Codex `CODEX_THREAD_ID`.")
-    hook_crash = Phrase("Your {tool} hook `{command}` fails, so it does not do its job. Decide whether to mend it or to take it out of the agent's settings.", "Votre hook {tool} `{command}` échoue, et ne fait donc pas son travail. À vous de décider : le réparer, ou le retirer des réglages de l'agent.")
-    hook_slow = Phrase("The agent waits for your {tool} hook `{command}` each time. Decide whether it can check less, or run only when files have changed.", "L'agent attend chaque fois votre hook {tool} `{command}`. À vous de décider s'il peut vérifier moins, ou ne tourner que si des fichiers ont changé.")
-    hook_noisy = Phrase("Decide which commands your {tool} hook `{subject}` is meant for. Have it exit 0 at once for the others, by testing `tool_input.command` in the JSON that it reads.", "À vous de dire quelles commandes concernent votre hook {tool} `{subject}`. Le faire sortir aussitôt avec 0 pour les autres, en testant `tool_input.command` dans le JSON qu'il lit.")
-    needs_approval = Phrase("Decide whether unattended runs may use `{name}`. If so, allow it in their permissions; if not, say so in {file}.", "À vous de décider si les exécutions sans surveillance peuvent utiliser `{name}`. Si oui, l'autoriser dans leurs permissions ; sinon, l'écrire dans {file}.")
-    refused_by_hook = Phrase("A hook keeps blocking `{name}`. If it is right to, state its rule in {file}, so that the agent does not try; if not, narrow the hook.", "Un hook bloque sans cesse `{name}`. S'il a raison, énoncer sa règle dans {file}, pour que l'agent n'essaie pas ; sinon, restreindre le hook.")
-    refused_by_user = Phrase("Read what you said when you refused `{name}`, at the refs. If it is the same each time, write it in {file}.", "Relire aux références ce que vous avez dit en refusant `{name}`. Si c'est chaque fois la même chose, l'écrire dans {file}.")
-    service_down = Phrase("`{name}` needs a service that was not running. Decide who starts it: you, or the agent, with the command named in {file}.", "`{name}` a besoin d'un service qui ne tournait pas. À vous de décider qui le démarre : vous, ou l'agent, avec la commande nommée dans {file}.")
-    port_in_use = Phrase("Decide whether the agent should use the server that is already running or pick another port for `{name}`, and say so in {file}.", "À vous de décider si l'agent doit utiliser le serveur qui tourne déjà ou choisir un autre port pour `{name}`, et de l'écrire dans {file}.")
-    lock = Phrase("`{name}` finds a lock that something else holds. If that is the agent's own parallel calls, say in {file} to run them one at a time; otherwise decide whether the other program must run.", "`{name}` trouve un verrou déjà pris. S'il l'est par les appels parallèles de l'agent, dire dans {file} de les lancer un par un ; sinon, à vous de décider si l'autre programme doit tourner.")
-    auth = Phrase("Decide whether the agent should have access through `{name}`. If so, sign in before you start it; if not, say so in {file}.", "À vous de décider si l'agent doit avoir accès par `{name}`. Si oui, vous connecter avant de le lancer ; sinon, l'écrire dans {file}.")
-    wrong_platform = Phrase("Say in {file} which form of `{name}` compiles without running, or give the agent a build for this machine.", "Dire dans {file} quelle forme de `{name}` compile sans exécuter, ou donner à l'agent une version pour cette machine.")
-    shell_syntax = Phrase("Name the agent's shell in {file}, and tell it to write long or quoted text to a file first.", "Nommer le shell de l'agent dans {file}, et lui dire d'écrire d'abord dans un fichier les textes longs ou à guillemets.")
-    interrupted = Phrase("Read what you said next, at the refs. If `{name}` is unwanted or takes too long, say so in {file}.", "Relire aux références ce que vous avez dit ensuite. Si `{name}` est indésirable ou trop long, l'écrire dans {file}.")
-    missing_file = Phrase("See at the refs which paths the agent guessed. If they are the same ones, name the right ones in {file}.", "Voir aux références quels chemins l'agent a devinés. Si ce sont les mêmes, donner les bons dans {file}.")
-    usage = Phrase("The agent keeps calling `{name}` in a form that it refuses. Write the right form in {file}; or, if the program is yours, have it accept this one.", "L'agent appelle sans cesse `{name}` sous une forme refusée. Écrire la bonne forme dans {file} ; ou, si le programme est le vôtre, lui faire accepter celle-ci.")
-    stuck = Phrase("The agent reran `{name}` and learnt nothing new. Decide whether its error can say what to change; if not, say in {file} to read the failing code after a second identical result.", "L'agent a relancé `{name}` sans rien apprendre. À vous de voir si son erreur peut dire quoi changer ; sinon, dire dans {file} de lire le code en cause dès le deuxième résultat identique.")
-    correction = Phrase("Read the refs. If they ask for the same thing, write it as one line in {file}.", "Lire les références. Si elles demandent la même chose, l'écrire en une ligne dans {file}.")
-    search_loop = Phrase("If the agent often needs `{subject}`, say in {file} where it is.", "Si l'agent a souvent besoin de `{subject}`, dire dans {file} où il se trouve.")
-    call_loop = Phrase("Read the refs, and decide whether {file} should give the answer that the agent kept asking for.", "Lire les références, et décider si {file} doit donner la réponse que l'agent redemandait sans cesse.")
-    rework = Phrase("Read the refs, and decide whether {file} should say what the agent got wrong about `{subject}`.", "Lire les références, et décider si {file} doit dire ce que l'agent a mal compris de `{subject}`.")
-    bug = Phrase("Decide whether `{name}` fails from a fault in the project. If so, reproduce it from a ref and fix it with a test.", "À vous de voir si `{name}` échoue par un défaut du projet. Si oui, le reproduire depuis une référence et le corriger avec un test.")
-    environment = Phrase("`{name}` is stopped by this machine's set-up. Decide whether to change what its error names, or to say in {file} what to do instead.", "`{name}` est bloqué par la configuration de cette machine. À vous de décider : changer ce que nomme l'erreur, ou dire dans {file} quoi faire à la place.")
-    unclear_error = Phrase("If `{name}` is yours to change, make it handle this or say what to run instead. If not, decide what {file} should tell the agent to do when it fails.", "Si vous pouvez modifier `{name}`, lui faire traiter ce cas ou dire quoi lancer à la place. Sinon, à vous de décider ce que {file} doit dire de faire quand il échoue.")
-    slow_read = Phrase("Profile `{name}` on that repository before changing anything; slow.py gives the route.", "Profiler `{name}` sur ce dépôt avant tout changement ; slow.py donne la route.")
-    searched_again = Phrase("Compare the two answers at the refs: mend pixel's output if it lacked something, else its prompt.", "Comparer les deux réponses aux références : corriger la sortie de pixel s'il y manquait quelque chose, sinon son prompt.")
-    passed_over = Phrase("Check that the prompt the agent reads names `pixel {subject}` for this job.", "Vérifier que le prompt lu par l'agent indique `pixel {subject}` pour cette tâche.")
-    old_name = Phrase("Find the old name in prompts and instructions, and replace it with the current one.", "Chercher l'ancien nom dans les prompts et les instructions, et le remplacer par le nom actuel.")
-    drift = Phrase("Run `pixel install`, then `pixel doctor`.", "Lancer `pixel install`, puis `pixel doctor`.")
-    weak_answer = Phrase("Improve what `{name}` prints here, with the next command to run; a louder rule will not mend it.", "Améliorer ce qu'affiche `{name}` ici, avec la commande à lancer ensuite ; une règle plus insistante n'y changera rien.")
+DECISIONS: Sentences = {
+    "any": "Nothing that the agent tried mended `{name}`. Decide whether to fix the cause that its error names, or to say in {file} what to do instead.",
+    "named": "Needs your judgement: you told the agent which command mends `{name}`. If it is safe to run unasked, say so in {file}.",
+    "missing_program": "Decide whether `{subject}` should be there. If so, install it or put it on the PATH of the agent's shell; if not, name its replacement in {file}.",
+    "missing_module": "Add `{subject}` to the project's dependencies, or name in {file} the environment that has it.",
+    "not_installed": "Decide which command gets a new checkout ready for `{name}`; the history shows none that is safe to run unasked. Name it in {file}, or run it when a worktree is made.",
+    "red_check": "Decide which command must pass before the agent says it is done, and name it in {file}. The history shows no one command that would have caught these failures.",
+    "preference": "Decide how to word this as one line in {file}; part of what you typed is masked.",
+    "always_red": "`{name}` reports `{subject}` in session after session. Decide whether to fix that once, or to say in {file} that it is known and what to run instead.",
+    "shell_setting": "Your shell's aliases and options (such as noclobber) also apply to the agent. In ~/.zshrc or ~/.bashrc, decide which ones to set only when the agent is not running; Claude Code sets `CLAUDECODE`, and Codex `CODEX_THREAD_ID`.",
+    "hook_crash": "Your {tool} hook `{command}` fails, so it does not do its job. Decide whether to mend it or to take it out of the agent's settings.",
+    "hook_slow": "The agent waits for your {tool} hook `{command}` each time. Decide whether it can check less, or run only when files have changed.",
+    "hook_noisy": "Decide which commands your {tool} hook `{subject}` is meant for. Have it exit 0 at once for the others, by testing `tool_input.command` in the JSON that it reads.",
+    "needs_approval": "Decide whether unattended runs may use `{name}`. If so, allow it in their permissions; if not, say so in {file}.",
+    "refused_by_hook": "A hook keeps blocking `{name}`. If it is right to, state its rule in {file}, so that the agent does not try; if not, narrow the hook.",
+    "refused_by_user": "Read what you said when you refused `{name}`, at the refs. If it is the same each time, write it in {file}.",
+    "service_down": "`{name}` needs a service that was not running. Decide who starts it: you, or the agent, with the command named in {file}.",
+    "port_in_use": "Decide whether the agent should use the server that is already running or pick another port for `{name}`, and say so in {file}.",
+    "lock": "`{name}` finds a lock that something else holds. If that is the agent's own parallel calls, say in {file} to run them one at a time; otherwise decide whether the other program must run.",
+    "auth": "Decide whether the agent should have access through `{name}`. If so, sign in before you start it; if not, say so in {file}.",
+    "wrong_platform": "Say in {file} which form of `{name}` compiles without running, or give the agent a build for this machine.",
+    "shell_syntax": "Name the agent's shell in {file}, and tell it to write long or quoted text to a file first.",
+    "interrupted": "Read what you said next, at the refs. If `{name}` is unwanted or takes too long, say so in {file}.",
+    "missing_file": "See at the refs which paths the agent guessed. If they are the same ones, name the right ones in {file}.",
+    "usage": "The agent keeps calling `{name}` in a form that it refuses. Write the right form in {file}; or, if the program is yours, have it accept this one.",
+    "stuck": "The agent reran `{name}` and learnt nothing new. Decide whether its error can say what to change; if not, say in {file} to read the failing code after a second identical result.",
+    "correction": "Read the refs. If they ask for the same thing, write it as one line in {file}.",
+    "search_loop": "If the agent often needs `{subject}`, say in {file} where it is.",
+    "call_loop": "Read the refs, and decide whether {file} should give the answer that the agent kept asking for.",
+    "rework": "Read the refs, and decide whether {file} should say what the agent got wrong about `{subject}`.",
+    "bug": "Decide whether `{name}` fails from a fault in the project. If so, reproduce it from a ref and fix it with a test.",
+    "environment": "`{name}` is stopped by this machine's set-up. Decide whether to change what its error names, or to say in {file} what to do instead.",
+    "unclear_error": "If `{name}` is yours to change, make it handle this or say what to run instead. If not, decide what {file} should tell the agent to do when it fails.",
+    "slow_read": "Profile `{name}` on that repository before changing anything; slow.py gives the route.",
+    "searched_again": "Compare the two answers at the refs: mend pixel's output if it lacked something, else its prompt.",
+    "passed_over": "Check that the prompt the agent reads names `pixel {subject}` for this job.",
+    "old_name": "Find the old name in prompts and instructions, and replace it with the current one.",
+    "drift": "Run `pixel install`, then `pixel doctor`.",
+    "weak_answer": "Improve what `{name}` prints here, with the next command to run; a louder rule will not mend it.",
+}

@@ -12,11 +12,11 @@ from pixel_retro.friction import corrections, detectors, instructed, previous, r
 from pixel_retro.friction.model import Finding, Occurrence, replace
 from pixel_retro.friction.said import named_fix, patterns, repeated, settle
 from pixel_retro.friction.said.turns import Turn, gathered, turns_of
-from pixel_retro.friction.said.words import Notes
 from pixel_retro.friction.vocabulary import Kind, Reason
 from pixel_retro.friction.waiting import section
 from pixel_retro.friction.waiting.timings import Timings, timings_of
 from pixel_retro.pixel import action_log, logged, pixel_use, roots
+from pixel_retro.report.language import tr
 from pixel_retro.transcripts.events import LogFile, Transcript
 from pixel_retro.transcripts.scan import Scan, scan
 from pixel_retro.transcripts.scope import Scope
@@ -75,10 +75,15 @@ def analyse(
     found = _occurrences(scanned, logs, about) + [item for item in spoken if item.family != Family.SUCCESS]
     findings = findings_of(found, scanned, tool, (one for _, detected in scanned.results for one in detected.told))
     successes = findings_of([item for item in spoken if item.family == Family.SUCCESS], scanned, tool)
-    settle.describe_themes(findings + successes, reports, scope.lang)
-    notes = [] if tool else settle.language_notes(turns, scope.lang)
+    settle.describe_themes(findings + successes, reports)
+    notes = [] if tool else settle.language_notes(turns)
     if topic and not successes and all(finding.reason for finding in findings):
-        notes.append(Notes.no_topic(scope.lang, topic=repr(redact.one_line(topic, 80))))
+        notes.append(
+            tr(
+                "No finding in this window mentions {topic}. `recall.py said --topic` lists single messages that do.",
+                topic=repr(redact.one_line(topic, 80)),
+            )
+        )
     before = _before(findings + successes, scanned, logs, tool, about) if compare and (findings or successes) else {}
     return Analysis(scanned, findings, logs, turns, successes, before, topic, notes, _time(scanned, tool, about))
 

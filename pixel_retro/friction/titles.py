@@ -14,30 +14,36 @@ from pixel_retro.friction.model import Finding, Occurrence, Recovery
 from pixel_retro.friction.red_checks import UNNOTICED
 from pixel_retro.friction.said import titles as said_titles
 from pixel_retro.friction.vocabulary import SPOKEN, Remedy, Signal
-from pixel_retro.friction.words import Recoveries, Titles
-from pixel_retro.report.phrases import Phrase, Report
+from pixel_retro.friction.words import RECOVERIES, TITLES
+from pixel_retro.report.language import tr
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.vocabulary import Family
 
 _MAX_TITLE_CHARS = 120
-_NAMED = {Family.SAME_PATH: Titles.named_path, Family.MISSING_PROGRAM: Titles.named_program}
-_OF_ANY_COMMAND = {Family.MISSING_FILE: Titles.missing_files, Family.REFUSED_BY_HOOK: Titles.refused_by_hooks}
+_NAMED = {
+    Family.SAME_PATH: "{source} sends the agent to `{words}`, which does not exist",
+    Family.MISSING_PROGRAM: "{source} says to run `{subject}`, which is not found in the agent's shell",
+}
+_OF_ANY_COMMAND = {
+    Family.MISSING_FILE: "The agent guesses paths that do not exist",
+    Family.REFUSED_BY_HOOK: "Different commands are {error}",
+}
 _VALUE = re.compile(r"[\w/\\@-]+(?:[.:]+[\w/\\@-]+)*")
 _PLACE = re.compile(r"(?<=[a-z])(?::\d+){1,2}(?=: )")  # the line and column after a file's name
 # The folders between a temp root and a file are made up anew for each run.
 _TEMP_PATH = re.compile(r"(?<![\w./~-])((?:/private)?/(?:tmp|var/folders|var/tmp))(?:/[\w.+-]+){2,}(?=/[\w.])")
 
 
-def title(finding: Finding, lang: str) -> str:
-    return _title(finding, lang) + finding.told_apart_by
+def title(finding: Finding) -> str:
+    return _title(finding) + finding.told_apart_by
 
 
 def tell_apart(findings: Iterable[Finding]) -> None:
     """Where findings would share a title, add the first thing that differs between them."""
     namesakes: dict[str, list[Finding]] = {}
     for finding in findings:
-        namesakes.setdefault(_title(finding, "en"), []).append(finding)
+        namesakes.setdefault(_title(finding), []).append(finding)
     for alike in (alike for alike in namesakes.values() if len(alike) > 1):
         agents = [", ".join(finding.agents) for finding in alike]
         places = [values_of(finding)["repo"] for finding in alike]
@@ -47,42 +53,46 @@ def tell_apart(findings: Iterable[Finding]) -> None:
             finding.told_apart_by = f" ({mark})"
 
 
-def _title(finding: Finding, lang: str) -> str:
+def _title(finding: Finding) -> str:
     if finding.example.signal in (Signal.REPEATED, Signal.THEME):
-        return said_titles.title(finding, lang)
+        return said_titles.title(finding)
     if named := finding.named_in:
         source = base_name(os.path.dirname(named.source) if named.source.endswith("SKILL.md") else named.source)
-        source = source if source.endswith(".md") else Titles.skill(lang, name=source)
-        phrase = _NAMED.get(finding.example.family, Titles.named_command)
-        text = phrase(lang, source=source, words=redact.one_line(named.words, 50), **values_of(finding))
+        source = source if source.endswith(".md") else tr("The skill `{name}`", name=source)
+        phrase = _NAMED.get(finding.example.family, "{source} says to run `{words}`, which keeps failing: {error}")
+        text = tr(phrase, source=source, words=redact.one_line(named.words, 50), **values_of(finding))
     else:
         phrase = _phrase(finding)
-        values = _values(finding, with_error="{error}" in phrase.en)
-        text = phrase(lang, **{key: _fit(value) for key, value in values.items() if f"{{{key}}}" in phrase.en})
+        values = _values(finding, with_error="{error}" in phrase)
+        text = tr(phrase, **{key: _fit(value) for key, value in values.items() if f"{{{key}}}" in phrase})
     return redact.one_line(text, _MAX_TITLE_CHARS)
 
 
-def _phrase(finding: Finding) -> Phrase:
+def _phrase(finding: Finding) -> str:
     # A dropped item gathers a command's different errors, so its title names none of them.
-    if finding.reason and finding.reason in Titles:
-        return Titles[finding.reason]
+    if finding.reason and finding.reason in TITLES:
+        return TITLES[finding.reason]
     family = finding.example.family
     families = {item.family for item in finding.occurrences}
     if families == {Family.SANDBOX, Family.SANDBOX_NETWORK}:
-        return Titles.whole_sandbox
+        return "The sandbox blocks writes, sockets and the network that the work needs"
     if finding.example.cause == UNNOTICED:
-        return Titles.unnoticed_red
+        return "A pipe hides a failing check, and the agent goes on as if it had passed"
     if family in _OF_ANY_COMMAND and len({one.partition("|")[0] for one in finding.fingerprints}) > 1:
         return _OF_ANY_COMMAND[family]
     if family in (Family.MISSING_PROGRAM, Family.MISSING_MODULE) and len(_subjects(finding)) > 1:
-        return Titles[f"{family}s"]
-    return Titles[family if family in Titles else "any_failure"]
+        return TITLES[f"{family}s"]
+    return TITLES[family if family in TITLES else "any_failure"]
 
 
-def symptom(finding: Finding, lang: str) -> str:
+def symptom(finding: Finding) -> str:
     """Return the error line, or a person's words where they may be quoted."""
     only_its_clause = finding.example.signal in (Signal.REPEATED, Signal.THEME) and finding.example.error
-    return error_of(finding.example) if finding.quotable or only_its_clause else Report.not_quoted(lang)
+    return (
+        error_of(finding.example)
+        if finding.quotable or only_its_clause
+        else tr("(said in another repository, so not quoted)")
+    )
 
 
 def error_of(item: Occurrence) -> str:
@@ -102,18 +112,18 @@ def _without_folders(error: str, repo: str) -> str:
     return (_TEMP_PATH.sub(r"\1/…", line) if "/tmp" in line or "/var/" in line else line).removesuffix(":")
 
 
-def recovery(finding: Finding, lang: str) -> str | None:
+def recovery(finding: Finding) -> str | None:
     total = len(finding.occurrences)
     told = [
-        Report.recovered(lang, count=count, total=total, how=how(way, lang)) for way, count in finding.recoveries[:3]
+        tr("{count} of {total} {how}", count=count, total=total, how=how(way)) for way, count in finding.recoveries[:3]
     ]
     return "; ".join(told) or None
 
 
-def how(way: Recovery, lang: str) -> str:
+def how(way: Recovery) -> str:
     if way.kind in (Remedy.FOLDER, Remedy.PATH) and way.detail == "./":
-        return Recoveries.at_root(lang)
-    return Recoveries[way.kind](lang, detail=way.detail)
+        return tr("worked from the repository's root")
+    return tr(RECOVERIES[way.kind], detail=way.detail)
 
 
 def values_of(finding: Finding) -> dict[str, str]:

@@ -1,129 +1,124 @@
 """What a finding is called, how it was mended, and why it was dropped."""
 
-from pixel_retro.report.phrases import Phrase, Phrases
+from pixel_retro.report.language import Sentences
+
+TITLES: Sentences = {
+    "missing_program": "`{subject}` is not found in the agent's shell",
+    "missing_module": "The module `{subject}` is missing",
+    "missing_programs": "Programs are not found in the agent's shell: `{subjects}`",
+    "missing_modules": "`{tool}` runs without the project's modules: `{subjects}`",
+    "signer": "Git stops because the key that it signs with is locked",
+    "shell_setting": "A setting or alias of your shell stops the agent from overwriting files",
+    "same_path": "The agent keeps looking for `{subject}`, which does not exist",
+    "wrong_folder": "Commands are run from the wrong folder in {repo}",
+    "git_bash_path": "Git Bash paths such as /tmp are given to Windows programs, which cannot find them",
+    "mangled_script": "Scripts passed inline to `{tool}` keep failing to parse: {error}",
+    "always_red": "`{name}` fails in session after session: {error}",
+    "conflict": "Git stops at merge conflicts",
+    "outage": "Calls fail while a service is down",
+    "hook_crash": "Your `{subject}` hook crashes: {error}",
+    "hook_slow": "Your `{subject}` hook is slow",
+    "hook_noisy": "Your `{subject}` hook repeats the same message on unrelated commands",
+    "skill": "The skill `{name}`",
+    "not_installed": "The agent starts in a new worktree or clone, with no dependencies installed",
+    "sandbox": "The agent's sandbox blocks access that the work needs",
+    "sandbox_network": "The sandbox has no network",
+    "service_down": "`{name}` cannot reach a service that should be running",
+    "network": "The network cannot be reached",
+    "no_glob_match": "zsh refuses unquoted patterns that match no file",
+    "wrong_platform": "`{name}` runs a binary built for another platform",
+    "missing_file": "`{name}` is given a path that does not exist",
+    "edit_mismatch": "Edits fail because the old text is not in the file",
+    "edit_ambiguous": "Edits fail because the old text matches several places",
+    "edit_unread": "Files are edited before being read",
+    "hidden_red": "A pipe hides the exit code of failing checks",
+    "stuck": "`{name}` is rerun with the same failure",
+    "search_loop": "`{subject}` is searched for again and again",
+    "call_loop": "`{subject}` is repeated with no edit between",
+    "rework": "Edits to `{subject}` are undone or made twice",
+    "timeout": "`{name}` times out",
+    "slow_read": "`{name}` takes over 5 s",
+    "refused_by_user": "You refuse `{name}`",
+    "refused_by_rule": "A permission rule refuses `{name}`",
+    "refused_by_hook": "A hook blocks `{name}`",
+    "needs_approval": "`{name}` needs an approval that nobody is there to give",
+    "interrupted": "You interrupt `{name}`",
+    "interrupt": "You interrupt a reply",
+    "correction": "You correct the agent in the repository {repo}",
+    "complaint": "You complain of `{tool}`",
+    "capped": "`{name}` cuts its answer short",
+    "unresolved": "`{name}` leaves names unresolved",
+    "empty": "`{name}` finds nothing",
+    "old_name": "pixel is called by an old command name",
+    "stale_prompt": "pixel's installed prompt is stale",
+    "no_daemon": "pixel's daemon is not running",
+    "side_build": "`pixel-dev` took over the install",
+    "searched_again": "A pixel search is redone at once with a native one",
+    "passed_over": "A native command is used where `pixel {subject}` exists",
+    "test_suite": "pixel's tests write to a real action log",
+    "answer": "`{name}` answers “no” or “not yet”",
+    "work": "`{name}` fails, then the code is edited",
+    "sibling": "`{name}` is cancelled",
+    "throwaway": "A script passed to `{name}` raises an error",
+    "shell_syntax": "The shell cannot parse a command: {error}",
+    "any_failure": "`{name}` fails: {error}",
+}
+
+RECOVERIES: Sentences = {
+    "program": "recovered with `{detail}`",
+    "runner": "recovered by running it through `{detail}`",
+    "flag": "recovered with `{detail}`",
+    "no_flag": "recovered by dropping `{detail}`",
+    "env": "recovered by setting {detail}",
+    "escalated": "recovered by running outside the sandbox",
+    "fallback": "fell back to `{detail}`",
+    "path": "found the file in `{detail}`",
+    "folder": "recovered by running it from `{detail}`",
+    "setup": "recovered after `{detail}`",
+    "retry": "passed when run again unchanged",
+    "added": "recovered by adding `{detail}`",
+    "changed": "recovered with another form of the command",
+    "edited": "passed after an edit",
+    "reread": "recovered by reading the file, then editing again",
+    "reworded": "recovered with a reworded edit",
+    "named": "recovered with the command that you named, `{detail}`",
+}
 
 
-class Titles(Phrases):
-    missing_program = Phrase("`{subject}` is not found in the agent's shell", "`{subject}` est introuvable dans le shell de l'agent")
-    missing_module = Phrase("The module `{subject}` is missing", "Le module `{subject}` est absent")
-    missing_programs = Phrase("Programs are not found in the agent's shell: `{subjects}`", "Des programmes sont introuvables dans le shell de l'agent : `{subjects}`")
-    missing_modules = Phrase("`{tool}` runs without the project's modules: `{subjects}`", "`{tool}` est lancé sans les modules du projet : `{subjects}`")
-    whole_sandbox = Phrase("The sandbox blocks writes, sockets and the network that the work needs", "Le bac à sable bloque les écritures, les sockets et le réseau nécessaires au travail")
-    signer = Phrase("Git stops because the key that it signs with is locked", "Git s'arrête car la clé de signature est verrouillée")
-    shell_setting = Phrase("A setting or alias of your shell stops the agent from overwriting files", "Un réglage ou un alias de votre shell empêche l'agent d'écraser des fichiers")
-    missing_files = Phrase("The agent guesses paths that do not exist", "L'agent devine des chemins qui n'existent pas")
-    same_path = Phrase("The agent keeps looking for `{subject}`, which does not exist", "L'agent cherche sans cesse `{subject}`, qui n'existe pas")
-    wrong_folder = Phrase("Commands are run from the wrong folder in {repo}", "Des commandes sont lancées depuis le mauvais dossier dans {repo}")
-    git_bash_path = Phrase("Git Bash paths such as /tmp are given to Windows programs, which cannot find them", "Des chemins de Git Bash comme /tmp sont passés à des programmes Windows, qui ne les trouvent pas")
-    mangled_script = Phrase("Scripts passed inline to `{tool}` keep failing to parse: {error}", "Les scripts passés en ligne à `{tool}` sont sans cesse illisibles : {error}")
-    always_red = Phrase("`{name}` fails in session after session: {error}", "`{name}` échoue de session en session : {error}")
-    unnoticed_red = Phrase("A pipe hides a failing check, and the agent goes on as if it had passed", "Un tube masque une vérification en échec, et l'agent continue comme si elle avait réussi")
-    conflict = Phrase("Git stops at merge conflicts", "Git s'arrête sur des conflits de fusion")
-    outage = Phrase("Calls fail while a service is down", "Des appels échouent pendant la panne d'un service")
-    hook_crash = Phrase("Your `{subject}` hook crashes: {error}", "Votre hook `{subject}` plante : {error}")
-    hook_slow = Phrase("Your `{subject}` hook is slow", "Votre hook `{subject}` est lent")
-    hook_noisy = Phrase("Your `{subject}` hook repeats the same message on unrelated commands", "Votre hook `{subject}` répète le même message sur des commandes sans rapport")
-    skill = Phrase("The skill `{name}`", "Le skill `{name}`")
-    named_path = Phrase("{source} sends the agent to `{words}`, which does not exist", "{source} envoie l'agent vers `{words}`, qui n'existe pas")
-    named_program = Phrase("{source} says to run `{subject}`, which is not found in the agent's shell", "{source} demande de lancer `{subject}`, introuvable dans le shell de l'agent")
-    named_command = Phrase("{source} says to run `{words}`, which keeps failing: {error}", "{source} demande de lancer `{words}`, qui échoue sans cesse : {error}")
-    not_installed = Phrase("The agent starts in a new worktree or clone, with no dependencies installed", "L'agent démarre dans un nouveau worktree ou clone, sans dépendances installées")
-    sandbox = Phrase("The agent's sandbox blocks access that the work needs", "Le bac à sable de l'agent bloque un accès nécessaire au travail")
-    sandbox_network = Phrase("The sandbox has no network", "Le bac à sable n'a pas de réseau")
-    service_down = Phrase("`{name}` cannot reach a service that should be running", "`{name}` ne joint pas un service qui devrait tourner")
-    network = Phrase("The network cannot be reached", "Le réseau est injoignable")
-    no_glob_match = Phrase("zsh refuses unquoted patterns that match no file", "zsh refuse les motifs sans guillemets qui ne désignent aucun fichier")
-    wrong_platform = Phrase("`{name}` runs a binary built for another platform", "`{name}` lance un binaire compilé pour une autre plateforme")
-    missing_file = Phrase("`{name}` is given a path that does not exist", "`{name}` reçoit un chemin inexistant")
-    edit_mismatch = Phrase("Edits fail because the old text is not in the file", "Des modifications échouent car l'ancien texte n'est pas dans le fichier")
-    edit_ambiguous = Phrase("Edits fail because the old text matches several places", "Des modifications échouent car l'ancien texte figure à plusieurs endroits")
-    edit_unread = Phrase("Files are edited before being read", "Des fichiers sont modifiés avant d'avoir été lus")
-    hidden_red = Phrase("A pipe hides the exit code of failing checks", "Un tube masque le code de sortie de vérifications en échec")
-    stuck = Phrase("`{name}` is rerun with the same failure", "`{name}` est relancé avec le même échec")
-    search_loop = Phrase("`{subject}` is searched for again and again", "`{subject}` est recherché encore et encore")
-    call_loop = Phrase("`{subject}` is repeated with no edit between", "`{subject}` est répété sans modification entre deux")
-    rework = Phrase("Edits to `{subject}` are undone or made twice", "Des modifications de `{subject}` sont annulées ou refaites")
-    timeout = Phrase("`{name}` times out", "`{name}` dépasse son délai")
-    slow_read = Phrase("`{name}` takes over 5 s", "`{name}` prend plus de 5 s")
-    refused_by_user = Phrase("You refuse `{name}`", "Vous refusez `{name}`")
-    refused_by_rule = Phrase("A permission rule refuses `{name}`", "Une règle de permission refuse `{name}`")
-    refused_by_hook = Phrase("A hook blocks `{name}`", "Un hook bloque `{name}`")
-    refused_by_hooks = Phrase("Different commands are {error}", "Diverses commandes sont refusées : {error}")
-    needs_approval = Phrase("`{name}` needs an approval that nobody is there to give", "`{name}` demande une approbation que personne ne peut donner")
-    interrupted = Phrase("You interrupt `{name}`", "Vous interrompez `{name}`")
-    interrupt = Phrase("You interrupt a reply", "Vous interrompez une réponse")
-    correction = Phrase("You correct the agent in the repository {repo}", "Vous corrigez l'agent dans le dépôt {repo}")
-    complaint = Phrase("You complain of `{tool}`", "Vous vous plaignez de `{tool}`")
-    capped = Phrase("`{name}` cuts its answer short", "`{name}` tronque sa réponse")
-    unresolved = Phrase("`{name}` leaves names unresolved", "`{name}` laisse des noms non résolus")
-    empty = Phrase("`{name}` finds nothing", "`{name}` ne trouve rien")
-    old_name = Phrase("pixel is called by an old command name", "pixel est appelé par un ancien nom de commande")
-    stale_prompt = Phrase("pixel's installed prompt is stale", "Le prompt installé par pixel est périmé")
-    no_daemon = Phrase("pixel's daemon is not running", "Le démon de pixel ne tourne pas")
-    side_build = Phrase("`pixel-dev` took over the install", "`pixel-dev` a pris la place de l'installation")
-    searched_again = Phrase("A pixel search is redone at once with a native one", "Une recherche pixel est aussitôt refaite avec un outil natif")
-    passed_over = Phrase("A native command is used where `pixel {subject}` exists", "Une commande native est utilisée là où `pixel {subject}` existe")
-    test_suite = Phrase("pixel's tests write to a real action log", "Les tests de pixel écrivent dans un vrai journal d'actions")
-    answer = Phrase("`{name}` answers “no” or “not yet”", "`{name}` répond « non » ou « pas encore »")
-    work = Phrase("`{name}` fails, then the code is edited", "`{name}` échoue, puis le code est modifié")
-    sibling = Phrase("`{name}` is cancelled", "`{name}` est annulé")
-    throwaway = Phrase("A script passed to `{name}` raises an error", "Un script passé à `{name}` lève une erreur")
-    shell_syntax = Phrase("The shell cannot parse a command: {error}", "Le shell ne comprend pas une commande : {error}")
-    any_failure = Phrase("`{name}` fails: {error}", "`{name}` échoue : {error}")
-
-class Recoveries(Phrases):
-    program = Phrase("recovered with `{detail}`", "repris avec `{detail}`")
-    runner = Phrase("recovered by running it through `{detail}`", "repris en passant par `{detail}`")
-    flag = Phrase("recovered with `{detail}`", "repris avec `{detail}`")
-    no_flag = Phrase("recovered by dropping `{detail}`", "repris sans `{detail}`")
-    env = Phrase("recovered by setting {detail}", "repris en définissant {detail}")
-    escalated = Phrase("recovered by running outside the sandbox", "repris hors du bac à sable")
-    fallback = Phrase("fell back to `{detail}`", "repli sur `{detail}`")
-    path = Phrase("found the file in `{detail}`", "fichier trouvé dans `{detail}`")
-    folder = Phrase("recovered by running it from `{detail}`", "repris depuis `{detail}`")
-    at_root = Phrase("worked from the repository's root", "réussi depuis la racine du dépôt")
-    setup = Phrase("recovered after `{detail}`", "repris après `{detail}`")
-    retry = Phrase("passed when run again unchanged", "réussi en relançant à l'identique")
-    added = Phrase("recovered by adding `{detail}`", "repris en ajoutant `{detail}`")
-    changed = Phrase("recovered with another form of the command", "repris avec une autre forme de la commande")
-    edited = Phrase("passed after an edit", "réussi après une modification")
-    reread = Phrase("recovered by reading the file, then editing again", "repris en relisant le fichier avant de le modifier")
-    reworded = Phrase("recovered with a reworded edit", "repris avec une modification reformulée")
-    named = Phrase("recovered with the command that you named, `{detail}`", "repris avec la commande que vous avez indiquée, `{detail}`")
+WHY_SET_ASIDE: Sentences = {
+    "one_task": "seen in one task only",
+    "rare": "seen in too few sessions to call it a habit",
+    "varied": "a different file or value each time, so no single change would stop it",
+    "slip": "a slip with one of the agent's own tools, which the tool catches at once",
+    "ordinary_work": "ordinary work, such as a failing test, a merge conflict or a second thought",
+    "reviewing": "you were reviewing or redirecting the agent's work",
+    "noticed": "no sign that the agent missed the failure",
+    "states_remedy": "the guard does its job, and says what to do instead",
+    "status": "an exit code with no error message, probably a status",
+    "outage": "a service was down for a while; nothing on your side would prevent it",
+    "stopped": "it has stopped: many later sessions did not meet it",
+    "ungrouped": "corrections whose wording does not recur often enough",
+    "said_rarely": "said in few sessions, in varying words",
+    "named_fix": "counted with the failure that it mends",
+    "declined": "you declined it; it leads again if it happens twice as often",
+}
 
 
-class WhySetAside(Phrases):
-    one_task = Phrase("seen in one task only", "vu dans une seule tâche")
-    rare = Phrase("seen in too few sessions to call it a habit", "vu dans trop peu de sessions pour être une habitude")
-    varied = Phrase("a different file or value each time, so no single change would stop it", "un fichier ou une valeur différents à chaque fois : aucun changement unique n'y mettrait fin")
-    slip = Phrase("a slip with one of the agent's own tools, which the tool catches at once", "une maladresse avec un outil de l'agent, que l'outil signale aussitôt")
-    ordinary_work = Phrase("ordinary work, such as a failing test, a merge conflict or a second thought", "travail ordinaire, comme un test en échec, un conflit de fusion ou un changement d'avis")
-    reviewing = Phrase("you were reviewing or redirecting the agent's work", "vous relisiez ou réorientiez le travail de l'agent")
-    noticed = Phrase("no sign that the agent missed the failure", "rien n'indique que l'échec ait échappé à l'agent")
-    states_remedy = Phrase("the guard does its job, and says what to do instead", "le garde-fou joue son rôle et dit quoi faire à la place")
-    status = Phrase("an exit code with no error message, probably a status", "un code de sortie sans message d'erreur, sans doute un simple état")
-    outage = Phrase("a service was down for a while; nothing on your side would prevent it", "un service était en panne ; rien de votre côté ne l'aurait évité")
-    stopped = Phrase("it has stopped: many later sessions did not meet it", "cela a cessé : de nombreuses sessions ultérieures ne l'ont pas rencontré")
-    ungrouped = Phrase("corrections whose wording does not recur often enough", "des corrections dont la formulation ne revient pas assez")
-    said_rarely = Phrase("said in few sessions, in varying words", "dit dans peu de sessions, en des termes variables")
-    named_fix = Phrase("counted with the failure that it mends", "compté avec l'échec que cela répare")
-    declined = Phrase("you declined it; it leads again if it happens twice as often", "vous l'avez refusé ; il revient en tête s'il devient deux fois plus fréquent")
-
-
-class Reasons(Phrases):
-    answer = Phrase("not an error, though the command's exit code says so: a search that found nothing, for example", "pas une erreur, malgré le code de sortie : une recherche sans résultat, par exemple")
-    work = Phrase("ordinary debugging, part of the work: a test, build or lint run failed, and the agent edited the code", "débogage ordinaire : un test, un build ou un lint a échoué, et l'agent a modifié le code")
-    by_design = Phrase("a tool refused as it is meant to, such as git with nothing to commit", "un outil a refusé comme prévu, par exemple git sans rien à commiter")
-    sibling = Phrase("cancelled because a parallel call failed or was refused", "annulé parce qu'un appel parallèle a échoué ou a été refusé")
-    stopped = Phrase("stopped by the agent itself", "arrêté par l'agent lui-même")
-    killed = Phrase("cut off when the client was stopped", "coupé à l'arrêt du client")
-    own_command = Phrase("the retro's own command", "commande de la rétro elle-même")
-    throwaway = Phrase("a slip in a script written on the spot", "erreur dans un script jetable")
-    decision = Phrase("refused once, by you or a rule: a decision, not a pattern", "refusé une fois, par vous ou une règle : une décision, pas une habitude")
-    bare_interrupt = Phrase("you stopped a reply; no call shows what was wrong", "vous avez interrompu une réponse ; aucun appel ne dit pourquoi")
-    rarely_slow = Phrase("long only once or twice, perhaps while awaiting approval", "long une ou deux fois seulement, peut-être en attente d'approbation")
-    fast_in_log = Phrase("pixel's own log shows a fast answer", "le journal de pixel montre une réponse rapide")
-    test_suite = Phrase("pixel's own tests, not an agent's work", "les tests de pixel, pas le travail d'un agent")
-    environment = Phrase("caused by the machine's set-up, not by this tool", "dû à la configuration de la machine, pas à cet outil")
-    ledger = Phrase("you saw it less than 7 days ago, and it has not grown since (`--all` shows it)", "vous l'avez vu il y a moins de 7 jours, sans hausse depuis (`--all` l'affiche)")
+REASONS: Sentences = {
+    "answer": "not an error, though the command's exit code says so: a search that found nothing, for example",
+    "work": "ordinary debugging, part of the work: a test, build or lint run failed, and the agent edited the code",
+    "by_design": "a tool refused as it is meant to, such as git with nothing to commit",
+    "sibling": "cancelled because a parallel call failed or was refused",
+    "stopped": "stopped by the agent itself",
+    "killed": "cut off when the client was stopped",
+    "own_command": "the retro's own command",
+    "throwaway": "a slip in a script written on the spot",
+    "decision": "refused once, by you or a rule: a decision, not a pattern",
+    "bare_interrupt": "you stopped a reply; no call shows what was wrong",
+    "rarely_slow": "long only once or twice, perhaps while awaiting approval",
+    "fast_in_log": "pixel's own log shows a fast answer",
+    "test_suite": "pixel's own tests, not an agent's work",
+    "environment": "caused by the machine's set-up, not by this tool",
+    "ledger": "you saw it less than 7 days ago, and it has not grown since (`--all` shows it)",
+}
 

@@ -9,11 +9,24 @@ import tempfile
 import textwrap
 
 from lib import Refused, store
-from pixel_retro.incident import binary, report, words
-from pixel_retro.incident.check_words import Details
+from pixel_retro.incident import binary, report
 from pixel_retro.incident.document import Document, Layer
+from pixel_retro.report.language import tr
 from pixel_retro.report.terminal import Terminal
 
+INDEX = """# Incident bundle
+
+| File | Content |
+|---|---|
+| `verdict.md`, `verdict.json` | integrity, label, checks, next action, evidence paths |
+| `doctor.json` | `pixir doctor --json` |
+| `session-diagnosis.json` | `pixir diagnose session ID --json` |
+| `inspect-replay.json` | `pixir inspect-replay ID --json` |
+| `tree.json` | `pixir tree ID --json` |
+
+Where a command did not run, its file has `"status": "skipped"`, the reason, and under `from_log` what the log shows.
+Secrets and e-mail addresses are masked. Paths, ids and subagents' tasks are not: read the files before sharing them.
+"""
 MARKER = "<!-- pixel-retro incident bundle -->"
 _DIGESTS = "<!-- digests: "
 FILES = ("INDEX.md", "verdict.md", "verdict.json", *(f"{command}.json" for command in binary.COMMANDS))
@@ -41,18 +54,18 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-def write(folder: str, diagnosis: report.Diagnosis, document: Document, lang: str) -> None:
+def write(folder: str, diagnosis: report.Diagnosis, document: Document) -> None:
     # The verdict is a code block, so that nothing from a log is ever rendered as a link or as HTML.
-    verdict = textwrap.indent(report.write_text(document, lang, Terminal()), "    ")
+    verdict = textwrap.indent(report.write_text(document, Terminal()), "    ")
     contents = {
-        "INDEX.md": f"{MARKER}\n{words.Report.index(lang)}",
+        "INDEX.md": f"{MARKER}\n{tr(INDEX)}",
         "verdict.md": f"# Verdict\n\n{verdict}\n",
         "verdict.json": _json(document),
     }
     for command in binary.COMMANDS:
         output = diagnosis.consulted.outputs.get(command)
         if output is None:
-            output = _stand_in(command, document, lang)
+            output = _stand_in(command, document)
         contents[f"{command}.json"] = _json(report.masked(output, diagnosis.secrets))
     files = {name: content.encode(errors="replace") for name, content in contents.items()}
     files[FILES[0]] += f"{_DIGESTS}{' '.join(map(_digest, files.values()))} -->\n".encode()
@@ -82,7 +95,7 @@ def _put(folder: str, files: dict[str, bytes]) -> None:
         os.chmod(folder, 0o700)
 
 
-def _stand_in(command: str, document: Document, lang: str) -> dict[str, object]:
+def _stand_in(command: str, document: Document) -> dict[str, object]:
     """Say why a command did not run, and give what the log itself shows in its place."""
     checks = document["checks"]
     reasons = [one["detail"] for one in checks if one["name"] == binary.command_check(command)]
@@ -91,7 +104,7 @@ def _stand_in(command: str, document: Document, lang: str) -> dict[str, object]:
         "inspect-replay": [one for one in checks if one["layer"] == Layer.PROVIDER],
         "tree": document["tree"],
     }
-    reason = reasons[0] if reasons else Details.no_commands(lang)
+    reason = reasons[0] if reasons else tr("this agent has no such command")
     return {"status": "skipped", "reason": reason, "from_log": from_log.get(command)}
 
 

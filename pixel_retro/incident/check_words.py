@@ -1,146 +1,146 @@
 """What each check of a diagnosis is called, and what it found."""
 
-from pixel_retro.report.phrases import Phrase, Phrases
+from pixel_retro.report.language import Sentences
+
+NAMES: Sentences = {
+    "lines": "lines",
+    "seq": "event numbers (seq)",
+    "tool_pairing": "calls and results",
+    "synthetic_closures": "made-up results",
+    "live_writer": "still running",
+    "turn_completion": "last turn",
+    "subagents": "subagents",
+    "symptom": "what you saw",
+    "provider": "errors",
+    "replay": "history sent",
+    "continuation": "connection",
+    "narrative": "closing message",
+    "child_refusal": "refused subagent",
+    "workspace": "folder",
+    "binary": "program",
+    "t3_thread": "thread",
+    "t3_provider_log": "received",
+    "t3_projection": "stored",
+    "t3_screen": "shown",
+}
 
 
-class Names(Phrases):
-    lines = Phrase("lines", "lignes")
-    seq = Phrase("event numbers (seq)", "numéros d'événement (seq)")
-    tool_pairing = Phrase("calls and results", "appels et résultats")
-    synthetic_closures = Phrase("made-up results", "résultats fabriqués")
-    live_writer = Phrase("still running", "encore en cours")
-    turn_completion = Phrase("last turn", "dernier tour")
-    subagents = Phrase("subagents", "sous-agents")
-    symptom = Phrase("what you saw", "ce que vous avez vu")
-    provider = Phrase("errors", "erreurs")
-    replay = Phrase("history sent", "historique envoyé")
-    continuation = Phrase("connection", "connexion")
-    narrative = Phrase("closing message", "message final")
-    child_refusal = Phrase("refused subagent", "sous-agent refusé")
-    workspace = Phrase("folder", "dossier")
-    binary = Phrase("program", "programme")
-    t3_thread = Phrase("thread", "fil")
-    t3_provider_log = Phrase("received", "reçu")
-    t3_projection = Phrase("stored", "stocké")
-    t3_screen = Phrase("shown", "affiché")
-
-
-class Details(Phrases):
-    none = Phrase("none", "néant")
-    not_checked = Phrase("not checked: {path}: {why}", "non vérifié : {path} : {why}")
-    lines_whole = Phrase("all readable ({count})", "toutes lisibles ({count})")
-    bad_line = Phrase("line {line} cannot be read ({why}), in {path}", "la ligne {line} est illisible ({why}), dans {path}")
-    more_bad_lines = Phrase("more unreadable lines in {path}: {count}", "autres lignes illisibles dans {path} : {count}")
-    being_written = Phrase("line {line} of {name} is incomplete, and may be being written", "la ligne {line} de {name} est incomplète, peut-être en cours d'écriture")
-    empty = Phrase("the log is empty: {path}", "le journal est vide : {path}")
-    unknown_records = Phrase("no turn, and records of unknown kinds ({count}), in {path}; has the format changed?", "aucun tour, et des enregistrements inconnus ({count}), dans {path} ; le format a-t-il changé ?")
-    log_missing = Phrase("the thread ran in {workspace}, which has no log of it: {searched}", "le fil a tourné dans {workspace}, qui n'en a pas de journal : {searched}")
-    workspace_gone = Phrase("the thread ran in {workspace}, which does not exist: {searched}", "le fil a tourné dans {workspace}, qui n'existe pas : {searched}")
-    seq_whole = Phrase("0 to {last}, each once", "de 0 à {last}, une fois chacun")
-    seq_twice = Phrase("duplicate seq {seqs} at {at}, so the order of events is ambiguous", "seq {seqs} en double à {at} : l'ordre des événements est ambigu")
-    seq_gap = Phrase("seq {seqs} is missing before {at}", "seq {seqs} manque avant {at}")
-    seq_none = Phrase("no valid seq at {at}", "pas de seq valide à {at}")
-    seq_shuffled = Phrase("the lines of {name} are not in seq order; Pixir sorts them", "les lignes de {name} ne suivent pas seq ; Pixir les trie")
-    foreign_events = Phrase("events of another session start at {at}", "des événements d'une autre session commencent à {at}")
-    paired = Phrase("every call has one result ({count})", "chaque appel a un résultat ({count})")
-    call_open = Phrase("the log ends with no result for {at}, and nothing shows that the session is still running", "le journal finit sans résultat pour {at}, et rien n'indique que la session tourne encore")
-    call_left_behind = Phrase("the session went on with no result for {at}", "la session a continué sans résultat pour {at}")
-    call_running = Phrase("no result yet for {at}", "pas encore de résultat pour {at}")
-    call_cut = Phrase("no result is expected for {at}: it was interrupted, cut off by an error, or copied from another session", "aucun résultat n'est attendu pour {at} : interrompu, coupé par une erreur, ou copié d'une autre session")
-    stray_result = Phrase("a result has no call, or repeats another, at {at}", "un résultat est sans appel, ou en répète un autre, à {at}")
-    closed = Phrase("{at} never returned, so the client wrote a result in its place", "{at} n'est jamais revenu : le client a écrit un résultat à sa place")
-    ended_answered = Phrase("the last turn has its answer", "le dernier tour a sa réponse")
-    ended_failed = Phrase("the last turn of {name} ended in a recorded failure", "le dernier tour de {name} finit sur un échec consigné")
-    ended_interrupted = Phrase("the last turn of {name} was interrupted", "le dernier tour de {name} a été interrompu")
-    ended_none = Phrase("{name} has no turn of its own", "{name} n'a aucun tour propre")
-    turn_running = Phrase("the last turn is under way at {at}", "le dernier tour est en cours à {at}")
-    turn_open = Phrase("the log stops mid-turn at {at}, with no answer and no recorded failure: the client was killed, closed or hung", "le journal s'arrête en plein tour à {at}, sans réponse ni échec consigné : le client a été tué, fermé ou s'est figé")
-    failed_configuration = Phrase("the configuration failed the turn at {at}: {quote}", "la configuration a fait échouer le tour à {at} : {quote}")
-    failed_tool = Phrase("a tool failed the turn at {at}: {quote}", "un outil a fait échouer le tour à {at} : {quote}")
-    failed_denial = Phrase("a policy ended the turn at {at}: {quote}", "une règle a mis fin au tour à {at} : {quote}")
-    no_lease = Phrase("no, it has no lock file", "non, elle n'a pas de fichier de verrou")
-    live_lease = Phrase("yes, its lock file was refreshed {seconds} s ago", "oui, son fichier de verrou a été renouvelé il y a {seconds} s")
-    stale_lease = Phrase("no, its lock file is {seconds} s old, as a killed process leaves it", "non, son fichier de verrou date de {seconds} s, comme après un processus tué")
-    own_session = Phrase("this is the session that is running this command", "c'est la session qui lance cette commande")
-    recent = Phrase("perhaps; the last event is recent ({time})", "peut-être ; le dernier événement est récent ({time})")
-    quiet_since = Phrase("no sign of it; the last event is from {time}", "aucun signe ; le dernier événement date de {time}")
-    no_failure = Phrase("no failure recorded", "aucun échec consigné")
-    provider_failed = Phrase("the provider failed at {at}: {quote}", "le fournisseur a échoué à {at} : {quote}")
-    provider_recovered = Phrase("the provider failed at {at}, and the session went on: {quote}", "le fournisseur a échoué à {at}, puis la session a continué : {quote}")
-    retried = Phrase("the session went on after provider errors at {at}", "la session a continué après des erreurs du fournisseur à {at}")
-    more_failures = Phrase("earlier failures of the same kinds in {name}: {count}", "échecs antérieurs du même genre dans {name} : {count}")
-    output_unknown_id = Phrase("the provider names a call that is nowhere in the log, at {at}: {quote}", "le fournisseur cite un appel absent du journal, à {at} : {quote}")
-    output_unpaired = Phrase("the provider misses a result that the log lacks too, at {at}: {quote}", "le fournisseur réclame un résultat qui manque aussi au journal, à {at} : {quote}")
-    output_paired = Phrase("the log holds the result of {call}, yet the provider did not get it, at {at}: {quote}", "le journal contient le résultat de {call}, mais le fournisseur ne l'a pas reçu, à {at} : {quote}")
-    misplaced_result = Phrase("the result at {at} is left out of what is sent to the provider: it comes before its call, or too long after", "le résultat à {at} est écarté de ce qui est envoyé au fournisseur : il précède son appel, ou le suit de trop loin")
-    no_resets = Phrase("no connection trouble in the model calls ({count})", "aucun incident de connexion dans les appels au modèle ({count})")
-    resets = Phrase("the whole history was sent again after connection trouble ({reasons}) at {at}", "tout l'historique a été renvoyé après un incident de connexion ({reasons}) à {at}")
-    truncated = Phrase("the provider cut its output short at {at}", "le fournisseur a tronqué sa sortie à {at}")
-    children_agree = Phrase("each has its log, and agrees with its parent ({count})", "chacun a son journal, d'accord avec son parent ({count})")
-    child_missing = Phrase("{at} says subagent {child} is {state}, but its log is missing", "{at} dit le sous-agent {child} {state}, mais son journal manque")
-    child_starting = Phrase("{at} says a subagent is {state}; it has no log yet", "{at} dit un sous-agent {state} ; il n'a pas encore de journal")
-    child_never_started = Phrase("{at} says a subagent is {state}; it never started", "{at} dit un sous-agent {state} ; il n'a jamais démarré")
-    child_damaged = Phrase("subagent {child} is not compared with {at}: its log is damaged", "le sous-agent {child} n'est pas comparé à {at} : son journal est abîmé")
-    child_running = Phrase("subagent {child} of {at} is still at work", "le sous-agent {child} de {at} travaille encore")
-    child_just_ended = Phrase("subagent {child} has just ended; {at} has yet to record it", "le sous-agent {child} vient de finir ; {at} ne l'a pas encore noté")
-    child_stalled = Phrase("{at} says subagent {child} is {state}; it never ended, and nothing is running it", "{at} dit le sous-agent {child} {state} ; il n'a jamais fini, et rien ne l'exécute")
-    child_stopped = Phrase("{at} says subagent {child} is {state}, which its log does not contradict", "{at} dit le sous-agent {child} {state}, ce que son journal ne contredit pas")
-    child_answered = Phrase("{at} says subagent {child} is {state}, but its log ends in an answer", "{at} dit le sous-agent {child} {state}, mais son journal finit sur une réponse")
-    child_failed = Phrase("{at} says subagent {child} is {state}, but its log ends in a failure", "{at} dit le sous-agent {child} {state}, mais son journal finit sur un échec")
-    child_interrupted = Phrase("{at} says subagent {child} is {state}, but it was interrupted", "{at} dit le sous-agent {child} {state}, mais il a été interrompu")
-    child_open = Phrase("{at} says subagent {child} is {state}, but its log stops mid-turn", "{at} dit le sous-agent {child} {state}, mais son journal s'arrête en plein tour")
-    child_none = Phrase("{at} says subagent {child} is {state}, but its log has no turn", "{at} dit le sous-agent {child} {state}, mais son journal n'a aucun tour")
-    false_wait = Phrase("the wait at {at} says completed, but counts subagents that are not", "l'attente à {at} dit completed, mais compte des sous-agents qui ne le sont pas")
-    too_deep = Phrase("the subagents of {name} are past the limit of {depth} levels", "les sous-agents de {name} dépassent la limite de {depth} niveaux")
-    claims_failure = Phrase("{at} says “{quote}”, but the call at {call} succeeded", "{at} dit « {quote} », mais l'appel à {call} a réussi")
-    claims_success = Phrase("{at} says “{quote}”, but the call at {call} did not succeed", "{at} dit « {quote} », mais l'appel à {call} n'a pas réussi")
-    moved = Phrase("recorded in {recorded}, read from {here}", "enregistré dans {recorded}, lu depuis {here}")
-    stale_copy = Phrase("this is an old copy; the session went on in {path}", "c'est une ancienne copie ; la session a continué dans {path}")
-    delegate_copy = Phrase("this log is a delegate run's copy, outside any workspace", "ce journal est la copie d'une délégation, hors de tout espace de travail")
-    wrong_workspace = Phrase("the session is not in {given} but in {there}; Pixir looks only where it is run", "la session n'est pas dans {given} mais dans {there} ; Pixir ne cherche que là où il est lancé")
-    other_workspace = Phrase("run in {here}, the binary works in {there}", "lancé dans {here}, le binaire travaille dans {there}")
-    binary_option = Phrase("{path}, version {version}, from --pixir", "{path}, version {version}, d'après --pixir")
-    binary_t3_setting = Phrase("{path}, version {version}, from T3's setting", "{path}, version {version}, d'après le réglage de T3")
-    binary_source_checkout = Phrase("{path}, version {version}, from the source checkout", "{path}, version {version}, du dépôt des sources")
-    binary_path = Phrase("{path}, version {version}, from PATH", "{path}, version {version}, d'après PATH")
-    versions_differ = Phrase("the versions differ: {versions}", "les versions diffèrent : {versions}")
-    stale_build = Phrase("{path} is version {version}, but its sources are {source}", "{path} est en version {version}, mais ses sources en {source}")
-    setting_dangles = Phrase("T3's setting names {path}, which is not an executable file", "le réglage de T3 désigne {path}, qui n'est pas un exécutable")
-    local_not_run = Phrase("{path} was not run, since this is not Pixir's source checkout; --pixir runs it", "{path} n'a pas été lancé, car ce n'est pas le dépôt des sources de Pixir ; --pixir le lance")
-    no_version = Phrase("{path} --version gave no version: {quote}", "{path} --version n'a pas donné de version : {quote}")
-    no_binary = Phrase("no pixir binary found", "aucun binaire pixir trouvé")
-    no_usable_binary = Phrase("no pixir binary answered --version", "aucun binaire pixir n'a répondu à --version")
-    no_pixir = Phrase("--no-pixir was given", "--no-pixir a été donné")
-    no_doctor = Phrase("--no-doctor was given", "--no-doctor a été donné")
-    no_log_to_ask = Phrase("there is no log to ask about", "il n'y a pas de journal à examiner")
-    no_commands = Phrase("this agent has no such command", "cet agent n'a pas cette commande")
-    unusable_id = Phrase("Pixir does not accept this id", "Pixir n'accepte pas cet identifiant")
-    doctor_probe = Phrase("doctor writes and removes a test file in .pixir/sessions; --no-doctor skips it", "doctor écrit puis supprime un fichier témoin dans .pixir/sessions ; --no-doctor l'évite")
-    command_clean = Phrase("ran, and flags nothing", "a tourné, et ne signale rien")
-    command_flags = Phrase("ran, and flags {checks}", "a tourné, et signale {checks}")
-    command_stopped = Phrase("{why}", "sans résultat : {why}")
-    command_crashed = Phrase("crashed (exit {code}), as it does on any corrupt log: {quote}", "a planté (code {code}), comme sur tout journal corrompu : {quote}")
-    command_unknown = Phrase("the binary does not take the documented form (exit {code}): {quote}", "le binaire refuse la forme documentée (code {code}) : {quote}")
-    command_refused = Phrase("refused: {quote}", "refus : {quote}")
-    replay_lacks_output = Phrase("replay has no output for {ids}, although the log pairs every call", "le rejeu n'a pas de sortie pour {ids}, alors que le journal apparie chaque appel")
-    t3_pixir_only = Phrase("not checked: T3's storage is compared with Pixir sessions only", "non vérifié : le stockage de T3 n'est comparé qu'aux sessions Pixir")
-    no_thread = Phrase("not checked: nothing readable for this thread ({why}); looked in {folders}", "non vérifié : rien de lisible pour ce fil ({why}) ; cherché dans {folders}")
-    other_session = Phrase("the thread ran session {session}, not this one", "le fil a exécuté la session {session}, pas celle-ci")
-    log_lacks_answer = Phrase("Pixir's own log has no answer, so T3 had none to show", "le journal de Pixir n'a pas de réponse : T3 n'avait rien à montrer")
-    chunks_found = Phrase("the last turn's text reached T3", "le texte du dernier tour est parvenu à T3")
-    chunks_unlogged = Phrase("no text for the last turn, yet its row has the answer", "aucun texte pour le dernier tour, mais sa ligne en base a la réponse")
-    chunks_missing = Phrase("Pixir's log has the answer, but T3's log of what it received does not", "le journal de Pixir a la réponse, mais pas le journal de ce que T3 a reçu")
-    row_found = Phrase("T3's database holds the answer", "la base de T3 contient la réponse")
-    row_missing = Phrase("Pixir's log has the answer, but T3's database has no message for it (turn: {state})", "le journal de Pixir a la réponse, mais la base de T3 n'a pas ce message (tour : {state})")
-    row_is_marker = Phrase("Pixir's log has the answer, but T3's database holds only a failure marker (turn: {state})", "le journal de Pixir a la réponse, mais la base de T3 n'a qu'un marqueur d'échec (tour : {state})")
-    row_differs = Phrase("T3's database holds other or shorter text than Pixir's answer (turn: {state})", "la base de T3 contient un texte autre ou plus court que la réponse de Pixir (tour : {state})")
-    row_streaming = Phrase("T3's database holds the answer, but still marks it as streaming (turn: {state})", "la base de T3 contient la réponse, mais la dit encore en cours (tour : {state})")
-    screen_left = Phrase("not checked: T3 stored the answer, so only the screen can lack it", "non vérifié : T3 a stocké la réponse, elle ne peut donc manquer qu'à l'écran")
-    not_judged = Phrase("not judged; compare it with the calls yourself", "non jugé ; comparez-le vous-même aux appels")
-    trouble_unseen = Phrase("{at} speaks of a failure, but every call of its turn succeeded ({count})", "{at} parle d'un échec, mais chaque appel de son tour a réussi ({count})")
-    refusal_seen = Phrase("`{tool}` was refused at {call}, and was not run later", "`{tool}` a été refusé à {call}, et n'a pas été lancé ensuite")
-    refusal_hidden = Phrase("a subagent was refused `{tool}` at {call}, and it was not run later; yet {at} reports success: “{quote}”", "un sous-agent s'est vu refuser `{tool}` à {call}, jamais lancé ensuite ; pourtant {at} annonce un succès : « {quote} »")
-    refusal_unclear = Phrase("a subagent was refused `{tool}` at {call}, and it was not run later; does {at} say so? “{quote}”", "un sous-agent s'est vu refuser `{tool}` à {call}, jamais lancé ensuite ; {at} le dit-il ? « {quote} »")
-    symptom_untested = Phrase("the symptom was not tested: the same checks run whatever it says", "le symptôme n'a pas été testé : les contrôles sont les mêmes quoi qu'il dise")
-    no_results_kept = Phrase("not checked: {host} keeps no results of its calls", "non vérifié : {host} ne garde pas les résultats de ses appels")
-    call_unwritten = Phrase("the model replied at {at}, but the log ends without that reply: the client stopped during a call that it had not yet written", "le modèle a répondu à {at}, mais le journal finit sans cette réponse : le client s'est arrêté pendant un appel qu'il n'avait pas encore écrit")
+DETAILS: Sentences = {
+    "none": "none",
+    "not_checked": "not checked: {path}: {why}",
+    "lines_whole": "all readable ({count})",
+    "bad_line": "line {line} cannot be read ({why}), in {path}",
+    "more_bad_lines": "more unreadable lines in {path}: {count}",
+    "being_written": "line {line} of {name} is incomplete, and may be being written",
+    "empty": "the log is empty: {path}",
+    "unknown_records": "no turn, and records of unknown kinds ({count}), in {path}; has the format changed?",
+    "log_missing": "the thread ran in {workspace}, which has no log of it: {searched}",
+    "workspace_gone": "the thread ran in {workspace}, which does not exist: {searched}",
+    "seq_whole": "0 to {last}, each once",
+    "seq_twice": "duplicate seq {seqs} at {at}, so the order of events is ambiguous",
+    "seq_gap": "seq {seqs} is missing before {at}",
+    "seq_none": "no valid seq at {at}",
+    "seq_shuffled": "the lines of {name} are not in seq order; Pixir sorts them",
+    "foreign_events": "events of another session start at {at}",
+    "paired": "every call has one result ({count})",
+    "call_open": "the log ends with no result for {at}, and nothing shows that the session is still running",
+    "call_left_behind": "the session went on with no result for {at}",
+    "call_running": "no result yet for {at}",
+    "call_cut": "no result is expected for {at}: it was interrupted, cut off by an error, or copied from another session",
+    "stray_result": "a result has no call, or repeats another, at {at}",
+    "closed": "{at} never returned, so the client wrote a result in its place",
+    "ended_answered": "the last turn has its answer",
+    "ended_failed": "the last turn of {name} ended in a recorded failure",
+    "ended_interrupted": "the last turn of {name} was interrupted",
+    "ended_none": "{name} has no turn of its own",
+    "turn_running": "the last turn is under way at {at}",
+    "turn_open": "the log stops mid-turn at {at}, with no answer and no recorded failure: the client was killed, closed or hung",
+    "failed_configuration": "the configuration failed the turn at {at}: {quote}",
+    "failed_tool": "a tool failed the turn at {at}: {quote}",
+    "failed_denial": "a policy ended the turn at {at}: {quote}",
+    "no_lease": "no, it has no lock file",
+    "live_lease": "yes, its lock file was refreshed {seconds} s ago",
+    "stale_lease": "no, its lock file is {seconds} s old, as a killed process leaves it",
+    "own_session": "this is the session that is running this command",
+    "recent": "perhaps; the last event is recent ({time})",
+    "quiet_since": "no sign of it; the last event is from {time}",
+    "no_failure": "no failure recorded",
+    "provider_failed": "the provider failed at {at}: {quote}",
+    "provider_recovered": "the provider failed at {at}, and the session went on: {quote}",
+    "retried": "the session went on after provider errors at {at}",
+    "more_failures": "earlier failures of the same kinds in {name}: {count}",
+    "output_unknown_id": "the provider names a call that is nowhere in the log, at {at}: {quote}",
+    "output_unpaired": "the provider misses a result that the log lacks too, at {at}: {quote}",
+    "output_paired": "the log holds the result of {call}, yet the provider did not get it, at {at}: {quote}",
+    "misplaced_result": "the result at {at} is left out of what is sent to the provider: it comes before its call, or too long after",
+    "no_resets": "no connection trouble in the model calls ({count})",
+    "resets": "the whole history was sent again after connection trouble ({reasons}) at {at}",
+    "truncated": "the provider cut its output short at {at}",
+    "children_agree": "each has its log, and agrees with its parent ({count})",
+    "child_missing": "{at} says subagent {child} is {state}, but its log is missing",
+    "child_starting": "{at} says a subagent is {state}; it has no log yet",
+    "child_never_started": "{at} says a subagent is {state}; it never started",
+    "child_damaged": "subagent {child} is not compared with {at}: its log is damaged",
+    "child_running": "subagent {child} of {at} is still at work",
+    "child_just_ended": "subagent {child} has just ended; {at} has yet to record it",
+    "child_stalled": "{at} says subagent {child} is {state}; it never ended, and nothing is running it",
+    "child_stopped": "{at} says subagent {child} is {state}, which its log does not contradict",
+    "child_answered": "{at} says subagent {child} is {state}, but its log ends in an answer",
+    "child_failed": "{at} says subagent {child} is {state}, but its log ends in a failure",
+    "child_interrupted": "{at} says subagent {child} is {state}, but it was interrupted",
+    "child_open": "{at} says subagent {child} is {state}, but its log stops mid-turn",
+    "child_none": "{at} says subagent {child} is {state}, but its log has no turn",
+    "false_wait": "the wait at {at} says completed, but counts subagents that are not",
+    "too_deep": "the subagents of {name} are past the limit of {depth} levels",
+    "claims_failure": "{at} says “{quote}”, but the call at {call} succeeded",
+    "claims_success": "{at} says “{quote}”, but the call at {call} did not succeed",
+    "moved": "recorded in {recorded}, read from {here}",
+    "stale_copy": "this is an old copy; the session went on in {path}",
+    "delegate_copy": "this log is a delegate run's copy, outside any workspace",
+    "wrong_workspace": "the session is not in {given} but in {there}; Pixir looks only where it is run",
+    "other_workspace": "run in {here}, the binary works in {there}",
+    "binary_option": "{path}, version {version}, from --pixir",
+    "binary_t3_setting": "{path}, version {version}, from T3's setting",
+    "binary_source_checkout": "{path}, version {version}, from the source checkout",
+    "binary_path": "{path}, version {version}, from PATH",
+    "versions_differ": "the versions differ: {versions}",
+    "stale_build": "{path} is version {version}, but its sources are {source}",
+    "setting_dangles": "T3's setting names {path}, which is not an executable file",
+    "local_not_run": "{path} was not run, since this is not Pixir's source checkout; --pixir runs it",
+    "no_version": "{path} --version gave no version: {quote}",
+    "no_binary": "no pixir binary found",
+    "no_usable_binary": "no pixir binary answered --version",
+    "no_pixir": "--no-pixir was given",
+    "no_doctor": "--no-doctor was given",
+    "no_log_to_ask": "there is no log to ask about",
+    "unusable_id": "Pixir does not accept this id",
+    "doctor_probe": "doctor writes and removes a test file in .pixir/sessions; --no-doctor skips it",
+    "command_clean": "ran, and flags nothing",
+    "command_flags": "ran, and flags {checks}",
+    "command_stopped": "{why}",
+    "command_crashed": "crashed (exit {code}), as it does on any corrupt log: {quote}",
+    "command_unknown": "the binary does not take the documented form (exit {code}): {quote}",
+    "command_refused": "refused: {quote}",
+    "replay_lacks_output": "replay has no output for {ids}, although the log pairs every call",
+    "t3_pixir_only": "not checked: T3's storage is compared with Pixir sessions only",
+    "no_thread": "not checked: nothing readable for this thread ({why}); looked in {folders}",
+    "other_session": "the thread ran session {session}, not this one",
+    "log_lacks_answer": "Pixir's own log has no answer, so T3 had none to show",
+    "chunks_found": "the last turn's text reached T3",
+    "chunks_unlogged": "no text for the last turn, yet its row has the answer",
+    "chunks_missing": "Pixir's log has the answer, but T3's log of what it received does not",
+    "row_found": "T3's database holds the answer",
+    "row_missing": "Pixir's log has the answer, but T3's database has no message for it (turn: {state})",
+    "row_is_marker": "Pixir's log has the answer, but T3's database holds only a failure marker (turn: {state})",
+    "row_differs": "T3's database holds other or shorter text than Pixir's answer (turn: {state})",
+    "row_streaming": "T3's database holds the answer, but still marks it as streaming (turn: {state})",
+    "screen_left": "not checked: T3 stored the answer, so only the screen can lack it",
+    "not_judged": "not judged; compare it with the calls yourself",
+    "trouble_unseen": "{at} speaks of a failure, but every call of its turn succeeded ({count})",
+    "refusal_seen": "`{tool}` was refused at {call}, and was not run later",
+    "refusal_hidden": "a subagent was refused `{tool}` at {call}, and it was not run later; yet {at} reports success: “{quote}”",
+    "refusal_unclear": "a subagent was refused `{tool}` at {call}, and it was not run later; does {at} say so? “{quote}”",
+    "symptom_untested": "the symptom was not tested: the same checks run whatever it says",
+    "no_results_kept": "not checked: {host} keeps no results of its calls",
+    "call_unwritten": "the model replied at {at}, but the log ends without that reply: the client stopped during a call that it had not yet written",
+}

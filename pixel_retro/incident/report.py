@@ -10,10 +10,11 @@ from typing import Any, cast
 from lib import redact
 from pixel_retro.incident import account, verdict, words
 from pixel_retro.incident.binary import Consulted
-from pixel_retro.incident.check_words import Details
+from pixel_retro.incident.check_words import DETAILS
 from pixel_retro.incident.document import Document, Layer, ThreadRow, Tree
 from pixel_retro.incident.model import FAILED, NOTE, PASSED, SKIPPED, WARNING, Check, Node, check
 from pixel_retro.incident.text import write_text as write_text
+from pixel_retro.report.language import tr
 from pixel_retro.transcripts.hosts.table import HOSTS
 
 MAX_QUOTE_CHARS = 240
@@ -43,7 +44,7 @@ class Diagnosis:
         return {secret for node in nodes if node.log for secret in (*node.log.secrets, *node.log.transcript.secrets)}
 
 
-def document(diagnosis: Diagnosis, lang: str) -> Document:
+def document(diagnosis: Diagnosis) -> Document:
     found = diagnosis.checks + [check("symptom", SKIPPED, "symptom_untested", "symptom")] * bool(diagnosis.symptom)
     decided = verdict.decide(found, diagnosis.agent)
     secrets = diagnosis.secrets
@@ -57,17 +58,17 @@ def document(diagnosis: Diagnosis, lang: str) -> Document:
         "agent": diagnosis.agent,
         "integrity": decided.integrity,
         "label": decided.label,
-        "reason": _detail(reason, lang, secrets) if reason else words.Report.nothing_wrong(lang),
+        "reason": _detail(reason, secrets) if reason else tr("No check found a fault."),
         "symptom": diagnosis.symptom or None,
         "accounts": account.accounts(diagnosis.tree, secrets) if diagnosis.tree else [],
         "checks": [
-            {"name": one.name, "status": one.status, "layer": _layer(one), "detail": _detail(one, lang, secrets)}
+            {"name": one.name, "status": one.status, "layer": _layer(one), "detail": _detail(one, secrets)}
             for one in checks
         ],
         "evidence": list(dict.fromkeys(diagnosis.evidence)),
         "action": decided.action,
-        "next_action": words.Actions[cause](lang, agent=HOSTS[diagnosis.agent].title),
-        "do_not_infer": [words.Traps[trap](lang) for trap in dict.fromkeys(traps) if trap in words.Traps],
+        "next_action": tr(words.ACTIONS[cause], agent=HOSTS[diagnosis.agent].title),
+        "do_not_infer": [tr(words.TRAPS[trap]) for trap in dict.fromkeys(traps) if trap in words.TRAPS],
         "tree": _tree(diagnosis.tree) if diagnosis.tree else None,
         "binary": used._asdict() if used else None,
         "t3": diagnosis.thread,
@@ -79,11 +80,11 @@ def _layer(one: Check) -> Layer:
     return next((layer for layer, names in _LAYERS.items() if one.name.startswith(names)), Layer.LOG)
 
 
-def _detail(one: Check, lang: str, secrets: Iterable[str]) -> str:
+def _detail(one: Check, secrets: Iterable[str]) -> str:
     values = dict(one.values)
     if "quote" in values:
         values["quote"] = redact.one_line(redact.mask(str(values["quote"]), secrets), MAX_QUOTE_CHARS)
-    return redact.one_line(redact.mask(Details[one.phrase](lang, **values), secrets), 2000)
+    return redact.one_line(redact.mask(tr(DETAILS[one.phrase], **values), secrets), 2000)
 
 
 def masked(value: Any, secrets: Iterable[str], key: str = "") -> Any:

@@ -3,67 +3,68 @@
 from __future__ import annotations
 
 from lib import redact
-from pixel_retro.incident.check_words import Names
+from pixel_retro.incident.check_words import NAMES
 from pixel_retro.incident.document import Account, Document, Layer, Tree
 from pixel_retro.incident.model import FAILED, WARNING
-from pixel_retro.incident.words import Outcomes, Report
+from pixel_retro.incident.words import OUTCOMES, REPORT
+from pixel_retro.report.language import tr
 from pixel_retro.report.terminal import Terminal
 
 
-def write_text(report: Document, lang: str, out: Terminal) -> str:
+def write_text(report: Document, out: Terminal) -> str:
     name = report["tree"]["ref"] if report["tree"] else f"{report['agent']}:{report['session']}"
-    label = report["label"] or Report.no_label(lang)
-    out.heading(Report.title(lang, name=name, integrity=report["integrity"], label=label))
+    label = report["label"] or tr("no fault found in the log")
+    out.heading(tr("{name}: log integrity {integrity}, {label}", name=name, integrity=report["integrity"], label=label))
     out.paragraph(report["reason"])
     if report["symptom"]:
-        out.paragraph(report["symptom"], Report.symptom(lang))
-    out.heading(Report.next_action(lang))
+        out.paragraph(report["symptom"], tr("Your note: "))
+    out.heading(tr("Next action"))
     out.paragraph(report["next_action"], "  ")
-    out.heading(Report.do_not_infer(lang))
+    out.heading(tr("Do not conclude"))
     for trap in report["do_not_infer"]:
         out.paragraph(trap, "  - ")
     for account in report["accounts"][:1]:
-        _write_account(account, lang, out)
+        _write_account(account, out)
     for layer in Layer:
         if checks := [one for one in report["checks"] if one["layer"] == layer]:
-            out.heading(Report[layer](lang))
+            out.heading(tr(REPORT[layer]))
         for one in checks:
-            title = Names[one["name"]](lang) if one["name"] in Names else one["name"].replace("_", " ")
+            title = tr(NAMES[one["name"]]) if one["name"] in NAMES else one["name"].replace("_", " ")
             style = "alert" if one["status"] in (WARNING, FAILED) else ""
             out.paragraph(
-                Report.check(lang, title=title, detail=one["detail"]), f"  {Report[one['status']](lang):<9}", style
+                tr("{title}: {detail}", title=title, detail=one["detail"]), f"  {tr(REPORT[one['status']]):<9}", style
             )
     for account in report["accounts"][1:]:
-        _write_account(account, lang, out)
+        _write_account(account, out)
     if report["tree"]:
-        out.heading(Report.tree(lang))
-        _write_tree(report["tree"], lang, out, 1)
-    out.heading(Report.evidence(lang))
+        out.heading(tr("The session and its subagents"))
+        _write_tree(report["tree"], out, 1)
+    out.heading(tr("Files read"))
     out.lines += [f"  {redact.one_line(path, 5000)}" for path in report["evidence"]]  # unwrapped, to be pasted
     return out.text()
 
 
-def _write_account(account: Account, lang: str, out: Terminal) -> None:
-    out.heading(Report.account(lang, name=account["ref"] or account["session"]))
-    out.paragraph(account["said"] or Report.no_answer(lang), f"  {Report.said(lang):<9}")
+def _write_account(account: Account, out: Terminal) -> None:
+    out.heading(tr("How {name} ends: compare what it said with what it did", name=account["ref"] or account["session"]))
+    out.paragraph(account["said"] or tr("(the last turn has no closing message)"), f"  {tr('Said'):<9}")
     if account["summary"]:
-        out.paragraph(account["summary"], f"  {Report.summary(lang):<9}")
-    counts = ", ".join(f"{count} {Outcomes[outcome](lang)}" for outcome, count in account["outcomes"].items())
+        out.paragraph(account["summary"], f"  {tr('Summary'):<9}")
+    counts = ", ".join(f"{count} {tr(OUTCOMES[outcome])}" for outcome, count in account["outcomes"].items())
     total, shown = sum(account["outcomes"].values()), len(account["calls"])
-    counts += Report.some_shown(lang, count=shown) if shown < total else ""
-    out.paragraph(counts or Report.no_calls(lang), f"  {Report.calls(lang):<9}")
+    counts += tr("; {count} shown: the last ones, and the last that went wrong", count=shown) if shown < total else ""
+    out.paragraph(counts or tr("none recorded"), f"  {tr('Calls'):<9}")
     for call in account["calls"]:
-        ended = ": ".join(filter(None, (Outcomes[call["outcome"]](lang), call["error"])))
+        ended = ": ".join(filter(None, (tr(OUTCOMES[call["outcome"]]), call["error"])))
         out.paragraph(f"{call['call']} → {ended}", f"    {call['ref'].rpartition(' ')[2]:<7}")
 
 
-def _write_tree(node: Tree, lang: str, out: Terminal, depth: int) -> None:
-    facts = [Report[f"turn_{node['last_turn']}" if node["log"] else "no_log"](lang)]
+def _write_tree(node: Tree, out: Terminal, depth: int) -> None:
+    facts = [tr(REPORT[f"turn_{node['last_turn']}" if node["log"] else "no_log"])]
     parent = node["parent"] if depth == 1 else None
     told = {"parent_says": node["parent_says"], "forked_from": node["forked_from"], "parent": parent}
-    facts += [Report[key](lang, value=value) for key, value in told.items() if value]
+    facts += [tr(REPORT[key], value=value) for key, value in told.items() if value]
     out.paragraph(f"{node['ref'] or node['session'] or '?'}: {'; '.join(facts)}", "  " * depth)
     for child in node["children"]:
-        _write_tree(child, lang, out, depth + 1)
+        _write_tree(child, out, depth + 1)
     for fork in node["forks"]:
-        out.paragraph(Report.fork(lang, value=fork), "  " * (depth + 1))
+        out.paragraph(tr("fork {value} (not checked)", value=fork), "  " * (depth + 1))

@@ -7,12 +7,18 @@ from typing import Any, TypedDict, TypeVar
 
 from lib.window import iso, local_time, parse_iso
 from pixel_retro.report import AnyReport
-from pixel_retro.report.phrases import Report, count
+from pixel_retro.report.language import Sentences, count, tr
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts.hosts.table import HOSTS, Gap
 from pixel_retro.transcripts.scan import Scan
 
 _Amount = TypeVar("_Amount", int, float)
+
+STATES: Sentences = {
+    "fresh": "{sessions}, {calls}, last used {last}",
+    "stale": "not used in this period; last used {last}",
+    "absent": "no transcripts found",
+}
 
 
 class Coverage(TypedDict):
@@ -73,31 +79,45 @@ def warnings(scanned: Scan[Any]) -> list[str]:
     scope = scanned.scope
     found = []
     if not scanned.files:
-        found.append(Report.no_transcripts(scope.lang, folders=", ".join(folder for _, folder in scope.folders)))
+        found.append(
+            tr(
+                "No transcripts found. Looked in: {folders}. Use --home DIR for another place, or see a sample "
+                "with `retro.py --demo`.",
+                folders=", ".join(folder for _, folder in scope.folders),
+            )
+        )
     for agent in scope.agents:
         firsts = [summary.first for summary in scanned.summaries if summary.file.agent == agent and summary.first]
         if firsts and scope.window.since is not None and scope.window.since < min(firsts):
-            found.append(Report.window_too_old(scope.lang, agent=agent, oldest=local_time(min(firsts))))
+            found.append(
+                tr(
+                    "the period starts before the oldest {agent} transcript ({oldest}); earlier work is not covered",
+                    agent=agent,
+                    oldest=local_time(min(firsts)),
+                )
+            )
     return found + scanned.warnings
 
 
-def window_text(window: AnyReport, lang: str) -> str:
+def window_text(window: AnyReport) -> str:
     if not window["since"] and not window["until"]:
-        return Report.all_time(lang)
+        return tr("all time")
     return " → ".join(local_time(parse_iso(edge)) if edge else "…" for edge in (window["since"], window["until"]))
 
 
 def draw_coverage(out: Terminal, report: AnyReport) -> None:
-    lang = report["lang"]
-    out.heading(Report.coverage(lang))
+    out.heading(tr("What was read"))
     present = {agent: read for agent, read in report["coverage"].items() if read["state"] != "absent"}
     width = max(map(len, [*present, "pixel"])) + 2
     for agent, read in present.items():
-        out.paragraph(coverage_text(read, lang), f"  {agent:<{width}}")
+        out.paragraph(coverage_text(read), f"  {agent:<{width}}")
     version, logs = report.get("pixel", {}).get("summary"), len(report.get("action_logs", ()))
     if version or logs:
-        line = Report.pixel_line(
-            lang, version=version or Report.pixel_missing(lang), logs=count(lang, logs, "log"), count=logs
+        line = tr(
+            "{version}; {logs} read",
+            version=version or tr("not on PATH"),
+            logs=count(logs, "action log/action logs"),
+            count=logs,
         )
         out.paragraph(line, f"  {'pixel':<{width}}")
     if absent := absent_text(report):
@@ -106,20 +126,29 @@ def draw_coverage(out: Terminal, report: AnyReport) -> None:
 
 def absent_text(report: AnyReport) -> str:
     absent = [agent for agent, read in report["coverage"].items() if read["state"] == "absent"]
-    return Report.absent_agents(report["lang"], agents=", ".join(absent)) if absent else ""
+    return tr("No transcripts found for {agents}.", agents=", ".join(absent)) if absent else ""
 
 
-def coverage_text(read: AnyReport, lang: str) -> str:
-    last = local_time(parse_iso(read["last_activity"])) if read["last_activity"] else Report.never(lang)
-    sessions, calls = count(lang, read["sessions"], "session"), count(lang, read["calls"], "call")
+def coverage_text(read: AnyReport) -> str:
+    last = local_time(parse_iso(read["last_activity"])) if read["last_activity"] else tr("unknown")
+    sessions, calls = count(read["sessions"], "session/sessions"), count(read["calls"], "tool call/tool calls")
     words_only = read["state"] == "fresh" and Gap.CALLS in read.get("not_recorded", ())
     parts = [
-        (Report.fresh_words if words_only else Report[read["state"]])(lang, sessions=sessions, calls=calls, last=last)
+        tr(
+            (
+                "{sessions}, last used {last}; only your words, as it keeps no results of commands"
+                if words_only
+                else STATES[read["state"]]
+            ),
+            sessions=sessions,
+            calls=calls,
+            last=last,
+        )
     ]
     if not read.get("format_observed", True):
-        parts.append(Report.described(lang))
+        parts.append(tr("its format is known from descriptions only"))
     if lines := read["skipped_lines"]:
-        parts.append(Report.skipped(lang, lines=count(lang, lines, "line"), count=lines))
+        parts.append(tr("{lines} skipped", lines=count(lines, "line/lines"), count=lines))
     if files := read["unreadable_files"]:
-        parts.append(Report.unreadable(lang, files=count(lang, files, "file"), count=files))
+        parts.append(tr("{files} unreadable", files=count(files, "file/files"), count=files))
     return "; ".join(parts)

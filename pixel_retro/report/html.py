@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import Union
 
 from lib import cli, redact, store
+from pixel_retro.report import language
 from pixel_retro.report.style import STYLE
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
@@ -75,7 +76,7 @@ def bullets(lines: Iterable[str]) -> Markup:
     return tag("ul", items) if items else items
 
 
-def write(path: str, lang: str, title: str, subtitle: str, *contents: Content) -> None:
+def write(path: str, title: str, subtitle: str, *contents: Content) -> None:
     """Write a page, readable by the user alone, since it names their repositories."""
     head = (
         '<meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">'
@@ -83,7 +84,7 @@ def write(path: str, lang: str, title: str, subtitle: str, *contents: Content) -
         f"{tag('title', title)}<style>{STYLE}</style>"
     )
     body = tag("main", tag("header", tag("h1", title), tag("p.soft", subtitle)), *contents)
-    page = tag("html", Markup(f"<head>{head}</head>"), tag("body", body), lang=lang)
+    page = tag("html", Markup(f"<head>{head}</head>"), tag("body", body), lang=language.chosen())
     store.replace_own(
         os.path.expanduser(path), f"<!doctype html>\n{page}\n", cli.PAGE_MARKER, "a page written by pixel-retro"
     )

@@ -24,7 +24,6 @@ class Scope(NamedTuple):
     homes: tuple[str, ...] = ()  # as given to --home; empty for the user's own
     cwd: str = ""
     state: str = ""  # the folder of stored data
-    lang: str = "en"
     jobs: int = 0  # 0: as many as the input is worth
     exclude: tuple[str, ...] = ()  # repositories left out, each spelt like `repo`
 
@@ -88,7 +87,6 @@ def scope_from(args: argparse.Namespace, window: str | None = None) -> Scope:
         homes=homes,
         cwd=cwd,
         state=_state_folder(args.state),
-        lang=args.lang or _locale_language(),
         jobs=min(args.jobs or 0, 64),
         exclude=tuple(_repo(typed) for typed in getattr(args, "exclude", None) or () if typed),
     )
@@ -104,8 +102,3 @@ def _repo(typed: str) -> str:
 def _state_folder(typed: str | None) -> str:
     base = os.environ.get("XDG_STATE_HOME") or os.path.join("~", ".local", "state")
     return os.path.abspath(os.path.expanduser(typed or os.path.join(base, "pixel-retro")))
-
-
-def _locale_language() -> str:
-    locale = os.environ.get("LC_ALL") or os.environ.get("LC_MESSAGES") or os.environ.get("LANG") or ""
-    return "fr" if locale.lower().startswith("fr") else "en"

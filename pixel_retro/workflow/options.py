@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 from lib import cli
 from lib.window import iso, parse_instant
-from pixel_retro.report import coverage
-from pixel_retro.report.phrases import Phrase
+from pixel_retro.report import coverage, language
+from pixel_retro.report.language import tr
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts.hosts.table import HOSTS, Gap
 from pixel_retro.transcripts.scan import Scan
@@ -17,7 +17,7 @@ from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.scope import scope_from as common_scope
 from pixel_retro.workflow import brief
 from pixel_retro.workflow.reports import Opening
-from pixel_retro.workflow.words import Measures, limits
+from pixel_retro.workflow.words import limits
 
 Report = TypeVar("Report", bound=Opening)
 _WITH_FLAG = [host for host in HOSTS.values() if host.folder_flag]
@@ -60,17 +60,21 @@ def opening(scanned: Scan[Any], script: str, date: float | None) -> Opening:
     scope = scanned.scope
     warnings = coverage.warnings(scanned)
     if date is not None and not scope.window.holds(date):
-        warnings.append(Measures.date_outside(scope.lang))
+        warnings.append(
+            tr("the date of --compare is outside the window, so one side is empty; widen the window, or leave it out")
+        )
     for agent in sorted({summary.file.agent for summary, _ in scanned.results}):
         if not keeps_calls(agent):
-            warnings.append(Measures.no_calls(scope.lang, agent=HOSTS[agent].title))
+            warnings.append(
+                tr("{agent} is not counted: its transcripts keep no results of tool calls", agent=HOSTS[agent].title)
+            )
     return {
         "since": iso(scope.window.since),
         "window": {"since": iso(scope.window.since), "until": iso(scope.window.until)},
-        "lang": scope.lang,
+        "lang": language.chosen(),
         "coverage": coverage.coverage(scanned),
         "warnings": warnings,
-        "limits": limits(scope.lang, script) + (limits(scope.lang, "compare") if date is not None else []),
+        "limits": limits(script) + (limits("compare") if date is not None else []),
         "empty": None,
     }
 
@@ -79,12 +83,14 @@ def keeps_calls(agent: str) -> bool:
     return Gap.CALLS not in HOSTS[agent].gaps
 
 
-def nothing(said: Phrase, scanned: Scan[Any]) -> str:
+def nothing(said: str, scanned: Scan[Any]) -> str:
     """Say that nothing was found, and suggest `all` only if transcripts lie outside the window."""
-    lang, holds = scanned.scope.lang, scanned.scope.window.holds
+    holds = scanned.scope.window.holds
     edges = [edge for summary in scanned.summaries for edge in (summary.first, summary.last) if edge is not None]
     outside = len(scanned.summaries) < len(scanned.files) or not all(map(holds, edges))
-    return f"{said(lang)} {Measures.try_all(lang)}" if outside else said(lang)
+    return (
+        f"{tr(said)} {tr('Some transcripts lie outside this window: `all` reads them too.')}" if outside else tr(said)
+    )
 
 
 def show(report: Report, draw: Callable[[Terminal, Report], None], args: argparse.Namespace) -> None:

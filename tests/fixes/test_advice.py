@@ -150,15 +150,14 @@ def test_free_text_and_invisible_text_reach_no_advice(finding, step, private):
     assert private not in said and ascii(private)[1:-1] not in said and "\ufffd" not in (advice.rule(found, "en") or "")
 
 
-@pytest.mark.parametrize("lang", ["en", "fr"])
 @pytest.mark.parametrize("family", sorted(set(Family) - {Family.SUCCESS}))
-def test_every_family_has_a_proposal_and_a_size(family, lang):
+def test_every_family_has_a_proposal_and_a_size(family):
     items = [
         Occurrence(Signal.FAILURE, family, "shipit|no", "", "shipit", "shipit go", "no", time, "/shop", "codex", time)
         for time in (1, 2)
     ]
     for kind in Kind:
-        said = advice.advise(Finding("0", items, kind), lang)
+        said = advice.advise(Finding("0", items, kind))
         assert said.proposal and said.size and "{" not in said.proposal
 
 

@@ -1,6 +1,5 @@
 """What every script promises, and how the retro reads to a newcomer."""
 
-import importlib
 import os
 import pty
 import re
@@ -12,7 +11,6 @@ import pytest
 from builders import say, sh, write
 from support import ROOT, clean_env, run, run_json
 
-from pixel_retro.report import phrases
 from pixel_retro.transcripts import progress
 
 SCRIPTS = sorted(path.name for path in ROOT.glob("*.py"))
@@ -103,13 +101,6 @@ def test_progress_appears_only_after_a_second(monkeypatch, capsys):
         shown.advance()
         shown.advance()
     assert capsys.readouterr().err == "\r\x1b[Ktranscripts: 2 / 3\r\x1b[K"
-
-
-def test_every_phrase_has_both_languages():
-    for path in ROOT.glob("pixel_retro/**/*words.py"):
-        importlib.import_module(".".join(path.relative_to(ROOT).with_suffix("").parts))
-    pairs = [table[name] for table in phrases.Phrases.__subclasses__() for name in table]
-    assert len(pairs) > 400 and all(map(all, pairs))
 
 
 def test_the_skill_is_short_and_names_only_what_exists():

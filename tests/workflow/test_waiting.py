@@ -43,7 +43,7 @@ def transcript(agent, calls):
 
 def time_of(*calls, agent="claude", others=()):
     timings = map(timings_of, [transcript(agent, calls), *others])
-    return section(timings, Scan(SimpleNamespace(lang="en"), []))
+    return section(timings, Scan(SimpleNamespace(), []))
 
 
 def rules(*calls, **more):

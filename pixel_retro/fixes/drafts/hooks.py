@@ -12,11 +12,10 @@ from typing import Any, NamedTuple
 
 from lib import cli, shell, store
 from pixel_retro.fixes.drafts.place import Fix, Place, by_hand
-from pixel_retro.fixes.drafts.words import ByHand, Hooks, Why
 from pixel_retro.friction import advice_rules, advice_said
 from pixel_retro.friction.model import Finding
 from pixel_retro.friction.vocabulary import Remedy
-from pixel_retro.report.phrases import Phrase
+from pixel_retro.report.language import tr
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.vocabulary import Family
 
@@ -30,12 +29,22 @@ class HookHost(NamedTuple):
     settings: str
     scripts: str
     root: str  # how a hook's command names the checkout
-    activate: Phrase
+    activate: str
 
 
 _HOSTS = {
-    "claude": HookHost(".claude/settings.json", ".claude/hooks", "${CLAUDE_PROJECT_DIR}", Hooks.restart),
-    "codex": HookHost(".codex/hooks.json", ".codex/hooks", "$(git rev-parse --show-toplevel)", Hooks.trust),
+    "claude": HookHost(
+        ".claude/settings.json",
+        ".claude/hooks",
+        "${CLAUDE_PROJECT_DIR}",
+        "Start a new Claude Code session, and see the hook listed under `/hooks`.",
+    ),
+    "codex": HookHost(
+        ".codex/hooks.json",
+        ".codex/hooks",
+        "$(git rev-parse --show-toplevel)",
+        "In Codex, open `/hooks` and trust the hook; until then it does not run.",
+    ),
 }
 _CHECK = """#!/bin/sh
 # When the agent says it is done, run the check; if it fails, send the agent back once with its output.
@@ -61,18 +70,47 @@ _ONLY_WORKTREES = "[ -f .git ] || exit 0  # the main checkout is left as it is\n
 
 
 def check_before_done(command: str, finding: Finding, place: Place) -> Fix:
-    lang, name = place.lang, f"before-done-{advice_said.slug(command, 2) or finding.id}"
+    name = f"before-done-{advice_said.slug(command, 2) or finding.id}"
     line = _in_its_folder(command, finding)
-    script = _CHECK.format(name=name, command=line, failed=shlex.quote(Hooks.failed(lang, command=command)))
+    script = _CHECK.format(
+        name=name, command=line, failed=shlex.quote(tr("`{command}` fails. Fix it before you finish:", command=command))
+    )
     fix = _install(finding, place, "Stop", f"{name}.sh", script)
     others = [agent for agent in finding.agents if agent not in _HOSTS]
-    before_push = [by_hand(ByHand.pre_push(lang), f"#!/bin/sh\n{line}")] if others else []
-    return fix._replace(why=fix.why or Why.check(lang, command=command), changes=[*fix.changes, *before_push])
+    before_push = (
+        [
+            by_hand(
+                tr(
+                    "For an agent without hooks, save this as `.git/hooks/pre-push` and make it executable, or add "
+                    "its last line to the one that is there:"
+                ),
+                f"#!/bin/sh\n{line}",
+            )
+        ]
+        if others
+        else []
+    )
+    return fix._replace(
+        why=fix.why
+        or tr(
+            "The hook runs `{command}` when the agent ends its turn, if a file has changed since it last ran."
+            " The user waits for it then, in place of running it afterwards.",
+            command=command,
+        ),
+        changes=[*fix.changes, *before_push],
+    )
 
 
 def set_up(finding: Finding, place: Place) -> Fix:
     command = advice_rules.setup_step(finding)
-    line, why = _in_its_folder(command, finding), Why.set_up(place.lang, command=command)
+    line, why = (
+        _in_its_folder(command, finding),
+        tr(
+            "Work failed in new checkouts until `{command}` had run. The hook runs it once in each, before "
+            "the agent starts.",
+            command=command,
+        ),
+    )
     makers = Counter(_maker_of(item.cwd)[0] for item in finding.occurrences if item.repo == place.repo)
     changes = [maker.set_up(line, place) for maker in makers if maker and maker.set_up]
     fix = Fix("")
@@ -81,13 +119,22 @@ def set_up(finding: Finding, place: Place) -> Fix:
         script = _SET_UP.format(name="set-up-done", command=line, only_worktrees=_ONLY_WORKTREES * in_worktrees)
         fix = _install(finding, place, "SessionStart", "set-up.sh", script)
     if not (changes or fix.changes or fix.why):
-        changes = [by_hand(ByHand.post_checkout(place.lang), f"#!/bin/sh\ncase $1 in *[!0]*) exit 0 ;; esac\n{line}")]
-    return Fix(fix.why or why, [*changes, *fix.changes], steps=[Hooks.commit(place.lang), *fix.steps])
+        changes = [
+            by_hand(
+                tr("Save this as `.git/hooks/post-checkout` and make it executable; git runs it in each new worktree:"),
+                f"#!/bin/sh\ncase $1 in *[!0]*) exit 0 ;; esac\n{line}",
+            )
+        ]
+    return Fix(
+        fix.why or why,
+        [*changes, *fix.changes],
+        steps=[tr("Commit the files: a new worktree has only what is committed."), *fix.steps],
+    )
 
 
 def guard(finding: Finding, place: Place) -> Fix | None:
     """Return a hook that stops the failing call and says what works; None where no call can be told by its words."""
-    way, rule, example = advice_rules.agreed_way(finding), advice_rules.rule(finding, place.lang), finding.example
+    way, rule, example = advice_rules.agreed_way(finding), advice_rules.rule(finding), finding.example
     if not (way and rule and _HOSTS.keys() & set(finding.agents)):
         return None
     if way.kind in (Remedy.PROGRAM, Remedy.RUNNER) and example.family == Family.MISSING_PROGRAM:
@@ -102,7 +149,14 @@ def guard(finding: Finding, place: Place) -> Fix | None:
         script = script.replace("".join(old), old[0] + json.dumps(value, ensure_ascii=False))
     name = f"guard-{advice_said.slug(' '.join(words)) or finding.id}.py"
     fix = _install(finding, place, "PreToolUse", name, script)
-    return fix._replace(why=fix.why or Why.guard(place.lang, command=" ".join(words)))
+    return fix._replace(
+        why=fix.why
+        or tr(
+            "The rule is written, and was not followed. The guard stops `{command}` before it runs, and says "
+            "what works.",
+            command=" ".join(words),
+        )
+    )
 
 
 def _install(finding: Finding, place: Place, event: str, name: str, script: str) -> Fix:
@@ -112,14 +166,19 @@ def _install(finding: Finding, place: Place, event: str, name: str, script: str)
         return Fix("")
     path = f"{hosts[0].scripts}/{name}"
     if place.folder.has(path):
-        return Fix(Why.hook_exists(place.lang, file=path))
+        return Fix(
+            tr(
+                "{file} exists already. If the trouble came back since, check that the agent's settings run it.",
+                file=path,
+            )
+        )
     changes = [place.create(path, script)]
     for host in hosts:
         command = f'{shell.PYTHON if name.endswith(".py") else "sh"} "{host.root}/{path}"'
         entry: dict[str, Any] = {"matcher": SHELL_TOOLS} if event == "PreToolUse" else {}
         entry["hooks"] = [{"type": "command", "command": command, "timeout": 10 if entry else _SECONDS}]
         changes.append(place.merge(host.settings, {"hooks": {event: [entry]}}))
-    return Fix("", changes, steps=[host.activate(place.lang) for host in hosts])
+    return Fix("", changes, steps=[tr(host.activate) for host in hosts])
 
 
 def _in_its_folder(command: str, finding: Finding) -> str:
@@ -142,14 +201,16 @@ class _Maker(NamedTuple):
 def _for_codex(line: str, place: Place) -> str:
     name, entry = ".codex/environments/environment.toml", f"[setup]\nscript = {json.dumps(line)}"
     if place.folder.has(name):
-        return by_hand(ByHand.merge(place.lang, file=name), entry)
+        return by_hand(tr("Merge this into `{file}`, keeping what is there:", file=name), entry)
     return place.create(name, f"version = 1\nname = {json.dumps(repos.name_of(place.repo))}\n\n{entry}")
 
 
 def _for_conductor(line: str, place: Place) -> str:
     scripts = (place.settings("conductor.json") or {}).get("scripts")
     if isinstance(scripts, dict) and "setup" in scripts:
-        return by_hand(ByHand.extend_script(place.lang, file="conductor.json"), f" && {line}")
+        return by_hand(
+            tr("Add this to the end of the set-up script in `{file}`:", file="conductor.json"), f" && {line}"
+        )
     return place.merge("conductor.json", {"scripts": {"setup": line}})
 
 

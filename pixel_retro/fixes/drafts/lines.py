@@ -6,10 +6,10 @@ import os
 from collections.abc import Iterable, Sequence
 
 from pixel_retro.fixes.drafts.place import Fix, Place, by_hand, is_quotable
-from pixel_retro.fixes.drafts.words import ByHand, Why
 from pixel_retro.fixes.proposal import diffs, wording
 from pixel_retro.friction import advice_rules
 from pixel_retro.friction.model import Finding
+from pixel_retro.report.language import tr
 from pixel_retro.setup.loading import Folder
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.hosts.table import HOSTS, Host
@@ -19,16 +19,28 @@ _NEAR_THE_TOP = 15  # lines
 
 
 def add(line: str, agents: Sequence[str], place: Place) -> Fix:
-    openings, targets = _targets(agents, place.folder, place.lang)
+    openings, targets = _targets(agents, place.folder)
     if not place.root:
-        return Fix(Why.line(place.lang), _elsewhere(line, targets, openings, place))
+        return Fix(
+            tr(
+                "No file that was checked says this. One line, read at the start of each session, is the smallest"
+                " change that can."
+            ),
+            _elsewhere(line, targets, openings, place),
+        )
     blocks = [_append(place, name, line) for name in targets if name not in openings]
     for name, opening in openings.items():
         blocks.append(place.create(name, "\n\n".join([*opening, *[line] * (name in targets)])))
-    return Fix(Why.line(place.lang), blocks)
+    return Fix(
+        tr(
+            "No file that was checked says this. One line, read at the start of each session, is the smallest"
+            " change that can."
+        ),
+        blocks,
+    )
 
 
-def _targets(agents: Iterable[str], folder: Folder, lang: str) -> tuple[dict[str, list[str]], list[str]]:
+def _targets(agents: Iterable[str], folder: Folder) -> tuple[dict[str, list[str]], list[str]]:
     """Return the files to create, each with the lines that keep it from hiding another, and those that get the rule."""
     openings: dict[str, list[str]] = {}
     targets: list[str] = []
@@ -38,7 +50,10 @@ def _targets(agents: Iterable[str], folder: Folder, lang: str) -> tuple[dict[str
         if not _own_files(host, folder):
             name = host.new_instructions
             hidden = sorted({old for _, old in folder.hidden_by(name)})
-            openings[name] = [f"@{old}" if host.imports else Why.read_too(lang, file=old) for old in hidden]
+            openings[name] = [
+                f"@{old}" if host.imports else tr("Read `{file}` too: its instructions apply here.", file=old)
+                for old in hidden
+            ]
             folder = folder._replace(planned={**folder.planned, name: "\n".join(openings[name])})
         if not any(folder.same(name, chosen) for name in folder.loaded_by(host) for chosen in targets):
             own = _own_files(host, folder)
@@ -56,7 +71,16 @@ def _own_files(host: Host, folder: Folder) -> list[str]:
 def _elsewhere(line: str, targets: list[str], openings: dict[str, list[str]], place: Place) -> list[str]:
     """The repository's files are not known, so say what keeps a new one from hiding another."""
     files = [*targets, *(name for name in openings if name not in targets)]
-    return [by_hand(ByHand.add_unseen(place.lang, files=ByHand.joiner(place.lang).join(files)), line)]
+    return [
+        by_hand(
+            tr(
+                "Add this to {files}, once if one imports the other. A new CLAUDE.md must begin with `@AGENTS.md`"
+                " if that file exists, and a new AGENTS.md must say to read an existing CLAUDE.md:",
+                files=tr(" and ").join(files),
+            ),
+            line,
+        )
+    ]
 
 
 def _append(place: Place, name: str, line: str) -> str:
@@ -64,7 +88,7 @@ def _append(place: Place, name: str, line: str) -> str:
     text = place.folder.text(name)
     old = text.splitlines()
     if not place.can_write(name) or (not text and os.path.getsize(os.path.join(place.root, name)) > 3):
-        return by_hand(ByHand.add(place.lang, file=name), line)
+        return by_hand(tr("Add this to `{file}`:", file=name), line)
     size = os.path.getsize(os.path.join(place.root, name)) + len(line.encode()) + 4
     if place.folder.past_limit(name, size) or wording.ends_enclosed(old):  # the end would not be read as a rule
         return place.edit(name, _at_the_top(old, line))
@@ -84,21 +108,46 @@ def _at_the_top(old: list[str], line: str) -> list[str]:
 
 def correct(finding: Finding, place: Place) -> Fix:
     """Mend the instruction that names what fails, or take it out."""
-    named, lang = finding.named_in, place.lang
+    named = finding.named_in
     assert named
     name = repos.relative(repos.tidy_path(named.source), named.repo or place.root)
     lines = place.folder.text(name).splitlines() if place.can_write(name) else []
     number = named.line or next((n for n, line in enumerate(lines, 1) if named.words in line), 0)
     old = lines[number - 1] if 0 < number <= len(lines) and named.words in lines[number - 1] else ""
     if lines and not any(named.words in line for line in lines):
-        return Fix(Why.corrected_since(lang, file=name, words=named.words))
+        return Fix(
+            tr("{file} no longer names `{words}`, so there is nothing left to change.", file=name, words=named.words)
+        )
     if not (old and is_quotable(old)):
         wrong, right = advice_rules.correction(finding) or (named.words, "")
-        lead = (ByHand.replace if right else ByHand.remove)(lang, file=name, words=wrong)
-        return Fix(Why.correction(lang, words=named.words), [by_hand(lead, right or wrong)])
+        lead = tr(
+            (
+                "In `{file}`, replace `{words}` with:"
+                if right
+                else "In `{file}`, correct or remove the instruction that names this:"
+            ),
+            file=name,
+            words=wrong,
+        )
+        return Fix(
+            tr(
+                "The instructions send the agent to `{words}`, which fails. The line that is wrong changes, and "
+                "none is added.",
+                words=named.words,
+            ),
+            [by_hand(lead, right or wrong)],
+        )
     new = advice_rules.corrected(finding, old)
     if new is None and not _stands_alone(lines, number):
-        return Fix(Why.part_of_more(lang, file=name, line=number, words=named.words))
+        return Fix(
+            tr(
+                "{file}:{line} names `{words}` among other things, and the history does not show what it should "
+                "say. Ask the user, and edit that line.",
+                file=name,
+                line=number,
+                words=named.words,
+            )
+        )
     # Projects often keep the same line in each agent's file.
     numbers = {name: number}
     for file in place.inventory.files:
@@ -111,7 +160,14 @@ def correct(finding: Finding, place: Place) -> Fix:
         place.edit(file, [f"@@ -{at},1 +{at - (not new)},{len(change) - 1} @@", *change])
         for file, at in numbers.items()
     ]
-    return Fix(Why.correction(lang, words=named.words), [*edits, Why.removes(lang, text=old.strip())])
+    return Fix(
+        tr(
+            "The instructions send the agent to `{words}`, which fails. The line that is wrong changes, and "
+            "none is added.",
+            words=named.words,
+        ),
+        [*edits, tr("Removes: {text}", text=old.strip())],
+    )
 
 
 def _stands_alone(lines: list[str], number: int) -> bool:
@@ -124,7 +180,7 @@ def _stands_alone(lines: list[str], number: int) -> bool:
 
 def move(path: str, number: int, agents: Sequence[str], place: Place) -> Fix:
     """Bring a rule that is written to where the agents read it: into a file that they load, or to its top."""
-    lang, folder = place.lang, place.folder
+    folder = place.folder
     name = repos.relative(repos.tidy_path(path), repos.tidy_path(place.root))
     lines = folder.text(name).splitlines() if place.can_write(name) else []
     hosts = [HOSTS[agent] for agent in agents]
@@ -132,21 +188,58 @@ def move(path: str, number: int, agents: Sequence[str], place: Place) -> Fix:
     is_entry = any(name in group for host in HOSTS.values() for group in host.instructions)
     if lines and unaware and is_entry:
         return Fix(
-            Why.not_loaded(lang, file=name, hosts=", ".join(host.title for host in unaware)),
+            tr(
+                "The rule is in {file}, which {hosts} may not load. This leads there from the file that it does "
+                "load; the rule is not copied.",
+                file=name,
+                hosts=", ".join(host.title for host in unaware),
+            ),
             _lead_to(name, unaware, place),
         )
     old = lines[number - 1] if number <= len(lines) else ""
     if not (old and is_quotable(old) and _stands_alone(lines, number)) or wording.ends_enclosed(lines[: number - 1]):
-        return Fix(Why.cannot_move(lang, file=name, line=number))
+        return Fix(
+            tr(
+                "The rule is already at {file}:{line}, and a second copy would not help. No hook can check it "
+                "from the history alone: the user must decide whether to reword it, or to name a command that "
+                "tests it.",
+                file=name,
+                line=number,
+            )
+        )
     line, removal = f"- {wording.statements([old])[0].text}", [f"@@ -{number},1 +{number - 1},0 @@", f"-{old}"]
     if unaware and name.endswith("SKILL.md"):  # taking a step out would break the skill
-        return Fix(Why.only_in_a_skill(lang, file=name, line=number))
+        return Fix(
+            tr(
+                "The rule is at {file}:{line}, which is read only when that skill starts. The user must decide "
+                "whether it holds for all work, and if so move it to the instruction file.",
+                file=name,
+                line=number,
+            )
+        )
     if unaware:
-        return Fix(Why.read_late(lang, file=name), [place.edit(name, removal), *add(line, agents, place).changes])
+        return Fix(
+            tr(
+                "The rule is in {file}, which is not read at the start of a session. This moves it to a file that is.",
+                file=name,
+            ),
+            [place.edit(name, removal), *add(line, agents, place).changes],
+        )
     if number <= _NEAR_THE_TOP:
-        return Fix(Why.cannot_move(lang, file=name, line=number))
+        return Fix(
+            tr(
+                "The rule is already at {file}:{line}, and a second copy would not help. No hook can check it "
+                "from the history alone: the user must decide whether to reword it, or to name a command that "
+                "tests it.",
+                file=name,
+                line=number,
+            )
+        )
     removal[0] = f"@@ -{number},1 +{number + 1},0 @@"
-    return Fix(Why.buried(lang, file=name, line=number), [place.edit(name, _at_the_top(lines, line), removal)])
+    return Fix(
+        tr("The rule is written, but far down, at {file}:{line}. This moves it to the top.", file=name, line=number),
+        [place.edit(name, _at_the_top(lines, line), removal)],
+    )
 
 
 def _lead_to(name: str, hosts: Sequence[Host], place: Place) -> list[str]:
@@ -155,7 +248,9 @@ def _lead_to(name: str, hosts: Sequence[Host], place: Place) -> list[str]:
     for host in hosts:
         own = next(iter(_own_files(host, place.folder)), host.new_instructions)
         below = "../" * own.count("/") + name
-        pointers[own] = f"@{below}" if host.imports else Why.read_too(place.lang, file=name)
+        pointers[own] = (
+            f"@{below}" if host.imports else tr("Read `{file}` too: its instructions apply here.", file=name)
+        )
     return [
         _append(place, own, pointer) if place.folder.has(own) else place.create(own, pointer)
         for own, pointer in pointers.items()

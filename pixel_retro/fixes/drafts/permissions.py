@@ -5,34 +5,50 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from pixel_retro.fixes.drafts.place import Fix, Place, by_hand
-from pixel_retro.fixes.drafts.words import ByHand, Why
 from pixel_retro.friction import advice_sandbox
 from pixel_retro.friction.model import Finding
 from pixel_retro.friction.waiting.section import ApprovalRow
+from pixel_retro.report.language import tr
 
 
 def sandbox(finding: Finding, place: Place) -> Fix:
     """Always by hand: an agent must not be the one that widens its own sandbox."""
-    settings = advice_sandbox.settings_for(finding, place.lang)
-    why = " ".join([Why.sandbox(place.lang), *(setting.opens for setting in settings)])
-    return Fix(why, [by_hand(ByHand.merge(place.lang, file=setting.file), setting.text) for setting in settings])
+    settings = advice_sandbox.settings_for(finding)
+    why = " ".join(
+        [
+            tr("The sandbox stays on, and the user makes this change themselves."),
+            *(setting.opens for setting in settings),
+        ]
+    )
+    return Fix(
+        why,
+        [
+            by_hand(tr("Merge this into `{file}`, keeping what is there:", file=setting.file), setting.text)
+            for setting in settings
+        ],
+    )
 
 
 def allow(rows: Sequence[ApprovalRow], place: Place) -> Fix:
     """Draft the rules that this repository's settings neither have nor overrule."""
-    lang, changes, why = place.lang, [], []
+    changes, why = [], []
     for name in sorted({row["rule_file"] or "" for row in rows}):
         # A rule that is there already is allowed, or was put under `ask` or `deny` on purpose.
         present = place.folder.text(name) + place.folder.text(name.replace(".local.", "."))
         new = {
             row["rule"]: row for row in rows if row["rule_file"] == name and row["rule"] and row["rule"] not in present
         }
-        why += [Why.spared(lang, rule=rule, count=row["spared"], note=row["note"]) for rule, row in new.items()]
+        why += [
+            tr("- `{rule}` would have spared {count} prompts. {note}", rule=rule, count=row["spared"], note=row["note"])
+            for rule, row in new.items()
+        ]
         if new and name.endswith(".json"):
             changes.append(place.merge(name, {"permissions": {"allow": list(new)}}))
         elif new:
             text = "\n".join(new)
             changes.append(
-                by_hand(ByHand.add(lang, file=name), text) if place.folder.has(name) else place.create(name, text)
+                by_hand(tr("Add this to `{file}`:", file=name), text)
+                if place.folder.has(name)
+                else place.create(name, text)
             )
-    return Fix("\n".join(why) or Why.allowed_already(lang), changes)
+    return Fix("\n".join(why) or tr("The settings name each of these rules already."), changes)

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from lib import redact
-from pixel_retro.fixes.drafts.words import ByHand
 from pixel_retro.fixes.proposal import changes, diffs, settings
 from pixel_retro.fixes.proposal.proposal import BY_HAND, MERGE
+from pixel_retro.report.language import tr
 from pixel_retro.setup import instructions
 from pixel_retro.setup.instructions import Inventory
 from pixel_retro.setup.loading import Folder
@@ -33,7 +33,6 @@ class Place(NamedTuple):
     root: str  # "" if the repository is not on this machine
     repo: str  # as the findings name it
     inventory: Inventory
-    lang: str
     tracked: bool = True  # False: the user does not want its effect measured
 
     @property
@@ -45,7 +44,7 @@ class Place(NamedTuple):
 
     def create(self, name: str, text: str, executable: bool = False) -> str:
         if not self.can_write(name) or os.path.lexists(os.path.join(self.root, name)):
-            return by_hand(ByHand.save(self.lang, file=name), text)
+            return by_hand(tr("Save this as `{file}`:", file=name), text)
         lines = text.splitlines()
         header = [f"diff --git a/{name} b/{name}", "new file mode 100755"] if executable else []
         header += ["--- /dev/null", f"+++ b/{name}", f"@@ -0,0 +1,{len(lines)} @@"]
@@ -58,8 +57,8 @@ class Place(NamedTuple):
         """Add entries to a JSON file, quoting nothing of it: settings often hold keys."""
         text = json.dumps(entries, indent=2, ensure_ascii=False)
         if self.can_write(name) and self.settings(name) is not None:
-            return f"{ByHand.merged(self.lang, file=name)}\n{fenced(f'json {MERGE} {name}', text.splitlines())}"
-        return by_hand(ByHand.merge(self.lang, file=name), text)
+            return f"{tr('Merged into `{file}`, which keeps what it has:', file=name)}\n{fenced(f'json {MERGE} {name}', text.splitlines())}"  # noqa: E501
+        return by_hand(tr("Merge this into `{file}`, keeping what is there:", file=name), text)
 
     def settings(self, name: str) -> dict[str, Any] | None:
         """Return what a JSON file holds; None if it cannot be merged into, as when it has comments."""
@@ -94,7 +93,7 @@ def place_for(seen_in: Sequence[str], scanned: Scan[Any], current: str, stands_i
         root = repo = on_disk[0]
     else:
         root, repo = current if stands_in or namesakes else "", (namesakes or ranked)[0]
-    return Place(root, repo, instructions.find(scanned.scope, root), scanned.scope.lang)
+    return Place(root, repo, instructions.find(scanned.scope, root))
 
 
 def is_home(folder: str) -> bool:

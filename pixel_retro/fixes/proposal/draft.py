@@ -11,7 +11,6 @@ from lib import Refused, redact
 from pixel_retro.fixes.drafts import hooks, lines, permissions, skills
 from pixel_retro.fixes.drafts.place import Fix, Place, is_home, place_for
 from pixel_retro.fixes.proposal import changes, cue_words, landing, proposal, rules, wording
-from pixel_retro.fixes.proposal.draft_words import Drafting
 from pixel_retro.fixes.written import phrasing
 from pixel_retro.friction import advice, advice_rules, advice_said, titles
 from pixel_retro.friction.advice import Form
@@ -19,7 +18,8 @@ from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding
 from pixel_retro.friction.said.titles import clause
 from pixel_retro.friction.vocabulary import Signal
-from pixel_retro.report import phrases
+from pixel_retro.report import language
+from pixel_retro.report.language import tr
 from pixel_retro.setup import instructions
 from pixel_retro.setup.instructions import File
 from pixel_retro.transcripts import repos
@@ -27,6 +27,7 @@ from pixel_retro.transcripts.hosts.table import HOSTS, SHARED_SKILLS
 from pixel_retro.transcripts.vocabulary import Family
 
 MAX_LISTED = 8
+_NO_CHANGE = "No change is drafted. If the user settles on an instruction, draft again with `--line 'THE INSTRUCTION'`."
 APPROVALS = "approvals"  # stands for an id: the allow rules of the report's `time`
 # These come from the machine, so any of its repositories can use the line.
 _OF_THE_MACHINE = frozenset({Family.MISSING_PROGRAM, Family.NO_GLOB_MATCH, Family.GIT_BASH_PATH, Family.SIGNER})
@@ -36,7 +37,7 @@ def draft(
     finding: Finding, analysis: Analysis, root: str, here: bool = False, line: str = "", tracked: bool = True
 ) -> str:
     """With `here`, `root` stands for a repository that is not on this machine. `line` replaces the drafted fix."""
-    lang, named = analysis.scan.scope.lang, finding.named_in
+    named = finding.named_in
     general = finding.example.family in _OF_THE_MACHINE and len(finding.repos) > 1 and bool(repos.checkout_of(root))
     seen_in = [named.repo] if named and named.repo else [item.repo for item in finding.occurrences]
     place = place_for(seen_in, analysis.scan, "" if is_home(root) else root, here or general)._replace(tracked=tracked)
@@ -44,30 +45,55 @@ def draft(
     newest: dict[tuple[str, str], str] = {}
     for item in items:
         newest.setdefault((item.agent, item.session), item.ref)
-    sessions = phrases.count(lang, len(finding.sessions), "session")
-    recovery = titles.recovery(finding, lang)
+    sessions = language.count(len(finding.sessions), "session")
+    recovery = titles.recovery(finding)
     spoken = finding.example.signal in (Signal.REPEATED, Signal.THEME)
-    nothing = Drafting.asking_worked if spoken else Drafting.nothing_worked
+    nothing = "What worked was for the user to ask, each time." if spoken else "No next step was seen that worked."
     summary = [
-        Drafting.counts(lang, occurrences=len(finding.occurrences), sessions=sessions),
-        Drafting.worked(lang, recovery=recovery) if recovery else nothing(lang),
+        tr("It happened {occurrences} times, in {sessions}.", occurrences=len(finding.occurrences), sessions=sessions),
+        tr("What worked: {recovery}.", recovery=recovery) if recovery else tr(nothing),
     ]
-    rule = line or advice.rule(finding, lang) or ""
+    rule = line or advice.rule(finding) or ""
     slug = advice_said.slug(clause(finding) or rule or advice_rules.setup_step(finding)) or f"finding-{finding.id}"
-    fix = _fix(finding, analysis, place, line, slug) if len(finding.sessions) > 1 else Fix(Drafting.weak(lang))
+    fix = (
+        _fix(finding, analysis, place, line, slug)
+        if len(finding.sessions) > 1
+        else Fix(
+            tr(
+                "The evidence is weak: a change needs two sessions, or one incident of high cost. No change is "
+                "proposed."
+            )
+        )
+    )
     if general and any(rule in block for block in fix.changes if rule):
-        fix = fix._replace(why=f"{fix.why} {Drafting.others(lang, files=_user_files(finding.agents))}")
+        fix = fix._replace(
+            why=f"{fix.why} {tr('It also happened in other repositories. To reach them all, the user can put the same line in {files} instead.', files=_user_files(finding.agents))}"  # noqa: E501
+        )
     if tracked:
-        fix = fix._replace(steps=[*fix.steps, Drafting.track(lang, id=finding.id, slug=slug)])
-    head = _evidence(titles.title(finding, lang), finding.repos, list(newest.values()), analysis, place)
+        fix = fix._replace(
+            steps=[
+                *fix.steps,
+                tr(
+                    "If the user agrees, track finding {id} as the experiment `{slug}`, to see later whether it "
+                    "stopped.",
+                    id=finding.id,
+                    slug=slug,
+                ),
+            ]
+        )
+    head = _evidence(titles.title(finding), finding.repos, list(newest.values()), analysis, place)
     return _written_out([*head, " ".join(summary)], fix, place)
 
 
 def draft_approvals(analysis: Analysis, root: str, here: bool = False) -> str:
-    lang = analysis.scan.scope.lang
     rows = [row for row in (analysis.time["approvals"] if analysis.time else ()) if row["rule"]]
     if not rows:
-        raise Refused(Drafting.no_approvals(lang))
+        raise Refused(
+            tr(
+                "no command here can safely be allowed: one must only read or check, be approved three times or "
+                "more, and never be refused"
+            )
+        )
     seen_in = [row["repos"][0] for row in rows for _ in range(row["spared"])] + [
         r for row in rows for r in row["repos"]
     ]
@@ -75,14 +101,31 @@ def draft_approvals(analysis: Analysis, root: str, here: bool = False) -> str:
     others = sorted({repos.name_of(repo) for row in rows for repo in row["repos"] if repo != place.repo})
     rows = [row for row in rows if place.repo in row["repos"]]
     once = all(row["sessions"] == 1 for row in rows)
-    cost = Drafting.one_session(lang, count=sum(row["count"] for row in rows)) if once else ""
+    cost = (
+        tr(
+            " High cost: {count} prompts, though each command was seen in one session only.",
+            count=sum(row["count"] for row in rows),
+        )
+        if once
+        else ""
+    )
     by_session = {ref.partition(" ")[0]: ref for row in rows for ref in row["refs"]}
-    head = _evidence(Drafting.approvals(lang), [place.repo], list(by_session.values()), analysis, place)
+    head = _evidence(tr("Commands that you keep approving"), [place.repo], list(by_session.values()), analysis, place)
     return _written_out(
         [
             *head,
-            Drafting.approved(lang, cost=cost),
-            *[Drafting.rules_elsewhere(lang, repos=", ".join(others))] * bool(others),
+            tr(
+                "Each of these commands only reads or checks, and was never refused. What worked was to approve "
+                "it each time.{cost}",
+                cost=cost,
+            ),
+            *[
+                tr(
+                    "Other repositories have such commands too: {repos}. Draft theirs with `--repo NAME`.",
+                    repos=", ".join(others),
+                )
+            ]
+            * bool(others),
         ],
         permissions.allow(rows, place),
         place,
@@ -90,14 +133,14 @@ def draft_approvals(analysis: Analysis, root: str, here: bool = False) -> str:
 
 
 def _fix(finding: Finding, analysis: Analysis, place: Place, line: str, slug: str) -> Fix:
-    advised = advice.advise(replace(finding, written_at=""), place.lang)
+    advised = advice.advise(replace(finding, written_at=""))
     form, rule = (Form.LINE, line) if line else (advised.form, advised.rule or "")
     if form == Form.LINE:
         if stated := _stated_at(finding if not line else None, rule, place):
             return _enforce(finding, stated, place)
         if wording.is_vague(rule) and not line:  # it is the person's own, and they have a reason to repeat it
-            rule = Drafting.quoted(place.lang, words=rule)
-        tag = f" {Drafting.tag(place.lang, slug=slug)}" if place.tracked else ""
+            rule = tr("The user keeps asking: “{words}”", words=rule)
+        tag = f" {tr('(experiment: {slug})', slug=slug)}" if place.tracked else ""
         return lines.add(f"- {rule}{tag}", finding.agents, place)
     if form == Form.SKILL:
         return skills.skill(finding, analysis.scan, place)
@@ -109,7 +152,7 @@ def _fix(finding: Finding, analysis: Analysis, place: Place, line: str, slug: st
         return permissions.sandbox(finding, place)
     if form == Form.CORRECTION:
         return lines.correct(finding, place)
-    return Fix(f"{advised.proposal or ''} {Drafting.no_rule(place.lang)}".strip())
+    return Fix(f"{advised.proposal or ''} {tr(_NO_CHANGE)}".strip())
 
 
 def _enforce(finding: Finding, stated: dict[File, int], place: Place) -> Fix:
@@ -119,7 +162,12 @@ def _enforce(finding: Finding, stated: dict[File, int], place: Place) -> Fix:
     path, number = file.path, stated[file]
     text = instructions.read(path, []).split("\n")[number - 1]
     if os.path.getmtime(path) > finding.last_seen and wording.has(cue_words.EXPERIMENT, text):
-        return Fix(Drafting.too_new(place.lang, place=f"{repos.relative(path, place.root)}:{number}"))
+        return Fix(
+            tr(
+                "The rule was added at {place} after this last happened. Give it time before changing anything else.",
+                place=f"{repos.relative(path, place.root)}:{number}",
+            )
+        )
     if not unaware or not place.can_write(path):
         if guard := hooks.guard(finding, place):
             return guard
@@ -145,54 +193,81 @@ def _stated_at(finding: Finding | None, rule: str, place: Place) -> dict[File, i
 
 
 def _evidence(title: str, seen_in: Sequence[str], refs: list[str], analysis: Analysis, place: Place) -> list[str]:
-    lang, inventory, cwd = place.lang, place.inventory, analysis.scan.scope.cwd
+    inventory, cwd = place.inventory, analysis.scan.scope.cwd
 
     def listed(names: list[str]) -> str:
         more = f" (+{len(names) - MAX_LISTED})" if len(names) > MAX_LISTED else ""
-        return redact.one_line(", ".join(names[:MAX_LISTED]), 1000) + more or Drafting.none(lang)
+        return redact.one_line(", ".join(names[:MAX_LISTED]), 1000) + more or tr("none")
 
     files = [repos.relative(file.path, place.root) for file in inventory.files]
     facts = [
-        Drafting.scope(
-            lang, window=analysis.scan.scope.window.pinned(), repos=listed(list(map(repos.name_of, seen_in)))
+        tr(
+            "- Scope: window {window}; seen in {repos}",
+            window=analysis.scan.scope.window.pinned(),
+            repos=listed(list(map(repos.name_of, seen_in))),
         ),
         *(
-            [Drafting.repository(lang, root=place.root)]
+            [tr("- Repository: `{root}`", root=place.root)]
             if place.root not in ("", repos.checkout_of(cwd) or cwd)
             else []
         ),
-        Drafting.sources(lang, count=len(analysis.scan.results), files=listed(files)),
-        Drafting.skills(lang, skills=listed([skill.name for skill in inventory.skills])),
-        Drafting.refs(lang, refs=listed(refs)),
+        tr(
+            "- Sources checked: {count} transcripts; instruction files: {files}",
+            count=len(analysis.scan.results),
+            files=listed(files),
+        ),
+        tr("- Installed skills: {skills}", skills=listed([skill.name for skill in inventory.skills])),
+        tr("- Refs: {refs}", refs=listed(refs)),
     ]
     analysis.scan.warnings += inventory.warnings
-    return [f"# {title}", Drafting.evidence(lang), "\n".join(facts), Drafting.summary(lang)]
+    return [f"# {title}", tr("## Evidence"), "\n".join(facts), tr("## Summary")]
 
 
 def _written_out(head: list[str], fix: Fix, place: Place) -> str:
     """Return the whole proposal. A change that would not be accepted is left out, with the reason."""
-    lang, blocks = place.lang, [*fix.changes, *fix.skills]
+    blocks = [*fix.changes, *fix.skills]
     offered = proposal.parse("\n\n".join(blocks), SHARED_SKILLS, "the draft")
     planned, unplanned = changes.plan(offered.patches, place.root)
     broken = [*offered.unreadable, *unplanned, *rules.of_changes(offered, planned, place.inventory)]
     if broken or not blocks:
-        refusal = [Drafting.refused(lang, rule=one.rule, message=redact.mask(one.message)) for one in broken[:1]]
+        refusal = [
+            tr(
+                "No change is drafted, because it would break the rule `{rule}`: {message}.",
+                rule=one.rule,
+                message=redact.mask(one.message),
+            )
+            for one in broken[:1]
+        ]
         return redact.printable("\n\n".join([*head, *(refusal or [fix.why])]))
     elsewhere = not place.root and any(not re.match(r".*`~/", block) for block in blocks)
-    steps = [Drafting.approve, *[Drafting.apply] * bool(planned), *[Drafting.hand_over] * bool(offered.by_hand)]
+    steps = [
+        "Get the user's yes, unless they have picked this fix already.",
+        *["Apply it with `verify.py proposal FILE --apply{flag}`, where FILE is this file."] * bool(planned),
+        *["The user puts each `by-hand` block in place; `--apply` does not."] * bool(offered.by_hand),
+    ]
     parts = [
         *head,
-        *([Drafting.elsewhere(lang, repo=repos.name_of(place.repo))] if elsewhere else []),
-        *([Drafting.changes(lang), *fix.changes] if fix.changes else []),
-        *([Drafting.new_skills(lang), *fix.skills] if fix.skills else []),
-        Drafting.rationale(lang),
+        *(
+            [
+                tr(
+                    "The repository {repo} is not on this machine, so the change is given as text. If the current "
+                    "repository is the same project, draft again with `--here`.",
+                    repo=repos.name_of(place.repo),
+                )
+            ]
+            if elsewhere
+            else []
+        ),
+        *([tr("## Changes"), *fix.changes] if fix.changes else []),
+        *([tr("## Skills"), *fix.skills] if fix.skills else []),
+        tr("## Rationale"),
         fix.why,
-        *(Drafting.warning(lang, message=message) for message in landing.warnings(planned)),
-        Drafting.plan(lang),
+        *(tr("Warning: {message}.", message=message) for message in landing.warnings(planned)),
+        tr("## Plan"),
         "\n".join(
             f"{n}. {step}"
             for n, step in enumerate(
-                [*(step(lang, flag="" if place.tracked else " --no-experiment") for step in steps), *fix.steps], 1
+                [*(tr(step, flag="" if place.tracked else " --no-experiment") for step in steps), *fix.steps], 1
             )
         ),
     ]

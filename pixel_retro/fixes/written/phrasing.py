@@ -89,7 +89,7 @@ def tests_for(finding: Finding) -> list[Test]:
     """Return the ways in which a sentence can state this finding's fix; none if the fix is not an instruction."""
     example = finding.example
     name = example.fingerprint.partition("|")[0]
-    drafts = [rule for rule in (advice.rule(finding, "en"), advice.rule(finding, "fr")) if rule]
+    drafts = [rule for rule in [advice.rule(finding)] if rule]
     tests = [_verbatim(rule) for rule in drafts]
     if drafts and finding.recovery:
         tests += _by_recovery(finding.recovery[0].kind, finding.recovery[0].detail, name, example.tool)

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from lib import redact
 from pixel_retro.fixes.written import phrasing
-from pixel_retro.fixes.written.words import Written
+from pixel_retro.fixes.written.words import WRITTEN
 from pixel_retro.friction.model import Finding
+from pixel_retro.report.language import tr
 from pixel_retro.setup import instructions
 from pixel_retro.setup.instructions import File
 from pixel_retro.transcripts import repos
@@ -113,7 +114,7 @@ def _rewrite(finding: Finding, matches: list[Match], library: Library) -> None:
     finding.written_at = places[0]
 
     def remark(key: str, **values: object) -> None:
-        finding.remarks.append(Written[key](scope.lang, **values))
+        finding.remarks.append(tr(WRITTEN[key], **values))
 
     if places[1:]:
         remark("also", places=", ".join(places[1 : 1 + _PLACES_SHOWN]))

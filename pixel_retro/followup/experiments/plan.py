@@ -13,13 +13,13 @@ from pixel_retro.followup import answered, typed_text
 from pixel_retro.followup.experiments import files, jobs, observe
 from pixel_retro.followup.experiments.model import BASELINE_DAYS, Experiment, Watch
 from pixel_retro.followup.experiments.observe import Observation, stored
-from pixel_retro.followup.experiments.words import Sentences
 from pixel_retro.friction import collect
 from pixel_retro.friction.model import Finding, Occurrence
 from pixel_retro.friction.said import wording
 from pixel_retro.friction.said.themes import Theme
 from pixel_retro.friction.said.turns import Turn
 from pixel_retro.friction.vocabulary import Signal
+from pixel_retro.report.language import tr
 from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.vocabulary import Family
@@ -63,7 +63,14 @@ def register(
     occurrences = _evidence(experiment, seen)
     if not any(observe.covers(watch, finding) for finding in seen.findings) and not occurrences:
         path = files.path_of(scope.state, experiment.slug)
-        warnings.append(Sentences.never_seen(scope.lang, fingerprint=watch.fingerprints[0], path=path))
+        warnings.append(
+            tr(
+                "no session has shown {fingerprint!r} since 30 days before the change: it is older than that, or "
+                "mistyped, so no fall can be shown. To withdraw the plan, delete {path}",
+                fingerprint=watch.fingerprints[0],
+                path=path,
+            )
+        )
     _watch_places(watch, occurrences, seen)
     _watch_jobs(watch, occurrences, seen)
     for texts in (watch.fingerprints, watch.causes, watch.topics, watch.jobs):

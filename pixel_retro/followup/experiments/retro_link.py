@@ -32,16 +32,18 @@ def annotate(findings: Sequence[Finding], scope: Scope, warnings: list[str]) -> 
         if not experiment.locked_verdict:
             for finding in findings:
                 if not finding.example.dropped and observe.covers(experiment.watch, finding):
-                    _mark(finding, experiment, scope.lang)
+                    _mark(finding, experiment)
     due = [one for one in experiments if one.is_due(scope.now) and status.is_wanted(one, scope)]
     observe.bring_up_to_date(due, scope, warnings, since_tally=True)
     return [status.entry(experiment, scope) for experiment in due]
 
 
-def _mark(finding: Finding, experiment: Experiment, lang: str) -> None:
-    from pixel_retro.followup.experiments.words import Sentences
+def _mark(finding: Finding, experiment: Experiment) -> None:
+    from pixel_retro.report.language import tr
 
     since = sum(item.time >= experiment.start for item in finding.occurrences)
     finding.extras["experiment"] = {"slug": experiment.slug, "start": iso(experiment.start), "occurrences_since": since}
     finding.experiment = Trial(experiment.slug, experiment.title, experiment.start)
-    finding.remarks.append(Sentences.covered_since(lang, count=since, total=len(finding.occurrences)))
+    finding.remarks.append(
+        tr("Occurrences since the experiment started: {count} of {total}.", count=since, total=len(finding.occurrences))
+    )

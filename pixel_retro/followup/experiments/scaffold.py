@@ -9,7 +9,7 @@ from lib import Refused, store
 from lib.window import day_of
 from pixel_retro.followup.experiments import status
 from pixel_retro.followup.experiments.model import Experiment, Form, count
-from pixel_retro.followup.experiments.words import Scaffolds
+from pixel_retro.report.language import tr
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scope import Scope
@@ -20,7 +20,7 @@ def write(experiment: Experiment, scope: Scope) -> list[str]:
     root = repos.checkout_of(scope.cwd)
     if not root:
         raise Refused(f"{scope.cwd} is not in a git repository; run scaffold from the one that the change is for")
-    drafts = {experiment.plan_path or f"docs/experiments/{experiment.slug}.md": _plan(experiment, scope.lang)}
+    drafts = {experiment.plan_path or f"docs/experiments/{experiment.slug}.md": _plan(experiment)}
     if experiment.form == Form.SKILL:
         place = experiment.artifact_path or f".agents/skills/{experiment.slug}"
         place = place if place.endswith(".md") else os.path.join(place, "SKILL.md")
@@ -51,9 +51,13 @@ def _inside(root: str, path: str, scope: Scope) -> str:
     return target
 
 
-def _plan(experiment: Experiment, lang: str) -> str:
-    return Scaffolds.plan(
-        lang,
+def _plan(experiment: Experiment) -> str:
+    return tr(
+        "# {title}\n\nExperiment `{slug}` ({form}), from {start}.\n\n## Problem\n\n{fingerprints}\n\n## Evidence"
+        "\n\nIt occurred in {before.friction} of the {before.opportunities} sessions that attempted the job"
+        " in the 30 days before.\n\n{refs}\n\n## Change\n\n{hypothesis}\n{artifact}\n## Success signal\n\nAmong "
+        "sessions that attempt {jobs}, the share with this friction falls by half or more.\nIt is checked "
+        "at 7, 30 and 90 days with `experiments.py list`.\n",
         title=experiment.title,
         slug=experiment.slug,
         form=experiment.form,

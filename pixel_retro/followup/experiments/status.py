@@ -6,8 +6,10 @@ from lib import cli, redact
 from lib.window import DAY, iso
 from pixel_retro.followup.experiments import files, jobs, observe, stats
 from pixel_retro.followup.experiments.model import BASELINE_DAYS, Experiment, count
-from pixel_retro.followup.experiments.words import Sentences, Why
+from pixel_retro.followup.experiments.words import SENTENCES, WHY
 from pixel_retro.followup.reports import Checkpoint, Report, Side, Status
+from pixel_retro.report import language
+from pixel_retro.report.language import tr
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scope import Scope
@@ -28,7 +30,7 @@ def document(scope: Scope) -> Report:
         "warnings": warnings,
         "damaged_files": len(damaged),
         "folder": files.folder_in(scope.state),
-        "lang": scope.lang,
+        "lang": language.chosen(),
     }
 
 
@@ -45,12 +47,12 @@ def is_wanted(experiment: Experiment, scope: Scope) -> bool:
 def entry(experiment: Experiment, scope: Scope) -> Status:
     """Describe one experiment. Its texts were masked when they were stored."""
     before, after = count(experiment.before.values()), count(experiment.after.values())
-    days, lang, watch = experiment.days(scope.now), scope.lang, experiment.watch
+    days, watch = experiment.days(scope.now), experiment.watch
     suggested, why = experiment.judgement(scope.now)
     reached = stats.checkpoint(days)
     coming = next((day for day in stats.CHECKPOINT_DAYS if day > days and not experiment.locked_verdict), None)
-    locked = experiment.locked_verdict and Sentences.locked(lang, verdict=experiment.locked_verdict)
-    verdict = locked or suggested or Sentences.no_verdict(lang)
+    locked = experiment.locked_verdict and tr("locked as {verdict}", verdict=experiment.locked_verdict)
+    verdict = locked or suggested or tr("no verdict yet")
     seen = iso(int(experiment.locked_at or scope.now))
     return {
         "experiment_id": experiment.slug,
@@ -81,16 +83,27 @@ def entry(experiment: Experiment, scope: Scope) -> Status:
         if reached
         else None,
         "next_checkpoint": iso(coming and experiment.start + coming * DAY),
-        "why": Why[why](lang),
-        "caveats": _caveats(experiment, lang),
+        "why": tr(WHY[why]),
+        "caveats": _caveats(experiment),
         "due": experiment.is_due(scope.now),
         "lockable": not experiment.locked_verdict and experiment.is_lockable(scope.now),
         "tallied_at": iso(experiment.tallied_at),
         "locked_verdict": experiment.locked_verdict or None,
         "locked_at": iso(experiment.locked_at),
         "line": redact.printable(
-            (Sentences.said_line if watch.is_said else Sentences.line)(
-                lang, slug=experiment.slug, days=int(days), before=before, after=after, verdict=verdict
+            tr(
+                (
+                    "{slug} (day {days}): you had to say it in {before.friction} of {before.opportunities} sessions "
+                    "before, {after.friction} of {after.opportunities} after: {verdict}"
+                    if watch.is_said
+                    else "{slug} (day {days}): failed in {before.friction} of {before.opportunities} sessions before, "
+                    "{after.friction} of {after.opportunities} after: {verdict}"
+                ),
+                slug=experiment.slug,
+                days=int(days),
+                before=before,
+                after=after,
+                verdict=verdict,
             )
         ),
     }
@@ -103,16 +116,33 @@ def _side(side: stats.Count, since: float) -> Side:
     )
 
 
-def _caveats(experiment: Experiment, lang: str) -> list[str]:
+def _caveats(experiment: Experiment) -> list[str]:
     sessions = experiment.before.values()
     whole = count(sessions)
     if whole.opportunities < stats.MIN_SESSIONS:
-        return [Sentences.thin_baseline(lang)]
+        return [
+            tr(
+                "Fewer than 5 sessions did this kind of work in the 30 days before the change, so no effect can "
+                "be shown."
+            )
+        ]
     if not whole.friction:
-        return [Sentences.clean_baseline(lang)]
+        return [tr("The problem did not occur in the 30 days before the change, so no fall can be shown.")]
     week = count(one for one in sessions if one.first >= experiment.start - 7 * DAY)
     earlier = stats.Count(whole.friction - week.friction, whole.opportunities - week.opportunities)
-    return [Sentences.spike(lang, week=week, earlier=earlier)] if stats.is_spike(earlier, week) else []
+    return (
+        [
+            tr(
+                "The change came right after a spike ({week.friction} of {week.opportunities} sessions in its "
+                "last week, {earlier.friction} of {earlier.opportunities} earlier), so part of any fall may have "
+                "come by itself.",
+                week=week,
+                earlier=earlier,
+            )
+        ]
+        if stats.is_spike(earlier, week)
+        else []
+    )
 
 
 def suggestion(item: Status) -> str | None:
@@ -130,31 +160,53 @@ def quoted(names: list[str]) -> str:
     return ", ".join(f"`{name}`" for name in names[:_NAMES_SHOWN]) + more
 
 
-def facts(item: Status, lang: str) -> list[tuple[str, str]]:
+def facts(item: Status) -> list[tuple[str, str]]:
     """Return what there is to say of an entry, as (label, sentence)."""
     said = []
     before, after = item["before"]["rate"], item["after"]["rate"]
     if before is not None and after is not None:
         low, high = (100 * edge for edge in item["interval"])
         level = min(item["interval_level"], 0.999)  # never rounded up to 100%
-        said.append(("change", Sentences.change(lang, before=before, after=after, level=level, low=low, high=high)))
-    places = quoted(sorted(set(map(repos.name_of, item["repos"])))) or Sentences.all_repos(lang)
+        said.append(
+            (
+                "change",
+                tr(
+                    "{before:.0%} → {after:.0%} of sessions; allowing for chance, between {low:+.0f} and {high:+.0f} "
+                    "points ({level:.1%} interval)",
+                    before=before,
+                    after=after,
+                    level=level,
+                    low=low,
+                    high=high,
+                ),
+            )
+        )
+    places = quoted(sorted(set(map(repos.name_of, item["repos"])))) or tr("any repository")
     agents = f" ({', '.join(item['agents'])})" if item["agents"] else ""
     said.append(("why", item["why"]))
-    counted = Sentences.counted_typed if item["jobs"] in ([jobs.LIVE_PROMPT], ["any prompt"]) else Sentences.counted
-    said.append(("counted", counted(lang, jobs=quoted(item["jobs"]), repos=places, agents=agents)))
+    counted = (
+        "sessions with a prompt from you, in {repos}{agents}"
+        if item["jobs"] in ([jobs.LIVE_PROMPT], ["any prompt"])
+        else "sessions that attempted {jobs}, in {repos}{agents}"
+    )
+    said.append(("counted", tr(counted, jobs=quoted(item["jobs"]), repos=places, agents=agents)))
     said += [("caveat", caveat) for caveat in item["caveats"]]
     if item["lockable"]:
-        advice = Sentences.lock_it if suggestion(item) else Sentences.undecided
-        said.append(("next", advice(lang, verdict=suggestion(item), command=command(item))))
+        advice = (
+            "if you agree, close it with `{command}`"
+            if suggestion(item)
+            else "after 90 days the counts settle nothing. Leave it open for more sessions, or judge for yourself "
+            "and close it with `{command}` (adopted if it helped, ignored if not)"
+        )
+        said.append(("next", tr(advice, verdict=suggestion(item), command=command(item))))
     elif item["next_checkpoint"]:
-        said.append(("next", Sentences.keep_open(lang, date=item["next_checkpoint"][:10])))
+        said.append(("next", tr("stays open; look again on {date}", date=item["next_checkpoint"][:10])))
     return said
 
 
-def draw(out: Terminal, item: Status, lang: str) -> None:
-    width = max(len(Sentences[f"label_{label}"](lang)) for label in _LABELS) + 2
+def draw(out: Terminal, item: Status) -> None:
+    width = max(len(tr(SENTENCES[f"label_{label}"])) for label in _LABELS) + 2
     out.heading(item["line"])
     out.paragraph(f"{item['proposal_title']} · {item['proposal_form']} · {item['start'][:10]}", "  ", "dim")
-    for label, sentence in facts(item, lang):
-        out.paragraph(sentence, "  " + Sentences[f"label_{label}"](lang).ljust(width))
+    for label, sentence in facts(item):
+        out.paragraph(sentence, "  " + tr(SENTENCES[f"label_{label}"]).ljust(width))

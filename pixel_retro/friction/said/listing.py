@@ -12,8 +12,8 @@ from lib import UsageError, redact
 from lib.window import iso
 from pixel_retro.friction.said import wording
 from pixel_retro.friction.said.turns import Turn
-from pixel_retro.friction.said.words import Listing, NotListed
-from pixel_retro.report.phrases import count
+from pixel_retro.friction.said.words import NOT_LISTED
+from pixel_retro.report.language import count, tr
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.events import TurnKind
 
@@ -54,9 +54,7 @@ def folded(turns: Sequence[Turn]) -> list[Fold]:
     return list(folds.values())
 
 
-def page(
-    turns: Sequence[Turn], number: int, topic: re.Pattern[str] | None, lang: str, answered: Sequence[str] = ()
-) -> Page:
+def page(turns: Sequence[Turn], number: int, topic: re.Pattern[str] | None, answered: Sequence[str] = ()) -> Page:
     """Return one page; sessions follow each other, oldest first."""
     left_out = Counter(str(turn.left_out) for turn in turns if turn.left_out)
     folds = folded(turns)
@@ -67,7 +65,7 @@ def page(
     order = {session: place for place, session in enumerate(dict.fromkeys(_session(turn.ref) for turn in turns))}
     folds.sort(key=lambda fold: (order[_session(fold[0].ref)], fold[0].turn))
     earlier = [redact.one_line(title, _TITLE_CHARS) for title in answered[:_EARLIER_THEMES]]
-    pages = _paged([_listed(fold, topic, lang) for fold in folds], len("; ".join(earlier)))
+    pages = _paged([_listed(fold, topic) for fold in folds], len("; ".join(earlier)))
     if number > len(pages):
         raise UsageError(f"--page {number}: the last page is {len(pages)}")
     total = sum(map(len, folds))
@@ -81,20 +79,42 @@ def page(
     }
 
 
-def as_text(shown: Page, topic: str, lang: str) -> str:
+def as_text(shown: Page, topic: str) -> str:
     turns, number = shown["turns"], shown["page"]
     if turns:
-        total = count(lang, shown["total"], "turn")
-        lines = [Listing.heading(lang, turns=total, page=number, pages=shown["pages"], example=turns[0]["ref"])]
+        total = count(shown["total"], "turn/turns")
+        lines = [
+            tr(
+                "What you said: {turns}, page {page} of {pages}. A ref is a session's name and a line's #number: "
+                "`{example}`. (+5/3): 5 more turns say the same, 3 sessions in all, and this ref stands for them."
+                " [answer] replies to the agent's question; [refusal] and [approval] were typed at a permission "
+                "prompt.",
+                turns=total,
+                page=number,
+                pages=shown["pages"],
+                example=turns[0]["ref"],
+            )
+        ]
     else:
-        lines = [Listing.no_topic(lang, topic=repr(redact.one_line(topic, 80))) if topic else Listing.nothing(lang)]
+        lines = [
+            tr("Nothing that you said in this window mentions {topic}.", topic=repr(redact.one_line(topic, 80)))
+            if topic
+            else tr("Nothing to list: you typed no request in this window.")
+        ]
     if shown["left_out"]:
-        counts = ", ".join(NotListed[reason](lang, count=total) for reason, total in shown["left_out"].items())
-        lines.append(Listing.left_out(lang, counts=counts))
+        counts = ", ".join(tr(NOT_LISTED[reason], count=total) for reason, total in shown["left_out"].items())
+        lines.append(tr("Not listed: {counts}.", counts=counts))
     if turns and shown["earlier_themes"]:
-        lines.append(Listing.earlier_themes(lang, titles="; ".join(shown["earlier_themes"])))
+        lines.append(
+            tr(
+                "Themes answered before (reuse the title if you find the same one): {titles}",
+                titles="; ".join(shown["earlier_themes"]),
+            )
+        )
     lines += [_lines(turn, turns[index - 1] if index else None) for index, turn in enumerate(turns)]
-    return "\n".join([*lines, Listing.more(lang, page=number + 1)] if number < shown["pages"] else lines)
+    return "\n".join(
+        [*lines, tr("Next: the same command with --page {page}", page=number + 1)] if number < shown["pages"] else lines
+    )
 
 
 def as_json(shown: Page) -> str:
@@ -114,13 +134,13 @@ def _likeness(turn: Turn) -> object:
     )
 
 
-def _listed(fold: Fold, topic: re.Pattern[str] | None, lang: str) -> ListedTurn:
+def _listed(fold: Fold, topic: re.Pattern[str] | None) -> ListedTurn:
     turn = fold[0]
     own = "" if turn.pasted.startswith(turn.text) else turn.text
     text = _short(own, SHOWN_CHARS, topic)
     if turn.pasted:
         room = _PASTED_CHARS if own else SHOWN_CHARS
-        text = f"{text} [{Listing.pasted(lang)}: {_short(turn.pasted, room, topic)}]".lstrip()
+        text = f"{text} [{tr('pasted')}: {_short(turn.pasted, room, topic)}]".lstrip()
     repo = redact.one_line(repos.name_of(turn.repo), 60)
     also = [other.ref for other in fold[1:]]
     return {"ref": turn.ref, "time": iso(int(turn.time)), "repo": repo, "kind": turn.kind, "text": text, "also": also}

@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any
 from pixel_retro.friction.model import Finding
 from pixel_retro.friction.said import empty_words, named_fix, repeated, titles
 from pixel_retro.friction.said.turns import Turn
-from pixel_retro.friction.said.words import Notes
 from pixel_retro.friction.vocabulary import SetAside, Signal
-from pixel_retro.report.phrases import count
+from pixel_retro.report.language import count, tr
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scan import Scan
 from pixel_retro.transcripts.vocabulary import Family
@@ -48,7 +47,7 @@ def choose_quotes(findings: Sequence[Finding], scanned: Scan[Any]) -> None:
 
 def set_aside(findings: Sequence[Finding], scanned: Scan[Any]) -> None:
     """Keep from the lead the requests that are doubtful, and those that only name the fix of a failure."""
-    lang, all_sessions = scanned.scope.lang, sum(bool(summary.humans) for summary, _ in scanned.results)
+    all_sessions = sum(bool(summary.humans) for summary, _ in scanned.results)
     failures = [finding for finding in findings if finding.recovery and not (finding.reason or finding.set_aside)]
     for finding in findings:
         if finding.example.signal != Signal.REPEATED:
@@ -57,22 +56,34 @@ def set_aside(findings: Sequence[Finding], scanned: Scan[Any]) -> None:
             finding.set_aside = finding.set_aside or SetAside.SAID_RARELY
         elif failure := named_fix.mended_by(finding, failures):
             finding.set_aside = SetAside.NAMED_FIX
-            sessions = count(lang, len(finding.sessions), "session")
-            failure.remarks.append(Notes.named_fix(lang, sessions=sessions, ref=finding.example.ref))
+            sessions = count(len(finding.sessions), "session/sessions")
+            failure.remarks.append(
+                tr(
+                    "You typed this fix yourself in {sessions}, for example at {ref}.",
+                    sessions=sessions,
+                    ref=finding.example.ref,
+                )
+            )
 
 
-def describe_themes(findings: Sequence[Finding], reports: dict[str, ThemeReport], lang: str) -> None:
+def describe_themes(findings: Sequence[Finding], reports: dict[str, ThemeReport]) -> None:
     for finding in findings:
         if finding.example.signal == Signal.THEME:
             finding.extras["theme"] = report = reports[finding.example.cause]
-            finding.remarks.append(Notes.grouped(lang))
+            finding.remarks.append(tr("The agent grouped these turns; the script counted them."))
             if matches := report["pattern_matches"]:
                 examples = f" ({', '.join(matches['other_refs'][-3:])})" if matches["others"] else ""
                 values = {"refs": matches["refs"], "total": len(finding.occurrences), "others": matches["others"]}
-                finding.remarks.append(Notes.pattern(lang, examples=examples, **values))
+                finding.remarks.append(
+                    tr(
+                        "Its pattern matches {refs} of its {total} turns, and {others} outside it{examples}.",
+                        examples=examples,
+                        **values,
+                    )
+                )
 
 
-def language_notes(turns: Sequence[Turn], lang: str) -> list[str]:
+def language_notes(turns: Sequence[Turn]) -> list[str]:
     """Say so when much of what was typed is in a language whose single corrections cannot be seen."""
     sentences = [
         turn.text[:200].lower()
@@ -89,4 +100,12 @@ def language_notes(turns: Sequence[Turn], lang: str) -> list[str]:
         foreign += in_another_script or len(other.intersection(typed)) > len(known.intersection(typed))
     if foreign < max(_MIN_FOREIGN_TURNS, len(sentences) / 4):
         return []
-    return [Notes.other_language(lang, count=foreign, total=len(sentences))]
+    return [
+        tr(
+            "{count} of your {total} longer messages are not in English or French, so single corrections in "
+            "them are not detected. Repeated requests are found in any language, and `recall.py said` lists "
+            "every message.",
+            count=foreign,
+            total=len(sentences),
+        )
+    ]

@@ -9,8 +9,9 @@ from lib import redact
 from lib.shell import parse
 from pixel_retro.friction.model import Finding, Occurrence
 from pixel_retro.friction.said import repeated, wording
-from pixel_retro.friction.said.words import Titles
+from pixel_retro.friction.said.words import TITLES
 from pixel_retro.friction.vocabulary import Signal
+from pixel_retro.report.language import tr
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.vocabulary import Family
 
@@ -19,7 +20,7 @@ _MAX_WORDINGS = 3
 _USUAL_PART = 8  # a further part is named if one turn in so many has it
 
 
-def title(finding: Finding, lang: str) -> str:
+def title(finding: Finding) -> str:
     example = finding.example
     if example.signal == Signal.THEME:
         return example.clause
@@ -28,19 +29,29 @@ def title(finding: Finding, lang: str) -> str:
         checks = Counter(commands.label(parse(item.command)) for item in whole.occurrences if item.command)
         named = [name for name, count in checks.most_common(2) if count > max(1, len(whole.occurrences) / _USUAL_PART)]
         check = redact.one_line(redact.mask("` / `".join(named)))
-        return Titles.named_check(lang, check=check) if named else Titles.red_check(lang)
-    said = _quoted(clauses(whole), lang)
+        return (
+            tr("You find `{check}` failing after the agent has finished", check=check)
+            if named
+            else tr("You bring back a failing check after the agent has finished")
+        )
+    said = _quoted(clauses(whole))
     if example.family == Family.REVIEW:
         mostly_worded = 2 * sum(bool(item.clause) for item in whole.occurrences) > len(whole.occurrences)
-        return Titles.review_said(lang, said=said) if mostly_worded else Titles.review(lang)
+        return (
+            tr("You keep sending the agent to review comments: {said}", said=said)
+            if mostly_worded
+            else tr("You pass review comments to the agent by hand")
+        )
     core = wording.words_in(example.cause)
     if wording.is_answer(core):
-        return Titles.answer(lang, said=said)
+        return tr("The agent keeps asking what you answer the same way: {said}", said=said)
     if link := re.fullmatch(r"([^<;]*)<link to (\w+)>([^<;]*)", clause(whole)):
         if beside := " ".join(f"{link[1]} {link[3]}".split()):
-            return Titles.link_said(lang, kind=link[2], said=_quoted([beside], lang))
-        return Titles.link(lang, kind=link[2])
-    return Titles[example.family](lang, said=said)
+            return tr(
+                "You keep handing the agent a link (…/{kind}/…) with: {said}", kind=link[2], said=_quoted([beside])
+            )
+        return tr("You keep handing the agent a link (…/{kind}/…) to look into", kind=link[2])
+    return tr(TITLES[example.family], said=said)
 
 
 def clause(finding: Finding) -> str:
@@ -83,9 +94,9 @@ def typical(items: list[Occurrence]) -> Occurrence:
     )
 
 
-def _quoted(parts: list[str], lang: str) -> str:
+def _quoted(parts: list[str]) -> str:
     """Quote as many parts as fit a title."""
     shown = [redact.one_line(part, _MAX_QUOTED_CHARS) for part in parts]
     while len(shown) > _MAX_WORDINGS or (len(shown) > 1 and sum(map(len, shown)) > _MAX_QUOTED_CHARS):
         shown.remove(max(shown, key=len))
-    return ", ".join(Titles.quoted(lang, text=text) for text in shown) + ", …" * (len(shown) < len(parts))
+    return ", ".join(tr("“{text}”", text=text) for text in shown) + ", …" * (len(shown) < len(parts))

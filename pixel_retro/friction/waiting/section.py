@@ -8,8 +8,7 @@ from typing import Any, NamedTuple, TypedDict
 
 from pixel_retro.friction.waiting import allow
 from pixel_retro.friction.waiting.timings import MAX_WAIT_SECONDS, SLOW_SECONDS, Prompt, Run, Timings
-from pixel_retro.friction.waiting.words import Waiting
-from pixel_retro.report.phrases import count
+from pixel_retro.report.language import count, tr
 from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scan import Scan
 
@@ -63,7 +62,7 @@ class _Rule(NamedTuple):
 
 def section(timings: Iterable[Timings], scanned: Scan[Any], wanted: Callable[[str], bool] = bool) -> TimeSection:
     """Return the whole section, for the commands whose name is `wanted`."""
-    read, lang = list(timings), scanned.scope.lang
+    read = list(timings)
     approvals = [row for row in _approvals(read, scanned) if wanted(row["command"])]
     slow = [row for row in _slow_commands(read, scanned) if wanted(row["command"])]
     unclear = Counter(one.agent for one in read for command in one.unclear if wanted(command))
@@ -72,14 +71,17 @@ def section(timings: Iterable[Timings], scanned: Scan[Any], wanted: Callable[[st
     if any(
         (prompt.seconds or 0) >= MAX_WAIT_SECONDS and wanted(prompt.command) for one in read for prompt in one.prompts
     ):
-        notes.append(Waiting.capped(lang, minutes=MAX_WAIT_SECONDS // 60))
+        notes.append(tr("One wait for approval counts for {minutes} minutes at most.", minutes=MAX_WAIT_SECONDS // 60))
     if untimed := sum(row["untimed"] for row in approvals):
-        notes.append(Waiting.untimed(lang, count=untimed))
-    if unclear:
-        calls = count(lang, unclear_calls, "call")
         notes.append(
-            Waiting.unclear(
-                lang,
+            tr("Prompts with no minutes: {count}. The transcript does not say when they were answered.", count=untimed)
+        )
+    if unclear:
+        calls = count(unclear_calls, "tool call/tool calls")
+        notes.append(
+            tr(
+                "Left out: {calls} of {seconds} s or more, where {agents} did not record whether the command was "
+                "running or waiting.",
                 calls=calls,
                 seconds=SLOW_SECONDS,
                 agents=", ".join(HOSTS[agent].title for agent in sorted(unclear)),
@@ -124,7 +126,7 @@ def _approvals(read: Sequence[Timings], scanned: Scan[Any]) -> list[ApprovalRow]
         prompts = sorted((prompt for _, prompt in group), key=lambda prompt: -(prompt.seconds or 0))
         waits = [prompt.seconds for prompt in prompts if prompt.seconds is not None]
         refusals = sum(prompt.refused for prompt in prompts)
-        rule = _narrowest_rule(agent, prompts, bool(refusals) or command in refused, scanned.scope.lang)
+        rule = _narrowest_rule(agent, prompts, bool(refusals) or command in refused)
         repos = Counter(scanned.repo_of(prompt.repo) for prompt in prompts)
         rows.append(
             ApprovalRow(
@@ -146,31 +148,44 @@ def _approvals(read: Sequence[Timings], scanned: Scan[Any]) -> list[ApprovalRow]
     return sorted(rows, key=lambda row: (-(row["minutes"] or 0), -row["count"], row["command"], row["agent"]))
 
 
-def _narrowest_rule(agent: str, prompts: Sequence[Prompt], refused: bool, lang: str) -> _Rule:
+def _narrowest_rule(agent: str, prompts: Sequence[Prompt], refused: bool) -> _Rule:
     """Of the safe rules that spare the most prompts, return the one that allows the least."""
     rules = HOSTS[agent].allow_rules
     known = [prompt.known for prompt in prompts if prompt.known]
     runs_project = any(use.runs_project for use in known)
     if rules is None:
-        return _Rule(Waiting.no_rules(lang, agent=HOSTS[agent].title))
+        return _Rule(tr("No rule: allow rules are not drafted for {agent}.", agent=HOSTS[agent].title))
     if all(prompt.command == prompt.tool for prompt in prompts):
-        return _Rule(Waiting.not_a_command(lang))
+        return _Rule(tr("No rule: rules are drafted only for shell commands that read or check."))
     if rules.frees_reads and all(prompt.only_reads for prompt in prompts):
-        return _Rule(Waiting.already_free(lang))
+        return _Rule(
+            tr(
+                "No rule: it already reads without asking. The prompt was for something else in the line, such as"
+                " another folder or a write."
+            )
+        )
     if not known:
-        return _Rule(Waiting.not_known(lang))
+        return _Rule(tr("No rule: it is not known to only read or check."))
     if refused:
-        return _Rule(Waiting.refused(lang))
+        return _Rule(tr("No rule: it was refused at least once."))
     if runs_project and rules.unsandboxed:
-        return _Rule(Waiting.unsandboxed(lang))
+        return _Rule(tr("No rule: it would run the repository's code outside the sandbox."))
     uses = [(prompt.tool, prompt.known) for prompt in prompts if prompt.known and prompt.sparable]
     candidates = [allow.spell(rules.exact, tool, use.whole) for tool, use in uses if use.whole and rules.exact]
     candidates += [allow.spell(rules.prefix, tool, use.prefix) for tool, use in uses if use.prefix]
     text, spared = max(Counter(candidates).items(), key=lambda pair: pair[1], default=("", 0))
     if spared < MIN_REPEATS:
-        return _Rule(Waiting.too_few(lang, least=MIN_REPEATS))
-    note = Waiting.checks if runs_project else Waiting.reads_unsandboxed if rules.unsandboxed else Waiting.reads
-    return _Rule(note(lang), text, rules.file, spared)
+        return _Rule(
+            tr("No rule: a safe one would have spared fewer than {least} of these prompts.", least=MIN_REPEATS)
+        )
+    note = (
+        "The agent could then run the repository's own checks, and so its code, without asking."
+        if runs_project
+        else "It only reads, and would run outside the sandbox."
+        if rules.unsandboxed
+        else "It only reads."
+    )
+    return _Rule(tr(note), text, rules.file, spared)
 
 
 def _slow_commands(read: Sequence[Timings], scanned: Scan[Any]) -> list[SlowRow]:

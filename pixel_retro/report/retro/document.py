@@ -16,11 +16,11 @@ from pixel_retro.friction.model import Finding, shown
 from pixel_retro.friction.rank import EFFORT
 from pixel_retro.friction.vocabulary import SPOKEN, Reason
 from pixel_retro.friction.waiting import section
-from pixel_retro.friction.words import Reasons, WhySetAside
-from pixel_retro.report import Document, coverage
+from pixel_retro.friction.words import REASONS, WHY_SET_ASIDE
+from pixel_retro.report import Document, coverage, language
+from pixel_retro.report.language import tr
 from pixel_retro.report.retro import evidence
 from pixel_retro.report.retro.schema import Item, Previous, Retro, Total
-from pixel_retro.report.retro.words import Retro as Words
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scope import Scope
@@ -32,8 +32,8 @@ MAX_LISTED = 50
 class _OnDemand(dict[str, Any]):
     """An item that is put into words only when asked. Until then it has the keys that choose what to show."""
 
-    def __init__(self, finding: Finding, lang: str, describe: Callable[[Finding], Item]) -> None:
-        super().__init__(id=finding.id, occurrences=len(finding.occurrences), **_additions(finding, lang))
+    def __init__(self, finding: Finding, describe: Callable[[Finding], Item]) -> None:
+        super().__init__(id=finding.id, occurrences=len(finding.occurrences), **_additions(finding))
         self._describe = partial(describe, finding)
 
     def __missing__(self, key: str) -> Any:
@@ -63,15 +63,15 @@ def build(
     listed = _capped(others, limit)
 
     def describe(one: Finding) -> Item:
-        return {**item(one, scope.lang, recount, everything), "previous": _previous(analysis, one)}
+        return {**item(one, recount, everything), "previous": _previous(analysis, one)}
 
     def items(found: list[Finding], lazy: bool = False) -> list[Item]:
-        return [cast(Item, _OnDemand(one, scope.lang, describe)) if lazy else describe(one) for one in found]
+        return [cast(Item, _OnDemand(one, describe)) if lazy else describe(one) for one in found]
 
     time = analysis.time or section.section((), analysis.scan)
     by_reason: Counter[str] = Counter()
     for finding in dropped:
-        by_reason[Reasons[finding.reason](scope.lang)] += len(finding.occurrences)
+        by_reason[tr(REASONS[finding.reason])] += len(finding.occurrences)
     return {
         "window": {"since": iso(scope.window.since), "until": iso(scope.window.until)},
         "coverage": coverage.coverage(analysis.scan),
@@ -91,14 +91,14 @@ def build(
         "action_logs": analysis.logs,
         "tool": tool or None,
         "repo": scope.repo or None,
-        "lang": scope.lang,
+        "lang": language.chosen(),
         "commands": {"recount": f"{recount} --finding ID", "show": command_line(scope, "recall.py", "show", "REF")},
     }
 
 
-def item(finding: Finding, lang: str, recount: str, everything: bool = False) -> Item:
+def item(finding: Finding, recount: str, everything: bool = False) -> Item:
     """Describe one finding; every text in it is masked."""
-    example, advised = finding.example, advice.advise(finding, lang)
+    example, advised = finding.example, advice.advise(finding)
     total = len(finding.occurrences)
     limit = None if everything else evidence.MAX_REFS
     refs = [one.ref for one in (evidence.spread(finding, limit) if limit else finding.occurrences) if one.ref]
@@ -110,8 +110,8 @@ def item(finding: Finding, lang: str, recount: str, everything: bool = False) ->
         "signal": example.signal,
         "kind": finding.kind,
         "tool": redact.one_line(redact.mask(example.tool)) or None,
-        "title": titles.title(finding, lang),
-        "symptom": {"command": shown(example.command), "error": titles.symptom(finding, lang)},
+        "title": titles.title(finding),
+        "symptom": {"command": shown(example.command), "error": titles.symptom(finding)},
         "occurrences": total,
         "sessions": len(finding.sessions),
         "repos": len(finding.repos),
@@ -131,7 +131,7 @@ def item(finding: Finding, lang: str, recount: str, everything: bool = False) ->
         and {
             "command": shown(finding.recovery[0].command),
             "count": finding.recovery[1],
-            "how": titles.recovery(finding, lang),
+            "how": titles.recovery(finding),
         },
         "proposal": advised.proposal,
         "rule": advised.rule,
@@ -141,7 +141,7 @@ def item(finding: Finding, lang: str, recount: str, everything: bool = False) ->
             (one.subject for one in finding.occurrences if one.family == Family.SLOW_READ and one.subject), None
         ),
         "regression": finding.regression,
-        "evidence": evidence.excerpts(finding, lang),
+        "evidence": evidence.excerpts(finding),
         "by_day": _by_day([finding]),
         "refs": refs,
         "invocation_ids": invocation_ids,
@@ -156,16 +156,16 @@ def item(finding: Finding, lang: str, recount: str, everything: bool = False) ->
             "last_seen": iso(finding.last_seen),
         },
     }
-    described.update(cast(Item, _additions(finding, lang)))
+    described.update(cast(Item, _additions(finding)))
     return described
 
 
-def _additions(finding: Finding, lang: str) -> dict[str, object]:
+def _additions(finding: Finding) -> dict[str, object]:
     """Return the keys that only some items have."""
     if finding.reason:
-        return {**finding.extras, "reason": Reasons[finding.reason](lang)}
+        return {**finding.extras, "reason": tr(REASONS[finding.reason])}
     if finding.set_aside:
-        return {**finding.extras, "reason": WhySetAside[finding.set_aside](lang)}
+        return {**finding.extras, "reason": tr(WHY_SET_ASIDE[finding.set_aside])}
     return finding.extras
 
 
@@ -193,7 +193,7 @@ def brief(report: Document) -> Document:
             "dropped": report["omitted"]["dropped"] + len(report["dropped"]),
         },
     }
-    return cli.bounded(short, Words.rest(report["lang"]), keep=("findings", "moments"))
+    return cli.bounded(short, tr("run it again with --finding ID, or without --brief"), keep=("findings", "moments"))
 
 
 def _total(findings: list[Finding]) -> Total:

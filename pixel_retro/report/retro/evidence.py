@@ -9,8 +9,8 @@ from lib.window import iso
 from pixel_retro.friction import titles
 from pixel_retro.friction.model import Finding, Occurrence, shown
 from pixel_retro.friction.vocabulary import SPOKEN, Signal
+from pixel_retro.report.language import tr
 from pixel_retro.report.retro.schema import Excerpt
-from pixel_retro.report.retro.words import Retro
 
 EXCERPTS = 2
 MAX_REFS = 10
@@ -27,20 +27,20 @@ def spread(finding: Finding, limit: int) -> list[Occurrence]:
     return [one for found in zip_longest(*rounds) for one in found if one and (one.ref or one.invocation_id)][:limit]
 
 
-def excerpts(finding: Finding, lang: str) -> list[Excerpt]:
-    return [_excerpt(one, finding, lang) for one in spread(finding, EXCERPTS)]
+def excerpts(finding: Finding) -> list[Excerpt]:
+    return [_excerpt(one, finding) for one in spread(finding, EXCERPTS)]
 
 
-def _excerpt(one: Occurrence, finding: Finding, lang: str) -> Excerpt:
+def _excerpt(one: Occurrence, finding: Finding) -> Excerpt:
     spoken = one.family in SPOKEN
     # A repeated turn was cut to what may be quoted when it was found; a correction was not.
     quotable = one.signal != Signal.CORRECTION or (finding.quotable and one.repo == finding.example.repo)
     said = one.error.replace("\n", "; ") if quotable else ""
     then = one.then or (f"$ {shown(one.recovery.command)}" if one.recovery else "")
     if one.recovery and then == f"$ {shown(one.command)}":  # the same words again would not show what changed
-        then = titles.how(one.recovery, lang)
+        then = titles.how(one.recovery)
     elif one.stepped_in:
-        then = Retro.stepped_in(lang)
+        then = tr("the agent stopped, and you stepped in")
     return {
         "ref": one.ref or f"action:{redact.one_line(one.invocation_id)}",
         "time": iso(one.time),

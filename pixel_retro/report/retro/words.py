@@ -1,73 +1,38 @@
 """The retro's sentences."""
 
-from pixel_retro.report.phrases import Phrase, Phrases
+from pixel_retro.report.language import Sentences
 
-
-class Retro(Phrases):
-    lost_one = Phrase("The problem below came up {times}{cost}.", "Le problème ci-dessous s'est produit {times}{cost}.")
-    lost_several = Phrase("The {count} problems below came up {times}{cost}.", "Les {count} problèmes ci-dessous se sont produits {times}{cost}.")
-    cost = Phrase(" and in all cost {amounts}", ", pour un coût total de : {amounts}")
-    both = Phrase("{first} and {second}", "{first} et {second}")
-    retyped = Phrase("In {count} of these cases you had to repeat yourself.", "Dans {count} de ces cas, vous avez dû vous répéter.")
-    all_retyped = Phrase("Each time, you had to ask for it yourself.", "Chaque fois, vous avez dû le demander vous-même.")
-    once = Phrase("once", "une fois")
-    start_with = Phrase("Start with number 1 (fix: {size}).", "Commencez par le numéro 1 (correctif : {size}).")
-    start = Phrase("Start with number 1.", "Commencez par le numéro 1.")
-    minutes = Phrase("about {minutes}", "environ {minutes}")
-    up_to = Phrase("up to {minutes}", "jusqu'à {minutes}")
-    idle = Phrase("up to {minutes} of waiting for you to say it", "jusqu'à {minutes} à attendre que vous le disiez")
-    under_a_minute = Phrase("under a minute", "moins d'une minute")
-    tokens = Phrase("{tokens} tokens", "{tokens} tokens")
-    only_topic = Phrase("only what mentions “{topic}”", "seulement ce qui mentionne « {topic} »")
-    without = Phrase("without {repos}", "sans {repos}")
-    quiet = Phrase("No activity in this period. Try a longer one, such as 30d or all.", "Aucune activité dans cette période. Essayez-en une plus longue, comme 30d ou all.")
-    quiet_ever = Phrase("The transcripts that were found hold no activity{narrowed}.", "Les transcriptions trouvées ne contiennent aucune activité{narrowed}.")
-    nothing = Phrase("Nothing worth fixing in {sessions} and {calls}: no change warranted.", "Rien qui mérite un correctif sur {sessions} et {calls} : aucun changement justifié.")
-    nothing_new = Phrase("Nothing new in {sessions} and {calls}: you have answered the rest already.", "Rien de nouveau sur {sessions} et {calls} : vous avez déjà répondu au reste.")
-    findings = Phrase("Worth fixing", "À corriger")
-    counts = Phrase("{times} in {sessions}", "{times} dans {sessions}")
-    in_repos = Phrase("repo: {names}", "dépôt : {names}")
-    by_agents = Phrase("agent: {agents}", "agent : {agents}")
-    legend = Phrase("Examples are labelled agent:session #line. [message], [secret] and the like stand for hidden text.", "Les exemples sont notés agent:session #ligne. [message], [secret], etc. remplacent un texte masqué.")
-    only_once = Phrase("it happened only once", "ce n'est arrivé qu'une fois")
-    previous = Phrase("{times} in the period before", "{times} sur la période précédente")
-    new = Phrase("not seen in the period before", "absent de la période précédente")
-    size = Phrase("fix: {size}", "correctif : {size}")
-    weak = Phrase("thin evidence: read the examples first", "peu de preuves : lisez d'abord les exemples")
-    regression = Phrase("It came back after you marked it fixed.", "Revenu après que vous l'avez marqué corrigé.")
-    proposal = Phrase("Fix", "Correctif")
-    recovery = Phrase("Workaround", "Parade")
-    example = Phrase("Example", "Exemple")
-    examples = Phrase("Examples", "Exemples")
-    error = Phrase("result: {text}", "résultat : {text}")
-    said = Phrase("you: “{text}”", "vous : « {text} »")
-    then = Phrase("next: {text}", "ensuite : {text}")
-    stepped_in = Phrase("the agent stopped, and you stepped in", "l'agent s'est arrêté, et vous êtes intervenu")
-    unquoted = Phrase("(not quoted outside that repository; add `--repo {name}` to see the words)", "(non cité hors de ce dépôt ; ajoutez `--repo {name}` pour voir les mots)")
-    route = Phrase("Why slow", "Lenteur")
-    note = Phrase("Note", "Note")
-    evidence = Phrase("Evidence", "Preuves")
-    places = Phrase("Where", "Où")
-    recount = Phrase("List all", "Tout lister")
-    more = Phrase("and {count} more", "et {count} de plus")
-    time = Phrase("Time spent waiting", "Temps d'attente")
-    approval = Phrase("{agent} asked for your approval of `{command}`: {facts}.", "{agent} a demandé votre accord pour `{command}` : {facts}.")
-    refused = Phrase("{count} refused", "refus : {count}")
-    allow = Phrase("The allow rule `{rule}` in {file} would have spared {spared} of these prompts. {note}", "La règle `{rule}` dans {file} aurait évité {spared} de ces demandes. {note}")
-    no_rule = Phrase("No allow rule is drafted: none that is safe would have spared several of these prompts.", "Aucune règle d'autorisation : aucune règle sûre n'aurait évité plusieurs de ces demandes.")
-    slow = Phrase("`{command}` is slow: {runs} long runs of usually {seconds} s, {minutes} in all.", "`{command}` est lent : {runs} longues exécutions, en général de {seconds} s, {minutes} au total.")
-    successes = Phrase("What went well", "Ce qui a bien marché")
-    also_seen = Phrase("Also seen", "Vu aussi")
-    next_in_line = Phrase("Ranked below those above:", "Classés après ceux du dessus :")
-    set_aside = Phrase("Probably no need to act ({reason}):", "Sans doute rien à faire ({reason}) :")
-    dropped = Phrase("Not counted as problems", "Non comptés comme problèmes")
-    omitted = Phrase("and {count} more; run the retro with --all to list them", "et {count} de plus ; relancez la rétro avec --all pour les voir")
-    seen_once = Phrase("{count} seen only once", "{count} vus une seule fois")
-    list_dropped = Phrase("Run the retro with --all to list them one by one.", "Relancez la rétro avec --all pour les voir un par un.")
-    experiments_due = Phrase("Earlier fixes to judge now", "Anciens correctifs à juger maintenant")
-    look_closer = Phrase("To look closer", "Pour y regarder de plus près")
-    priced = Phrase("Costs cover the agent's failed tries, or its wait for your reminder and its reply. The work itself and cached tokens are left out, and the total counts a shared message once.", "Les coûts couvrent les essais ratés de l'agent, ou l'attente de votre rappel et sa réponse. Le travail lui-même et les tokens en cache ne comptent pas, et le total compte une seule fois un message partagé.")
-    open_ref = Phrase("To read the conversation around an example, replace REF with its label, such as {ref}:", "Pour lire la conversation autour d'un exemple, remplacez REF par son libellé, comme {ref} :")
-    recount_others = Phrase("To list every time that a problem came up, replace ID with its id:", "Pour lister chaque fois qu'un problème s'est produit, remplacez ID par son id :")
-    question = Phrase("Which of these do you want fixed? Tell your agent, or preview a fix with `verify.py proposal --draft ID`. Nothing has been changed.", "Lesquels voulez-vous corriger ? Dites-le à votre agent, ou voyez un correctif avec `verify.py proposal --draft ID`. Rien n'a été modifié.")
-    rest = Phrase("run it again with --finding ID, or without --brief", "relancez avec --finding ID, ou sans --brief")
+RETRO: Sentences = {
+    "cost": " and in all cost {amounts}",
+    "once": "once",
+    "start": "Start with number 1.",
+    "minutes": "about {minutes}",
+    "idle": "up to {minutes} of waiting for you to say it",
+    "tokens": "{tokens} tokens",
+    "findings": "Worth fixing",
+    "counts": "{times} in {sessions}",
+    "previous": "{times} in the period before",
+    "regression": "It came back after you marked it fixed.",
+    "proposal": "Fix",
+    "recovery": "Workaround",
+    "error": "result: {text}",
+    "said": "you: “{text}”",
+    "then": "next: {text}",
+    "route": "Why slow",
+    "note": "Note",
+    "evidence": "Evidence",
+    "places": "Where",
+    "recount": "List all",
+    "time": "Time spent waiting",
+    "approval": "{agent} asked for your approval of `{command}`: {facts}.",
+    "refused": "{count} refused",
+    "allow": "The allow rule `{rule}` in {file} would have spared {spared} of these prompts. {note}",
+    "slow": "`{command}` is slow: {runs} long runs of usually {seconds} s, {minutes} in all.",
+    "successes": "What went well",
+    "also_seen": "Also seen",
+    "set_aside": "Probably no need to act ({reason}):",
+    "dropped": "Not counted as problems",
+    "omitted": "and {count} more; run the retro with --all to list them",
+    "question": "Which of these do you want fixed? Tell your agent, or preview a fix with `verify.py proposal --draft ID`. Nothing has been changed.",
+    "rest": "run it again with --finding ID, or without --brief",
+}

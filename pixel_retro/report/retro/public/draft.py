@@ -15,12 +15,10 @@ from pixel_retro.friction import advice, titles
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding, Occurrence, Recovery
 from pixel_retro.friction.vocabulary import SPOKEN, Remedy, Signal
-from pixel_retro.report import Document
-from pixel_retro.report.phrases import Report, count
+from pixel_retro.report import Document, language
+from pixel_retro.report.language import count, tr
 from pixel_retro.report.retro import sentences
 from pixel_retro.report.retro.public import safe_words, scrub
-from pixel_retro.report.retro.public.words import Public
-from pixel_retro.report.retro.words import Retro
 from pixel_retro.transcripts.vocabulary import Family
 
 _COUNTS = ("signal", "kind", "occurrences", "sessions", "repos", "agents", "cost", "score", "confidence", "effort")
@@ -39,7 +37,6 @@ _FREE_TEXT = (Family.SEARCH_LOOP, Family.CALL_LOOP, Family.REWORK)
 
 def build(analysis: Analysis, report: Document) -> Document:
     """Return the public form of a report that was built from this analysis."""
-    lang = report["lang"]
     findings = {finding.id: finding for finding in analysis.findings}
     places = {folder for summary in analysis.scan.summaries for folder in (*summary.folders, summary.remote)}
     names = {part.lower() for place in places for part in re.split(r"[/\\]", place)} - {"code"}
@@ -50,16 +47,23 @@ def build(analysis: Analysis, report: Document) -> Document:
             agent: {**{key: read[key] for key in _COVERAGE}, "last_activity": _day(read["last_activity"])}
             for agent, read in report["coverage"].items()
         },
-        "warnings": [Public.warnings(lang, count=len(report["warnings"]))] if report["warnings"] else [],
+        "warnings": [
+            tr(
+                "warnings left out because they can name files: {count}; run without --public to read them",
+                count=len(report["warnings"]),
+            )
+        ]
+        if report["warnings"]
+        else [],
         **{
-            key: [_item(findings[item["id"]], item, names, lang) for item in report[key]]
+            key: [_item(findings[item["id"]], item, names) for item in report[key]]
             for key in ("findings", "also_seen", "dropped")
         },
         "omitted": report["omitted"],
         "pixel_version": version and version[0],
         "public": True,
         "sample": bool(report.get("sample")),
-        "lang": lang,
+        "lang": language.chosen(),
     }
     for item in public["findings"]:
         item["draft"] = "\n".join(_draft(item, public))
@@ -68,17 +72,22 @@ def build(analysis: Analysis, report: Document) -> Document:
 
 def markdown(public: Document) -> str:
     """Return the drafts as text to paste; lines are not wrapped."""
-    lang = public["lang"]
-    parts = [Report.sample(lang)] if public["sample"] else []
+    parts = [tr("SAMPLE: made-up sessions that come with pixel-retro, not your own.")] if public["sample"] else []
     if not public["findings"]:
-        return "\n\n".join([*parts, f"{Public.nothing(lang)} {_what_was_read(public)}"])
-    parts += [Public.notice(lang), *(item["draft"] for item in public["findings"])]
+        return "\n\n".join([*parts, f"{tr('Nothing to draft.')} {_what_was_read(public)}"])
+    parts += [
+        tr(
+            "Drafts for a public tracker. `_` stands for what was removed. Read them before you post; nothing"
+            " has been sent."
+        ),
+        *(item["draft"] for item in public["findings"]),
+    ]
     if left := len(public["also_seen"]) + public["omitted"]["also_seen"]:
-        parts.append(Public.more(lang, count=left))
+        parts.append(tr("Findings not drafted: {count}; --top N or --finding ID brings them in.", count=left))
     return "\n\n".join(parts)
 
 
-def _item(finding: Finding, private: Document, names: set[str], lang: str) -> Document:
+def _item(finding: Finding, private: Document, names: set[str]) -> Document:
     """Word the finding again from its scrubbed copy; only the counts come from the private report."""
     clean = _scrubbed(finding, names)
     example = clean.example
@@ -88,18 +97,27 @@ def _item(finding: Finding, private: Document, names: set[str], lang: str) -> Do
     whole = replace(clean, occurrences=clean.occurrences + earlier)
     whole.example, whole.recoveries = example, clean.recoveries
     repeated = example.signal in (Signal.REPEATED, Signal.THEME)  # its usual title and fix quote the person
-    fixed = Public.written if private.get("already_written") else Public.said_fix if repeated else None
-    proposal = fixed(lang) if fixed else advice.proposal(whole, lang)
+    fixed = (
+        "The instructions say so already, and are not followed: enforce it with a hook or a check."
+        if private.get("already_written")
+        else "Write it down once, as an instruction, a skill or a hook."
+        if repeated
+        else None
+    )
+    proposal = tr(fixed) if fixed else advice.proposal(whole)
     route = (private["route"] or "").partition(":")[0].split(", ")
     item: Document = {
         "fingerprint": example.fingerprint,
         "fingerprints": clean.fingerprints,
         **{key: private[key] for key in _COUNTS},
         "tool": example.tool or None,
-        "title": Public.said(lang) if repeated else titles.title(clean, lang),
-        "symptom": {"command": example.command, "error": Public.not_quoted(lang) if spoken else example.error},
+        "title": tr("The user has to say the same thing again and again") if repeated else titles.title(clean),
+        "symptom": {
+            "command": example.command,
+            "error": tr("(a person's words, not quoted)") if spoken else example.error,
+        },
         "recovery": clean.recovery
-        and {"command": clean.recovery[0].command, "count": clean.recovery[1], "how": titles.recovery(clean, lang)},
+        and {"command": clean.recovery[0].command, "count": clean.recovery[1], "how": titles.recovery(clean)},
         "proposal": proposal,
         "route": ", ".join(word for word in route if word in safe_words.ROUTE_WORDS) or None,
         "refs": [],
@@ -162,34 +180,41 @@ def _recovery(real: Recovery, failed: Occurrence) -> Recovery:
 
 
 def _draft(item: Document, public: Document) -> Iterator[str]:
-    lang = public["lang"]
     symptom, recovery, earlier = item["symptom"], item["recovery"], item.get("earlier", {})
-    evidence = sentences.evidence_text(item, lang)
+    evidence = sentences.evidence_text(item)
     if earlier.get("sessions"):
-        times, sessions = count(lang, earlier["occurrences"], "occurrence"), count(lang, earlier["sessions"], "session")
-        evidence += f" ({Public.earlier(lang, times=times, sessions=sessions)})"
+        times, sessions = (
+            count(earlier["occurrences"], "occurrence/occurrences"),
+            count(earlier["sessions"], "session/sessions"),
+        )
+        evidence += f" ({tr('earlier: {times} in {sessions}', times=times, sessions=sessions)})"
     version = item["tool"] == "pixel" and public["pixel_version"]
     fields = {
-        Public.kind(lang): f"{item['kind']} ({item['signal']})",
-        Public.version(lang): version and f"pixel {version}",
-        Retro.evidence(lang): evidence,
-        Public.recovery(lang): recovery and recovery["how"],
-        Retro.route(lang): item["route"],
-        Retro.proposal(lang): item["proposal"],
+        tr("Kind"): f"{item['kind']} ({item['signal']})",
+        tr("Version"): version and f"pixel {version}",
+        tr("Evidence"): evidence,
+        tr("What worked"): recovery and recovery["how"],
+        tr("Why slow"): item["route"],
+        tr("Fix"): item["proposal"],
     }
     yield from (f"## {item['title']}", "", "```text")
     yield from filter(None, (symptom["command"] and f"$ {symptom['command']}", symptom["error"]))
     if recovery and recovery["command"] not in (symptom["command"], scrub.BLANK):
-        yield from ("", f"# {Public.recovery(lang)}", f"$ {recovery['command']}")
+        yield from ("", f"# {tr('What worked')}", f"$ {recovery['command']}")
     yield from ("```", "")
-    yield from (Public.field(lang, label=label, text=said) for label, said in fields.items() if said)
+    yield from (tr("- **{label}:** {text}", label=label, text=said) for label, said in fields.items() if said)
     yield from ("", _what_was_read(public))
 
 
 def _what_was_read(public: Document) -> str:
-    lang, agents = public["lang"], public["coverage"].values()
-    sessions, calls = (count(lang, sum(read[f"{noun}s"] for read in agents), noun) for noun in ("session", "call"))
-    return Public.read(lang, version=VERSION, sessions=sessions, calls=calls)
+    agents = public["coverage"].values()
+    sessions, calls = (
+        count(sum(read[key] for read in agents), noun)
+        for key, noun in (("sessions", "session/sessions"), ("calls", "tool call/tool calls"))
+    )
+    return tr(
+        "Counted by pixel-retro {version} in {sessions} and {calls}.", version=VERSION, sessions=sessions, calls=calls
+    )
 
 
 def _day(time: str | None) -> str | None:

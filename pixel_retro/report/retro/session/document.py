@@ -12,11 +12,11 @@ from pixel_retro.friction.model import Finding, Occurrence, shown
 from pixel_retro.friction.said.turns import Turn
 from pixel_retro.friction.vocabulary import SPOKEN, Reason
 from pixel_retro.report import Document
+from pixel_retro.report.language import tr
 from pixel_retro.report.retro import document
 from pixel_retro.report.retro.schema import Retro
 from pixel_retro.report.retro.session.reading import Part
 from pixel_retro.report.retro.session.review import Review
-from pixel_retro.report.retro.session.words import Session
 from pixel_retro.setup import instructions
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scan import Scan, Summary
@@ -66,7 +66,7 @@ def describe(done: Review, report: Retro) -> Document:
         },
         "moments": moments,
         "instructions": {"files": files, "skills": [_skill(skill) for skill in told.skills]},
-        "verdict": Session.verdict(scope.lang) if clean else None,
+        "verdict": tr("no setup change warranted") if clean else None,
         "skill_folder": os.path.realpath(cli.SKILL_FOLDER),
     }
 
@@ -93,7 +93,7 @@ def _moments(analysis: collect.Analysis, secrets: set[str]) -> list[Document]:
     for number, (summary, part) in enumerate(parts):
         clock = 0.0
         met = friction.pop(summary.file.ref(0).partition(" ")[0], [])
-        events = _events(summary, part, met, secrets, analysis.scan.scope.lang)
+        events = _events(summary, part, met, secrets)
         for turn, time, facts in sorted(events, key=lambda event: event[0]):
             clock = max(clock, time)
             place = {"ref": summary.file.ref(turn), "time": iso(time), "subagent": summary.subagent}
@@ -102,7 +102,7 @@ def _moments(analysis: collect.Analysis, secrets: set[str]) -> list[Document]:
 
 
 def _events(
-    summary: Summary, part: Part, met: list[tuple[Occurrence, Finding]], secrets: set[str], lang: str
+    summary: Summary, part: Part, met: list[tuple[Occurrence, Finding]], secrets: set[str]
 ) -> Iterator[tuple[int, float, Document]]:
     def short(text: str, limit: int = 200) -> str:
         return redact.one_line(redact.mask(text, secrets), limit)
@@ -131,7 +131,7 @@ def _events(
             facts = {
                 "type": "friction",
                 "signal": item.signal,
-                "title": titles.title(Finding(finding.id, [item], finding.kind), lang),
+                "title": titles.title(Finding(finding.id, [item], finding.kind)),
                 "command": shown(item.command) or None,
                 "error": short(item.error) or None,
                 "recovery": item.recovery and shown(item.recovery.command),

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from lib import Refused
 from pixel_retro.friction import collect
 from pixel_retro.friction.failures import is_own_command
-from pixel_retro.report.retro.session.words import Session
+from pixel_retro.report.language import tr
 from pixel_retro.transcripts import hosts, lookup, repos
 from pixel_retro.transcripts.events import Human, Mark, Transcript
 from pixel_retro.transcripts.scan import Scan, Summary
@@ -67,7 +67,12 @@ def choose(scanned: Scan[Part], name: str, environ: Mapping[str, str], folder: s
             if any(summary.file.agent == agent and summary.session == wanted for summary in scanned.summaries):
                 running.append(Choice(agent, scanned.top_of(wanted), "environment", variable))
             else:
-                warnings.append(Session.not_found(scanned.scope.lang, variable=variable))
+                warnings.append(
+                    tr(
+                        "{variable} names a session that has no transcript in the folders read; it was not used",
+                        variable=variable,
+                    )
+                )
     # A host started by another inherits its variable. The inner one runs this command, so it wrote last.
     return max(running, key=lambda choice: _liveliness(scanned, choice)) if running else _newest(scanned, folder)
 

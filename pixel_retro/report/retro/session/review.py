@@ -14,10 +14,9 @@ from pixel_retro.friction import collect
 from pixel_retro.friction.model import Finding, Occurrence
 from pixel_retro.friction.said import recount
 from pixel_retro.friction.said.turns import Turn, gathered
-from pixel_retro.report.phrases import count
+from pixel_retro.report.language import count, tr
 from pixel_retro.report.retro.session import reading
 from pixel_retro.report.retro.session.reading import Choice
-from pixel_retro.report.retro.session.words import Session
 from pixel_retro.transcripts import lookup, repos
 from pixel_retro.transcripts.scan import Summary, scan
 from pixel_retro.transcripts.scope import Scope
@@ -44,7 +43,7 @@ def review(name: str, scope: Scope, tool: str = "") -> Review:
     members = [summary for summary in scanned.summaries if reading.belongs(scanned, summary, choice)]
     warnings += [line for summary in members for line in summary.warnings]
     if all(summary.subagent for summary in members):
-        warnings.append(Session.subagents_only(scope.lang))
+        warnings.append(tr("the session's own transcript is missing; only its subagents were read"))
     active = [summary for summary in members if summary.active]
     if not active:
         why = warnings[-1] if warnings else members[0].file.path
@@ -58,7 +57,12 @@ def review(name: str, scope: Scope, tool: str = "") -> Review:
     ]
     others = scanned.summaries
     if damaged := sum(bool(summary.warnings) for summary in others if summary.file.path not in paths):
-        warnings.append(Session.damaged_others(scope.lang, count=damaged))
+        warnings.append(
+            tr(
+                "other transcripts not read whole: {count}; earlier counts may be low (`recall.py status` names them)",
+                count=damaged,
+            )
+        )
     warnings += sorted(set(scanned.warnings).difference(*(summary.warnings for summary in others)))
     own = replace(
         scanned,
@@ -77,7 +81,7 @@ def review(name: str, scope: Scope, tool: str = "") -> Review:
         return session == choice[:2] or (session in compared and item.time <= last and scope.window.holds(item.time))
 
     groups = collect.findings_of(list(filter(counts, found)), scanned, tool)
-    findings = [finding for group in groups if (finding := _own_share(group, choice, scope.lang))]
+    findings = [finding for group in groups if (finding := _own_share(group, choice))]
     findings.sort(key=lambda finding: (finding.extras["confidence"] == "low", -finding.score))
     turns = list(filter(counts, gathered((part.detected.turns for _, part in scanned.results), scanned)))
     own_turns = [turn for turn in turns if (turn.agent, turn.session) == choice[:2]]
@@ -92,7 +96,7 @@ def _is_earlier(summary: Summary, last: float, scope: Scope) -> bool:
     return in_time and (not scope.repo or repos.is_wanted(scope.repo, summary.repo, summary.remote))
 
 
-def _own_share(group: Finding, choice: Choice, lang: str) -> Finding | None:
+def _own_share(group: Finding, choice: Choice) -> Finding | None:
     """Split a cause's occurrences into this session's, which make the finding, and the earlier ones."""
     own = [item for item in group.occurrences if (item.agent, item.session) == choice[:2]]
     if not own:
@@ -107,9 +111,14 @@ def _own_share(group: Finding, choice: Choice, lang: str) -> Finding | None:
     }
     finding.extras.update(seen_earlier=bool(newest), earlier=earlier, confidence=group.confidence)
     if newest:
-        times, sessions = count(lang, len(before.occurrences), "occurrence"), count(lang, len(newest), "session")
+        times, sessions = (
+            count(len(before.occurrences), "occurrence/occurrences"),
+            count(len(newest), "session/sessions"),
+        )
         listed = ", ".join(list(newest.values())[::-1][:3])
-        finding.remarks.append(Session.earlier(lang, times=times, sessions=sessions, refs=listed))
+        finding.remarks.append(
+            tr("Also in earlier sessions: {times} in {sessions} ({refs}).", times=times, sessions=sessions, refs=listed)
+        )
     else:
-        finding.remarks.append(Session.first_time(lang))
+        finding.remarks.append(tr("Not seen in earlier sessions."))
     return finding
