@@ -24,8 +24,8 @@ from pixel_retro.friction.model import shown
 from pixel_retro.friction.said import options
 from pixel_retro.report import coverage, language
 from pixel_retro.report.terminal import Terminal
-from pixel_retro.transcripts import excerpts, lookup, repos
-from pixel_retro.transcripts.events import Call, Human, Transcript
+from pixel_retro.transcripts import excerpts, hosts, lookup, repos
+from pixel_retro.transcripts.events import Call, Human, LogFile, Transcript
 from pixel_retro.transcripts.scan import scan
 from pixel_retro.transcripts.scope import Scope, add_common, scope_from, subcommand
 from pixel_retro.transcripts.vocabulary import Family
@@ -237,40 +237,39 @@ def search(args: argparse.Namespace, scope: Scope) -> None:
 
 
 def show(args: argparse.Namespace, scope: Scope) -> None:
-    name, turn = lookup.parse_ref(" ".join(args.ref))
-    file = lookup.find_file(name, scope)
-    span = re.fullmatch(r"([0-9]{1,12})(?:\.\.([0-9]{1,12}))?", args.turn or str(turn or 1))
+    refs = lookup.parse_refs(args.ref)
+    if args.turn and refs[1:]:
+        raise UsageError("--turn goes with one ref")
+    files = hosts.find_files(scope.folders, []) if refs[1:] else None
+    shown = [_turns_at(lookup.find_file(name, scope, files), args.turn or str(turn or 1)) for name, turn in refs]
+    if args.json:
+        _print(args, {"shown": [one for one, _ in shown]} if refs[1:] else shown[0][0])
+    else:
+        _print(args, "\n\n".join(text for _, text in shown))
+
+
+def _turns_at(file: LogFile, lines: str) -> tuple[dict[str, Any], str]:
+    """Return the turns around line N, or those of N..M, as JSON and as text."""
+    span = re.fullmatch(r"([0-9]{1,12})(?:\.\.([0-9]{1,12}))?", lines)
     if not span or int(span[1]) > int(span[2] or span[1]):
-        raise UsageError(f"bad --turn {args.turn!r}: use N or N..M, with N at most M")
+        raise UsageError(f"bad --turn {lines!r}: use N or N..M, with N at most M")
     first, last = int(span[1]), min(int(span[2] or span[1]), int(span[1]) + MAX_SHOWN_TURNS - 1)
     found, transcript = excerpts.between(file, first, last) if span[2] else excerpts.around(file, first)
     if first > transcript.lines:
         raise Refused(
             transcript.damage.unreadable or f"{file.ref(first)}: the transcript has only {transcript.lines} lines"
         )
-    asked = dict(transcript.answers)
-    if args.json:
-        turns = [
-            {
-                "turn": one.turn,
-                "time": iso(one.time),
-                "role": one.role,
-                "text": one.text,
-                "answers": asked.get(one.turn),
-            }
-            for one in found
-        ]
-        _print(args, {"ref": file.ref(first), "session": transcript.session, "path": file.path, "turns": turns})
-    else:
-        lines = [redact.printable(f"{file.ref(first)}  {transcript.repo}\n{file.path}")]
-        for one in found:
-            pointer = ">" if one.turn == first and not span[2] else " "
-            answers = f" (answers #{asked[one.turn]})" if one.turn in asked else ""
-            lines.append(f"\n{pointer} #{one.turn} {one.role}{answers}  {local_time(one.time)}")
-            lines.append("    " + one.text.replace("\n", "\n    "))
-        _print(args, "\n".join(lines))
     capped = [f"only {MAX_SHOWN_TURNS} turns are shown; go on from --turn {last + 1}..{span[2]}"]
     cli.warn(transcript.damage.messages() + capped * (last < min(int(span[2] or 0), transcript.lines)))
+    asked = dict(transcript.answers)
+    turns = [{**one._asdict(), "time": iso(one.time), "answers": asked.get(one.turn)} for one in found]
+    text = [redact.printable(f"{file.ref(first)}  {transcript.repo}\n{file.path}")]
+    for one in found:
+        pointer = ">" if one.turn == first and not span[2] else " "
+        answers = f" (answers #{asked[one.turn]})" if one.turn in asked else ""
+        text.append(f"\n{pointer} #{one.turn} {one.role}{answers}  {local_time(one.time)}")
+        text.append("    " + one.text.replace("\n", "\n    "))
+    return {"ref": file.ref(first), "session": transcript.session, "path": file.path, "turns": turns}, "\n".join(text)
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:
@@ -313,7 +312,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     searching.add_argument("--human-only", action="store_true", help="only what a person typed")
     searching.add_argument("--ignore-case", "-i", action="store_true")
     searching.add_argument("--limit", type=cli.positive, default=20, metavar="N", help="default 20")
-    showing = command(show, "the turns around a ref, bounded and masked", "'claude:5e6585e2 #300'")
+    showing = command(show, "the turns around each ref, bounded and masked", "'claude:5e6585e2 #300'")
     showing.add_argument(
         "ref", nargs="+", metavar="REF", help="agent:id #turn, in quotes; any unique id prefix will do"
     )

@@ -17,6 +17,7 @@ from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.vocabulary import Family
 
 SHOWN_CHARS = 1500
+SKILL_CHARS = 50_000  # a skill is shown whole, since a fix is often an edit to it
 _MASKED_CHARS = 200_000  # of a longer text, only the two ends are masked and shown
 _SNIPPET_CHARS = 80
 
@@ -48,11 +49,13 @@ def between(file: LogFile, first: int, last: int, before: int = 0, after: int = 
 
     transcript = hosts.read(file, sink=keep)
     outside = {call.turn for call in transcript.calls if call.escalated}
+    skills = {told.turn for told in transcript.told if _is_skill(told.source)}
     found = sorted(earlier + inside + later, key=lambda one: one.turn)
     shown = []
     for one, text in zip(found, masked(transcript, found)):
         escalated = one.role == "call" and one.turn in outside
-        said = _bounded(text, is_output=one.role == "tool") + "\n[asked to run outside the sandbox]" * escalated
+        limit = SKILL_CHARS if one.turn in skills and one.role in ("tool", "injected") else SHOWN_CHARS
+        said = _bounded(text, limit, one.role == "tool") + "\n[asked to run outside the sandbox]" * escalated
         shown.append(one._replace(text=said))
     return shown, transcript
 
@@ -138,10 +141,14 @@ def _near_match(said: str, pattern: re.Pattern[str]) -> str:
     return said[max(match.start() - _MASKED_CHARS // 2, 0) :][:_MASKED_CHARS] if match else said
 
 
-def _bounded(masked: str, is_output: bool) -> str:
+def _is_skill(source: str) -> bool:
+    return source.endswith("SKILL.md") or not source.endswith(".md")
+
+
+def _bounded(masked: str, limit: int, is_output: bool) -> str:
     """Shorten a text, keeping any error line that lies in the part left out."""
-    short = _ends(masked.strip(), SHOWN_CHARS)
-    if is_output and len(masked) > SHOWN_CHARS:
+    short = _ends(masked.strip(), limit)
+    if is_output and len(masked) > limit:
         stated = error_line.stated_cause(masked)
         causes = error_line.known_causes(masked) or [stated] * (stated.family != Family.OTHER)
         short += "".join(f"\n[in the part left out] {cause.line}" for cause in causes if cause.line not in short)

@@ -23,6 +23,16 @@ def parse_ref(ref: str) -> tuple[str, int | None]:
     return match[1], int(match[2]) if match[2] else None
 
 
+def parse_refs(typed: Sequence[str]) -> list[tuple[str, int | None]]:
+    """Split arguments into refs, however a shell or a list has cut them.
+
+    >>> parse_refs(["claude:5e65", "#3", "codex:01 #4, pi:aa #5"])
+    [('claude:5e65', 3), ('codex:01', 4), ('pi:aa', 5)]
+    """
+    joined = re.sub(r"\s*#\s*", "#", " ".join(typed))
+    return [parse_ref(ref) for ref in joined.replace(",", " ").split() or [""]]
+
+
 def find_file(name: str, scope: Scope, files: Sequence[LogFile] | None = None) -> LogFile:
     """Return the one file whose id starts with `[agent:]id`."""
     agent, _, prefix = name.rpartition(":")
