@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 from lib import cli, redact
-from pixel_retro.pixel import roots
+from pixel_retro.pixel import pixel_cli
 from pixel_retro.transcripts.scope import add_common, scope_from
 from pixel_retro.workflow import brief
 
@@ -33,7 +33,7 @@ def run(argv: Sequence[str]) -> int:
     add_common(parser)
     args = parser.parse_args(argv)
     warnings: list[str] = []
-    found, incomplete = roots.from_all_sources(scope_from(args), warnings)
+    found, incomplete = pixel_cli.all_roots(scope_from(args), warnings)
     if args.json:
         report = Report(roots=found, incomplete=incomplete, warnings=warnings)
         cli.print_json(cli.bounded(report, brief.REST, keep=("roots",)) if args.brief else report)

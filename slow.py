@@ -16,11 +16,10 @@ from collections.abc import Iterable, Sequence
 from typing import TypedDict
 
 from lib import UsageError, cli
-from pixel_retro.pixel import action_log, roots
-from pixel_retro.pixel.action_log import Action
+from pixel_retro.pixel import pixel_cli, tables
+from pixel_retro.pixel.logs import Action, log_of, read_all
 from pixel_retro.report.language import count, tr
 from pixel_retro.report.terminal import Terminal
-from pixel_retro.transcripts.calls import pixel
 from pixel_retro.transcripts.scope import add_common, scope_from
 from pixel_retro.workflow import brief
 
@@ -69,7 +68,7 @@ def groups_of(slow: Iterable[Action]) -> list[Group]:
 
 
 def named_log(path: str) -> str:
-    log = action_log.log_of(path) if os.path.isdir(path) else path
+    log = log_of(path) if os.path.isdir(path) else path
     if not os.path.exists(log):
         raise UsageError(f"{log}: no such file; LOG is an actions.jsonl of pixel, or the repository that holds one")
     return os.path.realpath(log) if os.path.isfile(log) else log
@@ -127,13 +126,13 @@ def run(argv: Sequence[str]) -> int:
     args = parser.parse_intermixed_args(argv)
     scope = scope_from(args)
     warnings: list[str] = []
-    found, incomplete = ([], []) if args.logs else roots.from_all_sources(scope, warnings)
+    found, incomplete = ([], []) if args.logs else pixel_cli.all_roots(scope, warnings)
     logs = sorted(set(map(named_log, args.logs or found)))
-    actions = (action for log in logs for action in action_log.read(log, scope.window, warnings))
+    actions = read_all(logs, scope.window, warnings)
     slow = [
-        action for action in actions if action.duration_ms >= args.min_ms and pixel.is_timed_read(action.args.split())
+        action for action in actions if action.duration_ms >= args.min_ms and tables.is_timed_read(action.args.split())
     ]
-    real = [action for action in slow if not pixel.in_test_suite(action.cwd)]
+    real = [action for action in slow if not tables.in_test_suite(action.cwd)]
     report = Report(groups=groups_of(real), logs=logs, test_suite_calls=len(slow) - len(real), warnings=warnings)
     if args.json:
         cli.print_json(cli.bounded(report, brief.REST, keep=("groups",)) if args.brief else report)

@@ -1,8 +1,7 @@
-"""Files that people save and that scripts keep: tolerant reads, locked and all-or-nothing writes."""
+"""Files that people save and that scripts keep: reads that name what is wrong, locked and all-or-nothing writes."""
 
 from __future__ import annotations
 
-import codecs
 import errno
 import io
 import json
@@ -21,14 +20,6 @@ LOCK_WAIT_SECONDS = 60
 WAY_OUT = "run it again outside the sandbox (ask for approval), or name a writable folder (--state for stored data)"
 
 
-def _as_windows(error: Any) -> tuple[str, int]:
-    """A byte that is not UTF-8 stands for its Windows-1252 character, which is what Excel meant by it."""
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("windows-bytes", _as_windows)
-
-
 def read_bytes(path: str) -> bytes:
     """Return a file's content; `-` is standard input."""
     try:
@@ -44,22 +35,29 @@ def read_bytes(path: str) -> bytes:
     return data
 
 
-def decode(data: bytes) -> str:
-    r"""Decode UTF-8 or UTF-16, with or without a byte order mark; line ends become \n.
+def decode(data: bytes, name: str = "the file") -> str:
+    r"""Decode UTF-8, with or without a byte order mark; line ends become \n.
 
-    >>> decode(b"\xef\xbb\xbfa\r\n"), decode(b"caf\xe9")
-    ('a\n', 'café')
+    >>> decode(b"\xef\xbb\xbfa\r\n")
+    'a\n'
     """
-    return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data), "windows-bytes").read()
+    try:
+        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
+    except UnicodeDecodeError:
+        raise Refused(f"{name}: not UTF-8 text; save it as UTF-8 (in PowerShell: Out-File -Encoding utf8)") from None
 
 
 def read_text(path: str) -> str:
-    return decode(read_bytes(path))
+    return decode(read_bytes(path), _name(path))
+
+
+def _name(path: str) -> str:
+    return "standard input" if path == "-" else path
 
 
 def read_json(path: str) -> Any:
     """Read JSON, which an agent may have left in its Markdown fence."""
-    name = "standard input" if path == "-" else path
+    name = _name(path)
     try:
         return json.loads(re.sub(r"(?m)^```\w* *$", "", read_text(path)))
     except json.JSONDecodeError as error:

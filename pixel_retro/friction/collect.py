@@ -8,14 +8,15 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from lib import redact
-from pixel_retro.friction import corrections, detectors, instructed, previous, rank
+from pixel_retro.friction import corrections, detectors, instructed, pixel, previous, rank
 from pixel_retro.friction.model import Finding, Occurrence, replace
 from pixel_retro.friction.said import named_fix, patterns, repeated, settle
 from pixel_retro.friction.said.turns import Turn, gathered, turns_of
 from pixel_retro.friction.vocabulary import Kind, Reason
 from pixel_retro.friction.waiting import section
 from pixel_retro.friction.waiting.timings import Timings, timings_of
-from pixel_retro.pixel import action_log, logged, pixel_use, roots
+from pixel_retro.pixel.logs import logs_of, read_all
+from pixel_retro.pixel.use import Invocation
 from pixel_retro.report.language import tr
 from pixel_retro.transcripts.events import LogFile, Transcript
 from pixel_retro.transcripts.scan import Scan, scan
@@ -28,7 +29,7 @@ if TYPE_CHECKING:
 
 class Detected(NamedTuple):
     occurrences: list[Occurrence]
-    invocations: list[pixel_use.Invocation]
+    invocations: list[Invocation]
     turns: Sequence[Turn] = ()
     timings: Timings | None = None
     told: Sequence[instructed.Shown] = ()
@@ -89,19 +90,15 @@ def analyse(
 
 
 def action_logs(scanned: Scan[Any]) -> list[str]:
-    return [action_log.log_of(root) for root in roots.from_scan(scanned)]
+    return logs_of(scanned)
 
 
 def gather(detections: Sequence[Detected], logs: Sequence[str], scanned: Scan[Any]) -> list[Occurrence]:
     """Return the transcripts' occurrences, and those that only the action logs show."""
     found = [item for detected in detections for item in detected.occurrences]
     invocations = [call for detected in detections for call in detected.invocations]
-    actions = (
-        action
-        for log in logs
-        for action in action_log.read(log, scanned.scope.window, scanned.warnings, scanned.secrets)
-    )
-    only_logged = logged.merge(actions, invocations, found)
+    actions = read_all(logs, scanned.scope.window, scanned.warnings, scanned.secrets)
+    only_logged = pixel.merge(actions, invocations, found)
     return found + only_logged
 
 

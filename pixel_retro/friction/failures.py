@@ -15,6 +15,7 @@ from pixel_retro.friction.red_checks import is_edit
 from pixel_retro.friction.suspects import suspect_of
 from pixel_retro.friction.traits import RED, Shared
 from pixel_retro.friction.vocabulary import Reason, Remedy, Signal
+from pixel_retro.pixel import tables
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import commands, outcome, pixel
 from pixel_retro.transcripts.events import Call, Fault, Transcript
@@ -131,7 +132,7 @@ def _judged(item: Occurrence, calls: Sequence[Call], index: int, recovered_at: i
     fault = call.faults[0]
     stage = call.stages[fault.stage] if fault.stage >= 0 else None
     remedy, dropped = item.recovery and item.recovery.kind, Reason.NONE
-    if any(refusal in fault.line for refusal in pixel.REFUSALS_BY_DESIGN) or "nothing to commit" in fault.line:
+    if any(refusal in fault.line for refusal in tables.REFUSALS_BY_DESIGN) or "nothing to commit" in fault.line:
         dropped = Reason.NONE if remedy == Remedy.FALLBACK else Reason.BY_DESIGN
     elif stage is None or item.signal != Signal.FAILURE or item.tool == "pixel":
         return item

@@ -12,6 +12,7 @@ from lib import redact
 from lib.shell import Stage, base_name, parse
 from pixel_retro.friction.model import Occurrence, Recovery
 from pixel_retro.friction.vocabulary import Remedy, Signal
+from pixel_retro.pixel import tables
 from pixel_retro.transcripts.calls import commands, pixel
 from pixel_retro.transcripts.vocabulary import Family
 
@@ -113,7 +114,7 @@ def prepares(step: Stage) -> bool:
     if waives(commands.name(step)) or any(waives(word.partition("=")[0]) for word in step.argv if "=" in word):
         return False
     if step.program in pixel.PROGRAMS:
-        return commands.name(step) in pixel.REPAIRS
+        return commands.name(step) in tables.REPAIRS
     if step.program in ("source", "."):
         return base_name(step.argv[-1]).partition(".")[0] == "activate"
     verbs = {re.split(r"[-_:.]", word)[0] for word in commands.name(step).split()}

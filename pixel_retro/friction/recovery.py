@@ -13,6 +13,7 @@ from pixel_retro.friction import harmless, same_job
 from pixel_retro.friction.model import Recovery, describe
 from pixel_retro.friction.same_job import same_topic
 from pixel_retro.friction.vocabulary import Remedy
+from pixel_retro.pixel import tables
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import commands, pixel
 from pixel_retro.transcripts.events import Call, Fault
@@ -60,8 +61,8 @@ def find_recovery(calls: Sequence[Call], index: int, fault: Fault) -> tuple[Reco
 def pixel_term(call: Call, stage: Stage | None) -> str:
     """Return what a pixel lookup was after, or "" for any other call."""
     if stage is None:
-        return call.target if pixel.mcp_subcommand(call.tool) in pixel.RETRIEVAL else ""
-    is_lookup = stage.program in pixel.PROGRAMS and commands.name(stage) in pixel.RETRIEVAL
+        return call.target if pixel.mcp_subcommand(call.tool) in tables.RETRIEVAL else ""
+    is_lookup = stage.program in pixel.PROGRAMS and commands.name(stage) in tables.RETRIEVAL
     return commands.search_term(stage) if is_lookup else ""
 
 
@@ -193,7 +194,7 @@ def _known_setup(stage: Stage, steps: list[Stage]) -> Way | None:
     for step in reversed(steps):
         if step.program == "export" and (names := [word.partition("=")[0] for word in commands.operands(step)]):
             return Remedy.ENV, ", ".join(names)
-        repairs = step.program in pixel.PROGRAMS and commands.name(step) in pixel.REPAIRS
+        repairs = step.program in pixel.PROGRAMS and commands.name(step) in tables.REPAIRS
         installs = commands.is_install(step) and commands.name(step) != commands.name(stage)
         if repairs or installs or step.program in ("source", "."):
             return Remedy.SETUP, _step_text(step)

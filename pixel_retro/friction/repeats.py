@@ -14,6 +14,7 @@ from pixel_retro.friction.failures import MAX_TURNS, is_own_command
 from pixel_retro.friction.model import Occurrence, occurrence, replace
 from pixel_retro.friction.red_checks import LOOP_LENGTH
 from pixel_retro.friction.vocabulary import Signal
+from pixel_retro.pixel import tables
 from pixel_retro.transcripts.calls import commands, outcome, pixel
 from pixel_retro.transcripts.events import Call, Transcript
 from pixel_retro.transcripts.vocabulary import Action, Family, Outcome
@@ -102,7 +103,7 @@ def _searched(call: Call) -> str:
 @lru_cache(maxsize=1024)
 def _search_term(command: str) -> str:
     for stage in parse(command):
-        if commands.is_search(stage) or (stage.program in pixel.PROGRAMS and commands.name(stage) in pixel.RETRIEVAL):
+        if commands.is_search(stage) or (stage.program in pixel.PROGRAMS and commands.name(stage) in tables.RETRIEVAL):
             return commands.search_term(stage)
     return ""
 

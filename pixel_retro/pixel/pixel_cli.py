@@ -9,7 +9,10 @@ from typing import Any
 
 from lib import redact
 from lib.window import DAY, Window, iso, local_time
+from pixel_retro.pixel import logs
 from pixel_retro.transcripts.hosts import READERS
+from pixel_retro.transcripts.scan import scan
+from pixel_retro.transcripts.scope import Scope
 
 TIME_LIMIT_SECONDS = 20
 PAGE_ROWS = 200  # the most that `recall sessions` returns; it has no offset
@@ -87,7 +90,7 @@ def describe(now: float, warnings: list[str]) -> dict[str, Any]:
     return {**facts, "summary": ", ".join(summary)}
 
 
-def session_folders(window: Window, now: float) -> tuple[set[str], list[str]]:
+def _session_folders(window: Window, now: float) -> tuple[set[str], list[str]]:
     """Return the folders of the sessions that pixel's recall knows, and the instants too busy to list whole."""
     folders: set[str] = set()
     incomplete: list[str] = []
@@ -105,3 +108,19 @@ def session_folders(window: Window, now: float) -> tuple[set[str], list[str]]:
             if len(incomplete) >= 3:  # long sessions can fill every second of a window
                 break
     return folders, incomplete
+
+
+def all_roots(scope: Scope, warnings: list[str]) -> tuple[list[str], list[str]]:
+    """Return the roots known to the transcripts or to pixel's recall, and why the list may be incomplete."""
+    scanned = scan(scope, bool)
+    folders: set[str] = set()
+    incomplete = []
+    if on_path():
+        try:
+            folders, busy = _session_folders(scope.window, scope.now)
+            incomplete = [f"pixel recall lists {PAGE_ROWS} sessions or more in the second at {at}" for at in busy]
+        except NoAnswer as why:
+            warnings.append(f"{why}; roots come from the transcripts alone")
+    roots = logs.roots(scanned, frozenset(folders))
+    warnings += scanned.warnings
+    return roots, incomplete

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from lib import Word
 from lib.shell import Stage
+from pixel_retro.pixel import tables
 from pixel_retro.transcripts.calls import commands, pixel
 from pixel_retro.transcripts.events import Call, Transcript
 from pixel_retro.transcripts.vocabulary import Action, Outcome
@@ -105,7 +106,7 @@ def _cli_operation(stage: Stage, tool: str) -> str | None:
 def _use(operation: str, tool: str) -> Event | None:
     if tool != PIXEL:
         return Event(Use.TOOL, callers=bool(_ABOUT_CALLERS.search(operation)))
-    return Event(Use.TOOL, callers=operation in pixel.CALLER_LOOKUPS) if operation in pixel.RETRIEVAL else None
+    return Event(Use.TOOL, callers=operation in tables.CALLER_LOOKUPS) if operation in tables.RETRIEVAL else None
 
 
 def _is_search(stage: Stage) -> bool:

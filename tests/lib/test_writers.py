@@ -45,11 +45,14 @@ def test_a_file_that_is_no_ledger_is_left_as_it_is(tmp_path, content):
     assert (path.read_bytes(), os.listdir(tmp_path)) == (before, ["mine"])
 
 
-@pytest.mark.parametrize(
-    "saved",
-    [ROW.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")]
-    + [("\ufeff" + ROW).encode("utf-16-be"), ROW.encode() + ROW.encode("cp1252").strip()],
-)
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_file_that_is_not_utf8_is_named(tmp_path, encoding):
+    (path := tmp_path / "old.tsv").write_bytes(ROW.encode(encoding))
+    with pytest.raises(Refused, match="old.tsv: not UTF-8 text; save it as UTF-8"):
+        store.read_text(str(path))
+
+
+@pytest.mark.parametrize("saved", [ROW.encode(), ROW.encode("utf-8-sig").strip()])
 def test_a_ledger_keeps_its_bytes_and_its_accents(tmp_path, saved):
     (path := tmp_path / "old.tsv").write_bytes(saved)
     ledger.append(str(path), ledger.rows_from([ITEM], "items", START))

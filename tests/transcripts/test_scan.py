@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import pytest
 from builders import AGENTS, NOT_FOUND, START, say, sh, stamp, write
@@ -132,7 +133,9 @@ def test_ctrl_c_ends_every_worker_without_a_traceback(tmp_path):
     (tmp_path / "zstd").write_text(f"#!/bin/sh\necho $PPID > {tmp_path}/worker.$$\nexec {shutil.which('sleep')} 600\n")
     (tmp_path / "zstd").chmod(0o755)
     argv = [sys.executable, ROOT / "retro.py", "all", "--home", tmp_path, "--jobs", "2"]
-    with subprocess.Popen(argv, env=clean_env(PATH=tmp_path), stderr=subprocess.PIPE, start_new_session=True) as retro:
+    heeds_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # a background job passes on "ignore"
+    options = {"stderr": subprocess.PIPE, "start_new_session": True, "preexec_fn": heeds_ctrl_c}
+    with subprocess.Popen(argv, env=clean_env(PATH=tmp_path), **options) as retro:
         while len([mark for mark in tmp_path.glob("worker.*") if mark.read_text()]) < 2:
             if retro.poll() is not None:
                 pytest.skip("this Python reads zstd itself")

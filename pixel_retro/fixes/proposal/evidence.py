@@ -8,7 +8,7 @@ from typing import NamedTuple
 from lib import Refused
 from lib.window import Window
 from pixel_retro.fixes.proposal.proposal import Broken, Proposal
-from pixel_retro.pixel import action_log
+from pixel_retro.pixel.logs import log_of, read_all, roots_of
 from pixel_retro.transcripts import hosts, repos
 from pixel_retro.transcripts import lookup as refs
 from pixel_retro.transcripts.events import Call, Human, LogFile, Transcript
@@ -72,8 +72,8 @@ def _event_at(transcript: Transcript, turn: int, notes: list[str]) -> Call | Hum
 
 
 def _find_action(name: str, folders: tuple[str, ...], notes: list[str]) -> None:
-    logs = map(action_log.log_of, sorted(action_log.roots_of(folders)))
-    ids = (action.invocation_id for log in logs for action in action_log.read(log, Window(), notes))
+    logs = map(log_of, sorted(roots_of(folders)))
+    ids = (action.invocation_id for action in read_all(logs, Window(), notes))
     if name.removeprefix("action:") not in ids:
         raise Refused("not in this repository's action log; --root DIR adds another's")
 

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Sequence, Set
 from lib.shell import Stage, base_name, parse
 from pixel_retro.friction.model import Occurrence
 from pixel_retro.friction.vocabulary import Remedy
+from pixel_retro.pixel import tables
 from pixel_retro.transcripts.calls import commands, outcome, pixel
 from pixel_retro.transcripts.events import Call, Transcript
 from pixel_retro.transcripts.vocabulary import Action, Family
@@ -63,7 +64,7 @@ def _of_call(call: Call) -> Iterator[str]:
     if call.action == Action.EDIT:
         yield f"edit of {base_name(call.target)}"
     if name := pixel.mcp_subcommand(call.tool):
-        yield from ("pixel *", "any search") if name in pixel.SEARCHES else ("pixel *",)
+        yield from ("pixel *", "any search") if name in tables.SEARCHES else ("pixel *",)
     for stage in stages:
         if not (stage.piped and stage.program in commands.SEARCHERS):  # a filter is not a search
             yield from _of_stage(stage)
@@ -72,8 +73,8 @@ def _of_call(call: Call) -> Iterator[str]:
 def _of_stage(stage: Stage) -> Iterator[str]:
     name = commands.name(stage)
     yield from (name, f"{stage.program} *")
-    yield from (form for word in stage.argv[1:20] if (form := f"{name} {word[:2]}") in pixel.COUNTERPARTS)
-    if commands.is_search(stage) or name in pixel.SEARCHES:
+    yield from (form for word in stage.argv[1:20] if (form := f"{name} {word[:2]}") in tables.COUNTERPARTS)
+    if commands.is_search(stage) or name in tables.SEARCHES:
         yield "any search"
     if commands.is_check(stage):
         yield "any check"

@@ -12,8 +12,7 @@ from lib import redact, shell
 from lib.window import Window
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Occurrence, describe
-from pixel_retro.pixel import action_log
-from pixel_retro.pixel.action_log import Action
+from pixel_retro.pixel.logs import Action, read_all
 from pixel_retro.pixel.replay import effects
 from pixel_retro.transcripts import hosts, lookup
 from pixel_retro.transcripts.calls import commands, pixel
@@ -70,7 +69,7 @@ def _calls(file: LogFile) -> list[Call]:
 
 @lru_cache(maxsize=8)
 def _actions(log: str, window: Window) -> list[Action]:
-    return list(action_log.read(log, window, []))  # the analysis has reported its damaged lines
+    return read_all([log], window, [])  # the analysis has reported its damaged lines
 
 
 def _stage_of(call: Call, item: Occurrence) -> int | None:

@@ -17,7 +17,7 @@ from pixel_retro.fixes.reports import Clue, RanIn, Replayed, ReplayReport, Statu
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding, Occurrence, shown
 from pixel_retro.friction.vocabulary import Kind, Signal
-from pixel_retro.pixel import pixel_cli
+from pixel_retro.pixel import pixel_cli, tables
 from pixel_retro.pixel.replay import effects, fixes, fixture, lookups, recorded
 from pixel_retro.pixel.replay.fixes import Binary, Commit
 from pixel_retro.pixel.replay.recorded import NotReplayable, Recorded
@@ -191,7 +191,7 @@ def _run(
 
 def _judge(item: Occurrence, done: process.Finished, took: float, caveats: list[str]) -> Attempt:
     output = f"{done.stdout}\n{done.stderr}"
-    if item.signal == Signal.SLOW and took > pixel.SLOW_SECONDS:
+    if item.signal == Signal.SLOW and took > tables.SLOW_SECONDS:
         return _reproduced(done.stderr if done.code is None else f"it took {took:.1f} s")
     if done.code is None:
         return _skipped(f"the replay did not finish: {done.stderr}")

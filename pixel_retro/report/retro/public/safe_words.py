@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from pixel_retro.pixel import tables
 from pixel_retro.transcripts.calls import pixel
 from pixel_retro.transcripts.calls.commands import words
 
@@ -29,7 +30,7 @@ SUBCOMMANDS = words(
     login logs ls merge mod pr publish pull push rebase remote remove reset restore rev-parse revert rm run show stash
     status switch sync tag test tidy tool uninstall update upgrade vet view watch worktree"""
 )
-PIXEL_COMMANDS = frozenset({*pixel.OLD_NAMES, *pixel.OLD_NAMES.values(), *pixel.RETRIEVAL, *pixel.REPAIRS}) | words(
+PIXEL_COMMANDS = frozenset({*pixel.OLD_NAMES, *pixel.OLD_NAMES.values(), *tables.RETRIEVAL, *tables.REPAIRS}) | words(
     """audit classify config coverage diff doctor evaluate evidence index-pack index-unpack migrate note plan push recall
     rename review-gate setup status uninstall web-search workspace"""
 )
