@@ -21,10 +21,9 @@ import os
 from collections.abc import Sequence
 
 from lib import Refused, cli
-from pixel_retro.fixes.written import search as written
 from pixel_retro.followup.answered import apply_ledger, named
 from pixel_retro.followup.experiments import retro_link
-from pixel_retro.friction import collect, rank
+from pixel_retro.friction import collect
 from pixel_retro.friction.said import options
 from pixel_retro.friction.vocabulary import SetAside
 from pixel_retro.friction.words import WHY_SET_ASIDE
@@ -98,8 +97,6 @@ def window_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analys
     else:
         if args.finding is None:  # what is asked for by name is not hidden
             apply_ledger(analysis.findings, scope, warnings)
-        leading = {finding.id for finding in rank.leading(analysis.findings, args.top)}
-        written.annotate(analysis.findings, analysis.scan, only=leading if only_text else None)
         extra["experiments"] = retro_link.annotate(analysis.findings, scope, warnings)
         if pixel_cli.on_path():
             extra["pixel"] = pixel_cli.describe(scope.now, warnings)
@@ -112,8 +109,6 @@ def session_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analy
 
     done = review(args.session, scope, args.tool)
     analysis = narrowed(done.analysis, args.finding)
-    if not args.demo:
-        written.annotate(analysis.findings, analysis.scan, done.wider)
     return analysis, describe(done, document.build(analysis, args.top, args.tool, args.all))
 
 

@@ -53,7 +53,6 @@ _WAIVING = commands.words(
 )
 _SAYS_REFUSED = re.compile(r"(?i)\b(?:refus(?:ing|es)|forbidden|prohibit\w*|protected|not allowed|blocked|hook)\b")
 _REHEARSING = re.compile(r"(?i)-+(?:dry[-_]?run|what-?if|simulate|noop|no-act|pretend)")
-_COMPILE_ONLY = commands.words("-c -o --no-run")
 _MASKED = (redact.SECRET, redact.MESSAGE, redact.HEREDOC, "\ufffd", "…", "`")
 
 
@@ -136,20 +135,6 @@ def is_check(step: Stage) -> bool:
     if any(waives(word) for word in commands.operands(step)[:1] if re.fullmatch(r"[\w:-]+", word)):
         return False  # a checker has other subcommands too: `pre-commit uninstall`
     return commands.is_check(step) and not step.env and all(flag in known or _chooses(flag) for flag in flags)
-
-
-def compiles_only(way: Recovery, failed: Occurrence) -> bool:
-    """Whether the call that worked differs only by flags that build a test without running it."""
-    added = added_flags(failed.command, way.command)
-    same_settings = {word for stage in parse(way.command) for word in stage.env} <= set(failed.command.split())
-    return bool(added) and added <= _COMPILE_ONLY and same_settings and len(parse(way.command)) == 1
-
-
-def widens_a_check(flags: set[str], failed: Occurrence) -> bool:
-    """Whether these flags only narrowed what a check or a read looks at, so that leaving them out skips nothing."""
-    stages = [stage for stage in parse(failed.command) if not flags.isdisjoint(stage.argv)]
-    looks = all(commands.is_check(stage) or commands.shows_data(stage) for stage in stages)
-    return bool(stages) and looks and failed.signal == Signal.FAILURE and all(map(_chooses, flags))
 
 
 def added_flags(before: str, after: str) -> set[str]:

@@ -5,28 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from pixel_retro.fixes.drafts.place import Fix, Place, by_hand
-from pixel_retro.friction import advice_sandbox
-from pixel_retro.friction.model import Finding
 from pixel_retro.friction.waiting.section import ApprovalRow
 from pixel_retro.report.language import tr
-
-
-def sandbox(finding: Finding, place: Place) -> Fix:
-    """Always by hand: an agent must not be the one that widens its own sandbox."""
-    settings = advice_sandbox.settings_for(finding)
-    why = " ".join(
-        [
-            tr("The sandbox stays on, and the user makes this change themselves."),
-            *(setting.opens for setting in settings),
-        ]
-    )
-    return Fix(
-        why,
-        [
-            by_hand(tr("Merge this into `{file}`, keeping what is there:", file=setting.file), setting.text)
-            for setting in settings
-        ],
-    )
 
 
 def allow(rows: Sequence[ApprovalRow], place: Place) -> Fix:

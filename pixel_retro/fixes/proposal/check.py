@@ -19,15 +19,12 @@ def check_proposal(
     planned, unplanned = changes.plan(offered.patches, root)
     inventory = instructions.find(scope, root, [os.path.dirname(change.path) for change in planned])
     broken = [
-        *([] if args.session_fix else rules.of_form(offered)),
         *rules.of_evidence(offered, cited, args.session_fix),
         *offered.unreadable,
         *unplanned,
         *rules.of_changes(offered, planned, inventory),
     ]
-    at_apply = list(rules.of_applying(offered, planned, tracked=not (args.no_experiment or args.session_fix)))
-    broken += at_apply if args.apply else []
-    notes = cited.notes + ([] if args.apply else [f"before --apply, {rule}: {why}" for rule, why in at_apply])
+    notes = cited.notes
 
     def masked(message: str) -> str:
         return redact.one_line(redact.mask(message.replace(root + os.sep, "")), 600)

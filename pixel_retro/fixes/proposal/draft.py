@@ -2,28 +2,21 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 from lib import Refused, redact
-from pixel_retro.fixes.drafts import hooks, lines, permissions, skills
+from pixel_retro.fixes.drafts import lines, permissions
 from pixel_retro.fixes.drafts.place import Fix, Place, is_home, place_for
-from pixel_retro.fixes.proposal import changes, cue_words, landing, proposal, rules, wording
-from pixel_retro.fixes.written import phrasing
-from pixel_retro.friction import advice, advice_rules, advice_said, titles
-from pixel_retro.friction.advice import Form
+from pixel_retro.fixes.proposal import changes, landing, proposal, rules
+from pixel_retro.friction import titles
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding
-from pixel_retro.friction.said.titles import clause
 from pixel_retro.friction.vocabulary import Signal
-from pixel_retro.report import language
+from pixel_retro.report import advice, language
 from pixel_retro.report.language import tr
-from pixel_retro.setup import instructions
-from pixel_retro.setup.instructions import File
 from pixel_retro.transcripts import repos
-from pixel_retro.transcripts.hosts.table import HOSTS, SHARED_SKILLS
+from pixel_retro.transcripts.hosts.table import SHARED_SKILLS
 from pixel_retro.transcripts.vocabulary import Family
 
 MAX_LISTED = 8
@@ -53,34 +46,8 @@ def draft(
         tr("It happened {occurrences} times, in {sessions}.", occurrences=len(finding.occurrences), sessions=sessions),
         tr("What worked: {recovery}.", recovery=recovery) if recovery else tr(nothing),
     ]
-    rule = line or advice.rule(finding) or ""
-    slug = advice_said.slug(clause(finding) or rule or advice_rules.setup_step(finding)) or f"finding-{finding.id}"
-    fix = (
-        _fix(finding, analysis, place, line, slug)
-        if len(finding.sessions) > 1
-        else Fix(
-            tr(
-                "The evidence is weak: a change needs two sessions, or one incident of high cost. No change is "
-                "proposed."
-            )
-        )
-    )
-    if general and any(rule in block for block in fix.changes if rule):
-        fix = fix._replace(
-            why=f"{fix.why} {tr('It also happened in other repositories. To reach them all, the user can put the same line in {files} instead.', files=_user_files(finding.agents))}"  # noqa: E501
-        )
-    if tracked:
-        fix = fix._replace(
-            steps=[
-                *fix.steps,
-                tr(
-                    "If the user agrees, track finding {id} as the experiment `{slug}`, to see later whether it "
-                    "stopped.",
-                    id=finding.id,
-                    slug=slug,
-                ),
-            ]
-        )
+    rule = line or advice.advice(finding).rule
+    fix = lines.add(f"- {rule}", finding.agents, place) if rule else Fix(tr(_NO_CHANGE))
     head = _evidence(titles.title(finding), finding.repos, list(newest.values()), analysis, place)
     return _written_out([*head, " ".join(summary)], fix, place)
 
@@ -130,66 +97,6 @@ def draft_approvals(analysis: Analysis, root: str, here: bool = False) -> str:
         permissions.allow(rows, place),
         place,
     )
-
-
-def _fix(finding: Finding, analysis: Analysis, place: Place, line: str, slug: str) -> Fix:
-    advised = advice.advise(replace(finding, written_at=""))
-    form, rule = (Form.LINE, line) if line else (advised.form, advised.rule or "")
-    if form == Form.LINE:
-        if stated := _stated_at(finding if not line else None, rule, place):
-            return _enforce(finding, stated, place)
-        if wording.is_vague(rule) and not line:  # it is the person's own, and they have a reason to repeat it
-            rule = tr("The user keeps asking: “{words}”", words=rule)
-        tag = f" {tr('(experiment: {slug})', slug=slug)}" if place.tracked else ""
-        return lines.add(f"- {rule}{tag}", finding.agents, place)
-    if form == Form.SKILL:
-        return skills.skill(finding, analysis.scan, place)
-    if form == Form.CHECK_HOOK:
-        return hooks.check_before_done(advice_said.check_command(finding), finding, place)
-    if form == Form.SETUP_HOOK:
-        return hooks.set_up(finding, place)
-    if form == Form.SANDBOX:
-        return permissions.sandbox(finding, place)
-    if form == Form.CORRECTION:
-        return lines.correct(finding, place)
-    return Fix(f"{advised.proposal or ''} {tr(_NO_CHANGE)}".strip())
-
-
-def _enforce(finding: Finding, stated: dict[File, int], place: Place) -> Fix:
-    """For a rule that is written and still not met: see that it is loaded; then a hook, or else move it up."""
-    unaware = [agent for agent in finding.agents if not any(agent in file.agents for file in stated)]
-    file = max(stated, key=lambda file: (file.scope == "project", len({*file.agents} & {*finding.agents})))
-    path, number = file.path, stated[file]
-    text = instructions.read(path, []).split("\n")[number - 1]
-    if os.path.getmtime(path) > finding.last_seen and wording.has(cue_words.EXPERIMENT, text):
-        return Fix(
-            tr(
-                "The rule was added at {place} after this last happened. Give it time before changing anything else.",
-                place=f"{repos.relative(path, place.root)}:{number}",
-            )
-        )
-    if not unaware or not place.can_write(path):
-        if guard := hooks.guard(finding, place):
-            return guard
-        if check := advice_said.check_named(finding, text):
-            return hooks.check_before_done(check, finding, place)
-    return lines.move(path, number, unaware or [agent for agent in finding.agents if agent in file.agents], place)
-
-
-def _stated_at(finding: Finding | None, rule: str, place: Place) -> dict[File, int]:
-    """Return the line at which each file states the fix: by the report's tests, or in nearly the same words."""
-    tests = phrasing.tests_for(finding) if finding else []
-    found: dict[File, int] = {}
-    for file in place.inventory.files:
-        for number, said in phrasing.sentences(instructions.read(file.path, [])):
-            short = len(said) <= phrasing.MAX_SENTENCE_CHARS
-            if short and any(test.hint in said.lower() and test.passes(said) for test in tests):
-                found.setdefault(file, number)
-    path, _, at = rules.place_of(rule, place.inventory).rpartition(":")
-    if path and not any(file.path == path for file in found):
-        in_a_skill = File(path, "skill", "project")
-        found[next((file for file in place.inventory.files if file.path == path), in_a_skill)] = int(at)
-    return found
 
 
 def _evidence(title: str, seen_in: Sequence[str], refs: list[str], analysis: Analysis, place: Place) -> list[str]:
@@ -272,9 +179,3 @@ def _written_out(head: list[str], fix: Fix, place: Place) -> str:
         ),
     ]
     return redact.printable("\n\n".join(parts))
-
-
-def _user_files(agents: Sequence[str]) -> str:
-    hosts = (HOSTS[agent] for agent in agents if HOSTS[agent].user_instructions)
-    names = ((host.config.default, host.user_instructions[0], host.new_instructions) for host in hosts)
-    return ", ".join(f"`~/{folder}/{usual if usual in group else group[0]}`" for folder, group, usual in names)

@@ -10,7 +10,7 @@ from typing import Any, cast
 
 from lib import cli, redact, shell
 from lib.window import iso, local_day
-from pixel_retro.friction import advice, rank, titles
+from pixel_retro.friction import rank, titles
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding, shown
 from pixel_retro.friction.rank import EFFORT
@@ -18,6 +18,7 @@ from pixel_retro.friction.vocabulary import SPOKEN, Reason
 from pixel_retro.friction.waiting import section
 from pixel_retro.friction.words import REASONS, WHY_SET_ASIDE
 from pixel_retro.report import Document, coverage, language
+from pixel_retro.report.advice import advice
 from pixel_retro.report.language import tr
 from pixel_retro.report.retro import evidence
 from pixel_retro.report.retro.schema import Item, Previous, Retro, Total
@@ -98,7 +99,7 @@ def build(
 
 def item(finding: Finding, recount: str, everything: bool = False) -> Item:
     """Describe one finding; every text in it is masked."""
-    example, advised = finding.example, advice.advise(finding)
+    example, advised = finding.example, advice(finding)
     total = len(finding.occurrences)
     limit = None if everything else evidence.MAX_REFS
     refs = [one.ref for one in (evidence.spread(finding, limit) if limit else finding.occurrences) if one.ref]
@@ -135,7 +136,7 @@ def item(finding: Finding, recount: str, everything: bool = False) -> Item:
         },
         "proposal": advised.proposal,
         "rule": advised.rule,
-        "fix_size": advised.size,
+        "fix_size": advised.fix_size,
         "effort": EFFORT[finding.kind],
         "route": next(
             (one.subject for one in finding.occurrences if one.family == Family.SLOW_READ and one.subject), None

@@ -11,11 +11,12 @@ from dataclasses import replace
 
 from lib import VERSION
 from lib.shell import parse
-from pixel_retro.friction import advice, titles
+from pixel_retro.friction import titles
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding, Occurrence, Recovery
 from pixel_retro.friction.vocabulary import SPOKEN, Remedy, Signal
 from pixel_retro.report import Document, language
+from pixel_retro.report.advice import advice
 from pixel_retro.report.language import count, tr
 from pixel_retro.report.retro import sentences
 from pixel_retro.report.retro.public import safe_words, scrub
@@ -104,7 +105,7 @@ def _item(finding: Finding, private: Document, names: set[str]) -> Document:
         if repeated
         else None
     )
-    proposal = tr(fixed) if fixed else advice.proposal(whole)
+    proposal = tr(fixed) if fixed else advice(whole).proposal
     route = (private["route"] or "").partition(":")[0].split(", ")
     item: Document = {
         "fingerprint": example.fingerprint,

@@ -1,1 +1,0 @@
-"""Whether the fix for a finding is already written in the instructions."""
