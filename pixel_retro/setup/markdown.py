@@ -1,0 +1,84 @@
+"""The text of a file of the setup: reading it, and what Markdown makes of its lines."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lib import Refused, store
+
+MAX_FILE_BYTES = 1 << 20
+_GENERATED = re.compile(
+    r"(?i)^\W*(?:this (?:file|document) (?:is|was|has been) )?(?:(?:auto(?:matically)?[- ]?|code )?generated"
+    r" (?:by|from|with|file)\b|auto-?generated\W*$|do not (?:edit|modify)(?: this file| by hand| manually|\W*$))"
+)
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+    in_code: bool  # inside a fenced block
+
+
+def read(path: str, warnings: list[str]) -> str:
+    """Return a file's text, or "" with a warning."""
+    try:
+        if os.path.getsize(path) <= MAX_FILE_BYTES:
+            return store.read_text(path)
+        warnings.append(f"{path}: not read: larger than the limit of {MAX_FILE_BYTES >> 20} MiB for a setup's file")
+    except OSError as error:
+        warnings.append(f"{path}: not read: {error.strerror}")
+    except Refused as why:
+        warnings.append(str(why))
+    return ""
+
+
+def front_matter(text: str) -> dict[str, str]:
+    r"""Return the top-level fields that open a SKILL.md, each on one line.
+
+    >>> front_matter('---\nname: "ship"\ndescription: >\n  Tags and\n  pushes.\n---\nBody')
+    {'name': 'ship', 'description': 'Tags and pushes.'}
+    """
+    lines = [line.rstrip() for line in text.lstrip().split("\n")]
+    if lines[0] != "---" or "---" not in lines[1:]:
+        return {}
+    fields: dict[str, list[str]] = {}
+    value: list[str] = []
+    for line in lines[1 : lines.index("---", 1)]:
+        if field := re.match(r"([\w-]+) *:(?: +[>|][+-]?$|\s+|$)(.*)", line):
+            value = fields[field[1]] = [field[2]]
+        elif not line.startswith("#"):
+            value.append(line)
+    return {key: _unquoted(" ".join(" ".join(parts).split())) for key, parts in fields.items()}
+
+
+def _unquoted(value: str) -> str:
+    return value[1:-1] if len(value) > 1 and value[0] == value[-1] and value[0] in "'\"" else value
+
+
+def lines(text: str) -> Iterator[Line]:
+    """Yield the lines that hold anything, less the fences of code blocks."""
+    fence = ""
+    for number, line in enumerate(text.split("\n"), 1):
+        mark = re.match(r"\s*(`{3,}(?=[^`]*$)|~{3,})", line)
+        if mark and (not fence or (mark[1].startswith(fence) and line.strip() == mark[1])):
+            fence = "" if fence else mark[1]
+        elif line.strip():
+            yield Line(number, line.rstrip(), bool(fence))
+
+
+def imports(text: str) -> list[str]:
+    r"""Return the paths that a file of instructions pulls in with `@path`. In code, that is only a mention.
+
+    >>> imports("@AGENTS.md\nSee @docs/style.md#go and `@notes.md`, or write to me@example.com")
+    ['AGENTS.md', 'docs/style.md']
+    """
+    prose = (re.sub(r"`[^`]*`", "", line.text) for line in lines(text) if not line.in_code)
+    return [path for line in prose for path in re.findall(r"(?<!\S)[*_]*@([\w~./][^\s#*]*)", line)]
+
+
+def generated(text: str) -> str:
+    """Return the opening line that says a program writes this file, or ""."""
+    return next((line.strip() for line in text.split("\n", 10)[:10] if _GENERATED.match(line[:200])), "")
