@@ -12,7 +12,6 @@ from functools import partial
 from typing import IO, Any
 
 Record = dict[str, Any]
-Skim = Callable[[bytes], bool]  # given a raw line, says whether it is dealt with and need not be decoded
 
 MAX_LINE_BYTES = 64 << 20  # a line of pasted images reaches about 30 MB
 MAX_DEPTH = 200
@@ -48,14 +47,14 @@ class Damage:
         return found
 
 
-def records(path: str, damage: Damage, skim: Skim | None = None) -> Iterator[tuple[int, Record]]:
-    """Yield (line number, object) for each readable line. Never raises for the file's content."""
+def records(path: str, damage: Damage, wanted: Callable[[bytes], object] | None = None) -> Iterator[tuple[int, Record]]:
+    """Yield (line number, object) for each readable line, or each that is `wanted`. Never raises for the file's content."""
     number = 0
     try:
         with _lines(path) as lines:
             for number, line in enumerate(lines, 1):
                 damage.lines = number
-                if skim is not None and skim(line):
+                if wanted is not None and not wanted(line):
                     continue
                 text, at = line.decode(errors="replace").strip(_BLANK), 0
                 try:
@@ -76,12 +75,6 @@ def records(path: str, damage: Damage, skim: Skim | None = None) -> Iterator[tup
         damage.unreadable = f"{where}: {getattr(error, 'strerror', None) or error}"
 
 
-def looks_whole(line: bytes) -> bool:
-    """Guard for a skim: the line is one record. One cut short, even with the next glued on, leaves a brace open."""
-    # `replace` finds a byte with memchr, which makes it several times faster than `count`.
-    return line[-2:] == b"}\n" and len(line.replace(b"{", b"")) == len(line.replace(b"}", b"")) and b'}{"' not in line
-
-
 def _why_unread(line: bytes) -> str:
     if line is _TOO_LONG:
         return f"longer than the limit of {MAX_LINE_BYTES >> 20} MiB"
@@ -98,7 +91,7 @@ def _lines(path: str) -> Iterator[Iterable[bytes]]:
         return
     with io.BufferedReader(io.FileIO(path), _BUFFER_BYTES) as file:
         encoding = json.detect_encoding(file.peek()[:_BOM_BYTES])  # what the file's BOM declares; else UTF-8
-        if encoding == "utf-16":  # PowerShell's `>` writes it; lines are split and skimmed as UTF-8
+        if encoding == "utf-16":  # PowerShell's `>` writes it; lines are split as UTF-8
             wide = io.TextIOWrapper(file, encoding, "replace", "\n")
             yield map(str.encode, iter(partial(wide.readline, MAX_LINE_BYTES), ""))
         else:

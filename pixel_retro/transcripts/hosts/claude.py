@@ -7,28 +7,30 @@ import re
 
 from lib.jsonl import Record
 from lib.window import parse_stamp
-from pixel_retro.transcripts.events import Call, LogFile, TextSink
-from pixel_retro.transcripts.hosts import claude_hooks, claude_skim, told
+from pixel_retro.transcripts.events import LogFile, TextSink
+from pixel_retro.transcripts.hosts import claude_hooks, files
 from pixel_retro.transcripts.hosts.claude_calls import ToolUses
 from pixel_retro.transcripts.hosts.claude_prompts import Prompts
 from pixel_retro.transcripts.hosts.claude_results import Results
 from pixel_retro.transcripts.hosts.fields import content_text, count, first_text, text, whole
 from pixel_retro.transcripts.hosts.prompts import unwrap_prompt
-from pixel_retro.transcripts.hosts.reader import MISSHAPEN, Phase, Reader
+from pixel_retro.transcripts.hosts.reader import Phase, Reader
 from pixel_retro.transcripts.vocabulary import Action, MarkKind, Outcome
 
+_BOOKKEEPING = frozenset(
+    """summary api-request api-request-blob api-request-shape api-request-route last-prompt ai-title
+    custom-title agent-name mode atis-latch tools-used cost-state declined-call file-history-snapshot
+    file-history-delta worktree-state relocated tag""".split()
+)
 _SYSTEM_MARKS = {"compact_boundary": MarkKind.COMPACTION, "turn_duration": MarkKind.TURN_END}
 _SCRIPTS = ("sdk-cli", "mcp", "claude-code-github-action")  # entry points; the other SDKs also serve apps for people
 _WORKFLOW_JOURNAL = "journal.jsonl"  # lies among the subagents of a workflow, and is no transcript
-_READ_IN_FULL = (Action.AGENT, Action.WAIT)  # their results say more than that they succeeded
 _RETRIEVAL = "<retrieval_status>"
-_SHELL, _UNANSWERED, _OK = Action.SHELL, Outcome.UNANSWERED, Outcome.OK  # spares the slow lookup at every result
 
 
 class ClaudeReader(Reader):
     agent = "claude"
     session_variable = "CLAUDE_CODE_SESSION_ID"
-    skims_for_a_sink = True
 
     @staticmethod
     def file_id(name: str) -> str:
@@ -36,7 +38,8 @@ class ClaudeReader(Reader):
 
     @staticmethod
     def opening(file: LogFile) -> bytes:
-        return claude_skim.first_uuid(file.path)
+        first = re.search(rb'"uuid":"([^"]*)"', files.opening(file.path, 1 << 16))
+        return first[1] if first else b""
 
     def __init__(self, file: LogFile, thorough: bool = False, sink: TextSink | None = None) -> None:
         super().__init__(file, thorough, sink)
@@ -45,77 +48,10 @@ class ClaudeReader(Reader):
         self.prompts = Prompts(self)
         self.results = Results(self)
         self.uses = ToolUses(self, self.prompts, self.results)
-        self.issuers: dict[str, bytes] = {}  # the uuid of the skimmed record that holds each open call
-
-    def skim(self, line: bytes) -> bool:
-        if not self.transcript.cwd:
-            return False
-        opening = line.find(b"{", 1) + 2
-        key = line[opening : opening + 4]  # of the first inner object; it only chooses which pattern to try
-        try:
-            if key in (b"mode", b'id":') and self._skim_message(line):
-                return True
-            if key == b"role" and self._skim_result(line):
-                return True
-        except MISSHAPEN:
-            return False  # decoding names it
-        return claude_skim.holds_no_event(line, self.results.progressed)
-
-    def _skim_message(self, line: bytes) -> bool:
-        message = claude_skim.message(line)
-        if message is None:
-            return False
-        frame, time, uuid, key, block, tokens, cached, ends_turn = message
-        self.time, self.turn, self.cwd = parse_stamp(time), self.transcript.damage.lines, frame["cwd"] or self.cwd
-        if block and block["type"] == "text":
-            self.add_reply(block["text"])
-        elif block:
-            self.uses.take(frame, block)
-            self.issuers[block["id"]] = uuid
-        self.add_usage(key, tokens, cached)
-        if self.thorough:
-            self.mark(MarkKind.TURN_END if ends_turn else MarkKind.REPLY)
-        return True
-
-    def _skim_result(self, line: bytes) -> bool:
-        head = claude_skim.result_head(line)
-        if head is None or (call := self.calls.get(head[1].decode(errors="replace"))) is None:
-            return False
-        issuer = self.issuers.pop(call.id, b"")
-        if call.outcome is not _UNANSWERED:
-            return False
-        if call.action is _SHELL:
-            return self._skim_output(call, line, head)
-        if call.action in _READ_IN_FULL or "pixel" in call.tool or told.may_show(call):
-            return False
-        success = claude_skim.plain_success(line, head.end(), issuer)
-        output = claude_skim.content_of(line, head.end()) if success and self.sink else ""
-        if success is None or output is None:
-            return False
-        self.time = parse_stamp(success[0])
-        if self.sink:
-            self.turn = self.transcript.damage.lines
-            self.say("tool", output)
-            self.note_answer(call)
-        call.outcome = _OK
-        self.results.time(call, success[1])
-        return True
-
-    def _skim_output(self, call: Call, line: bytes, head: re.Match[bytes]) -> bool:
-        success = claude_skim.shell_success(line, head)
-        if success is None or success[2].startswith(_RETRIEVAL):
-            return False
-        frame, time, output = success
-        self.time, self.turn, self.cwd = parse_stamp(time), self.transcript.damage.lines, frame["cwd"] or self.cwd
-        if self.sink:
-            self.say("tool", output)
-            self.note_answer(call)
-        self.results.take(call, frame, False, output)
-        return True
 
     def handle(self, record: Record) -> None:
         kind = record.get("type")
-        if kind in claude_skim.BOOKKEEPING:
+        if kind in _BOOKKEEPING:
             return
         if kind == "progress":
             self._progress(record)
@@ -168,7 +104,7 @@ class ClaudeReader(Reader):
 
     def _progress(self, record: Record) -> None:
         data = record.get("data")
-        if first_text(data, "type") in claude_skim.SHELL_PROGRESS:
+        if first_text(data, "type") in ("bash_progress", "powershell_progress"):
             started = parse_stamp(record["timestamp"]) - (whole(record["data"].get("elapsedTimeSeconds")) or 0)
             self.results.progress(first_text(record, "parentToolUseID"), started)
 
@@ -232,7 +168,6 @@ class ClaudeReader(Reader):
         if self.sink:
             self.say("tool", output)
         call = self.answered_call(block["tool_use_id"])
-        self.issuers.pop(block["tool_use_id"], None)
         if call is None or call.outcome != Outcome.UNANSWERED:
             return
         if record.get("toolCallEnded") == "end_unknown":  # written at resume time for a call that never returned

@@ -5,16 +5,14 @@ from __future__ import annotations
 import json
 import os
 
-from lib.jsonl import Record, looks_whole
+from lib.jsonl import Record
 from pixel_retro.transcripts import repos
-from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Approval, LogFile, TextSink
-from pixel_retro.transcripts.hosts import codex_skim, told
 from pixel_retro.transcripts.hosts.codex_calls import CallTracker
 from pixel_retro.transcripts.hosts.codex_messages import MessageReader
 from pixel_retro.transcripts.hosts.codex_output import load
 from pixel_retro.transcripts.hosts.fields import content_text, count, first_text, text
-from pixel_retro.transcripts.vocabulary import Action, MarkKind, Outcome
+from pixel_retro.transcripts.vocabulary import Action, MarkKind
 
 BOOKKEEPING = frozenset({"world_state", "token_usage_record", "inter_agent_communication_metadata"})
 _QUIET_ITEMS = frozenset({"reasoning", "additional_tools", "agent_message", "web_search_call", "ghost_snapshot"})
@@ -44,32 +42,7 @@ class CodexReader(MessageReader):
         self.tracker = CallTracker(self)
         self.transcript.may_copy = False
         self.has_header = False
-        self.replay_stamp = b"-"
         self.total_usage: object = None
-
-    def skim(self, line: bytes) -> bool:
-        # In copied history every tick of the clock is decoded, to find where the burst ends.
-        if self.replaying and not line.startswith(self.replay_stamp):
-            self.replay_stamp = line[: codex_skim.STAMP_BYTES]
-            return False
-        head = codex_skim.HEAD.match(line)
-        if head is None:
-            return False
-        kind = head.lastgroup or "time"
-        if kind == "time":
-            return looks_whole(line)
-        call = self.calls.get(head[kind].decode())
-        if call is None or call.action != Action.SHELL or call.id in self.tracker.scripts:
-            return False
-        if call.outcome != Outcome.UNANSWERED:  # its command event came first, or it is being polled
-            return kind == "answered" and codex_skim.is_whole_output(line, head.end())
-        success = (codex_skim.answered_success if kind == "answered" else codex_skim.ended_success)(line, head.end())
-        if success is None or told.may_show(call) or outcome.may_say_more(call.command, line, success[1]):
-            return False
-        if not self.try_stamp(head["time"].decode()):
-            return False
-        self.tracker.succeeded(call, success[0])
-        return True
 
     def handle(self, record: Record) -> None:
         kind = record.get("type")

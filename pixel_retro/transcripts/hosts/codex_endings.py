@@ -66,11 +66,6 @@ class Endings:
         else:
             self.end(call, result, process)
 
-    def succeeded(self, call: Call, seconds: float) -> None:
-        """Take an exit code 0 whose output has nothing more to say."""
-        self.time(call, seconds)
-        call.outcome, call.exit_code = Outcome.OK, 0
-
     def time(self, call: Call, reported: float | None) -> None:
         """Codex stores no approval: a wait is the part of a delay that the reported run time does not explain."""
         held = self.reader.held(call)

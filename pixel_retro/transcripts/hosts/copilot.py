@@ -62,13 +62,13 @@ class CopilotReader(ToolReader):
             "abort": tools.abort,
         }
 
-    def records(self, skim: bool) -> Iterator[tuple[int, Record]]:
+    def records(self) -> Iterator[tuple[int, Record]]:
         if not self.speaker:
-            return super().records(skim)
+            return super().records()
         needed = re.compile("|".join(f'"{re.escape(word)}"' for word in _FOR_SUBAGENTS_TOO).encode())
         own = self.speaker.encode()
         damage = Damage(self.log)  # damaged lines are named once, by the log's own session
-        return jsonl.records(self.log, damage, lambda line: own not in line and not needed.search(line, 0, 100))
+        return jsonl.records(self.log, damage, lambda line: own in line or needed.search(line, 0, 100))
 
     def handle(self, record: Record) -> None:
         kind, data = record["type"], record.get("data") or {}

@@ -35,9 +35,9 @@ class CursorReader(ToolReader):
         self.time = file.mtime  # the only clock, until a prompt carries its minute
         self.dated = False
 
-    def records(self, skim: bool) -> Iterator[tuple[int, Record]]:
+    def records(self) -> Iterator[tuple[int, Record]]:
         opening = store.decode(files.opening(self.transcript.file.path, 200)).lstrip()
-        return self._plain_text() if opening.startswith(("user:", "assistant:")) else super().records(skim)
+        return self._plain_text() if opening.startswith(("user:", "assistant:")) else super().records()
 
     def _plain_text(self) -> Iterator[tuple[int, Record]]:
         """Yield the messages of the older format, where a line that is just `user:` or `assistant:` starts one."""

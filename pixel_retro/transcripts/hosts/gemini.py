@@ -60,10 +60,10 @@ class GeminiReader(ToolReader):
         self.copies_until = 0.0
         self.refused_in = 0  # the turn of the call that the person refused last
 
-    def records(self, skim: bool) -> Iterator[tuple[int, Record]]:
+    def records(self) -> Iterator[tuple[int, Record]]:
         path, damage = self.transcript.file.path, self.transcript.damage
         if path.endswith(".jsonl"):
-            yield from super().records(skim)
+            yield from super().records()
             return
         try:
             chat = files.load(path)

@@ -46,7 +46,7 @@ class OpenCodeReader(ToolReader):
         self.unattended = False  # the turn came from `opencode run`, which refuses whatever it would ask
         self.replying_until = 0.0
 
-    def records(self, skim: bool) -> Iterator[tuple[int, Record]]:
+    def records(self) -> Iterator[tuple[int, Record]]:
         return opencode_store.records(self.transcript.file, self.transcript.damage)
 
     def handle(self, record: Record) -> None:

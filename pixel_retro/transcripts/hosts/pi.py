@@ -8,7 +8,7 @@ from typing import Any
 from lib.jsonl import Record
 from lib.shell import base_name
 from pixel_retro.transcripts.calls import outcome
-from pixel_retro.transcripts.hosts import prompts, told, waits
+from pixel_retro.transcripts.hosts import prompts, waits
 from pixel_retro.transcripts.hosts.fields import content_text, count, first_text, place, text, whole
 from pixel_retro.transcripts.hosts.reader import Reader
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
@@ -26,11 +26,6 @@ BOOKKEEPING = frozenset(
 )
 _SKILL = r'(?s)<skill name="([^"]{1,100})"(?: location="([^"]*)")?>(.*)</skill>(.*)'
 _BLOCKED = r"(?i)(?:tool execution was |command )?blocked\b|[^\n]{0,100}\b(?:blocked (?:by|\()|is protected$)"
-_RESULT_HEAD = re.compile(
-    rb'\{"type":"message",(?:"id":"\w+","parentId":"\w+",)?"timestamp":"([\d:.TZ-]{24})","message":\{"role":"toolResult",'
-    rb'"toolCallId":"([\w|-]+)","toolName":"\w+","content":\[\{"type":"text","text":"'
-)
-_SUCCESS_TAIL = re.compile(rb',"isError":false,"timestamp":\d+\}\}\n')
 
 
 class PiReader(Reader):
@@ -39,22 +34,6 @@ class PiReader(Reader):
     @staticmethod
     def file_id(name: str) -> str:
         return name[:-6].rpartition("Z_")[2] if name.endswith(".jsonl") else ""
-
-    def skim(self, line: bytes) -> bool:
-        """Take a plain success undecoded. Only the client's exact spelling matches; any other is decoded."""
-        head = _RESULT_HEAD.match(line)
-        call = self.calls.get(head[2].decode()) if head else None
-        if head is None or call is None or "pixel" in call.tool or told.may_show(call):
-            return False
-        if not _SUCCESS_TAIL.search(line, len(line) - 50):
-            return False
-        if line.find(b'{"type":"message"', 1) > 0:  # another record, glued to a cut one
-            return False
-        if outcome.may_say_more(call.command, line, head.end()) or not self.try_stamp(head[1].decode()):
-            return False
-        self.end_call(call)
-        call.outcome = Outcome.OK
-        return True
 
     def handle(self, record: Record) -> None:
         kind = record.get("type")

@@ -44,7 +44,6 @@ class Reader(Conversation):
 
     agent: ClassVar[str]
     session_variable: ClassVar[str] = ""  # the environment variable in which the host names the running session
-    skims_for_a_sink: ClassVar[bool] = False  # its skim passes on every text
 
     @classmethod
     def folders(cls, home: str, environ: Mapping[str, str]) -> list[str]:
@@ -80,10 +79,6 @@ class Reader(Conversation):
         """Take one record. A wrong value type may raise; the line is then named and skipped."""
         raise NotImplementedError
 
-    def skim(self, line: bytes) -> bool:
-        """Deal with a line undecoded, if that gives the same events, and say whether it did."""
-        return False
-
     def finish(self) -> None:
         """Settle what is still open at the end of the file."""
 
@@ -96,15 +91,14 @@ class Reader(Conversation):
         self._issued: dict[int, list[Call]] = {}  # the calls of the request at each place
         self._charged = 0  # how many calls belong to a request
 
-    def records(self, skim: bool) -> Iterator[tuple[int, Record]]:
+    def records(self) -> Iterator[tuple[int, Record]]:
         """Yield (turn, record). A host that keeps no JSON Lines overrides this, and names its own damage."""
-        return jsonl.records(self.transcript.file.path, self.transcript.damage, self.skim if skim else None)
+        return jsonl.records(self.transcript.file.path, self.transcript.damage)
 
     def read(self, skim: bool = False) -> Transcript:
         transcript = self.transcript
         handle = self.handle
-        lines = self.records(skim and (not self.thorough or (self.skims_for_a_sink and self.sink is not None)))
-        for self.turn, record in lines:
+        for self.turn, record in self.records():
             try:
                 handle(record)
             except MISSHAPEN as error:
@@ -117,14 +111,6 @@ class Reader(Conversation):
         """Move the clock to a record's time; a record without one keeps the time of the one before."""
         if value is not None:
             self.time = parse_stamp(value)
-
-    def try_stamp(self, value: str) -> bool:
-        """For a skim, which leaves a bad time to the plain reader to name."""
-        try:
-            self.time = parse_stamp(value)
-        except ValueError:
-            return False
-        return True
 
     def add_call(
         self, call_id: str, tool: str, action: Action, command: str = "", target: str = "", said: bool = True
