@@ -48,7 +48,7 @@ class Damage:
 
 
 def records(path: str, damage: Damage, wanted: Callable[[bytes], object] | None = None) -> Iterator[tuple[int, Record]]:
-    """Yield (line number, object) for each readable line, or each that is `wanted`. Never raises for the file's content."""
+    """Yield (line number, object) for each readable line that is wanted. Never raises for the file's content."""
     number = 0
     try:
         with _lines(path) as lines:

@@ -21,13 +21,9 @@ def save(path, records):
 
 
 def transcript_of(folder, agent, *records, name="a.jsonl", thorough=False):
-    """Read the records, and check that a skim gives the same."""
-    file = LogFile(agent, str(save(folder / name, records)), "a")
-    plain, skimmed = hosts.read(file), hosts.read(file, skim=True)
-    assert plain.damage.count == 0
-    for events in ("calls", "humans", "marks", "usage", "hooks", "told"):
-        assert getattr(skimmed, events) == getattr(plain, events)
-    return hosts.read(file, thorough=True) if thorough else plain
+    transcript = hosts.read(LogFile(agent, str(save(folder / name, records)), "a"), thorough)
+    assert transcript.damage.count == 0
+    return transcript
 
 
 def user(content, **more):

@@ -51,6 +51,14 @@ class LeftOut(Word):
     BUTTON = "button"
 
 
+class Offer(Word):
+    """What a host lists as available to the agent."""
+
+    SKILL = "skill"
+    MCP_SERVER = "mcp_server"
+    SUBAGENT = "subagent"
+
+
 class LogFile(NamedTuple):
     """A transcript on disk."""
 
@@ -91,7 +99,7 @@ class Call:
     action: Action
     cwd: str
     command: str = ""  # the shell command line
-    target: str = ""  # the path read or edited, or the pattern searched
+    target: str = ""  # the path read or edited, the pattern searched, or the skill run
     key: str = ""  # equal in every copy of this call
     outcome: Outcome = Outcome.UNANSWERED
     masked: bool = False  # failed, yet exited 0
@@ -103,21 +111,29 @@ class Call:
     exact: bool = True  # False: `seconds` may include an approval or a slower parallel call
     background: bool = False  # the agent went on while it ran
     escalated: bool = False  # asked to run outside the sandbox
+    sandbox: str = ""  # Codex's mode: read-only, workspace-write or danger-full-access
     width: int | None = None  # lines asked of a read tool; None is unbounded
-    change: tuple[int, int] | None = None  # hashes of an edit's old and new text; comparable within one process
+    change: tuple[int, int] | None = None  # checksums of an edit's old and new text
+    other_targets: tuple[str, ...] = ()  # the further files of a patch that changes several
     child: str = ""  # the subagent it started
+    subagent_type: str = ""  # the name of that subagent's definition, as in `Explore`
     notes: tuple[tuple[Family, str], ...] = ()  # (family, line) of pixel's notes in the output
     tags: tuple[str, ...] = ()  # pixel's short invocation ids
     pull_urls: tuple[str, ...] = ()  # PR URLs printed by a command line that holds `pr create`
     repo: str = ""  # the repository root; Scan.repo_of merges roots across sessions
     approval: Approval = Approval.NONE
     suggested_rule: str = ""  # the command prefix that the model asked to have allowed, quoted as for a shell
-    tokens: int | None = None  # of the request that issued it; 0 if another call of that request bears them
+    tokens: int | None = None  # of the request that issued it, less `Usage.rewritten`; 0 if another call bears them
     cached_tokens: int | None = None
     where: str = ""  # a search tool's path and file filter; a read tool's offset
     last_line: str = ""  # of an output whose exit code was lost; masked already
     shell: Shell = Shell.POSIX
     next_words: str = ""  # the start of the model's first words after it; kept only for a masked failure
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """Every file that a read or an edit names, as it is spelt there."""
+        return (self.target, *self.other_targets) if self.target else ()
 
     @property
     def stages(self) -> tuple[Stage, ...]:
@@ -149,6 +165,7 @@ class Usage(NamedTuple):
     time: float
     tokens: int  # new input plus output
     cached: int  # input read from the cache
+    rewritten: int = 0  # the part of `tokens` that only filled the cache again after a pause
 
 
 class HookRun(NamedTuple):
@@ -159,22 +176,30 @@ class HookRun(NamedTuple):
     event: str  # as the host names it: Stop, PostToolUse
     command: str  # "" where the host does not say
     seconds: float | None
-    error: str  # what it printed as it failed; "" if it did not fail
+    error: str  # what it printed as it failed or blocked; "" if it did neither
     said: str = ""  # the start of what it told the agent
     call: str = ""  # the id of the call that set it off
     blocked: bool = False  # it exited with the code that sends the agent back, on purpose or by a crash
 
 
 class Told(NamedTuple):
-    """The text of an instruction file or a skill, as the transcript shows it."""
+    """The text of an instruction file, a skill or a memory, as the transcript shows it."""
 
     turn: int
     source: str  # its path; `/name` where only the skill's name is known
     text: str
 
 
+class Offered(NamedTuple):
+    """Names that became available to the agent. A server is spelt as in its tools, `mcp__SERVER__tool`."""
+
+    turn: int
+    kind: Offer
+    names: tuple[str, ...]
+
+
 class Mark(NamedTuple):
-    """Anything else that happened. `detail` is a call's id or a URL. Only a thorough read marks replies and turns."""
+    """Anything else that happened. `detail` is a call's id, a URL or a name. Only a thorough read marks replies."""
 
     turn: int
     time: float
@@ -211,6 +236,7 @@ class Transcript:
     usage: list[Usage] = field(default_factory=list)
     hooks: list[HookRun] = field(default_factory=list)
     told: list[Told] = field(default_factory=list)  # whatever the window: what was said before still holds
+    offered: list[Offered] = field(default_factory=list)  # whatever the window; each name once
     secrets: frozenset[str] = field(default=frozenset(), repr=False)  # all that the session revealed
     sink: TextSink | None = field(default=None, repr=False)  # what listened while it was read
 

@@ -17,7 +17,7 @@ class Outcome(Word):
 
 
 class Action(Word):
-    """What a call does. AGENT starts a subagent; WAIT waits for one, or for a person."""
+    """What a call does. AGENT starts a subagent; WAIT waits for one, or for a person; SKILL runs `target`."""
 
     SHELL = "shell"
     READ = "read"
@@ -25,6 +25,7 @@ class Action(Word):
     SEARCH = "search"
     AGENT = "agent"
     WAIT = "wait"
+    SKILL = "skill"
     OTHER = "other"
 
 
@@ -42,6 +43,9 @@ class MarkKind(Word):
     CLOSURE = "closure"
     APPROVAL = "approval"
     CHILD_ENDED = "child_ended"
+    SKILL = "skill"  # one ran, whoever asked for it; the detail is its name
+    STOP = "stop"  # the agent ended its turn; once a turn, and never for one that was cut short
+    PIXEL_BRIEF = "pixel_brief"  # pixel's hook put its brief before a prompt
     REPLY = "reply"
     TURN_START = "turn_start"
     TURN_END = "turn_end"

@@ -8,7 +8,7 @@ import pytest
 from builders import AGENTS, NOT_FOUND, edit, read, reply, say, sh, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from support import PUBLIC, RECORDINGS, events, run, run_json
+from support import RECORDINGS, events, run, run_json
 
 from lib import jsonl
 from pixel_retro.friction import collect
@@ -106,15 +106,9 @@ def test_records_glued_on_one_line_are_all_read(tmp_path, agent):
     lines = write(tmp_path, agent, *STEPS).read_bytes().splitlines(keepends=True)
     for index in range(len(lines) - 1):
         data = b"".join([*lines[:index], lines[index].rstrip(), *lines[index + 1 :]])
-        for transcript in both_reads(tmp_path, agent, "a.jsonl", data):
-            assert [call.outcome for call in transcript.calls] == ["ok", "failed", "ok", "ok"]
-            assert (len(transcript.humans), transcript.damage.count) == (1, 0)
-
-
-def test_a_record_glued_to_bookkeeping_is_not_skimmed_away(tmp_path):
-    first, *rest = write(tmp_path, "claude", *STEPS).read_bytes().splitlines(keepends=True)
-    data = first + b"".join(b'{"type":"summary","summary":"x"}' + line for line in rest)
-    assert len(both_reads(tmp_path, "claude", "a.jsonl", data)[1].calls) == 4
+        transcript = read_bytes(tmp_path, agent, "a.jsonl", data)
+        assert [call.outcome for call in transcript.calls] == ["ok", "failed", "ok", "ok"]
+        assert (len(transcript.humans), transcript.damage.count) == (1, 0)
 
 
 def test_a_whole_record_is_kept_when_the_one_glued_to_it_is_cut(tmp_path):
@@ -180,17 +174,9 @@ def facts(transcript):
     )
 
 
-def both_reads(folder, agent, name, data):
+def read_bytes(folder, agent, name, data):
     (folder / name).write_bytes(data)
-    file = LogFile(agent, str(folder / name), "a")
-    return hosts.read(file), hosts.read(file, skim=True)
-
-
-@pytest.mark.parametrize(("agent", "path"), RECORDED, ids=lambda value: getattr(value, "stem", "")[-6:])
-def test_skimming_a_recording_equals_decoding_it(tmp_path, agent, path):
-    plain, skimmed = both_reads(tmp_path, agent, path.name, path.read_bytes())
-    assert facts(skimmed) == facts(plain)
-    assert skimmed.damage.count == plain.damage.count == 0
+    return hosts.read(LogFile(agent, str(folder / name), "a"))
 
 
 def shuffled(value, random):
@@ -207,64 +193,32 @@ def shuffled(value, random):
     st.randoms(use_true_random=True),
     st.sampled_from([(",", ":"), (", ", ": "), (",", " :")]),
 )
-def test_skimming_equals_decoding_whatever_the_key_order_or_spacing(tmp_path_factory, recorded, random, separators):
+def test_key_order_and_spacing_change_no_event(tmp_path_factory, recorded, random, separators):
     agent, path = recorded
-    data = respelt(path.read_bytes(), lambda record: shuffled(record, random), separators=separators)
-    plain, skimmed = both_reads(tmp_path_factory.getbasetemp(), agent, path.name, data)
-    assert facts(skimmed) == facts(plain)
+    data = path.read_bytes()
+    mixed = respelt(data, lambda record: shuffled(record, random), separators=separators)
+    one, other = (read_bytes(tmp_path_factory.getbasetemp(), agent, path.name, text) for text in (data, mixed))
+    assert facts(one) == facts(other)
 
 
 @given(st.sampled_from(RECORDED), st.data())
-def test_skimming_notices_a_cut_line(tmp_path_factory, recorded, data):
+def test_a_cut_line_is_named(tmp_path_factory, recorded, data):
     agent, path = recorded
     lines = path.read_bytes().splitlines(keepends=True)
     index = data.draw(st.integers(0, len(lines) - 1))
-    cut = lines[index][: data.draw(st.integers(1, len(lines[index]) - 2))]
-    lines[index] = cut + data.draw(st.sampled_from([b"\n", b""]))  # the next record may be glued to it
-    plain, skimmed = both_reads(tmp_path_factory.getbasetemp(), agent, path.name, b"".join(lines))
-    if b'"toolUseResult":{' in cut and not skimmed.damage.count:  # only the unused copy was cut: nothing is lost
-        assert [call.id for call in skimmed.calls] == [call.id for call in plain.calls]
-        assert skimmed.humans == plain.humans
-    else:
-        assert facts(skimmed) == facts(plain)
-        assert skimmed.damage.places == plain.damage.places != []
+    lines[index] = lines[index][: data.draw(st.integers(1, len(lines[index]) - 2))] + b"\n"
+    transcript = read_bytes(tmp_path_factory.getbasetemp(), agent, path.name, b"".join(lines))
+    assert transcript.damage.places == [(index + 1, "not JSON (cut short?)")]
 
 
-@pytest.mark.skipif(not PUBLIC.is_dir(), reason="the public transcripts are not beside the checkout")
-def test_skimming_the_public_transcripts_equals_decoding_them():
-    files = hosts.find_files([(agent, str(PUBLIC / f".{agent}")) for agent in AGENTS], [])
-    assert len(files) > 50
-    assert [file.path for file in files if facts(hosts.read(file, skim=True)) != facts(hosts.read(file))] == []
-
-
-outputs = st.lists(
-    st.sampled_from(
-        ["ok", "\n", " ", '"', "\\", "}", '"}}', "\x1b[1m", "fatal: no", "bash: jq: command not found", "FAIL", "é"]
-    )
-).map("".join)
-
-
-@given(
-    st.sampled_from(AGENTS),
-    st.sampled_from(["ls", "cat a | jq .", "git diff | head", "make | tail"]),
-    outputs,
-    st.integers(0, 1),
-)
-def test_skimming_a_command_s_result_equals_decoding_it(tmp_path_factory, agent, command, output, code):
-    folder = tmp_path_factory.getbasetemp()
-    data = write(folder, agent, say("Go."), sh(command, output, code), read("a.py"), session="a").read_bytes()
-    plain, skimmed = both_reads(folder, agent, "a.jsonl", data)
-    assert facts(skimmed) == facts(plain)
-
-
-def test_skimming_keeps_two_results_in_one_line(tmp_path):
+def test_two_results_in_one_line_are_both_read(tmp_path):
     path = write(tmp_path, "claude", read("a.py"), sh("python x", NOT_FOUND, 127))
     ask_read, got_read, ask_run, got_run = map(json.loads, path.read_bytes().splitlines())
     got_read["message"]["content"] += got_run["message"]["content"]
     got_read["toolUseResult"] = {"file": "text"}
     data = "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in (ask_read, ask_run, got_read))
-    _, skimmed = both_reads(tmp_path, "claude", "a.jsonl", data.encode())
-    assert [call.outcome for call in skimmed.calls] == ["ok", "failed"]
+    transcript = read_bytes(tmp_path, "claude", "a.jsonl", data.encode())
+    assert [call.outcome for call in transcript.calls] == ["ok", "failed"]
 
 
 def places(value, path=()):
@@ -284,9 +238,7 @@ def test_a_wrong_value_anywhere_is_never_a_crash(tmp_path_factory, recorded, ran
             record = record[key]
         record[last] = random.choice([None, 7, -1e308, True, "", "\0", [], [1], {}, {"type": "x"}, 10**30])
     data = "".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records).encode()
-    for transcript in both_reads(tmp_path_factory.getbasetemp(), agent, path.name, data):
-        assert all(
-            isinstance(call.command + call.id + call.tool + call.cwd + call.child, str) for call in transcript.calls
-        )
-        assert all(0 <= (call.seconds or 0) < 1e10 for call in transcript.calls)
-        assert all(item.fingerprint for item in collect.detect(transcript, "pixel").occurrences)
+    transcript = read_bytes(tmp_path_factory.getbasetemp(), agent, path.name, data)
+    assert all(isinstance(call.command + call.id + call.tool + call.cwd + call.child, str) for call in transcript.calls)
+    assert all(0 <= (call.seconds or 0) < 1e10 for call in transcript.calls)
+    assert all(item.fingerprint for item in collect.detect(transcript, "pixel").occurrences)

@@ -7,8 +7,8 @@ import re
 
 from lib.jsonl import Record
 from lib.window import parse_stamp
-from pixel_retro.transcripts.events import LogFile, TextSink
-from pixel_retro.transcripts.hosts import claude_hooks, files
+from pixel_retro.transcripts.events import LogFile, Offer, TextSink
+from pixel_retro.transcripts.hosts import claude_hooks, files, told
 from pixel_retro.transcripts.hosts.claude_calls import ToolUses
 from pixel_retro.transcripts.hosts.claude_prompts import Prompts
 from pixel_retro.transcripts.hosts.claude_results import Results
@@ -131,8 +131,10 @@ class ClaudeReader(Reader):
             fresh = count(usage, "input_tokens") + count(usage, "cache_creation_input_tokens")
             key = text(message.get("id") or "")
             self.add_usage(key, fresh + count(usage, "output_tokens"), count(usage, "cache_read_input_tokens"))
-        if self.thorough:
-            self.mark(MarkKind.TURN_END if message.get("stop_reason") == "end_turn" else MarkKind.REPLY)
+        if message.get("stop_reason") == "end_turn":
+            self.mark(MarkKind.TURN_END)
+        elif self.thorough:
+            self.mark(MarkKind.REPLY)
 
     def _user(self, record: Record) -> None:
         content = record["message"]["content"]
@@ -162,6 +164,17 @@ class ClaudeReader(Reader):
             self.add_told(first_text(attachment, "path"), first_text(attachment.get("content"), "content"))
         elif kind.startswith(("hook_", "async_hook_")):
             claude_hooks.take_attachment(self, attachment)
+        elif kind == "skill_listing":
+            listed = attachment.get("names") or re.findall(told.LISTED, first_text(attachment, "content"))
+            self.add_offered(Offer.SKILL, listed)
+        elif kind == "agent_listing_delta":
+            self.add_offered(Offer.SUBAGENT, attachment.get("addedTypes") or ())
+        elif kind == "mcp_instructions_delta":
+            servers = attachment.get("addedNames") or ()
+            self.add_offered(Offer.MCP_SERVER, (re.sub(r"[^\w-]", "_", server) for server in servers))
+        elif kind == "deferred_tools_delta":
+            tools = attachment.get("addedNames") or ()
+            self.add_offered(Offer.MCP_SERVER, (tool.split("__")[1] for tool in tools if tool.startswith("mcp__")))
 
     def _result(self, record: Record, block: Record, comment: str) -> None:
         output = content_text(block.get("content"))

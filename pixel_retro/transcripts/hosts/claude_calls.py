@@ -7,7 +7,7 @@ from typing import Any
 from lib.jsonl import Record
 from pixel_retro.transcripts.hosts.claude_prompts import Prompts
 from pixel_retro.transcripts.hosts.claude_results import Results
-from pixel_retro.transcripts.hosts.fields import first_text, place, whole
+from pixel_retro.transcripts.hosts.fields import change, first_text, place, whole
 from pixel_retro.transcripts.hosts.reader import Reader
 from pixel_retro.transcripts.vocabulary import Action
 
@@ -15,7 +15,7 @@ ACTIONS = {
     "Bash": Action.SHELL, "PowerShell": Action.SHELL, "Read": Action.READ, "Grep": Action.SEARCH,
     "Glob": Action.SEARCH, "Edit": Action.EDIT, "MultiEdit": Action.EDIT, "Write": Action.EDIT,
     "NotebookEdit": Action.EDIT, "Agent": Action.AGENT, "Task": Action.AGENT, "AskUserQuestion": Action.WAIT,
-    "ExitPlanMode": Action.WAIT, "TaskOutput": Action.WAIT,
+    "ExitPlanMode": Action.WAIT, "TaskOutput": Action.WAIT, "Skill": Action.SKILL,
 }  # fmt: skip
 _DEFAULT_TIMEOUT_MS = 120_000
 # Looking a member up in its enum takes ten times as long, and these are asked for at every call.
@@ -65,12 +65,14 @@ class ToolUses:
             self.results.time_limits[call_id] = (whole(arguments.get("timeout")) or _DEFAULT_TIMEOUT_MS) / 1000
             return
         target = first_text(arguments, "pattern", "file_path", "notebook_path", "url", "query", "symbol")
+        if tool == "Skill":
+            target = self.prompts.skill = first_text(arguments, "skill", "command").lstrip("/")
         call = self.reader.add_call(call_id, tool, action, target=target, said=said)
         if action is _READ:
             call.width, call.where = whole(arguments.get("limit")), place(arguments, "offset", "pages")
         elif action is _SEARCH:
             call.where = place(arguments, "path", "glob", "type", "offset")
         elif tool == "Edit":
-            call.change = hash(first_text(arguments, "old_string")), hash(first_text(arguments, "new_string"))
-        elif tool == "Skill":
-            self.prompts.skill = first_text(arguments, "skill", "command").lstrip("/")
+            call.change = change(first_text(arguments, "old_string"), first_text(arguments, "new_string"))
+        elif action == Action.AGENT:
+            call.subagent_type = first_text(arguments, "subagent_type")

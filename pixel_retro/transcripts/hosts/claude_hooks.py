@@ -13,7 +13,7 @@ _MAX_ERROR_CHARS = 2000
 _MAX_SAID_CHARS = 200
 _CRASH = "Failed with non-blocking status code:"
 _BLOCK = r"(?s)\[(.*?)\]: (.*)"
-_FEEDBACK = r"(?s)(\w+)(?::\w+)? hook feedback:\s*(?:- )?(\[.*)"
+_FEEDBACK = r"(?s)(\w+)(?::\w+)? hook feedback:\s*(?:- )?(.+)"
 _SHOWN_TO_THE_AGENT = ("SessionStart", "UserPromptSubmit")  # the plain output of other hooks is for the person
 
 
@@ -25,6 +25,7 @@ def take_attachment(reader: Reader, attachment: Record) -> None:
     hooks = reader.transcript.hooks
     if kind == "hook_success":
         said = first_text(attachment, "content") if run.event in _SHOWN_TO_THE_AGENT else ""
+        reader.note_context(said)
         hooks.append(run._replace(said=said[:_MAX_SAID_CHARS]))
     elif kind == "hook_cancelled":
         hooks.append(run)
@@ -33,6 +34,7 @@ def take_attachment(reader: Reader, attachment: Record) -> None:
         said = "\n".join(map(str, content)) if isinstance(content, list) else first_text(attachment, "content")
         if hooks and (hooks[-1].event, hooks[-1].call, hooks[-1].said) == (run.event, run.call, "") and run.call:
             run = hooks.pop()
+        reader.note_context(said)
         hooks.append(run._replace(said=said[:_MAX_SAID_CHARS]))
     elif kind == "hook_blocking_error":
         block = attachment.get("blockingError")

@@ -112,9 +112,9 @@ class Prompts:
     def _skill_text(self, text: str) -> None:
         if text.startswith(_SKILL):
             folder, _, body = text[len(_SKILL) :].partition("\n")
-            self.reader.add_told(f"{folder.strip()}/SKILL.md", body)
+            self.reader.add_skill(f"{folder.strip()}/SKILL.md", body, self.skill)
         elif self.skill and _own_words(text):
-            self.reader.add_told(f"/{self.skill}", text)
+            self.reader.add_skill(f"/{self.skill}", text, self.skill)
         self.skill = ""
 
     def _key(self, record: Record) -> str:

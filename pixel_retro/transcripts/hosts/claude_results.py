@@ -44,6 +44,8 @@ class Results:
             if call.action == Action.AGENT:
                 call.child = "agent-" + details["agentId"] if details.get("agentId") else ""
                 call.background = details.get("status") == "async_launched"
+            elif call.action == Action.SKILL:
+                reader.note_skill(call.target)
         elif details.get("timedOutAfterMs"):
             reader.time_out(call)
         elif details.get("interrupted"):
@@ -109,6 +111,8 @@ class Results:
             outcome.stop(call, Outcome.FAILED, Family.OUTAGE, "auto mode was unavailable")
         elif stop:
             outcome.stop(call, *stop)
+        elif denial and first_text(record.get("permissionDecision"), "source") == "hook":
+            self.reader.block(call, head)
         elif denial:
             outcome.stop(call, Outcome.DENIED, Family.REFUSED_BY_RULE, head.partition("\n")[0])
         elif call.tool in ("KillShell", "KillBash", "TaskStop") and "not running" in head:

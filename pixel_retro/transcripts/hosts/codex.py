@@ -23,6 +23,7 @@ _UNIQUE_ID_CHARS = 16
 
 class CodexReader(MessageReader):
     agent = "codex"
+    reads_skills = True
     session_variable = "CODEX_THREAD_ID"
 
     @staticmethod
@@ -115,6 +116,7 @@ class CodexReader(MessageReader):
         self.cwd = text(context.get("cwd") or self.cwd)
         policy = first_text(context.get("sandbox_policy"), "type", "mode")
         profile = first_text(context.get("permission_profile"), "type")
+        self.tracker.sandbox = policy
         self.tracker.sandboxed = policy in ("workspace-write", "read-only") if policy else profile == "managed"
         reviewer = first_text(context, "approvals_reviewer") or "user"
         self.tracker.asks_a_person = context.get("approval_policy") != "never" and reviewer == "user"

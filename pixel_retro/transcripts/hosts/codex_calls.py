@@ -16,7 +16,7 @@ from pixel_retro.transcripts.events import Call
 from pixel_retro.transcripts.hosts import codex_script
 from pixel_retro.transcripts.hosts.codex_endings import Endings, Process
 from pixel_retro.transcripts.hosts.codex_output import Result, is_tool_error, parse_result
-from pixel_retro.transcripts.hosts.fields import first_text, place, text, whole
+from pixel_retro.transcripts.hosts.fields import change, first_text, patched_files, place, text, whole
 from pixel_retro.transcripts.hosts.reader import Reader
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
@@ -73,11 +73,12 @@ class CallTracker(Endings):
         if tool not in SHELL_TOOLS:
             target = first_text(arguments, "pattern", "file_path", "path", "query")
             patch = first_text(arguments, "input", "patch") if tool == "apply_patch" else ""
-            call = self.reader.add_call(
-                call_id, tool, ACTIONS.get(tool, Action.OTHER), "", _patched_file(patch) or target
-            )
+            target, *others = patched_files(patch) or [target]
+            call = self.reader.add_call(call_id, tool, ACTIONS.get(tool, Action.OTHER), "", target)
+            call.other_targets = tuple(others)
             call.change, call.width = _patch_change(patch), whole(arguments.get("limit"))
             call.background = call.action == Action.AGENT  # it returns as soon as the subagent has started
+            call.subagent_type = first_text(arguments, "agent_type") if call.background else ""
             if call.action in (Action.READ, Action.SEARCH):
                 call.where = (
                     place(arguments, "offset") if call.action == Action.READ else place(arguments, "path", "include")
@@ -89,7 +90,9 @@ class CallTracker(Endings):
         if shell := str(given[0]) if isinstance(given, list) and given else first_text(arguments, "shell"):
             call.shell = shell_for(shell, "" if isinstance(given, list) else call.cwd)
         if command.startswith(("apply_patch", "applypatch")):
-            call.action, call.target = Action.EDIT, _patched_file(command)
+            target, *others = patched_files(command) or [""]
+            call.action, call.target, call.other_targets = Action.EDIT, target, tuple(others)
+        call.sandbox = self.sandbox
         workdir = arguments.get("workdir")
         if workdir and workdir != call.cwd and call.cwd == self.reader.cwd and isinstance(workdir, str):
             call.cwd = repos.joined(call.cwd, workdir)
@@ -205,7 +208,7 @@ class CallTracker(Endings):
 
     def _extra_call(self, script: _Script, command: str) -> Call:
         call = self.reader.add_call(script.template.id, "exec_command", Action.SHELL, command)
-        call.turn, call.time = script.template.turn, script.template.time
+        call.turn, call.time, call.sandbox = script.template.turn, script.template.time, self.sandbox
         script.calls.append(call)
         return call
 
@@ -272,12 +275,7 @@ def _worked(call: Call, printed: list[str]) -> bool:
     return call.action != Action.SHELL
 
 
-def _patched_file(patch: str) -> str:
-    named = re.search(r"\*\*\* (?:Update|Add|Delete) File: (.{1,500})", patch) if patch else None
-    return named[1].strip() if named else ""
-
-
 def _patch_change(patch: str) -> tuple[int, int] | None:
     if not patch or len(patch) > 2000:  # a long patch is never undone line for line
         return None
-    return hash(tuple(re.findall(r"\n[ -](.*)", patch))), hash(tuple(re.findall(r"\n[ +](.*)", patch)))
+    return change("\n".join(re.findall(r"\n[ -](.*)", patch)), "\n".join(re.findall(r"\n[ +](.*)", patch)))

@@ -30,6 +30,7 @@ class Process:
 class Endings:
     def __init__(self, reader: Reader) -> None:
         self.reader = reader
+        self.sandbox = ""  # the mode
         self.sandboxed = False
         self.asks_a_person = True  # False where approvals are off, or a model gives them
         self.in_company: set[str] = set()  # the ids of scripts that run several commands

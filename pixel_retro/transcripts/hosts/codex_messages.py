@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import re
+from html import unescape
 
 from lib.jsonl import Record
 from pixel_retro.transcripts import repos
-from pixel_retro.transcripts.events import Call, LogFile, TextSink
+from pixel_retro.transcripts.events import Call, HookRun, LogFile, Offer, TextSink
 from pixel_retro.transcripts.forks import digest
-from pixel_retro.transcripts.hosts import prompts
+from pixel_retro.transcripts.hosts import prompts, told
 from pixel_retro.transcripts.hosts.fields import content_text, first_text, text
 from pixel_retro.transcripts.hosts.reader import Phase, Reader
 from pixel_retro.transcripts.vocabulary import MarkKind
@@ -19,6 +20,7 @@ _INJECTED = (
 )  # fmt: skip
 _INSTRUCTIONS = r"(?s)(?:# AGENTS\.md instructions(?: for ([^\n]*))?\s*<INSTRUCTIONS>|<user_instructions>)(.*)</\w+>"
 _SKILL = r"(?s)<skill>.{0,300}?<path>([^<]*)</path>(.*)</skill>"
+_SENT_BACK = r"(?s)<hook_prompt\b[^>]*>(.*)</hook_prompt>"
 _AUTOMATION = r"Automation: [^\n]*\nAutomation ID: "
 _CHILD_ENDINGS = {"completed": "completed", "errored": "failed", "interrupted": "cancelled"}
 
@@ -57,12 +59,29 @@ class MessageReader(Reader):
             if message.get("phase") == "commentary":
                 self.phase = Phase.WORKING
             self._own_mark(MarkKind.TURN_END if message.get("phase") == "final_answer" else MarkKind.REPLY)
-        elif message.get("role") == "user" and isinstance(message.get("content"), list):
+        elif isinstance(message.get("content"), list):
             for said in (first_text(part, "text") for part in message["content"]):
-                if instructions := re.match(_INSTRUCTIONS, said):
+                if message.get("role") == "developer":
+                    self._developer(said)
+                elif instructions := re.match(_INSTRUCTIONS, said):
                     self.add_told(repos.joined(instructions[1] or self.cwd, "AGENTS.md"), instructions[2])
+                    self._listed_skills(said)  # older clients append them here
                 elif skill := re.match(_SKILL, said):
-                    self.add_told(skill[1], skill[2])
+                    self.add_skill(skill[1], skill[2])
+                elif hook := re.match(_SENT_BACK, said):
+                    reason = unescape(hook[1]).strip()[:2000]
+                    self.transcript.hooks.append(HookRun(self.turn, self.time, "Stop", "", None, reason, blocked=True))
+
+    def _developer(self, said: str) -> None:
+        self.note_context(said)
+        self._listed_skills(said)
+        if memory := said.partition("MEMORY_SUMMARY BEGINS")[2].partition("MEMORY_SUMMARY ENDS")[0]:
+            path = re.search(r"(?m)^- (.{1,300}memory_summary\.md)", said)
+            self.add_told(path[1] if path else "memories/memory_summary.md", memory.strip("= \n"))
+
+    def _listed_skills(self, said: str) -> None:
+        if listing := said.partition("\n### Available skills\n")[2].partition("\n#")[0]:
+            self.add_offered(Offer.SKILL, re.findall(told.LISTED, listing))
 
     def _asked(self, questions: object) -> None:
         asked = questions if isinstance(questions, list) else []

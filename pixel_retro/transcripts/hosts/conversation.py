@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Sequence
 from enum import Enum, auto
 
@@ -16,6 +17,7 @@ MAX_HUMAN_CHARS = 4000
 _MAX_QUESTION_CHARS = 300
 _MAX_NEXT_CHARS = 600
 _PAUSE_SECONDS = 15  # a program answers sooner
+_PIXEL_BRIEF = "[PIXEL:BRIEF]"
 _THOROUGH_ONLY = (MarkKind.REPLY, MarkKind.TURN_START, MarkKind.TURN_END, MarkKind.CHILD_ENDED)
 _AT_A_PROMPT = (TurnKind.REFUSAL, TurnKind.APPROVAL, TurnKind.ANSWER)
 
@@ -40,6 +42,9 @@ class Conversation:
         self.last_answer_turn = 0  # of the model's last text or call
         self.attended = False  # something showed that a person drives the session
         self.app_may_drive = False  # it was started in a way that both scripts and apps for people use
+        self._finished: Mark | None = None  # where the agent's turn ends, unless it goes on
+        self._notes: list[Mark] = []  # marks that say nothing of when the session was active
+        self._skills: set[str] = set()  # those that ran since the agent last stopped
         self._last_words = (0.0, "")  # the time and the text of the model's last words
 
     def add_human(
@@ -68,6 +73,7 @@ class Conversation:
             paused = self.app_may_drive and reply != "" and self.time - replied_at > _PAUSE_SECONDS
             self.attended = paused or kind in _AT_A_PROMPT or prompts.is_from_an_app(wrapped)
         if kind not in _AT_A_PROMPT and not mid_turn:
+            self._close_turn()
             self.phase = Phase.ASKED
         transcript.humans.append(human)
         return human
@@ -85,6 +91,7 @@ class Conversation:
         """Take the model's words, which end its turn unless a call follows."""
         if said:
             self.phase, self.last_answer_turn, self._last_words = Phase.FINISHED, self.turn, (self.time, said)
+            self._finished = Mark(self.turn, self.time, MarkKind.STOP)
             self.say("assistant", said)
             for call in self.transcript.calls[-3:]:
                 if call.masked and not call.next_words:
@@ -93,10 +100,30 @@ class Conversation:
     def follow_turn(self, kind: MarkKind) -> None:
         if kind in (MarkKind.INTERRUPT, MarkKind.API_ERROR):
             self.phase = Phase.CUT_SHORT
-        elif kind == MarkKind.TURN_END and self.phase != Phase.CUT_SHORT:
-            self.phase = Phase.FINISHED
+        elif kind == MarkKind.TURN_END and self.phase in (Phase.ASKED, Phase.WORKING):
+            self.phase, self._finished = Phase.FINISHED, Mark(self.turn, self.time, MarkKind.STOP)
         elif kind == MarkKind.TURN_START and self.phase == Phase.WORKING:  # the turn before was killed
             self.phase = Phase.CUT_SHORT
+        elif kind in (MarkKind.TURN_START, MarkKind.NOTIFICATION, MarkKind.COMMAND):
+            self._close_turn()
+
+    def _close_turn(self) -> None:
+        """Words end a turn only if no call follows them, which shows when the next turn begins."""
+        if self.phase == Phase.FINISHED and self._finished:
+            self._notes.append(self._finished)
+            self._skills.clear()
+        self._finished = None
+
+    def note_skill(self, name: str) -> None:
+        """Note that a skill ran, once a turn: the agent may read again one that the person named."""
+        if name and name not in self._skills:
+            self._skills.add(name)
+            self._notes.append(Mark(self.turn, self.time, MarkKind.SKILL, name[:300]))
+
+    def note_context(self, said: str) -> None:
+        """Take text that a hook or an extension gave the model."""
+        if _PIXEL_BRIEF in said and re.search(rf"(?m)(?:^|>)\s*{re.escape(_PIXEL_BRIEF)}", said):
+            self._notes.append(Mark(self.turn, self.time, MarkKind.PIXEL_BRIEF))
 
     def mark(self, kind: MarkKind, detail: str = "") -> None:
         self.follow_turn(kind)

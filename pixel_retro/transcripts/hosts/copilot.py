@@ -20,6 +20,7 @@ ACTIONS = {
     "rg": Action.SEARCH, "glob": Action.SEARCH, "edit": Action.EDIT, "create": Action.EDIT,
     "apply_patch": Action.EDIT, "task": Action.AGENT, "read_bash": Action.WAIT, "read_powershell": Action.WAIT,
     "read_agent": Action.WAIT, "ask_user": Action.WAIT, "exit_plan_mode": Action.WAIT,
+    "skill": Action.SKILL,
 }  # fmt: skip
 _FOR_SUBAGENTS_TOO = ("session.start", "session.resume", "session.context_changed", "abort", "subagent.started")
 
@@ -52,7 +53,8 @@ class CopilotReader(ToolReader):
             "session.shutdown": self._shutdown,
             "user.message": self._user,
             "assistant.message": self._assistant,
-            "skill.invoked": lambda data: self.add_told(first_text(data, "path"), first_text(data, "content")),
+            "skill.invoked": self._skill,
+            "skill.invoked_ref": self._skill,
             "tool.user_requested": lambda data: self.mark(MarkKind.COMMAND),
             "tool.execution_start": tools.start,
             "tool.execution_complete": tools.complete,
@@ -109,6 +111,9 @@ class CopilotReader(ToolReader):
         if origin and data.get("infoType") == "fork":
             self.transcript.forked_from, self.transcript.copied_until = origin[1], self.turn
             self.totals = None  # the next ones include all that the origin had spent
+
+    def _skill(self, data: Record) -> None:
+        self.add_skill(first_text(data, "path"), first_text(data, "content"), first_text(data, "name"))
 
     def _compacted(self, data: Record) -> None:
         if data.get("success"):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from datetime import datetime, timedelta, timezone
 
@@ -36,8 +37,8 @@ class CursorReader(ToolReader):
         self.dated = False
 
     def records(self) -> Iterator[tuple[int, Record]]:
-        opening = store.decode(files.opening(self.transcript.file.path, 200)).lstrip()
-        return self._plain_text() if opening.startswith(("user:", "assistant:")) else super().records()
+        opening = files.opening(self.transcript.file.path, 200).removeprefix(BOM_UTF8).lstrip()
+        return self._plain_text() if opening.startswith((b"user:", b"assistant:")) else super().records()
 
     def _plain_text(self) -> Iterator[tuple[int, Record]]:
         """Yield the messages of the older format, where a line that is just `user:` or `assistant:` starts one."""

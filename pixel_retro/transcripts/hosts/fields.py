@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
+from zlib import crc32
 
 
 def text(value: object) -> str:
@@ -54,3 +56,14 @@ def place(arguments: Any, *names: str) -> str:
     'src *.py'
     """
     return " ".join([str(value) for name in names if (value := arguments.get(name))])
+
+
+def change(old: str, new: str) -> tuple[int, int]:
+    """Return what stands for an edit's two texts, the same in every process."""
+    return crc32(old.encode(errors="replace")), crc32(new.encode(errors="replace"))
+
+
+def patched_files(patch: str) -> list[str]:
+    """Return the files that an `apply_patch` text changes, each once."""
+    named = re.findall(r"\*\*\* (?:(?:Update|Add|Delete) File|Move to): (.{1,500})", patch) if patch else []
+    return list(dict.fromkeys(map(str.strip, named)))

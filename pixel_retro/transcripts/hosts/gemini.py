@@ -20,6 +20,7 @@ ACTIONS = {
     "run_shell_command": Action.SHELL, "read_file": Action.READ, "replace": Action.EDIT, "write_file": Action.EDIT,
     "grep_search": Action.SEARCH, "search_file_content": Action.SEARCH, "glob": Action.SEARCH,
     "invoke_agent": Action.AGENT, "ask_user": Action.WAIT, "exit_plan_mode": Action.WAIT,
+    "activate_skill": Action.SKILL,
 }  # fmt: skip
 _EDITS_OF_HISTORY = ("$set", "$patch", "$rewindTo")  # they say what the model sees next, not what happened
 _INJECTED = ("<session_context>", "System: Potential loop detected", "Background execution update:")
@@ -118,6 +119,7 @@ class GeminiReader(ToolReader):
     def _user(self, record: Record) -> None:
         sent = _text(record["content"])
         typed = (_text(record.get("displayContent")) or sent.partition(_REFERENCED_FILES)[0]).strip()
+        self.note_context(sent)
         if "<hook_context>" in typed:
             typed = re.sub(r"(?s)<hook_context>.*?</hook_context>", "", typed).strip()
         if typed.startswith("<state_snapshot>"):
@@ -187,9 +189,9 @@ class GeminiReader(ToolReader):
             result = (tool.get("args") or {}).get("result")
             self.add_reply(result if isinstance(result, str) else first_text(result, "response"))
             self.mark(MarkKind.TURN_END)
-        elif call.tool == "activate_skill":
+        elif call.action == Action.SKILL:
             steps = output.partition("<instructions>")[2].rpartition("</instructions>")[0]
-            self.add_told("/" + first_text(tool.get("args"), "name"), steps)
+            self.add_skill(f"/{call.target}", steps, call.target)
         else:
             self.note_read(call, output)
 

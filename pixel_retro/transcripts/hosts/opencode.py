@@ -17,6 +17,7 @@ ACTIONS = {
     "bash": Action.SHELL, "shell": Action.SHELL, "read": Action.READ, "grep": Action.SEARCH, "glob": Action.SEARCH,
     "edit": Action.EDIT, "multiedit": Action.EDIT, "write": Action.EDIT, "apply_patch": Action.EDIT,
     "patch": Action.EDIT, "task": Action.AGENT, "subagent": Action.AGENT, "question": Action.WAIT,
+    "skill": Action.SKILL,
 }  # fmt: skip
 _BOOKKEEPING = frozenset({"model-switched", "agent-switched", "location-switched"})
 _OWN_COMMAND = "The following tool was executed by the user"
@@ -63,6 +64,7 @@ class OpenCodeReader(ToolReader):
             self._assistant(record)
         elif role in ("synthetic", "system"):
             self.say("injected", first_text(record, "text"))
+            self.note_context(first_text(record, "text"))
         elif role == "shell":
             self.mark(MarkKind.COMMAND)
         elif role == "compaction":
@@ -86,6 +88,7 @@ class OpenCodeReader(ToolReader):
         texts = [(text(part["text"]), part.get("synthetic")) for part in parts if part["type"] == "text"]
         kinds = {part["type"] for part in parts}
         typed = "\n".join(said for said, synthetic in texts if not synthetic).strip()
+        self.note_context("\n".join(said for said, _ in texts))
         self.own_command = any(synthetic and said == _OWN_COMMAND for said, synthetic in texts)
         if "compaction" in kinds:
             self.mark(MarkKind.COMPACTION)
@@ -196,8 +199,10 @@ class OpenCodeReader(ToolReader):
     def _take_text(self, call: Call, arguments: Record, output: str, details: Record) -> None:
         if call.tool == "question":
             self.answer(call, arguments, dict(enumerate(map(", ".join, details.get("answers") or ()))))
-        elif call.tool == "skill" and (folder := first_text(details, "dir", "directory")):
-            self.add_told(f"{folder}/SKILL.md", output.partition("\nBase directory for this skill")[0])
+        elif call.action == Action.SKILL:
+            folder = first_text(details, "dir", "directory")
+            path = f"{folder}/SKILL.md" if folder else f"/{call.target}"
+            self.add_skill(path, output.partition("\nBase directory for this skill")[0], call.target)
         else:
             self.note_read(call, output)
 

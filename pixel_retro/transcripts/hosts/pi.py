@@ -9,7 +9,7 @@ from lib.jsonl import Record
 from lib.shell import base_name
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.hosts import prompts, waits
-from pixel_retro.transcripts.hosts.fields import content_text, count, first_text, place, text, whole
+from pixel_retro.transcripts.hosts.fields import change, content_text, count, first_text, place, text, whole
 from pixel_retro.transcripts.hosts.reader import Reader
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
@@ -30,6 +30,7 @@ _BLOCKED = r"(?i)(?:tool execution was |command )?blocked\b|[^\n]{0,100}\b(?:blo
 
 class PiReader(Reader):
     agent = "pi"
+    reads_skills = True
 
     @staticmethod
     def file_id(name: str) -> str:
@@ -37,6 +38,8 @@ class PiReader(Reader):
 
     def handle(self, record: Record) -> None:
         kind = record.get("type")
+        if kind == "custom_message":
+            self.note_context(content_text(record.get("content")))
         if kind in BOOKKEEPING:
             return
         self.stamp(record.get("timestamp"))
@@ -71,7 +74,7 @@ class PiReader(Reader):
     def _prompt(self, said: str) -> None:
         typed = prompts.unwrap_prompt(said)
         if skill := re.match(_SKILL, typed):
-            self.add_told(skill[2] or f"/skill:{skill[1]}", skill[3])
+            self.add_skill(skill[2] or f"/skill:{skill[1]}", skill[3], skill[1])
             typed = f"/skill:{skill[1]} {skill[4].strip()}".strip()
         if words := prompts.without_client_text(typed) if said else "[image]":
             self.add_human(words, f"{self.time}:{words[:80]}", wrapped=said)
@@ -106,7 +109,7 @@ class PiReader(Reader):
         elif tool == "edit" and isinstance(arguments, dict):
             edits = arguments.get("edits")
             edit = edits[0] if isinstance(edits, list) and len(edits) == 1 else arguments
-            call.change = hash(first_text(edit, "oldText")), hash(first_text(edit, "newText"))
+            call.change = change(first_text(edit, "oldText"), first_text(edit, "newText"))
 
     def _result(self, message: Record) -> None:
         output = content_text(message.get("content"))

@@ -6,7 +6,8 @@ from lib.jsonl import Record
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Approval, Call, LogFile, TextSink
 from pixel_retro.transcripts.hosts import pixir_files, waits
-from pixel_retro.transcripts.hosts.reader import Reader, first_text, text, whole
+from pixel_retro.transcripts.hosts.fields import change, first_text, text, whole
+from pixel_retro.transcripts.hosts.reader import Reader
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
 ACTIONS = {
@@ -73,6 +74,8 @@ class PixirReader(Reader):
             self._count_request(data.get("usage_summary"))
         elif kind == "permission_decision":
             self._decision(first_text(data, "call_id"))
+        elif kind == "skill_activation":
+            self.note_skill(first_text(data, "name"))
         elif kind == "history_compaction":
             self.mark(MarkKind.COMPACTION)
         elif kind == "session_fork":
@@ -126,7 +129,7 @@ class PixirReader(Reader):
         if action == Action.READ and isinstance(arguments, dict):
             call.width = whole(arguments.get("limit"))
         elif tool == "edit" and (old := first_text(arguments, "old_string", "old_text")):
-            call.change = hash(old), hash(first_text(arguments, "new_string", "new_text"))
+            call.change = change(old, first_text(arguments, "new_string", "new_text"))
 
     def _decision(self, call_id: str) -> None:
         if call := self.calls.get(call_id):

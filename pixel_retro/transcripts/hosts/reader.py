@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import ClassVar
 
@@ -19,6 +19,8 @@ from pixel_retro.transcripts.events import (
     Human,
     LogFile,
     Mark,
+    Offer,
+    Offered,
     TextSink,
     Told,
     Transcript,
@@ -34,6 +36,7 @@ from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 __all__ = ["MAX_HUMAN_CHARS", "Phase", "Reader", "content_text", "first_text", "text", "unwrap_prompt", "whole"]
 
 MAX_TOLD_CHARS = 100_000
+_CACHE_SECONDS = 300  # no provider drops a prompt cache sooner
 MISSHAPEN = (TypeError, AttributeError, LookupError, ValueError, OverflowError, RecursionError)
 _LEADING_CD = re.compile(r"""cd +["']?([^\s"';&|$]+)["']? *(?:&&|;|\n)""")
 _shell_for = lru_cache(maxsize=64)(shell_for)
@@ -43,6 +46,7 @@ class Reader(Conversation):
     """Reads one file. A host's subclass says where its files are, and handles one record at a time."""
 
     agent: ClassVar[str]
+    reads_skills: ClassVar[bool] = False  # the agent runs a skill by reading its file
     session_variable: ClassVar[str] = ""  # the environment variable in which the host names the running session
 
     @classmethod
@@ -98,7 +102,8 @@ class Reader(Conversation):
     def read(self, skim: bool = False) -> Transcript:
         transcript = self.transcript
         handle = self.handle
-        for self.turn, record in self.records():
+        for turn, record in self.records():
+            self.turn = turn
             try:
                 handle(record)
             except MISSHAPEN as error:
@@ -186,7 +191,7 @@ class Reader(Conversation):
             usage.append(Usage(key, self.turn, self.time, tokens, cached))
         else:
             if tokens < usage[index].tokens:
-                tokens, cached = usage[index][3:]
+                tokens, cached = usage[index].tokens, usage[index].cached
             usage[index] = Usage(key, self.turn, self.time, tokens, cached)
         if self._charged < len(self.transcript.calls):
             self.charge_calls(index)
@@ -203,11 +208,23 @@ class Reader(Conversation):
         if said and all(known.text != said for known in self.transcript.told[-50:]):
             self.transcript.told.append(Told(self.turn, repos.tidy_path(source), said))
 
+    def add_skill(self, path: str, said: str, name: str = "") -> None:
+        """Take the text of a skill that runs now. Its folder names it, unless the host does."""
+        self.add_told(path, said)
+        self.note_skill(name or repos.name_of(repos.tidy_path(path).removesuffix("/SKILL.md")))
+
+    def add_offered(self, kind: Offer, names: Iterable[str]) -> None:
+        offered = self.transcript.offered
+        known = {name for earlier in offered if earlier.kind == kind for name in earlier.names}
+        if new := tuple(name for name in dict.fromkeys(map(text, names)) if name not in known):
+            offered.append(Offered(self.turn, kind, new))
+
     def note_read(self, call: Call, output: str) -> None:
         """Keep the output of a call that printed an instruction file or a skill."""
         if told.may_show(call) and not call.faults:
             for path, said in told.shown_by(call, output):
-                self.add_told(repos.joined(call.cwd, path), said)
+                runs = self.reads_skills and path.endswith("SKILL.md")
+                (self.add_skill if runs else self.add_told)(repos.joined(call.cwd, path), said)
 
     def _complete(self) -> None:
         transcript = self.transcript
@@ -227,15 +244,23 @@ class Reader(Conversation):
             if transcript.copied_until:
                 times = [event.time for events in kinds for event in events if event.turn > transcript.copied_until]
             transcript.created = transcript.created or min(times, default=transcript.last + 1)
+        self._close_turn()
+        transcript.marks = sorted(transcript.marks + self._notes, key=lambda mark: mark.turn)
 
     def _price_calls(self) -> None:
         """Give each request's tokens to one call: the first that was wasted, if any was."""
+        usage = self.transcript.usage
+        for index, (before, now) in enumerate(zip(usage, usage[1:]), 1):
+            if now.time - before.time >= _CACHE_SECONDS:  # what was sent before, and is not read from the cache now
+                usage[index] = now._replace(
+                    rewritten=min(max(before.tokens + before.cached - now.cached, 0), now.tokens)
+                )
         for index, calls in self._issued.items():
             bearer = calls[0]
             for call in reversed(calls):
                 call.tokens = call.cached_tokens = 0
                 bearer = call if call.faults else bearer
-            bearer.tokens, bearer.cached_tokens = self.transcript.usage[index][3:]
+            bearer.tokens, bearer.cached_tokens = usage[index].tokens - usage[index].rewritten, usage[index].cached
 
 
 def _describe(error: Exception) -> str:

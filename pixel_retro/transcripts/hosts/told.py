@@ -9,6 +9,7 @@ from pixel_retro.transcripts.events import Call
 from pixel_retro.transcripts.vocabulary import Action
 
 NAMES = ("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md", "SKILL.md")
+LISTED = r"(?m)^- (\S+?)(?:: |:?$)"  # a name in a host's list of skills
 _PRINTERS = frozenset({"cat", "sed", "head", "nl", "Get-Content"})
 
 

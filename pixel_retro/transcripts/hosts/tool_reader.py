@@ -10,7 +10,7 @@ from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Call, Human, LogFile, TurnKind
 from pixel_retro.transcripts.hosts import prompts, waits
-from pixel_retro.transcripts.hosts.fields import first_text, place, text, whole
+from pixel_retro.transcripts.hosts.fields import change, first_text, patched_files, place, text, whole
 from pixel_retro.transcripts.hosts.reader import Reader
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
@@ -41,17 +41,21 @@ class ToolReader(Reader):
                 return self.add_call(call_id, tool, action, first_text(arguments, "command"))
             finally:
                 self.cwd = session_cwd
+        if action == Action.SKILL:
+            return self.add_call(call_id, tool, action, target=first_text(arguments, "skill", "name", "id"))
         patch = arguments if isinstance(arguments, str) else first_text(arguments, "patchText", "input", "patch")
-        patched = re.search(r"\*\*\* (?:Update|Add|Delete) File: (.{1,500})", patch) if patch else None
-        call = self.add_call(call_id, tool, action, target=patched[1] if patched else first_text(arguments, *_TARGETS))
+        target, *others = patched_files(patch) or [first_text(arguments, *_TARGETS)]
+        call = self.add_call(call_id, tool, action, target=target)
+        call.other_targets = tuple(others)
         if action == Action.READ and isinstance(arguments, dict):
             call.width, call.where = _width(arguments), place(arguments, "offset", "start_line", "view_range")
         elif action == Action.SEARCH and isinstance(arguments, dict):
             call.where = place(arguments, "path", "paths", "dir_path", "glob", "include", "include_pattern")
         elif action == Action.AGENT and isinstance(arguments, dict):
             call.background = arguments.get("background") is True or arguments.get("mode") == "background"
+            call.subagent_type = first_text(arguments, "subagent_type", "agent_type", "agent_name", "agent")
         elif action == Action.EDIT and (old := first_text(arguments, *_OLD_AND_NEW[0])):
-            call.change = hash(old), hash(first_text(arguments, *_OLD_AND_NEW[1]))
+            call.change = change(old, first_text(arguments, *_OLD_AND_NEW[1]))
         return call
 
     def end_unrecorded(self, call: Call) -> None:
