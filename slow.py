@@ -12,59 +12,15 @@ from __future__ import annotations
 
 import os
 import sys
-from collections.abc import Iterable, Sequence
-from typing import TypedDict
+from collections.abc import Sequence
 
 from lib import UsageError, cli
 from pixel_retro.pixel import pixel_cli, tables
-from pixel_retro.pixel.logs import Action, log_of, read_all
-from pixel_retro.report.language import count, tr
+from pixel_retro.pixel.logs import SlowReport, log_of, read_all, slow_groups
+from pixel_retro.report import pixel
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts.scope import add_common, scope_from
 from pixel_retro.workflow import brief
-
-
-class Group(TypedDict):
-    command: str
-    route: str
-    reason: str | None
-    phase: str | None
-    count: int
-    total_ms: int
-    worst_ms: int
-    invocation_ids: list[str]
-    cause: str
-    repos: list[str]
-
-
-class Report(TypedDict):
-    groups: list[Group]
-    logs: list[str]
-    test_suite_calls: int
-    warnings: list[str]
-
-
-def groups_of(slow: Iterable[Action]) -> list[Group]:
-    """Return the groups, largest total first."""
-    alike: dict[tuple[str, str, str | None, str | None], list[Action]] = {}
-    for action in sorted(slow, key=lambda action: (-action.duration_ms, action.invocation_id)):
-        alike.setdefault((action.command, action.route, action.reason, action.phase), []).append(action)
-    groups: list[Group] = [
-        {
-            "command": command,
-            "route": route,
-            "reason": reason,
-            "phase": phase,
-            "count": len(actions),
-            "total_ms": sum(action.duration_ms for action in actions),
-            "worst_ms": actions[0].duration_ms,
-            "invocation_ids": [action.invocation_id for action in actions[:3] if action.invocation_id],
-            "cause": actions[0].slow_cause,
-            "repos": sorted({action.root for action in actions}),
-        }
-        for (command, route, reason, phase), actions in alike.items()
-    ]
-    return sorted(groups, key=lambda group: (-group["total_ms"], str(group)))
 
 
 def named_log(path: str) -> str:
@@ -72,41 +28,6 @@ def named_log(path: str) -> str:
     if not os.path.exists(log):
         raise UsageError(f"{log}: no such file; LOG is an actions.jsonl of pixel, or the repository that holds one")
     return os.path.realpath(log) if os.path.isfile(log) else log
-
-
-def draw(report: Report, limit: int) -> str:
-    out, logs = Terminal.for_stdout(), count(len(report["logs"]), "action log/action logs")
-    slow = sum(group["count"] for group in report["groups"])
-    out.paragraph(
-        tr("{logs} read. Calls of {limit} ms or more: {slow}.", logs=logs, limit=limit, slow=slow)
-        if report["logs"]
-        else tr(
-            "No repository of this window has a log of pixel's calls (.pixel/actions.jsonl). --root DIR "
-            "searches elsewhere."
-        )
-    )
-    if report["test_suite_calls"]:
-        out.paragraph(tr("Left out, as pixel's own tests made them: {count}.", count=report["test_suite_calls"]))
-    for group in report["groups"]:
-        out.heading(" · ".join(filter(None, (group["command"], group["route"], group["reason"], group["phase"]))))
-        calls = count(group["count"], "tool call/tool calls")
-        out.paragraph(
-            tr(
-                "{calls}, {total} ms in all, worst {worst} ms",
-                calls=calls,
-                total=group["total_ms"],
-                worst=group["worst_ms"],
-            ),
-            "  ",
-        )
-        out.paragraph(group["cause"], "  ")
-        for label, values in (
-            ("in {values}", group["repos"]),
-            ("ids of the slowest: {values}", group["invocation_ids"]),
-        ):
-            if values:
-                out.paragraph(tr(label, values=", ".join(values)), "  ")
-    return out.text()
 
 
 def run(argv: Sequence[str]) -> int:
@@ -133,11 +54,13 @@ def run(argv: Sequence[str]) -> int:
         action for action in actions if action.duration_ms >= args.min_ms and tables.is_timed_read(action.args.split())
     ]
     real = [action for action in slow if not tables.in_test_suite(action.cwd)]
-    report = Report(groups=groups_of(real), logs=logs, test_suite_calls=len(slow) - len(real), warnings=warnings)
+    report = SlowReport(groups=slow_groups(real), logs=logs, test_suite_calls=len(slow) - len(real), warnings=warnings)
     if args.json:
         cli.print_json(cli.bounded(report, brief.REST, keep=("groups",)) if args.brief else report)
     else:
-        text = draw(report, args.min_ms)
+        out = Terminal.for_stdout()
+        pixel.slow(out, report, args.min_ms)
+        text = out.text()
         print(cli.bounded_text(text, brief.REST) if args.brief else text)
     cli.warn(warnings)
     for why in incomplete:

@@ -1,1 +1,1 @@
-"""Friction with the pixel CLI: its calls, its action logs, and what it says of itself."""
+"""All that knows the pixel CLI: its calls in transcripts, its action logs, its binary, and replaying a call."""

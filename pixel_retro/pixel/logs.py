@@ -6,7 +6,7 @@ import os
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from lib import jsonl, redact
 from lib.fingerprint import user_values
@@ -129,7 +129,7 @@ def read_all(logs: Iterable[str], window: Window, warnings: list[str], known: It
     found: dict[object, Action] = {}
     for log in logs:
         for action in _read(log, window, warnings, set(known)):
-            key = action.invocation_id or (action.pid, action.ended, action.args, action.cwd)
+            key = (action.invocation_id or action.pid, action.ended, action.args, action.cwd)
             found[key] = max(found.get(key, action), action, key=_nearness)
     return list(found.values())
 
@@ -199,3 +199,46 @@ def _fits(call: Invocation, action: Action, places: tuple[str, str]) -> bool:
     untagged = not (call.tags and action.invocation_id)
     in_time = call.started - _CLOCK_SLACK_SECONDS <= action.ended
     return untagged and in_time and call.command == action.command and call.repo in places
+
+
+class SlowGroup(TypedDict):
+    command: str
+    route: str
+    reason: str | None
+    phase: str | None
+    count: int
+    total_ms: int
+    worst_ms: int
+    invocation_ids: list[str]
+    cause: str
+    repos: list[str]
+
+
+class SlowReport(TypedDict):
+    groups: list[SlowGroup]
+    logs: list[str]
+    test_suite_calls: int
+    warnings: list[str]
+
+
+def slow_groups(slow: Iterable[Action]) -> list[SlowGroup]:
+    """Return the groups, largest total first."""
+    alike: dict[tuple[str, str, str | None, str | None], list[Action]] = {}
+    for action in sorted(slow, key=lambda action: (-action.duration_ms, action.invocation_id)):
+        alike.setdefault((action.command, action.route, action.reason, action.phase), []).append(action)
+    groups: list[SlowGroup] = [
+        {
+            "command": command,
+            "route": route,
+            "reason": reason,
+            "phase": phase,
+            "count": len(actions),
+            "total_ms": sum(action.duration_ms for action in actions),
+            "worst_ms": actions[0].duration_ms,
+            "invocation_ids": [action.invocation_id for action in actions[:3] if action.invocation_id],
+            "cause": actions[0].slow_cause,
+            "repos": sorted({action.root for action in actions}),
+        }
+        for (command, route, reason, phase), actions in alike.items()
+    ]
+    return sorted(groups, key=lambda group: (-group["total_ms"], str(group)))

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import shutil
-from typing import Any
+from typing import Any, NamedTuple
 
 from lib import redact
 from lib.window import DAY, Window, iso, local_time
@@ -15,11 +16,44 @@ from pixel_retro.transcripts.scan import scan
 from pixel_retro.transcripts.scope import Scope
 
 TIME_LIMIT_SECONDS = 20
+QUIET = {"PIXEL_DAEMON_AUTO_START": "0", "PIXEL_METRICS": "0", "NO_COLOR": "1"}
+NO_PLUGIN = "moved to a plugin"  # from 0.8, the answer to `recall`, `diff` and others until one is installed
+_GUIDANCE_CHECKS = r"prompt|^install\.(?:claude-hooks|pi-impact)$"
 PAGE_ROWS = 200  # the most that `recall sessions` returns; it has no offset
 
 
 class NoAnswer(Exception):
     """pixel did not give what was asked; the message says why."""
+
+
+class NotOffered(NoAnswer):
+    """The command is a plugin that this user has not installed, which is no fault."""
+
+
+class Binary(NamedTuple):
+    path: str
+    version: str | None
+    commit: str
+
+
+def set_up_command(version: str | None) -> str:
+    """Return the subcommand that sets pixel up for the agents. From 0.8, `install` adds a plugin instead.
+
+    >>> set_up_command("0.7.1"), set_up_command("0.10.0")
+    ('install', 'setup')
+    """
+    return "install" if re.match(r"0\.[0-7]\b", version or "") else "setup"
+
+
+def todays_binary() -> Binary | None:
+    if not (path := on_path()):
+        return None
+    try:
+        said = ask("--version")
+    except NoAnswer:
+        said = ""  # reported as an unknown version
+    version, commit = re.search(r"(?m)^pixel (\S{1,40})", said), re.search(r"(?m)^commit: ([0-9a-f]{7,40})", said)
+    return Binary(os.path.abspath(path), redact.printable(version[1]) if version else None, commit[1] if commit else "")
 
 
 def on_path() -> str | None:
@@ -32,12 +66,14 @@ def ask(*arguments: str) -> str:
 
     from lib import process
 
-    env = {**os.environ, "PIXEL_DAEMON_AUTO_START": "0", "PIXEL_METRICS": "0", "NO_COLOR": "1"}
+    env = {**os.environ, **QUIET}
     try:
         with tempfile.TemporaryDirectory(prefix="pixel-retro-") as folder:
             done = process.run([os.path.abspath(on_path() or "pixel"), *arguments], TIME_LIMIT_SECONDS, folder, env)
     except OSError:
         raise NoAnswer("no temp folder to run pixel in") from None
+    if done.code and NO_PLUGIN in done.stderr:
+        raise NotOffered
     if done.code != 0 and not (arguments[0] == "doctor" and done.stdout):
         raise NoAnswer(f"`pixel {' '.join(arguments[:2])}` failed: {redact.one_line(redact.mask(done.stderr))}")
     return done.stdout
@@ -77,14 +113,17 @@ def describe(now: float, warnings: list[str]) -> dict[str, Any]:
                 warnings.append("pixel's recall index is over a day old; this report reads the transcripts directly")
         if facts["unread_agents"]:
             warnings.append(f"pixel indexes agents that this tool does not read: {', '.join(facts['unread_agents'])}")
+    except NotOffered:
+        summary.append("no recall plugin")
     except NoAnswer as why:
         warnings.append(str(why))
     try:
         checks = ask_rows("checks", "doctor")
-        stale = [str(c["id"]) for c in checks if "prompt" in str(c.get("id")) and c.get("status") in ("red", "yellow")]
-        facts["stale_prompts"] = stale
+        amiss = [str(check.get("id")) for check in checks if check.get("status") in ("red", "yellow")]
+        facts["stale_prompts"] = stale = [name for name in amiss if re.search(_GUIDANCE_CHECKS, name)]
         if stale:
-            warnings.append(f"pixel's installed prompts are stale ({', '.join(stale)}); `pixel install` updates them")
+            update = f"`pixel {set_up_command(facts['version'])}` updates them"
+            warnings.append(f"pixel's installed prompts are stale ({', '.join(stale)}); {update}")
     except NoAnswer as why:
         warnings.append(str(why))
     return {**facts, "summary": ", ".join(summary)}
@@ -119,6 +158,8 @@ def all_roots(scope: Scope, warnings: list[str]) -> tuple[list[str], list[str]]:
         try:
             folders, busy = _session_folders(scope.window, scope.now)
             incomplete = [f"pixel recall lists {PAGE_ROWS} sessions or more in the second at {at}" for at in busy]
+        except NotOffered:
+            pass  # the transcripts name the same folders
         except NoAnswer as why:
             warnings.append(f"{why}; roots come from the transcripts alone")
     roots = logs.roots(scanned, frozenset(folders))

@@ -1,4 +1,5 @@
-"""What pixel's commands are for, and why one is slow. Read from its source (0.6.1 to 0.10), not from a running binary."""
+"""What pixel's commands are for, and why one is slow. Read from its source (0.6.1 to 0.10), never from a binary."""
+# ruff: noqa: E501
 
 from __future__ import annotations
 

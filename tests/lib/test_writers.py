@@ -48,7 +48,7 @@ def test_a_file_that_is_no_ledger_is_left_as_it_is(tmp_path, content):
 @pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
 def test_a_file_that_is_not_utf8_is_named(tmp_path, encoding):
     (path := tmp_path / "old.tsv").write_bytes(ROW.encode(encoding))
-    with pytest.raises(Refused, match="old.tsv: not UTF-8 text; save it as UTF-8"):
+    with pytest.raises(Refused, match=r"old\.tsv: not UTF-8 text; save it as UTF-8"):
         store.read_text(str(path))
 
 

@@ -14,7 +14,7 @@ from support import CANARIES, RECORDINGS, run, run_json, stand_in
 
 from lib import cli
 from pixel_retro.friction import collect
-from pixel_retro.pixel.replay import effects, replay
+from pixel_retro.pixel import effects, replay
 from pixel_retro.transcripts.calls import pixel
 from pixel_retro.transcripts.scope import add_common, scope_from
 
@@ -120,7 +120,7 @@ def test_of_every_pixel_command_only_reads_reach_the_repository(world, monkeypat
     assert len(failures) == len(lines)
     binary = replay.Binary(str(world.bin / "pixel"), "0.6.1", "")
     for item in failures:
-        replay.run_again([item], analysis, binary, replay.Options(20))
+        replay.run_again([item], analysis.scan, analysis.logs, binary, replay.Options(20))
 
     runs = [line.split("|") for line in (world.bin / "runs.txt").read_text().splitlines()]
     inside = {tuple(args.split()) for folder, _, args in runs if folder == str(world.repo)}

@@ -7,14 +7,23 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from lib import Refused, process, redact
+from lib import Refused, Word, process, redact
 from lib.window import iso
-from pixel_retro.fixes.reports import Clue
+from pixel_retro.pixel.pixel_cli import Binary
 from pixel_retro.transcripts import repos
 
 MAX_COMMITS = 5
 _MIN_PHRASE_CHARS = 12  # a shorter piece of an error is found all over a history
 _MAIN_BRANCHES = ("origin/main", "main", "origin/master", "master", "HEAD")
+
+
+class Clue(Word):
+    """Why a commit may be the fix. NAMES_COMMAND is too weak to count alone."""
+
+    NAMED = "named"
+    REMOVES_ERROR = "removes_error"
+    QUOTES_ERROR = "quotes_error"
+    NAMES_COMMAND = "names_command"
 
 
 class Commit(NamedTuple):
@@ -23,12 +32,6 @@ class Commit(NamedTuple):
     match: Clue
     release: str | None  # the first tag that has it
     in_binary: bool | None  # None: the binary's own commit is not in this checkout
-
-
-class Binary(NamedTuple):
-    path: str
-    version: str | None
-    commit: str
 
 
 def find_source(folders: Iterable[str]) -> str:

@@ -6,17 +6,17 @@ import os
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lib import redact, shell
 from lib.window import Window
-from pixel_retro.friction.collect import Analysis
-from pixel_retro.friction.model import Occurrence, describe
+from pixel_retro.pixel import effects
 from pixel_retro.pixel.logs import Action, read_all
-from pixel_retro.pixel.replay import effects
 from pixel_retro.transcripts import hosts, lookup
 from pixel_retro.transcripts.calls import commands, pixel
 from pixel_retro.transcripts.events import Call, LogFile
+from pixel_retro.transcripts.scan import Scan
+from pixel_retro.transcripts.vocabulary import Family
 
 _CUT_MARKS = ("… (truncated)", "<redacted>")
 _SETS_THE_SCENE = commands.words("export unset source . declare typeset ulimit umask alias")
@@ -30,35 +30,55 @@ class NotReplayable(Exception):
     """The message says why."""
 
 
+class Past(NamedTuple):
+    """One time that the friction happened."""
+
+    signal: str
+    family: Family
+    fingerprint: str
+    tool: str
+    command: str
+    subject: str
+    time: float
+    repo: str
+    ref: str  # empty if only an action log saw it
+    invocation_id: str
+
+
 class Recorded(NamedTuple):
     args: tuple[str, ...]
     folder: str
     caveats: tuple[str, ...] = ()  # how a replay differs from the call, so that its success proves less
 
 
-def invocation(item: Occurrence, analysis: Analysis) -> Recorded:
+def invocation(item: Past, scanned: Scan[Any], logs: Sequence[str]) -> Recorded:
     """Return what pixel was given, and where."""
-    for call in calls_at(item, analysis):
+    for call in calls_at(item, scanned):
         if (index := _stage_of(call, item)) is not None:
-            return _from_call(call, index, _session_of(item, analysis))
-    for log in analysis.logs:
-        for action in _actions(log, analysis.scan.scope.window):
+            return _from_call(call, index, _session_of(item, scanned))
+    for log in logs:
+        for action in _actions(log, scanned.scope.window):
             same_id = item.invocation_id and action.invocation_id == item.invocation_id
             if same_id or (action.ended == item.time and f"pixel {action.args}" == item.command):
                 return _from_log(action)
     raise NotReplayable("no pixel command line was recorded for it")
 
 
-def calls_at(item: Occurrence, analysis: Analysis) -> list[Call]:
+def calls_at(item: Past, scanned: Scan[Any]) -> list[Call]:
     """Return the calls at an occurrence's ref, its own first: the commands of one script share a turn."""
     if not item.ref:
         return []
-    calls = (call for call in _session_of(item, analysis) if call.turn == lookup.parse_ref(item.ref)[1])
-    return sorted(calls, key=lambda call: describe(call) != item.command)
+    calls = (call for call in _session_of(item, scanned) if call.turn == lookup.parse_ref(item.ref)[1])
+    return sorted(calls, key=lambda call: typed(call.command) != typed(item.command))
 
 
-def _session_of(item: Occurrence, analysis: Analysis) -> list[Call]:
-    return _calls(lookup.find_file(lookup.parse_ref(item.ref)[0], analysis.scan.scope, analysis.scan.files))
+def typed(command: str) -> str:
+    """Spell a command so that a call's and a finding's copy of it compare equal."""
+    return redact.one_line(redact.mask_command(command[:1500]), 1000)
+
+
+def _session_of(item: Past, scanned: Scan[Any]) -> list[Call]:
+    return _calls(lookup.find_file(lookup.parse_ref(item.ref)[0], scanned.scope, scanned.files))
 
 
 @lru_cache(maxsize=8)
@@ -72,7 +92,7 @@ def _actions(log: str, window: Window) -> list[Action]:
     return read_all([log], window, [])  # the analysis has reported its damaged lines
 
 
-def _stage_of(call: Call, item: Occurrence) -> int | None:
+def _stage_of(call: Call, item: Past) -> int | None:
     name = item.fingerprint.partition("|")[0]
     fitting = [i for i, s in enumerate(call.stages) if s.program in pixel.PROGRAMS and commands.name(s) == name]
     blamed = [fault.stage for fault in call.faults if fault.stage in fitting]

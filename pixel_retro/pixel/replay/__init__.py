@@ -1,1 +1,0 @@
-"""Find out whether a recorded failure still happens."""
