@@ -29,9 +29,9 @@ from pixel_retro.friction import collect
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding, shown
 from pixel_retro.friction.said import options
-from pixel_retro.pixel import pixel_cli
-from pixel_retro.pixel.replay import replay
-from pixel_retro.report import language
+from pixel_retro.pixel import pixel_cli, replay
+from pixel_retro.pixel.recorded import Past
+from pixel_retro.report import language, pixel
 from pixel_retro.report.terminal import print_report
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.hosts.table import HOSTS, SHARED_SKILLS
@@ -65,7 +65,9 @@ def run_replay(args: argparse.Namespace) -> int:
     windows = ["24h", "all"] if args.since is None else [args.since]
     finding, fingerprint, analysis = find_finding(args.finding, args, windows)
     chosen = replay.Options(args.timeout, args.try_install, source, args.fix)
-    print_report(replay.replay(finding, fingerprint, analysis, chosen), text.replay, args.json)
+    past = [Past(*(getattr(item, field) for field in Past._fields)) for item in finding.occurrences]
+    case = replay.Case(finding.id, finding.kind, fingerprint, past)
+    print_report(replay.replay(case, analysis.scan, analysis.logs, chosen), pixel.replay, args.json)
     return 0
 
 
