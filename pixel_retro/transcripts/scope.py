@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import time
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from lib import UsageError, cli
@@ -26,6 +27,17 @@ class Scope(NamedTuple):
     state: str = ""  # the folder of stored data
     jobs: int = 0  # 0: as many as the input is worth
     exclude: tuple[str, ...] = ()  # repositories left out, each spelt like `repo`
+    user_home: str = ""  # the user's own, whatever --home says
+    environ: Mapping[str, str] = {}  # the process's variables
+    cache: str = ""  # the cache's folder; "" turns it off
+
+    @property
+    def host_homes(self) -> list[tuple[str, Mapping[str, str]]]:
+        """Each home where hosts keep their files, with the variables that move them: none under --home."""
+        return [(home, {}) for home in self.homes] or [(self.user_home, self.environ)]
+
+    def __repr__(self) -> str:
+        return f"Scope({self.window}, {self.folders})"  # the variables may hold secrets
 
 
 def subcommand(commands: argparse._SubParsersAction[cli.Parser], name: str, summary: str, example: str) -> cli.Parser:
@@ -52,10 +64,11 @@ def add_common(to: argparse.ArgumentParser, nested: bool = False) -> None:
         "--jobs", type=cli.positive, metavar="N", help="worker processes; the result does not depend on it"
     )
     group.add_argument("--state", metavar="DIR", help="stored data; default $XDG_STATE_HOME/pixel-retro")
+    group.add_argument("--no-cache", action="store_true", help="neither read nor write $XDG_CACHE_HOME/pixel-retro")
     group.add_argument("--now", metavar="TIME", help="run as if it were this time")
     group.add_argument("--json", action="store_true", help="print one JSON object")
     if not nested:  # a subcommand's defaults would overwrite what was typed before it
-        to.set_defaults(**dict.fromkeys(("home", "agent", "repo", "lang", "jobs", "state", "now", "json")))
+        to.set_defaults(**dict.fromkeys(("home", "agent", "repo", "lang", "jobs", "state", "no_cache", "now", "json")))
 
 
 def scope_from(args: argparse.Namespace, window: str | None = None) -> Scope:
@@ -86,9 +99,12 @@ def scope_from(args: argparse.Namespace, window: str | None = None) -> Scope:
         roots=roots,
         homes=homes,
         cwd=cwd,
-        state=_state_folder(args.state),
+        state=_own_folder(args.state, "XDG_STATE_HOME", ".local", "state"),
         jobs=min(args.jobs or 0, 64),
         exclude=tuple(_repo(typed) for typed in getattr(args, "exclude", None) or () if typed),
+        user_home=os.path.expanduser("~"),
+        environ=dict(os.environ),
+        cache="" if getattr(args, "no_cache", False) else _own_folder(None, "XDG_CACHE_HOME", ".cache"),
     )
 
 
@@ -99,6 +115,6 @@ def _repo(typed: str) -> str:
     return repos.root_of(path if ":" in path[:3] else os.path.abspath(path))
 
 
-def _state_folder(typed: str | None) -> str:
-    base = os.environ.get("XDG_STATE_HOME") or os.path.join("~", ".local", "state")
+def _own_folder(typed: str | None, variable: str, *usual: str) -> str:
+    base = os.environ.get(variable) or os.path.join("~", *usual)
     return os.path.abspath(os.path.expanduser(typed or os.path.join(base, "pixel-retro")))
