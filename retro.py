@@ -21,12 +21,12 @@ import os
 from collections.abc import Sequence
 
 from lib import Refused, cli
-from pixel_retro.followup.answered import apply_ledger, named
+from pixel_retro.followup import answered
 from pixel_retro.followup.experiments import retro_link
+from pixel_retro.followup.items import joined
 from pixel_retro.friction import collect
+from pixel_retro.friction.model import Finding
 from pixel_retro.friction.said import options
-from pixel_retro.friction.vocabulary import SetAside
-from pixel_retro.friction.words import WHY_SET_ASIDE
 from pixel_retro.pixel import pixel_cli
 from pixel_retro.report import Document, language
 from pixel_retro.report.language import tr
@@ -68,39 +68,30 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     return args
 
 
-def narrowed(analysis: collect.Analysis, wanted: str | None) -> collect.Analysis:
-    """Apply --finding."""
-    if wanted is None:
-        return analysis
-    finding = named(wanted, [*analysis.findings, *analysis.successes])
+def asked_for(wanted: str, findings: Sequence[Finding]) -> Finding:
+    finding = answered.named(wanted, findings)
     if finding is None:
         raise Refused(f"no finding {wanted[:80]!r} here; use the window and options of the report")
-    if finding.set_aside:  # what is asked for by name is shown in full
-        finding.remarks.append(tr(WHY_SET_ASIDE[finding.set_aside]))
-        finding.set_aside = SetAside.NONE
-    if finding.example.family == Family.SUCCESS:
-        return analysis._replace(findings=[], successes=[finding])
-    return analysis._replace(findings=[finding], successes=[])
+    return finding
 
 
 def window_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analysis, Document]:
-    whole = collect.analyse(
+    analysis = collect.analyse(
         scope, args.tool, themes=options.themes_from(args), topic=args.topic, compare=True, quote_all=args.demo
     )
-    analysis = narrowed(whole, args.finding)
-    warnings = analysis.scan.warnings
-    only_text = not (args.json or args.html or args.public)  # which gives just a line to a finding that does not lead
-    extra: Document = {"experiments": []}
-    if args.demo:
-        for finding in analysis.findings:
-            finding.quotable = True
-    else:
-        if args.finding is None:  # what is asked for by name is not hidden
-            apply_ledger(analysis.findings, scope, warnings)
-        extra["experiments"] = retro_link.annotate(analysis.findings, scope, warnings)
-        if pixel_cli.on_path():
-            extra["pixel"] = pixel_cli.describe(scope.now, warnings)
-    return analysis, {**document.build(analysis, args.top, args.tool, args.all, args.themes or "", only_text), **extra}
+    if args.finding is not None:
+        finding = asked_for(args.finding, [*analysis.findings, *analysis.successes])
+        went_well = finding.example.family == Family.SUCCESS
+        analysis = analysis._replace(findings=[] if went_well else [finding], successes=[finding] * went_well)
+    findings, warnings = analysis.findings, analysis.scan.warnings
+    # What is asked for by name is not hidden.
+    answers = {} if args.demo or args.finding else answered.answers_to(findings, scope, warnings)
+    trials, due = ({}, []) if args.demo else retro_link.under_way(findings, scope, warnings)
+    extra: Document = {"experiments": due}
+    if not args.demo and pixel_cli.on_path():
+        extra["pixel"] = pixel_cli.describe(scope.now, warnings)
+    items, top = joined(findings, answers, trials), 0 if args.finding else args.top
+    return analysis, {**document.build(analysis, items, top, args.tool, args.all, args.themes or ""), **extra}
 
 
 def session_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analysis, Document]:
@@ -108,8 +99,11 @@ def session_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analy
     from pixel_retro.report.retro.session.review import review
 
     done = review(args.session, scope, args.tool)
-    analysis = narrowed(done.analysis, args.finding)
-    return analysis, describe(done, document.build(analysis, args.top, args.tool, args.all))
+    items = done.items
+    if args.finding is not None:
+        finding = asked_for(args.finding, done.analysis.findings)
+        items = [item for item in items if item.finding is finding]
+    return done.analysis, describe(done, document.build(done.analysis, items, args.top, args.tool, args.all))
 
 
 def as_text(report: Document, everything: bool) -> str:

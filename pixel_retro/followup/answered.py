@@ -3,20 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from lib import Refused, redact
+from lib import Refused, Word, redact
 from lib.window import DAY, Window
 from pixel_retro.followup import ledger
 from pixel_retro.followup.ledger import Row, Verdict
 from pixel_retro.friction.model import Finding
 from pixel_retro.friction.said import wording
-from pixel_retro.friction.vocabulary import Reason, SetAside, Signal
+from pixel_retro.friction.vocabulary import Signal
 from pixel_retro.transcripts.scan import Scan
 from pixel_retro.transcripts.scope import Scope
 
 Answers = dict[str, tuple[int, Row]]  # as ledger.latest gives them
 _SPOKEN_PREFIXES = (wording.PREFIX, wording.THEME_PREFIX)
+
+
+class Standing(Word):
+    """What an answer means for its finding today."""
+
+    SHOWN = "shown"
+    HIDDEN = "hidden"
+    DECLINED = "declined"  # listed, but it does not lead
+    CAME_BACK = "regression"
+
+
+class Answer(NamedTuple):
+    row: Row
+    standing: Standing
 
 
 def answers_in(scope: Scope, warnings: list[str]) -> Answers:
@@ -38,18 +52,18 @@ def answer_to(finding: Finding, answers: Answers) -> Row | None:
     return max(rows)[1] if rows else None
 
 
-def apply_ledger(findings: list[Finding], scope: Scope, warnings: list[str]) -> None:
-    """Hide what the user has lately answered, set aside what they declined, and flag what came back after its fix."""
+def answers_to(findings: Sequence[Finding], scope: Scope, warnings: list[str]) -> dict[str, Answer]:
+    """Return the ledger's answers, by the id of the finding that each concerns."""
     answers = answers_in(scope, warnings)
-    for finding in findings if answers else ():
-        if not finding.reason and (row := answer_to(finding, answers)):
-            standing = ledger.standing(row, len(finding.occurrences), finding.last_seen, scope.now)
-            finding.extras["ledger"] = row.as_json()
-            finding.regression = standing == "regression"
-            finding.reason = Reason.LEDGER if standing == "hidden" else Reason.NONE
-            week_is_over = scope.now - row.date >= ledger.QUIET_DAYS * DAY
-            if row.verdict == Verdict.WONTFIX and week_is_over and not _has_doubled(finding, row, scope):
-                finding.set_aside = SetAside.DECLINED
+    rows = ((finding, answer_to(finding, answers)) for finding in findings if answers and not finding.reason)
+    return {finding.id: Answer(row, _standing(finding, row, scope)) for finding, row in rows if row}
+
+
+def _standing(finding: Finding, row: Row, scope: Scope) -> Standing:
+    week_is_over = scope.now - row.date >= ledger.QUIET_DAYS * DAY
+    if row.verdict == Verdict.WONTFIX and week_is_over and not _has_doubled(finding, row, scope):
+        return Standing.DECLINED
+    return Standing(ledger.standing(row, len(finding.occurrences), finding.last_seen, scope.now))
 
 
 def _has_doubled(finding: Finding, row: Row, scope: Scope) -> bool:

@@ -4,58 +4,42 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Callable
-from functools import partial
-from typing import Any, cast
+from collections.abc import Iterable
 
 from lib import cli, redact, shell
-from lib.window import iso, local_day
-from pixel_retro.friction import rank, titles
+from lib.window import day_of, iso, local_day
+from pixel_retro.followup.answered import Standing
+from pixel_retro.followup.items import Item, leading
+from pixel_retro.friction import titles
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding, shown
 from pixel_retro.friction.rank import EFFORT
-from pixel_retro.friction.vocabulary import SPOKEN, Reason
+from pixel_retro.friction.vocabulary import SPOKEN, Reason, SetAside
 from pixel_retro.friction.waiting import section
 from pixel_retro.friction.words import REASONS, WHY_SET_ASIDE
 from pixel_retro.report import Document, coverage, language
 from pixel_retro.report.advice import advice
-from pixel_retro.report.language import tr
+from pixel_retro.report.language import count, tr
 from pixel_retro.report.retro import evidence
-from pixel_retro.report.retro.schema import Item, Previous, Retro, Total
+from pixel_retro.report.retro.schema import Described, Previous, Retro, Total
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.vocabulary import Family
 
 MAX_LISTED = 50
-
-
-class _OnDemand(dict[str, Any]):
-    """An item that is put into words only when asked. Until then it has the keys that choose what to show."""
-
-    def __init__(self, finding: Finding, describe: Callable[[Finding], Item]) -> None:
-        super().__init__(id=finding.id, occurrences=len(finding.occurrences), **_additions(finding))
-        self._describe = partial(describe, finding)
-
-    def __missing__(self, key: str) -> Any:
-        whole = dict(self._describe())
-        self.update(whole)
-        return whole[key]
+_EARLIER_REFS = 5
 
 
 def build(
-    analysis: Analysis, top: int = 5, tool: str = "", everything: bool = False, themes: str = "", lazy: bool = False
+    analysis: Analysis, items: list[Item], top: int = 5, tool: str = "", everything: bool = False, themes: str = ""
 ) -> Retro:
-    """With `everything`, no list is capped. `themes` is the file that gave the analysis its themes.
-
-    A `lazy` report is only for the text, which shows few of the items that do not lead.
-    """
+    """With a `top` of 0 every item leads. With `everything`, no list is capped."""
     scope = analysis.scan.scope
-    kept = [finding for finding in analysis.findings if not finding.reason]
-    dropped = [finding for finding in analysis.findings if finding.reason]
-    dropped.sort(key=lambda finding: finding.reason != Reason.LEDGER)
-    leading = rank.leading(analysis.findings, top)
-    others = [finding for finding in kept if not any(finding is leader for leader in leading)]
+    kept = [item for item in items if not item.reason]
+    dropped = sorted((item for item in items if item.reason), key=lambda item: item.reason != Reason.LEDGER)
+    first = leading(items, top) if top else kept
+    others = [item for item in kept if not any(item is leader for leader in first)]
     limit = None if everything else MAX_LISTED
     options = {"--tool": tool, "--topic": analysis.topic, "--themes": "FILE" if themes == "-" else themes}
     narrowing = [word for flag, value in options.items() if value for word in (flag, value)]
@@ -63,32 +47,29 @@ def build(
     recount = command_line(scope, "recall.py", "events", scope.window.pinned(), *narrowing)
     listed = _capped(others, limit)
 
-    def describe(one: Finding) -> Item:
-        return {**item(one, recount, everything), "previous": _previous(analysis, one)}
-
-    def items(found: list[Finding], lazy: bool = False) -> list[Item]:
-        return [cast(Item, _OnDemand(one, describe)) if lazy else describe(one) for one in found]
+    def described(found: Iterable[Item]) -> list[Described]:
+        return [{**describe(one, recount, everything), "previous": _previous(analysis, one.finding)} for one in found]
 
     time = analysis.time or section.section((), analysis.scan)
     by_reason: Counter[str] = Counter()
-    for finding in dropped:
-        by_reason[tr(REASONS[finding.reason])] += len(finding.occurrences)
+    for item in dropped:
+        by_reason[tr(REASONS[item.reason])] += len(item.finding.occurrences)
     return {
         "window": {"since": iso(scope.window.since), "until": iso(scope.window.until)},
         "coverage": coverage.coverage(analysis.scan),
         "warnings": coverage.warnings(analysis.scan),
-        "findings": items(leading),
-        "also_seen": items(listed, lazy),
-        "dropped": items(dropped[:limit], lazy),
-        "successes": items(list(analysis.successes)),
-        "total": _total(leading),
+        "findings": described(first),
+        "also_seen": described(listed),
+        "dropped": described(dropped[:limit]),
+        "successes": described(map(Item, analysis.successes)),
+        "total": _total([item.finding for item in first]),
         "time": time if everything else section.shortened(time),
         "topic": analysis.topic or None,
         "notes": list(analysis.notes),
         "excluded": list(scope.exclude),
         "omitted": {"also_seen": len(others) - len(listed), "dropped": len(dropped) - len(dropped[:limit])},
         "dropped_by_reason": dict(by_reason.most_common()),
-        "by_day": _by_day(kept),
+        "by_day": _by_day([item.finding for item in kept]),
         "action_logs": analysis.logs,
         "tool": tool or None,
         "repo": scope.repo or None,
@@ -97,14 +78,15 @@ def build(
     }
 
 
-def item(finding: Finding, recount: str, everything: bool = False) -> Item:
+def describe(item: Item, recount: str, everything: bool = False) -> Described:
     """Describe one finding; every text in it is masked."""
+    finding = item.finding
     example, advised = finding.example, advice(finding)
     total = len(finding.occurrences)
     limit = None if everything else evidence.MAX_REFS
     refs = [one.ref for one in (evidence.spread(finding, limit) if limit else finding.occurrences) if one.ref]
     invocation_ids = [redact.one_line(one.invocation_id) for one in finding.occurrences if one.invocation_id][:limit]
-    described: Item = {
+    described: Described = {
         "id": finding.id,
         "fingerprint": finding.fingerprints[0],
         "fingerprints": finding.fingerprints,
@@ -127,7 +109,7 @@ def item(finding: Finding, recount: str, everything: bool = False) -> Item:
             "cached_tokens": finding.cached_tokens,
         },
         "score": finding.score,
-        "confidence": finding.confidence,
+        "confidence": (item.whole or finding).confidence,
         "recovery": finding.recovery
         and {
             "command": shown(finding.recovery[0].command),
@@ -141,33 +123,78 @@ def item(finding: Finding, recount: str, everything: bool = False) -> Item:
         "route": next(
             (one.subject for one in finding.occurrences if one.family == Family.SLOW_READ and one.subject), None
         ),
-        "regression": finding.regression,
+        "regression": item.standing == Standing.CAME_BACK,
         "evidence": evidence.excerpts(finding),
         "by_day": _by_day([finding]),
         "refs": refs,
         "invocation_ids": invocation_ids,
         "last_seen": iso(finding.last_seen),
         "recount": f"{recount} --finding {finding.id}",
-        "remarks": finding.remarks,
+        "remarks": [*finding.remarks, *_remarks(item)],
         "ledger_item": {
             "fingerprint": finding.fingerprints[0],
-            "verdict": _verdict(finding),
+            "verdict": _verdict(item),
             "ref": refs[0] if refs else f"action:{invocation_ids[0] if invocation_ids else 'unknown'}",
             "count": total,
             "last_seen": iso(finding.last_seen),
         },
     }
-    described.update(cast(Item, _additions(finding)))
-    return described
+    if theme := finding.extras.get("theme"):
+        described["theme"] = theme
+    return {**described, **_followed_up(item)}
 
 
-def _additions(finding: Finding) -> dict[str, object]:
+def _followed_up(item: Item) -> Described:
     """Return the keys that only some items have."""
-    if finding.reason:
-        return {**finding.extras, "reason": tr(REASONS[finding.reason])}
-    if finding.set_aside:
-        return {**finding.extras, "reason": tr(WHY_SET_ASIDE[finding.set_aside])}
-    return finding.extras
+    keys: Described = {}
+    set_aside = SetAside.DECLINED if item.standing == Standing.DECLINED else item.finding.set_aside
+    if item.reason or set_aside:
+        keys["reason"] = tr(REASONS[item.reason] if item.reason else WHY_SET_ASIDE[set_aside])
+    if item.answer:
+        keys["ledger"] = item.answer.row.as_json()
+    if trial := item.trial:
+        since = sum(one.time >= trial.start for one in item.finding.occurrences)
+        keys["experiment"] = {"slug": trial.slug, "start": iso(trial.start), "occurrences_since": since}
+        keys["rule"] = keys["fix_size"] = None
+        keys["proposal"] = tr(
+            "Covered by the pending experiment {slug} ({title}), started on {start}: wait for its verdict "
+            "rather than making another change.",
+            slug=trial.slug,
+            title=trial.title,
+            start=day_of(trial.start),
+        )
+    if item.whole:
+        keys["earlier"] = earlier(item)
+        keys["seen_earlier"] = bool(keys["earlier"]["sessions"])
+    return keys
+
+
+def earlier(item: Item) -> Document:
+    """Count what other sessions saw of one session's finding."""
+    own = item.finding.sessions
+    before = [one for one in (item.whole or item.finding).occurrences if (one.agent, one.session) not in own]
+    newest = {(one.agent, one.session): one.ref for one in before if one.session}
+    return {"occurrences": len(before), "sessions": len(newest), "refs": [*newest.values()][::-1][:_EARLIER_REFS]}
+
+
+def _remarks(item: Item) -> list[str]:
+    if trial := item.trial:
+        times = [one.time for one in item.finding.occurrences]
+        since = sum(time >= trial.start for time in times)
+        return [tr("Occurrences since the experiment started: {count} of {total}.", count=since, total=len(times))]
+    if not item.whole:
+        return []
+    before = earlier(item)
+    if not before["sessions"]:
+        return [tr("Not seen in earlier sessions.")]
+    return [
+        tr(
+            "Also in earlier sessions: {times} in {sessions} ({refs}).",
+            times=count(before["occurrences"], "occurrence/occurrences"),
+            sessions=count(before["sessions"], "session/sessions"),
+            refs=", ".join(before["refs"][:3]),
+        )
+    ]
 
 
 def command_line(scope: Scope, script: str, *arguments: str) -> str:
@@ -216,17 +243,16 @@ def _previous(analysis: Analysis, finding: Finding) -> Previous | None:
     return {"occurrences": counts[0], "sessions": counts[1]} if counts else None
 
 
-def _verdict(finding: Finding) -> str:
-    row = finding.extras.get("ledger")
-    if finding.reason == Reason.LEDGER and isinstance(row, dict):
-        return str(row["verdict"])
-    return "wontfix" if finding.reason else "suggested"
+def _verdict(item: Item) -> str:
+    if item.answer and item.reason == Reason.LEDGER:
+        return item.answer.row.verdict
+    return "wontfix" if item.reason else "suggested"
 
 
-def _capped(findings: list[Finding], limit: int | None) -> list[Finding]:
+def _capped(items: list[Item], limit: int | None) -> list[Item]:
     """Shorten a ranked list, keeping its order; what was seen only once goes first."""
-    spared = {finding.id for finding in sorted(findings, key=lambda finding: len(finding.occurrences) == 1)[:limit]}
-    return [finding for finding in findings if finding.id in spared]
+    spared = {item.finding.id for item in sorted(items, key=lambda item: len(item.finding.occurrences) == 1)[:limit]}
+    return [item for item in items if item.finding.id in spared]
 
 
 def _shortest(path: str, cwd: str) -> str:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TypedDict
 
+from pixel_retro.followup.reports import LedgerRow
 from pixel_retro.friction.vocabulary import Kind, Signal
 from pixel_retro.friction.waiting.section import TimeSection
 from pixel_retro.report import Document
@@ -43,8 +44,8 @@ class Excerpt(TypedDict):
     then: str | None
 
 
-class Item(TypedDict, total=False):
-    """A finding. Later stages add keys of their own, through `Finding.extras`."""
+class Described(TypedDict, total=False):
+    """A finding."""
 
     id: str
     fingerprint: str
@@ -79,16 +80,21 @@ class Item(TypedDict, total=False):
     previous: Previous | None
     evidence: list[Excerpt]
     by_day: dict[str, int]
+    theme: Document
+    ledger: LedgerRow
+    experiment: Document
+    seen_earlier: bool
+    earlier: Document
 
 
 class Retro(TypedDict):
     window: dict[str, str | None]
     coverage: dict[str, Coverage]
     warnings: list[str]
-    findings: list[Item]
-    also_seen: list[Item]
-    dropped: list[Item]
-    successes: list[Item]
+    findings: list[Described]
+    also_seen: list[Described]
+    dropped: list[Described]
+    successes: list[Described]
     total: Total
     time: TimeSection
     topic: str | None

@@ -32,6 +32,8 @@ def describe(done: Review, report: Retro) -> Document:
     main, part = next((pair for pair in scanned.results if not pair[0].subagent), scanned.results[0])
     name = f"{choice.agent}:{main.file.short_id}"
     moments = _moments(done.analysis, done.secrets)
+    seen = {item.finding.id: bool(document.earlier(item)["sessions"]) for item in done.items}
+    moments = [{**one, "seen_earlier": seen[one["finding"]]} if "finding" in one else one for one in moments]
     for moment in (moment for moment in moments if moment["type"] == "human"):
         moment["said_earlier"] = _said_earlier(done.said_before.get(moment["ref"], []))
     last = max(summary.last or 0.0 for summary, _ in scanned.results)
@@ -108,7 +110,7 @@ def _events(
         return redact.one_line(redact.mask(text, secrets), limit)
 
     def about(finding: Finding | None) -> Document:
-        return {"finding": finding.id, "seen_earlier": finding.extras["seen_earlier"]} if finding else {}
+        return {"finding": finding.id} if finding else {}
 
     if summary.subagent:
         yield (

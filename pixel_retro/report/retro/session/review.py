@@ -10,25 +10,25 @@ from typing import NamedTuple
 
 from lib import Refused
 from lib.window import Window
+from pixel_retro.followup.items import Item
 from pixel_retro.friction import collect
 from pixel_retro.friction.model import Finding, Occurrence
 from pixel_retro.friction.said import recount
 from pixel_retro.friction.said.turns import Turn, gathered
-from pixel_retro.report.language import count, tr
+from pixel_retro.friction.vocabulary import SetAside
+from pixel_retro.report.language import tr
 from pixel_retro.report.retro.session import reading
 from pixel_retro.report.retro.session.reading import Choice
 from pixel_retro.transcripts import lookup, repos
 from pixel_retro.transcripts.scan import Summary, scan
 from pixel_retro.transcripts.scope import Scope
 
-_EARLIER_REFS = 5
-
 
 class Review(NamedTuple):
     analysis: collect.Analysis  # of this session alone
     choice: Choice
     compared: int  # how many earlier sessions
-    wider: list[Finding]  # over this session and the earlier ones
+    items: list[Item]
     secrets: set[str]  # values that the session gave as secrets, to mask where they recur bare
     said_before: Mapping[str, list[Turn]] = {}  # for a turn's ref, the earlier sessions' turns that ask the same
 
@@ -81,13 +81,14 @@ def review(name: str, scope: Scope, tool: str = "") -> Review:
         return session == choice[:2] or (session in compared and item.time <= last and scope.window.holds(item.time))
 
     groups = collect.findings_of(list(filter(counts, found)), scanned, tool)
-    findings = [finding for group in groups if (finding := _own_share(group, choice))]
-    findings.sort(key=lambda finding: (finding.extras["confidence"] == "low", -finding.score))
+    items = [item for group in groups if (item := _own_share(group, choice))]
+    items.sort(key=lambda item: ((item.whole or item.finding).confidence == "low", -item.finding.score))
+    findings = [item.finding for item in items]
     turns = list(filter(counts, gathered((part.detected.turns for _, part in scanned.results), scanned)))
     own_turns = [turn for turn in turns if (turn.agent, turn.session) == choice[:2]]
     before = recount.said_before(own_turns, [turn for turn in turns if (turn.agent, turn.session) != choice[:2]])
     secrets = {secret for summary in members for secret in summary.secrets}
-    return Review(collect.Analysis(own, findings, logs), choice, len(compared), groups, secrets, before)
+    return Review(collect.Analysis(own, findings, logs), choice, len(compared), items, secrets, before)
 
 
 def _is_earlier(summary: Summary, last: float, scope: Scope) -> bool:
@@ -96,29 +97,6 @@ def _is_earlier(summary: Summary, last: float, scope: Scope) -> bool:
     return in_time and (not scope.repo or repos.is_wanted(scope.repo, summary.repo, summary.remote))
 
 
-def _own_share(group: Finding, choice: Choice) -> Finding | None:
-    """Split a cause's occurrences into this session's, which make the finding, and the earlier ones."""
+def _own_share(group: Finding, choice: Choice) -> Item | None:
     own = [item for item in group.occurrences if (item.agent, item.session) == choice[:2]]
-    if not own:
-        return None
-    before = Finding(group.id, [item for item in group.occurrences if (item.agent, item.session) != choice[:2]])
-    finding = Finding(group.id, own, group.kind, group.reason, whole=group, named_in=group.named_in)
-    newest = {item.session: item.ref for item in before.occurrences}
-    earlier = {
-        "occurrences": len(before.occurrences),
-        "sessions": len(before.sessions),
-        "refs": list(newest.values())[::-1][:_EARLIER_REFS],
-    }
-    finding.extras.update(seen_earlier=bool(newest), earlier=earlier, confidence=group.confidence)
-    if newest:
-        times, sessions = (
-            count(len(before.occurrences), "occurrence/occurrences"),
-            count(len(newest), "session/sessions"),
-        )
-        listed = ", ".join(list(newest.values())[::-1][:3])
-        finding.remarks.append(
-            tr("Also in earlier sessions: {times} in {sessions} ({refs}).", times=times, sessions=sessions, refs=listed)
-        )
-    else:
-        finding.remarks.append(tr("Not seen in earlier sessions."))
-    return finding
+    return Item(replace(group, occurrences=own, set_aside=SetAside.NONE), whole=group) if own else None
