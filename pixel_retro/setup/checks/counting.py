@@ -152,8 +152,8 @@ def _steps_of(call: Call, roots: tuple[str, ...]) -> Iterator[Step]:
     elif call.command:
         moved = _LEADING_CD.match(call.command)  # the call's folder has followed that one already
         yield from guard.shell_steps(call.command[moved.end() if moved else 0 :], place, call.shell == Shell.POWERSHELL)
-    elif call.action in (Action.EDIT, Action.READ) and call.target and call.outcome != Outcome.FAILED:
-        for path in call.paths or (call.target,):
+    elif call.action in (Action.EDIT, Action.READ) and call.outcome != Outcome.FAILED:
+        for path in call.paths:
             yield from guard.file_steps(call.action.value, path, place)
     elif call.action == Action.AGENT and call.outcome != Outcome.FAILED:
         yield Step(_HIDDEN, (call.child or "?",))

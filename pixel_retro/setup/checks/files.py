@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from lib import Refused, Word, patterns, redact, store
 from lib.window import iso, parse_iso
-from pixel_retro.setup.history import written_at
+from pixel_retro.setup.git import Git
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scope import Scope
 
@@ -63,10 +63,13 @@ def load(path: str, scope: Scope) -> list[Check]:
     if len(items) > MAX_CHECKS:
         raise Refused(f"{name}: more than the limit of {MAX_CHECKS} checks")
     checks: dict[str, Check] = {}
+    git = Git(scope.repo if os.path.isabs(scope.repo) else repos.checkout_of(scope.cwd) or scope.cwd)
     for number, item in enumerate(items, 1):
-        label = f"{name}: check {number}" + (f" ({item['id']!s:.40})" if isinstance(item, dict) and "id" in item else "")
+        label = f"{name}: check {number}" + (
+            f" ({item['id']!s:.40})" if isinstance(item, dict) and "id" in item else ""
+        )
         try:
-            check = _placed(_parse(item), scope)
+            check = _placed(_parse(item), git, scope)
         except ValueError as error:
             raise Refused(f"{label}: {error}") from None
         if checks.setdefault(check.id, check) is not check:
@@ -114,7 +117,7 @@ def _steps(field: str, given: Any) -> tuple[str, ...]:
             raise ValueError(f'"{field}" is {json.dumps(step):.80}; {_STEPS}')
         if "\b" in pattern:
             raise ValueError(rf'"{field}" holds a backspace; in JSON, the end of a word is written \\b')
-        if pattern and (fault := patterns.fault_in(pattern.strip())):
+        if pattern not in ("", ".*") and (fault := patterns.fault_in(pattern.strip(), "step")):
             raise ValueError(f'the pattern of "{field}" {fault}')
         steps.append(f"{kind} {pattern.strip()}".strip())
     return tuple(steps)
@@ -129,21 +132,20 @@ def root_of(scope: Scope) -> str:
     return scope.repo if os.path.isabs(scope.repo) else repos.checkout_of(scope.cwd) and repos.root_of(scope.cwd)
 
 
-def _placed(check: Check, scope: Scope) -> Check:
+def _placed(check: Check, git: Git, scope: Scope) -> Check:
     """Give a rule that is a place its words, and the day that they were written."""
-    root = root_of(scope)
-    check = check._replace(repo=scope.repo or root)
+    check = check._replace(repo=scope.repo or root_of(scope))
     place = _PLACE.fullmatch(check.rule)
     if not place:
         return check
-    checkout = (repos.checkout_of(scope.cwd) if repos.root_of(scope.cwd) == root else root) or scope.cwd
-    path, first, last = _path(place[1], checkout, scope), int(place[2]), int(place[3] or place[2])
+    path, first, last = _path(place[1], git.root, scope), int(place[2]), int(place[3] or place[2])
     if not os.path.isfile(path):
-        raise ValueError(f"there is no file {place[1]} in {checkout}; give a place there, or the rule's sentence")
-    words = _words("\n".join(store.read_text(path).split("\n")[first - 1 : last]))
+        raise ValueError(f"there is no file {place[1]} in {git.root}; give a place there, or the rule's sentence")
+    text = store.read_text(path)
+    words = _words("\n".join(text.split("\n")[first - 1 : last]))
     if not words:
         raise ValueError(f"nothing is written at {check.rule}")
-    since = written_at(checkout, path, first) if check.since is None else check.since
+    since = git.written(path, text).get(first) if check.since is None else check.since
     return check._replace(rule=words, place=check.rule, since=since)
 
 

@@ -221,7 +221,9 @@ def answer(event: dict[str, Any], own_folder: str, temporary: str) -> dict[str, 
             json.dump(state, file)
     if not said:
         return None
-    reason = "\n".join([*said, "Follow the rule first. If it does not apply here, try again: you are stopped only once."])
+    reason = "\n".join(
+        [*said, "Follow the rule first. If it does not apply here, try again: you are stopped only once."]
+    )
     denial = {"hookEventName": moment, "permissionDecision": "deny", "permissionDecisionReason": reason}
     return {"decision": "block", "reason": reason} if moment == "Stop" else {"hookSpecificOutput": denial}
 
