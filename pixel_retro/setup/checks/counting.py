@@ -24,7 +24,7 @@ MIN_SESSIONS, MIN_SHARE = 3, 0.2  # of a rule that is a finding
 MAX_REFS = 5
 # Two kinds of step that no check names: work that the transcript does not show, and a guard that spoke.
 _HIDDEN, _STOPPED = "hidden", "stopped"
-_GUARD_SPOKE = re.compile(r"Rule guard `([\w.-]+)`")
+_GUARD_SPOKE = re.compile(r"Rule guard \(([\w., -]+)\)")
 _LEADING_CD = re.compile(r"""cd +["']?[^\s"';&|$]+["']? *(?:&&|;|\n)""")
 _TRIED_TEXTS = 100
 
@@ -139,14 +139,14 @@ def steps_in(transcript: Transcript) -> list[Taken]:
             taken.append(Taken(mark.time, mark.turn, Step("stop")))
     for run in transcript.hooks:
         if run.event == "Stop":
-            taken += [Taken(run.time, run.turn, Step(_STOPPED, (name,))) for name in _GUARD_SPOKE.findall(run.said)]
+            taken += [Taken(run.time, run.turn, step) for step in _stops(run.error)]
     return sorted(taken, key=lambda one: one.turn)
 
 
 def _steps_of(call: Call, roots: tuple[str, ...]) -> Iterator[Step]:
     place = Place(re.sub(r".*/~(?=/|$)", "~", repos.tidy_path(call.cwd)), roots)
     if call.outcome == Outcome.DENIED:
-        yield from (Step(_STOPPED, (name,)) for fault in call.faults for name in _GUARD_SPOKE.findall(fault.line))
+        yield from (step for fault in call.faults for step in _stops(fault.line))
     elif call.action == Action.SHELL and not call.command:  # a script built it as it ran
         yield Step(_HIDDEN)
     elif call.command:
@@ -159,6 +159,10 @@ def _steps_of(call: Call, roots: tuple[str, ...]) -> Iterator[Step]:
         yield Step(_HIDDEN, (call.child or "?",))
     elif call.action == Action.OTHER:
         yield Step("run", (call.tool, call.tool.rpartition("__")[2]))
+
+
+def _stops(said: str) -> list[Step]:
+    return [Step(_STOPPED, tuple(names.split(", "))) for names in _GUARD_SPOKE.findall(said)[:1]]
 
 
 class _Session(NamedTuple):

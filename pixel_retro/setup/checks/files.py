@@ -65,9 +65,8 @@ def load(path: str, scope: Scope) -> list[Check]:
     checks: dict[str, Check] = {}
     git = Git(scope.repo if os.path.isabs(scope.repo) else repos.checkout_of(scope.cwd) or scope.cwd)
     for number, item in enumerate(items, 1):
-        label = f"{name}: check {number}" + (
-            f" ({item['id']!s:.40})" if isinstance(item, dict) and "id" in item else ""
-        )
+        called = f" ({item['id']!s:.40})" if isinstance(item, dict) and "id" in item else ""
+        label = f"{name}: check {number}{called}"
         try:
             check = _placed(_parse(item), git, scope)
         except ValueError as error:
@@ -150,9 +149,7 @@ def _placed(check: Check, git: Git, scope: Scope) -> Check:
 
 
 def _path(written: str, root: str, scope: Scope) -> str:
-    if scope.homes and written.startswith("~/"):
-        return os.path.join(scope.homes[0], written[2:])
-    return os.path.join(root, os.path.expanduser(written))
+    return os.path.join(scope.user_home, written[2:]) if written.startswith("~/") else os.path.join(root, written)
 
 
 def kept(scope: Scope) -> list[Check]:

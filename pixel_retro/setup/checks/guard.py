@@ -15,6 +15,7 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+ADVICE = "Follow the rule first. If it does not apply here, try again: you are stopped only once."
 MAX_LINE_CHARS = 20_000  # of a longer command line, heredocs aside, only the start is read
 HEREDOC = r"""(?s)(?<!<)<<-?[ \t]*['"\\]?(\w+)['"]?([^\n]*)\n(?:.*?\n)??[ \t]*\1\b"""
 QUOTED = r"""'[^']*'?|"(?:\\.|\$\((?:[^()]|\([^()]*\))*\)|[^"\\])*"?"""
@@ -206,13 +207,13 @@ def answer(event: dict[str, Any], own_folder: str, temporary: str) -> dict[str, 
     except (FileNotFoundError, ValueError):  # a new session, or two hooks wrote at once
         before = {}
     steps = steps_of(event, place_of(event["cwd"], os.path.dirname(os.path.dirname(own_folder))))
-    moment, after, said = event["hook_event_name"], {}, []
+    moment, after, said = event["hook_event_name"], {}, {}
     for check in checks:
         now, then = Rule(check, before.get(check["id"], ())), Rule(check, before.get(check["id"], ()))
         broken = "broken" in [then.take(step) for step in steps]
         if broken and moment in ("PreToolUse", "Stop") and not (now.spoke or event.get("stop_hook_active")):
             now.spoke = True
-            said.append(f"Rule guard `{check['id']}`: {check['rule']}")
+            said[check["id"]] = check["rule"]
         after[check["id"]] = now, then
     taken = moment != "PreToolUse" and not said  # a step counts once it has happened
     state = {name: [pair[taken].due, pair[taken].met, pair[taken].spoke] for name, pair in after.items()}
@@ -221,9 +222,7 @@ def answer(event: dict[str, Any], own_folder: str, temporary: str) -> dict[str, 
             json.dump(state, file)
     if not said:
         return None
-    reason = "\n".join(
-        [*said, "Follow the rule first. If it does not apply here, try again: you are stopped only once."]
-    )
+    reason = f"Rule guard ({', '.join(said)}): {' '.join(said.values())}\n{ADVICE}"
     denial = {"hookEventName": moment, "permissionDecision": "deny", "permissionDecisionReason": reason}
     return {"decision": "block", "reason": reason} if moment == "Stop" else {"hookSpecificOutput": denial}
 
