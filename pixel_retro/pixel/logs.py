@@ -17,7 +17,7 @@ from pixel_retro.pixel.use import Invocation
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import error_line, pixel
 from pixel_retro.transcripts.events import Fault
-from pixel_retro.transcripts.hosts.reader import first_text, text
+from pixel_retro.transcripts.hosts.fields import first_text, text
 from pixel_retro.transcripts.scan import Scan
 
 _CLOCK_SLACK_SECONDS = 2.0

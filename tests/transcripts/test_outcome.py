@@ -238,3 +238,38 @@ KEY = "Zm9yIGEgdGVzdCBvbmx5IGFuZCBub3QgYSBrZXkgYXQgYWxsMDEyMzQ1Njc4OQ"
 def test_a_secret_is_masked_before_a_line_is_picked_or_cut(output):
     [fault] = settled("./deploy.sh", output, 1).faults[:1]
     assert KEY[-12:] not in fault.line
+
+
+BUN = "a.test.ts:\n# Unhandled error between tests\n-----\n{}\n-----\n\n 0 pass\n 1 fail\n 1 error"
+NO_DAYJS = "error: Cannot find package 'dayjs' from 'a.ts'"
+
+
+@pytest.mark.parametrize(
+    ("output", "line"),
+    [
+        ("Error: push failed: " + "| wait\b\b\b\b\b\b" * 80 + "host is down", "Error: push failed: host is down"),
+        ("".join(f"fetching {n}%\r" for n in range(99)) + "fatal: early EOF", "fatal: early EOF"),
+        ("\x1b[1G⠋ wait\x1b[2K" * 90 + "\x1b[1G⠙ error: quota spent", "error: quota spent"),
+        (BUN.format(NO_DAYJS), NO_DAYJS),
+        ("\n".join(f"@shop/cart test: {row}" for row in BUN.format(NO_DAYJS).split("\n")), NO_DAYJS),
+        (BUN.format("TypeError: env is not a function"), "TypeError: env is not a function"),
+        ("FAIL a.test.js\n  ● Test suite failed to run\n\n    SyntaxError: bad token\nTests: 1 failed", "SyntaxError: bad token"),
+        ("# .\nno Go files in /shop\nFAIL\t. [setup failed]\nok  \tshop/a\t1s\nFAIL", "no Go files in /shop"),
+        ("FAIL\tshop [setup failed]\nok  \tshop/a\t1s", "FAIL shop [setup failed]"),
+        ("Error: logged on purpose by a passing test\n 8 pass\n 1 fail", "1 fail"),
+    ],
+)  # fmt: skip
+def test_a_spinner_or_a_tally_does_not_hide_the_cause(output, line):
+    assert settled("make test", output, 1).faults[0].line == line
+    if "setup failed" in output:
+        assert settled("go test ./... 2>&1 | tail", output, 0).faults[0].line == line
+
+
+def test_a_piped_pixel_error_counts_but_a_hit_that_quotes_one_does_not():
+    error = "Error: cache segment 7 is unreadable\nhint: see pixel doctor"
+    assert (
+        settled("pixel find-symbol a 2>&1 | tail -5", error, 0).faults
+        == settled("pixel find-symbol a", error, 3).faults
+    )
+    assert not settled("pixel search-content Error | tail -5", f"a.log:3\n{error}", 0).faults
+    assert not settled("tail -2 old.log | cat", error, 0).faults

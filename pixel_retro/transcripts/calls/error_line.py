@@ -32,11 +32,27 @@ _BOILERPLATE = "(?i)" + patterns.any_of(patterns.BOILERPLATE)
 
 
 def tidy(output: str) -> str:
-    """Bound an output and strip its colours and private keys."""
+    r"""Bound an output, strip its colours and private keys, and undo a spinner's redrawing.
+
+    >>> tidy("push: -\b/\bno route\rdone\r\n")
+    'push: no route\ndone\r\n'
+    """
     output = without_keys(output)
     if len(output) > MAX_OUTPUT_CHARS:
         output = output[: MAX_OUTPUT_CHARS // 2] + "\n" + last_lines(output, MAX_OUTPUT_CHARS // 2)
-    return strip_escapes(output)
+    if "\r" in output or "\x1b" in output:  # what is drawn over may be the error, so each frame is a line
+        output = strip_escapes(re.sub(r"\r(?![\r\n])|\x1b\[[01]?G", "\n", output))
+    return "\n".join(map(_rubbed_out, output.split("\n"))) if "\b" in output else output
+
+
+def _rubbed_out(line: str) -> str:
+    kept: list[str] = []
+    for character in line:
+        if character != "\b":
+            kept.append(character)
+        elif kept:
+            kept.pop()
+    return "".join(kept)
 
 
 def last_lines(output: str, limit: int) -> str:
@@ -101,6 +117,8 @@ def stated_cause(output: str) -> Cause:
     if len(lines) > _MAX_LINES:
         lines = lines[: _MAX_LINES // 2] + lines[-_MAX_LINES // 2 :]
     ranked = list(map(_ranked, [line[:MAX_LINE_CHARS] for line in lines if line]))
+    beneath = _beneath_tallies(ranked)
+    ranked = beneath or ranked
     rank, line = min(ranked, key=itemgetter(0), default=(patterns.NOTHING, ""))
     if rank == patterns.NOTHING:
         return Cause(Family.SILENT, "")
@@ -113,6 +131,8 @@ def stated_cause(output: str) -> Cause:
     # With no error in sight the last line says most; of chained Python exceptions, the last ended the program.
     if family == Family.OTHER or (crashed and "Traceback (" in output):
         line = next(line for other, line in reversed(ranked) if other == rank)
+    if beneath and family == Family.OTHER:
+        family = Family.ERROR
     if rank in (patterns.WRAPPER_RANK, patterns.COMPLAINT_RANK) and (reason := _gradle_reason(output)):
         return Cause(Family.TEST if "failing tests" in reason else Family.ERROR, reason)
     if crashed and line.endswith(":"):  # the message is on the next line
@@ -121,6 +141,16 @@ def stated_cause(output: str) -> Cause:
         family = Family.MISSING_FILE
     variable = patterns.UNSET_VARIABLE.search(line) if crashed else None
     return Cause(family, _message(line), variable[1] if variable else "")
+
+
+def _beneath_tallies(ranked: list[tuple[int, str]]) -> list[tuple[int, str]]:
+    """Where tests could not start, return the lines that may say why: the heading and the tally do not."""
+    if all(rank > patterns.TALLY_RANK for rank, _ in ranked):
+        return []
+    rest = [(rank, line) for rank, line in ranked if not patterns.NOT_RUN.search(line)]
+    if len(rest) == len(ranked):
+        return []
+    return [(rank, line) for rank, line in rest if rank not in (patterns.TALLY_RANK, patterns.NOTHING)]
 
 
 def _gradle_reason(output: str) -> str:

@@ -51,7 +51,7 @@ SHAPES = (
     Pattern("packages absent", r"node_modules (?:missing|state file)|Run `bundle install`", "Run `bundle install` to install missing gems.", Family.NOT_INSTALLED, ("node_modules ", "bundle install")),
     Pattern("nobody listens", r"(?i)connection refused|ECONNREFUSED|can't reach database server|cannot connect to the docker daemon", "connect ECONNREFUSED 127.0.0.1:6379", Family.SERVICE_DOWN, ("refused", "reach database", "docker daemon")),
     Pattern("browser absent", r"Executable doesn't exist at", "launch: Executable doesn't exist at /opt/browsers/firefox", Family.ERROR, ("executable doesn't exist",)),
-    Pattern("import", r"No module named '?([\w.]+)|Error.{0,30}: Cannot find (?:module|package) '([^'./][^':]*)'|cannot load such file -- (\S+)|(?:cannot find|no required) module provid\w+ package ([^\s;]+)", "ModuleNotFoundError: No module named 'glaze'", Family.MISSING_MODULE, ("no module named", "cannot find", "cannot load such")),
+    Pattern("import", r"No module named '?([\w.]+)|(?:[Ee]rror.{0,30}: |^)Cannot find (?:module|package) '([^'./][^':]*)'|cannot load such file -- (\S+)|(?:cannot find|no required) module provid\w+ package ([^\s;]+)", "ModuleNotFoundError: No module named 'glaze'", Family.MISSING_MODULE, ("no module named", "cannot find", "cannot load such")),
     Pattern("refused argument", r"""(?i)(?:unexpected argument|unrecognized (?:arguments?|option|flag|subcommand)|unknown (?:option|flag|switch|(?:sub)?command|shorthand flag|json field)|(?:invalid|illegal) (?:option|choice)|no such option|flag provided but not defined|invalid value '[^']*' for):? (?:-- )?['"`‘]?([\w-]+)""", "kiln: unknown option '--hot'", Family.USAGE, ("unexpected arg", "unrecognized", "unknown ", "invalid ", "illegal option", "no such option", "not defined: -")),
     Pattern("absent argument or target", r"""required arguments were not provided|(?i:missing script): "?([\w:-]+)|No rule to make target ['`]([\w-]+)'""", 'npm error Missing script: "fire"', Family.USAGE, ("required argument", "missing script", "no rule to make")),
     Pattern("absent subcommand", r"""Command "([\w:-]+)" not found|no such command: `([\w-]+)""", "error: no such command: `fire`", Family.USAGE, ('" not found', "no such command")),
@@ -127,6 +127,7 @@ BOILERPLATE = (
     Pattern("runner's last word", r"error: could not compile|error: script |error Command failed|ELIFECYCLE|make(?:\[\d+\])?: \*\*\* \[|error: recipe |exit (?:status|code) \d", "make: *** [fire] Error 2"),
     Pattern("npm detail", r"npm (?:error|ERR!) (?:code|errno|syscall|path|workspace|location|command|Lifecycle|A complete log)", "npm error code 1"),
     Pattern("advice", r"warn(?:ing)?\b|npm warn|hint:|note:|tip:|usage:|For more information", "hint: warm it first"),
+    Pattern("a Go package that passed", r"(?:ok|\?) +\t", "ok  \tkiln\t0.2s"),
     Pattern("stack frame", r"Traceback \(|at \S|File \"|Node\.js v\d", "at fire (kiln.js:3:7)"),
     Pattern("footer of a host or of pixel", r"Total output lines|🟩", "Total output lines: 912"),
 )
@@ -137,7 +138,8 @@ QUOTED_SOURCE = (
 )
 
 # Parts of a line, or of a whole output.
-TASK_PREFIX = Pattern("task runner's prefix", r"^(?:\[[\w:./ -]{1,40}\]|│|[a-z]\S* +\||@?[\w/-]+:[a-z][\w:-]*:)\s+(?:\| )?", "[fire] too cold")
+TASK_PREFIX = Pattern("task runner's prefix", r"^(?:\[[\w:./ -]{1,40}\]|│|[a-z]\S* +\||@?[\w/-]+:[a-z][\w:-]*:|@?[\w-]+/[\w/-]+ (?!error|fatal|warn)[a-z][\w:-]*:|[\u2801-\u28ff]+)(?:\s+|$)(?:\| )?", "[fire] too cold")
+NOT_RUN = Pattern("a runner's heading over tests that could not start", r"\[setup failed\]$|^# Unhandled error between tests|^● Test suite failed to run|Failed Suites \d|\d+ errors? during collection", "FAIL kiln [setup failed]")
 SERVICE_PORTS = Pattern("port that names a service", r"(?<!\d)(3306|5432|5672|6379|9200|27017)(?!\d)", "localhost:5432")
 UNSET_VARIABLE = Pattern("unset variable", r"KeyError: '([A-Z][A-Z\d_]+)'", "KeyError: 'KILN_URL'")
 LOG_MESSAGE = Pattern("message of a log line", r'(?:\bmsg=|^"[Ee]rror": ?)"(.*)"', 'level=error msg="too cold"')
@@ -177,4 +179,5 @@ TIERS = (
     (Family.ERROR, "(?!)"),  # the place of WRAPPERS, which are tried first
     (Family.OTHER, ""),
 )
+TALLY_RANK = 2
 COMPLAINT_RANK, WRAPPER_RANK, NOTHING = len(TIERS) - 3, len(TIERS) - 2, len(TIERS)

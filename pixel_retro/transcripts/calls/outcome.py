@@ -7,7 +7,7 @@ import re
 from lib import redact
 from lib.fingerprint import user_values
 from lib.shell import Stage, base_name
-from pixel_retro.transcripts.calls import commands, error_line, failing_stage, piped_failure, pixel
+from pixel_retro.transcripts.calls import commands, error_line, piped_failure, pixel
 from pixel_retro.transcripts.calls.error_line import Cause
 from pixel_retro.transcripts.calls.error_patterns import FAILED_CD, USAGE_LINE
 from pixel_retro.transcripts.events import Call, Fault
@@ -22,6 +22,16 @@ _INCIDENTAL = frozenset({Family.USAGE, Family.AUTH, Family.LOCK, Family.CONFLICT
 _ENVIRONMENT = frozenset({Family.PERMISSION, Family.NETWORK})
 _ZSH_ABORTED = "(eval):"  # the command never ran, though a host may take its exit code for "no match"
 _SHELL_OWN = frozenset({Family.MISSING_PROGRAM, Family.NO_GLOB_MATCH, Family.SHELL_SYNTAX, Family.SHELL_SETTING})
+_MAX_STAGES = 200
+# Words by which an error gives away the program or the subcommand that it comes from.
+_SIGNS = {
+    "git": ("fatal: ", "(publickey"),
+    "git add": ("pathspec", "ignored by"),
+    "git push": ("rejected", "upstream", "(publickey"),
+    "git commit": ("hook",),
+    "docker": ("daemon",),
+    "gh": ("GraphQL", "HTTP 4", "gh auth"),
+}
 
 
 def tool_name(call: Call) -> str:
@@ -50,13 +60,6 @@ def settle(call: Call, output: str, failed: bool | None, code: int | None = None
         _explain_failure(call, error_line.tidy(output), sandboxed)
     elif output and (failed is None or _loses_exit_codes(command) or output.startswith(_ZSH_ABORTED)):
         _look_for_hidden_failure(call, error_line.tidy(output), sandboxed)
-
-
-def may_say_more(command: str, raw: bytes, start: int) -> bool:
-    """Whether `settle` could find anything in a successful output, given here as the JSON text in raw[start:]."""
-    if "pixel" in command or "create" in command:
-        return True
-    return _loses_exit_codes(command) and piped_failure.may_hide(command, raw, start)
 
 
 def _loses_exit_codes(command: str) -> bool:
@@ -122,7 +125,7 @@ def _record(call: Call, known: list[Cause], stated: Cause, output: str, sandboxe
     causes = [*known, stated._replace(family=Family.ASIDE)] if second else known or [stated]
     distinct = {cause.line: cause for cause in reversed(causes)}
     call.faults = tuple(
-        _fault(call, cause, failing_stage.failed_stage(call.stages, cause, output, bool(call.exit_code)))
+        _fault(call, cause, _failed_stage(call.stages, cause, output, bool(call.exit_code)))
         for cause in causes
         if distinct[cause.line] is cause
     )
@@ -171,7 +174,7 @@ def _look_for_hidden_failure(call: Call, output: str, sandboxed: bool) -> None:
 def doubtful_fault(call: Call) -> Fault:
     """Return the fault that a call had, if its `last_line` is an error after all."""
     cause = error_line.stated_cause(call.last_line)
-    return _fault(call, cause, failing_stage.failed_stage(call.stages, cause, call.last_line))
+    return _fault(call, cause, _failed_stage(call.stages, cause, call.last_line))
 
 
 def _fault(call: Call, cause: Cause, index: int = -1) -> Fault:
@@ -189,3 +192,34 @@ def _fault(call: Call, cause: Cause, index: int = -1) -> Fault:
     red = cause.family in (Family.TEST, Family.DIAGNOSTIC)
     values = user_values(stage.argv[1:], name, line) if stage and not red else ()
     return Fault(redact.one_line(redact.mask(name), 80), line, cause.family, subject, index, values)
+
+
+def _failed_stage(stages: tuple[Stage, ...], cause: Cause, output: str, exit_kept: bool = False) -> int:
+    """Return the index of the stage that the error points at, else of the main one.
+
+    With `exit_kept`, the line exited with an error, which a stage that feeds a pipe seldom causes.
+    """
+    if len(stages) < 2:
+        return len(stages) - 1
+    speaker = base_name(cause.subject if cause.family == Family.MISSING_PROGRAM else cause.line.partition(":")[0])
+    said = {*re.findall(r"[\w./-]+", cause.line), *re.findall(r"\w+", cause.line)}
+    main = commands.main_stage(stages)
+
+    def evidence(index: int) -> tuple[int, bool, int]:
+        stage = stages[index]
+        name = commands.name(stage)
+        points = 4 * (stage.program == speaker or (stage.program == "cd" and "cd:" in cause.line))
+        points += 3 * (cause.family in (Family.TEST, Family.DIAGNOSTIC) and commands.is_check(stage))
+        points += exit_kept and cause.family == Family.DIAGNOSTIC and commands.is_check(stage) and stage.then != "|"
+        points += stage.program in pixel.PROGRAMS
+        for key in {stage.program, name}:
+            points += 2 * any(sign in cause.line for sign in _SIGNS.get(key, ()))
+        helper = stage.program in commands.SCAFFOLDING or (stage.piped and commands.shows_data(stage))
+        if not helper or stage.program in ("source", "."):
+            points += (" " in name and name in cause.line) + any(
+                len(word) > 2 and word in said for word in stage.argv[1:]
+            )
+            points += any(f"to {word}" in output[-2000:] for word in commands.subcommands(stage))
+        return points, index == main, index
+
+    return max(range(min(len(stages), _MAX_STAGES)), key=evidence)

@@ -11,6 +11,7 @@ from pixel_retro.transcripts.calls.error_patterns import (
     ANNOUNCED,
     CRASHED,
     GREEN,
+    NOT_RUN,
     PLACE,
     RED,
     SHELL_OPERAND,
@@ -24,24 +25,13 @@ _SHELL_SAYS = ("mand not found", ": not found", "matches found: ", "o such file"
 _SHELL_SAYS_OTHERWISE = tuple(sign for sign in _SHELL_SAYS if " found" not in sign)
 _SHELL_OPENS_WITH = ("file exists: ", "overwrite ", "not recognized as", "was not found; run", "Cannot find path")
 _TOOL_SAYS = ("rror", "FAIL", " fail", "fatal: ", "not ok ", "ERR_", "Cannot connect", "Unknown JSON")
-_OPENING_ERRORS = {"git": ("fatal: ",), **dict.fromkeys(pixel.PROGRAMS, ("pixel: ", "error: "))}
-_FIRST_WORDS = ("fatal: ", "pixel: ", "error: ", "note: ")
+_OPENING_ERRORS = {"git": ("fatal: ",), **dict.fromkeys(pixel.PROGRAMS, ("pixel: ", "error: ", "Error: "))}
+_FIRST_WORDS = ("fatal: ", "pixel: ", "error: ", "Error: ", "note: ")
 _PRINTING = ("nl ", "sed ", "cat ", "rg ", "grep ", "ls ", "find ", "git diff ", "git show ", "git log ", "git status ")
-_RAW_SHELL_SAYS = (*(hint.encode() for hint in _SHELL_SAYS), b"\\u001b")  # colours can split a hint
-_RAW_OPENING = re.compile(rb"(?: |\\[ntr])*(?:%b)" % "|".join(_FIRST_WORDS).encode())
 _COLUMN = r":\d+:\d+: "  # part of PLACE, and far quicker to seek
 _PROBING_FLAGS = frozenset({"--version", "--help", "-V"})
-_RAW_SHELL_OPENS_WITH = tuple(hint.encode() for hint in _SHELL_OPENS_WITH)
 _EDGE_CHARS = 500  # rarer signs are sought only this near an end of the output
 _SHELL_FAMILIES = (Family.MISSING_PROGRAM, Family.NO_GLOB_MATCH, Family.SHELL_SETTING, Family.MISSING_FILE)
-
-
-def may_hide(command: str, raw: bytes, start: int) -> bool:
-    """The first test of `hidden_cause`, made on undecoded JSON text; it may err only toward True."""
-    if not command.startswith(_PRINTING) or _RAW_OPENING.match(raw, start):
-        return True
-    head = raw[start : start + 12 * _EDGE_CHARS]  # an escaped character takes up to 12 bytes
-    return any(map(raw.__contains__, _RAW_SHELL_SAYS)) or any(map(head.__contains__, _RAW_SHELL_OPENS_WITH))
 
 
 def hidden_cause(command: str, output: str, every_stage: bool, call: Call | None = None) -> Cause | None:
@@ -156,6 +146,8 @@ def _said_by_tool(workers: list[Stage], output: str) -> Cause | None:
             stated.family == Family.DIAGNOSTIC and ("error" in stated.line or PLACE.search(stated.line))
         )
         return stated if checking and red else None
+    if counted_red and any(map(NOT_RUN.search, output.split("\n"))):
+        return next(iter(error_line.known_causes(stated.line)), stated)
     # Passing tests log errors on purpose, and say that they passed.
     if (crashed or announced) and not GREEN.search(output):
         return next(iter(error_line.known_causes(stated.line)), stated) if stated.family != Family.SILENT else None
