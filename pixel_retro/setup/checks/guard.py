@@ -18,8 +18,9 @@ from typing import Any, NamedTuple
 ADVICE = "Follow the rule first. If it does not apply here, try again: you are stopped only once."
 MAX_LINE_CHARS = 20_000  # of a longer command line, heredocs aside, only the start is read
 HEREDOC = r"""(?s)(?<!<)<<-?[ \t]*['"\\]?(\w+)['"]?([^\n]*)\n(?:.*?\n)??[ \t]*\1\b"""
-QUOTED = r"""'[^']*'?|"(?:\\.|\$\((?:[^()]|\([^()]*\))*\)|[^"\\])*"?"""
-TOKEN = rf"""(?s)#[^\n]*|(\d?[<>]+[&|]?|&>+)|([;&|()`\n])|((?:{QUOTED}|\\.|[^\s;&|()`<>'"\\])+)"""
+INNER = r"\$\((?:[^()]|\([^()]*\))*\)"  # $(a command)
+QUOTED = rf"""\$'(?:\\.|[^'\\])*'?|'[^']*'?|"(?:\\.|{INNER}|[^"\\])*"?"""
+TOKEN = rf"""(?s)#[^\n]*|(\d?[<>]+[&|]?|&>+)|([;&|()`\n])|((?:{QUOTED}|{INNER}|\\.|[^\s;&|()`<>'"\\])+)"""
 # What may stand before a program: a variable, a keyword of the shell, a wrapper, and the wrapper's options.
 PREFIX = r"\w+=.*|[$=-].*|\d[\d.]*[smh]?|[!{]|if|then|elif|else|while|until|do"
 WRAPPERS = {"env", "time", "timeout", "gtimeout", "nice", "nohup", "sudo", "exec", "xargs", "stdbuf", "rtk"}
@@ -75,7 +76,9 @@ def commands(line: str, powershell: bool) -> Iterator[tuple[list[str], list[str]
             yield words, written, sign
             words, written = [], []
         elif word:
-            word = re.sub(rf"(?s){QUOTED}|\\(.)", lambda part: part[1] or part[0][1:-1], word)
+            for inner in filter(None, re.findall(rf"(?s)'[^']*'|\\.|({INNER})", word)):
+                yield from commands(inner[1:], powershell=False)
+            word = re.sub(rf"(?s){QUOTED}|\\(.)", lambda part: part[1] or part[0].lstrip("$")[1:-1], word)
             if not pending:
                 words.append(word)
             elif pending.endswith((">", "|")):
@@ -90,7 +93,7 @@ def shell_steps(line: str, place: Place, powershell: bool = False) -> Iterator[S
         spellings = []
         while words and (words[0] in WRAPPERS or re.fullmatch(PREFIX, words[0], re.DOTALL)):
             spellings += [spelt(words)] if words[0] in WRAPPERS else []
-            words = words[1:]
+            words = words[2 if words[0] == "-u" else 1 :]
         for path in written:
             yield from file_steps("edit", path, place)
         if words:
