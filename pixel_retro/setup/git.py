@@ -35,6 +35,7 @@ class Git:
         self.warnings: list[str] = []
         self._present = bool(root) and os.path.exists(os.path.join(root, ".git"))
         self._written: dict[str, dict[int, float]] = {}
+        self._renames: dict[str, dict[str, str]] = {}
 
     def _ask(self, *arguments: str, feed: str = "") -> str:
         if not self._present:
@@ -128,6 +129,8 @@ class Git:
 
     def renames(self, commit: str) -> dict[str, str]:
         """Return the new name of each file that a commit moved."""
-        moved = self._ask("diff-tree", "-r", "-M", "-z", "--no-commit-id", "--diff-filter=R", "--name-status", commit)
-        fields = moved.split("\0")
-        return dict(zip(fields[1::3], fields[2::3]))
+        if commit not in self._renames:
+            options = ("-r", "-M", "-z", "--no-commit-id", "--diff-filter=R", "--name-status")
+            fields = self._ask("diff-tree", *options, commit).split("\0")
+            self._renames[commit] = dict(zip(fields[1::3], fields[2::3]))
+        return self._renames[commit]

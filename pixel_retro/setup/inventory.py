@@ -89,7 +89,10 @@ class Places(NamedTuple):
     def beside(self, document: Document, name: str) -> str:
         """Return where a path leads from a document. From a link, that is from the file that it points to."""
         own = os.path.realpath(document.path) if os.path.islink(document.path) else document.path
-        start, name = (self.home, name[2:]) if name.startswith("~/") else (os.path.dirname(own), name)
+        return self.at(name if name.startswith("~/") else os.path.join(os.path.dirname(own), name))
+
+    def at(self, shown: str) -> str:
+        start, name = (self.home, shown[2:]) if shown.startswith("~/") else (self.root, shown)
         return os.path.normpath(os.path.join(start, name))
 
     def shown(self, path: str) -> str:
@@ -130,11 +133,11 @@ class Setup(NamedTuple):
 
 def of(scope: Scope, root: str | None = None) -> Setup:
     """Read the setup of a checkout (default: the current one; "" or one that is not here: none) and of the home."""
-    home = scope.homes[0] if scope.homes else os.path.expanduser("~")
+    home, environ = scope.host_homes[0]
     cwd = scope.cwd if root is None else ""
     root = (repos.checkout_of(cwd) or cwd) if root is None else root
-    is_project = os.path.isabs(root) and os.path.isdir(root) and root not in (home, os.path.expanduser("~"))
-    return read(Places(os.path.normpath(root) if is_project else "", home, {} if scope.homes else os.environ, cwd))
+    is_project = os.path.isabs(root) and os.path.isdir(root) and root not in (home, scope.user_home)
+    return read(Places(os.path.normpath(root) if is_project else "", home, environ, cwd))
 
 
 def read(places: Places) -> Setup:
