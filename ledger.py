@@ -1,11 +1,12 @@
 """Record the user's answer to each finding, so that the next retro does not repeat it for a week.
 
-Name each finding by its id in the report (the first few characters will do), and give the report's WINDOW.
+Name each finding by its id in the report (the first few characters will do), and give the report that
+`retro.py --save` wrote, or else its WINDOW and options.
 Or give ITEMS, a JSON file (- for standard input) that lists the `ledger_item` objects of `retro.py --json`.
 If one id or item is wrong, nothing is written.
 
 Examples:
-  python3 ledger.py 7d --picked 1c563447 --wontfix 9e02,41ab
+  python3 ledger.py --report report.json --picked 1c563447 --wontfix 9e02,41ab
   python3 ledger.py 7d --themes themes.json --suggested 77f0
   python3 ledger.py items.json --dry-run
   python3 ledger.py --list
@@ -23,11 +24,10 @@ from lib import Refused, cli, redact, store
 from pixel_retro.followup import answered, ledger
 from pixel_retro.followup.ledger import Row, Verdict
 from pixel_retro.followup.reports import LedgerReport
-from pixel_retro.friction import collect, titles
+from pixel_retro.friction import titles
 from pixel_retro.friction.model import Finding
-from pixel_retro.friction.said import options
-from pixel_retro.report import language
-from pixel_retro.transcripts.scope import Scope, add_common, scope_from
+from pixel_retro.report import language, saved
+from pixel_retro.transcripts.scope import Scope, add_common
 
 MEANINGS = {
     Verdict.PICKED: "the user will make this fix",
@@ -45,10 +45,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     for verdict, meaning in MEANINGS.items():
         parser.add_argument(f"--{verdict}", dest=verdict, action="append", metavar="ID", help=f"{meaning}; repeatable")
     parser.add_argument("--window", "--since", metavar="WINDOW", help="another way to give the report's window")
-    options.add_themes(parser, "the report's themes, to answer one of them")
-    options.add_topic(parser, "the report's --topic")
-    options.add_exclude(parser)
-    parser.add_argument("--tool", default="", metavar="NAME", help="the report's --tool")
+    saved.add_options(parser)
     parser.add_argument("--ledger", metavar="FILE", help="default: seen.tsv in the state folder")
     parser.add_argument("--dry-run", action="store_true", help="print the rows; write nothing")
     parser.add_argument("--list", action="store_true", help="print the ledger")
@@ -65,32 +62,15 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     return args
 
 
-def analysed(args: argparse.Namespace, scope: Scope, warnings: list[str]) -> collect.Analysis:
-    analysis = collect.analyse(scope, args.tool, themes=options.themes_from(args), topic=args.topic)
-    warnings += analysis.scan.warnings
-    return analysis
-
-
-def finding_named(name: str, analysis: collect.Analysis) -> Finding:
-    finding = answered.named(name, analysis.findings)
-    if finding is None:
-        raise Refused(
-            f"no finding {ledger.clean(name)[:80]!r} here, so nothing was written; "
-            "give the same window, --themes, --tool and --repo as for the report"
-        )
-    return finding
-
-
-def rows_of_answers(args: argparse.Namespace, scope: Scope, warnings: list[str]) -> tuple[list[Row], list[str]]:
+def rows_of_answers(args: argparse.Namespace, report: saved.Report) -> tuple[list[Row], list[str]]:
     """Return the rows, and a line for each answer: a finding has a row for each of its wordings."""
-    analysis = analysed(args, scope, warnings)
     chosen: dict[str, tuple[Finding, Verdict]] = {}
     for verdict, name in args.answers:
-        finding = finding_named(name, analysis)
+        finding = report.finding(name)
         _, first = chosen.setdefault(finding.id, (finding, verdict))
         if first != verdict:
             raise Refused(f"{finding.id} is given as both --{first} and --{verdict}; nothing was written")
-    rows = [row for finding, verdict in chosen.values() for row in answered.rows_for(finding, verdict, analysis.scan)]
+    rows = [row for pair in chosen.values() for row in answered.rows_for(*pair, report.scope.now, report.days)]
     return rows, [f"{verdict:<10}{one.id}  {titles.title(one)}" for one, verdict in chosen.values()]
 
 
@@ -100,22 +80,25 @@ def rows_of_items(args: argparse.Namespace, scope: Scope, warnings: list[str]) -
     ids = {row.fingerprint for row in rows if re.fullmatch(r"[0-9a-f]{4,8}", row.fingerprint)}
     if not ids:
         return rows
-    analysis = analysed(args, scope, warnings)
-    marks = {name: ledger.clean(finding_named(name, analysis).fingerprints[0]) for name in sorted(ids)}
+    report = saved.report_of(args)
+    warnings += report.warnings
+    marks = {name: ledger.clean(report.finding(name).fingerprints[0]) for name in sorted(ids)}
     return [row._replace(fingerprint=marks.get(row.fingerprint, row.fingerprint)) for row in rows]
 
 
 def run(argv: Sequence[str]) -> int:
     args = parse(argv)
     language.choose(args.lang)
-    scope = scope_from(args, args.window or "all")
+    scope = saved.scope_of(args)
     path = os.path.expanduser(args.ledger) if args.ledger else ledger.path_in(scope.state)
     warnings: list[str] = []
     answers: list[str] = []
     if args.list:
         rows = ledger.read(path, warnings)[:: -1 if args.brief else 1]
     elif args.answers:
-        rows, answers = rows_of_answers(args, scope, warnings)
+        answered_report = saved.report_of(args)
+        warnings += answered_report.warnings
+        rows, answers = rows_of_answers(args, answered_report)
     else:
         rows = rows_of_items(args, scope, warnings)
     writing = not args.list and not args.dry_run

@@ -26,9 +26,8 @@ from pixel_retro.followup.experiments import retro_link
 from pixel_retro.followup.items import joined
 from pixel_retro.friction import collect
 from pixel_retro.friction.model import Finding
-from pixel_retro.friction.said import options
 from pixel_retro.pixel import pixel_cli
-from pixel_retro.report import Document, language
+from pixel_retro.report import Document, language, saved
 from pixel_retro.report.language import tr
 from pixel_retro.report.retro import document, text
 from pixel_retro.report.terminal import Terminal
@@ -42,10 +41,8 @@ MAX_BRIEF_WARNINGS = 3
 def parse(argv: Sequence[str]) -> argparse.Namespace:
     parser = cli.parser(__doc__)
     parser.add_argument("window", nargs="?", metavar="WINDOW", help=f"{cli.WINDOW_HELP}; default 24h")
-    parser.add_argument("--tool", default="", metavar="NAME", help="keep one tool's friction")
-    options.add_topic(parser)
-    options.add_themes(parser)
-    options.add_exclude(parser)
+    saved.add_narrowing(parser)
+    parser.add_argument("--save", type=saved.file_name, metavar="REPORT", help="keep the findings, for --report")
     parser.add_argument(
         "--session",
         metavar="ID|current",
@@ -76,9 +73,11 @@ def asked_for(wanted: str, findings: Sequence[Finding]) -> Finding:
 
 
 def window_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analysis, Document]:
-    analysis = collect.analyse(
-        scope, args.tool, themes=options.themes_from(args), topic=args.topic, compare=True, quote_all=args.demo
-    )
+    noted: list[str] = []
+    options = saved.options_from(args, scope, noted)
+    analysis, _ = saved.analyse(scope, options, noted, compare=True)
+    if args.save:
+        saved.save(args.save, saved.report_from(analysis, options), keep_now=args.now is not None)
     if args.finding is not None:
         finding = asked_for(args.finding, [*analysis.findings, *analysis.successes])
         went_well = finding.example.family == Family.SUCCESS
@@ -100,6 +99,10 @@ def session_retro(args: argparse.Namespace, scope: Scope) -> tuple[collect.Analy
 
     done = review(args.session, scope, args.tool)
     items = done.items
+    if args.save:
+        report = saved.report_from(done.analysis, saved.Options(args.tool))
+        whole = tuple(item.whole or item.finding for item in items)
+        saved.save(args.save, report._replace(findings=whole), keep_now=args.now is not None)
     if args.finding is not None:
         finding = asked_for(args.finding, done.analysis.findings)
         items = [item for item in items if item.finding is finding]

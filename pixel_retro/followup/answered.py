@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from lib import Refused, Word, redact
-from lib.window import DAY, Window
+from lib.window import DAY
 from pixel_retro.followup import ledger
 from pixel_retro.followup.ledger import Row, Verdict
 from pixel_retro.friction.model import Finding
 from pixel_retro.friction.said import wording
 from pixel_retro.friction.vocabulary import Signal
-from pixel_retro.transcripts.scan import Scan
 from pixel_retro.transcripts.scope import Scope
 
 Answers = dict[str, tuple[int, Row]]  # as ledger.latest gives them
@@ -96,24 +95,18 @@ def named(name: str, findings: Sequence[Finding]) -> Finding | None:
     return next(iter(fitting or by_fingerprint), None)
 
 
-def rows_for(finding: Finding, verdict: Verdict, scanned: Scan[Any]) -> list[Row]:
+def rows_for(finding: Finding, verdict: Verdict, now: float, days: int) -> list[Row]:
     """Record an answer. A theme's also holds for the repeated requests that it covers, which outlive its title."""
-    last, scope = finding.occurrences[-1], scanned.scope
+    last = finding.occurrences[-1]
     ref = next((item.ref for item in finding.occurrences if item.ref), f"action:{last.invocation_id or 'unknown'}")
-    row = Row(scope.now // DAY * DAY, "", verdict, ledger.clean(ref), len(finding.occurrences), finding.last_seen)
+    row = Row(now // DAY * DAY, "", verdict, ledger.clean(ref), len(finding.occurrences), finding.last_seen)
     if verdict == Verdict.WONTFIX:
-        row = row._replace(days=_days_covered(scope.window, scanned))
+        row = row._replace(days=days)
     if last.signal != Signal.THEME:
         return [row._replace(fingerprint=ledger.clean(finding.fingerprints[0]))]
     own = row._replace(fingerprint=last.cause, title=redact.one_line(last.clause))
     covered = [key for key in finding.fingerprints if key != last.cause]
     return [own, *(row._replace(fingerprint=key) for key in covered)]
-
-
-def _days_covered(window: Window, scanned: Scan[Any]) -> int:
-    first = min((summary.first for summary in scanned.summaries if summary.first), default=0.0)
-    since = first if window.since is None else window.since
-    return max(round(((window.until or scanned.scope.now) - since) / DAY), 1)
 
 
 def theme_titles(scope: Scope, warnings: list[str]) -> list[str]:

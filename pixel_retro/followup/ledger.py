@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import csv
-import json
 import os
 import re
 import unicodedata
@@ -116,13 +115,10 @@ def append(path: str, rows: Sequence[Row]) -> None:
     _content(path)  # before a lock is left beside a file that is not ours
     with store.locked(path):
         before, text = _content(path)
-        encoding = {"utf-8-sig": "utf-8", "utf-16": "utf-16-be" if before[:1] == b"\xfe" else "utf-16-le"}.get(
-            found := json.detect_encoding(before), found
-        )
-        end = "\r\n" if "\r\n".encode(encoding) in before else "\n"
+        end = "\r\n" if b"\r\n" in before else "\n"
         added = end * bool(text and not text.endswith("\n")) + "".join(row.as_line() + end for row in rows)
         mode = os.stat(path).st_mode & 0o777 if before else 0o600
-        store.replace(path, before + added.encode(encoding, "replace"), mode)
+        store.replace(path, before + added.encode(errors="replace"), mode)
 
 
 def _content(path: str) -> tuple[bytes, str]:
@@ -130,10 +126,9 @@ def _content(path: str) -> tuple[bytes, str]:
     if not store.exists(path):
         return b"", ""
     data = store.read_bytes(path) if os.path.isfile(path) else b"\0?"
-    text = store.decode(data)
     # Ours, if it has a row or a header, or bears our name. A workbook is a zip file, which can hold any text.
-    is_ours = not text.strip() or re.search(_SIGN_OF_A_ROW, text) or (path.endswith(FILE_NAME) and "\0" not in text)
-    if not is_ours or data.startswith((b"PK\3", b"\xd0\xcf")):
+    text = "\0" if data.startswith((b"PK\3", b"\xd0\xcf")) else store.decode(data, path)
+    if text.strip() and not re.search(_SIGN_OF_A_ROW, text) and not (path.endswith(FILE_NAME) and "\0" not in text):
         raise Refused(
             f"{path} is not a ledger, and was left as it is; a ledger is text, with a date, a fingerprint, "
             "a verdict and a ref on each line (from a spreadsheet, save it as TSV or CSV)"
@@ -176,7 +171,11 @@ def _row_of_cells(cells: list[str]) -> Row:
 
 def _with_counts(row: Row, cells: list[str], place: str, warnings: list[str]) -> Row:
     count, last_seen, days, title = [*cells, "", "", "", ""][:4]
-    row = row._replace(days=int(days) if re.fullmatch(r"[0-9]{1,5}", days) else None, title=clean(title))
+    row = row._replace(title=clean(title))
+    try:
+        row = row._replace(days=_count(days, "days"))
+    except ValueError as error:
+        warnings.append(f"{place}: {error}; the row is read without it")
     try:
         return row._replace(count_seen=_count(count), last_seen=_last_seen(last_seen))
     except ValueError as error:
@@ -190,7 +189,7 @@ def _verdict(text: str) -> Verdict:
     return Verdict(text.strip().lower())
 
 
-def _count(text: str) -> int | None:
+def _count(text: str, field: str = "count") -> int | None:
     """Read a whole number, however a spreadsheet has formatted it."""
     plain = unicodedata.normalize("NFKC", text).strip().removeprefix("+")
     if re.fullmatch(r"[1-9][0-9]{0,2}(?:[,. '’][0-9]{3})+(?:[.,]00?)?", plain):
@@ -199,7 +198,7 @@ def _count(text: str) -> int | None:
         if (number := float(plain.replace(",", "."))).is_integer():
             return int(number)
     if text:
-        raise ValueError(f"count {clean(text)[:40]!r} is not a whole number")
+        raise ValueError(f"{field} {clean(text)[:40]!r} is not a whole number")
     return None
 
 
