@@ -24,9 +24,9 @@ from lib import Refused, cli, redact, store
 from pixel_retro.followup import answered, ledger
 from pixel_retro.followup.ledger import Row, Verdict
 from pixel_retro.followup.reports import LedgerReport
-from pixel_retro.friction import titles
 from pixel_retro.friction.model import Finding
 from pixel_retro.report import language, saved
+from pixel_retro.report.retro import titles
 from pixel_retro.transcripts.scope import Scope, add_common
 
 MEANINGS = {

@@ -28,7 +28,6 @@ from pixel_retro.transcripts import excerpts, hosts, lookup, repos
 from pixel_retro.transcripts.events import Call, Human, LogFile, Transcript
 from pixel_retro.transcripts.scan import scan
 from pixel_retro.transcripts.scope import Scope, add_common, scope_from, subcommand
-from pixel_retro.transcripts.vocabulary import Family
 
 MAX_SHOWN_TURNS = 200
 MAX_COMMAND_CHARS = 2000
@@ -104,9 +103,10 @@ def sessions(args: argparse.Namespace, scope: Scope) -> None:
 
 
 def said(args: argparse.Namespace, scope: Scope) -> None:
+    from lib import patterns
     from pixel_retro.followup import answered
-    from pixel_retro.friction.said import listing, patterns
     from pixel_retro.friction.said.turns import gathered, turns_of
+    from pixel_retro.report import said as listing
 
     topic = patterns.topic(args.topic) if args.topic else None
     scanned = scan(scope, partial(turns_of, examine=False))
@@ -178,7 +178,6 @@ def recount(args: argparse.Namespace, scope: Scope) -> None:
     """Print one line for each occurrence of a finding."""
     from pixel_retro.followup import answered
     from pixel_retro.friction import collect
-    from pixel_retro.friction.said import settle
 
     analysis = collect.analyse(scope, args.tool, themes=options.themes_from(args), topic=args.topic)
     findings = [*analysis.findings, *analysis.successes]
@@ -186,10 +185,12 @@ def recount(args: argparse.Namespace, scope: Scope) -> None:
     if finding is None:
         raise Refused(f"no finding {args.finding[:80]!r} in this window; use the window and options of the report")
     for one in finding.occurrences:
-        spoken = one.signal in settle.SIGNALS or one.family in (Family.CORRECTION, Family.COMPLAINT)
         place = {"ref": one.ref or None, "agent": one.agent or None, "session": one.session or None, "repo": one.repo}
-        what = {"command": shown(one.command), "error": None if spoken else one.error, "fingerprint": one.fingerprint}
-        what |= {"clause": redact.one_line(one.clause) or None} if one.signal in settle.SIGNALS else {}
+        what = {"command": shown(one.command), "error": None if one.said else one.error, "fingerprint": one.fingerprint}
+        if one.said and (finding.saying or finding.theme):
+            what["clause"] = (
+                finding.theme.title if finding.theme else redact.one_line(" ".join(one.said.clauses)) or None
+            )
         recovery = one.recovery and shown(one.recovery.command)
         cli.print_json(
             {**place, "time": iso(one.time), **what, "recovery": recovery, "invocation_id": one.invocation_id or None},

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from lib import Refused, Word, redact
+from lib import Refused, Word
 from lib.window import DAY
 from pixel_retro.followup import ledger
 from pixel_retro.followup.ledger import Row, Verdict
@@ -102,9 +102,9 @@ def rows_for(finding: Finding, verdict: Verdict, now: float, days: int) -> list[
     row = Row(now // DAY * DAY, "", verdict, ledger.clean(ref), len(finding.occurrences), finding.last_seen)
     if verdict == Verdict.WONTFIX:
         row = row._replace(days=days)
-    if last.signal != Signal.THEME:
+    if not finding.theme:
         return [row._replace(fingerprint=ledger.clean(finding.fingerprints[0]))]
-    own = row._replace(fingerprint=last.cause, title=redact.one_line(last.clause))
+    own = row._replace(fingerprint=last.cause, title=finding.theme.title)
     covered = [key for key in finding.fingerprints if key != last.cause]
     return [own, *(row._replace(fingerprint=key) for key in covered)]
 

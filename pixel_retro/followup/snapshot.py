@@ -11,11 +11,12 @@ from pixel_retro.followup import ledger, notes, questions
 from pixel_retro.followup.answered import Answers, answer_to, answers_in
 from pixel_retro.followup.experiments import files, observe, status
 from pixel_retro.followup.reports import Snapshot
-from pixel_retro.friction import collect, titles
+from pixel_retro.friction import collect
 from pixel_retro.friction.model import Finding, Occurrence
 from pixel_retro.friction.vocabulary import Signal
 from pixel_retro.report import Document, coverage
 from pixel_retro.report.language import tr
+from pixel_retro.report.retro import titles
 from pixel_retro.setup import instructions
 from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.vocabulary import Family

@@ -1,13 +1,13 @@
-"""Across sessions: confirm what each one only suspected, and give the faults that have one remedy one cause."""
+"""Group occurrences by cause: confirm what each session only suspected, and join the faults that have one remedy."""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from hashlib import blake2b
 
-from pixel_retro.friction.model import Occurrence, Suspect, replace
-from pixel_retro.friction.traits import RED
-from pixel_retro.friction.vocabulary import Reason, Remedy, Signal
+from pixel_retro.friction.model import Finding, Occurrence, Suspect
+from pixel_retro.friction.vocabulary import RED, Reason, Remedy, Signal
 from pixel_retro.transcripts.vocabulary import Family
 
 SEVERAL = 3  # sessions
@@ -15,9 +15,18 @@ _MAY_BE_DOUBTFUL = frozenset(Family) - RED
 _OF_THE_MACHINE = (Family.GIT_BASH_PATH, Family.MANGLED_SCRIPT)  # the others are faults of one repository
 
 
-def settled(items: Sequence[Occurrence], enough: int = SEVERAL) -> list[Occurrence]:
-    """Return the occurrences with their final causes. A path must be missed in `enough` sessions to be one."""
-    return _joined_by_runner(_with_confirmed_suspects(_with_confirmed_doubts(items), enough))
+def grouped(occurrences: Iterable[Occurrence], enough: int = SEVERAL) -> list[Finding]:
+    """Return a bare finding for each cause. A path must be missed in `enough` sessions to be one."""
+    items = sorted(occurrences, key=lambda item: (item.time, item.ref, item.invocation_id, item.fingerprint))
+    settled = _joined_by_runner(_with_confirmed_suspects(_with_confirmed_doubts(items), enough))
+    return [
+        Finding(id_of(cause, dropped), _without_long_waits(alike), reason=dropped)
+        for (dropped, cause), alike in _by_cause(settled).items()
+    ]
+
+
+def id_of(cause: str, dropped: Reason = Reason.NONE) -> str:
+    return blake2b(f"{dropped}\0{cause}".encode(errors="replace"), digest_size=4).hexdigest()
 
 
 def _with_confirmed_doubts(items: Sequence[Occurrence]) -> list[Occurrence]:
@@ -29,7 +38,7 @@ def _with_confirmed_doubts(items: Sequence[Occurrence]) -> list[Occurrence]:
             kept.append(item)
         elif twin := sure.get(item.fingerprint):
             suspect = twin.suspect if twin.suspect and not twin.suspect.subject else None  # a subject is the twin's own
-            kept.append(replace(item, dropped=Reason.NONE, family=twin.family, cause=twin.cause, suspect=suspect))
+            kept.append(item._replace(dropped=Reason.NONE, family=twin.family, cause=twin.cause, suspect=suspect))
     return kept
 
 
@@ -48,8 +57,8 @@ def _with_confirmed_suspects(items: list[Occurrence], enough: int) -> list[Occur
     for (_, family, subject, cause), members in alike.items():
         if len({items[index].session for index, _ in members}) >= (enough if family == Family.SAME_PATH else SEVERAL):
             for index, suspect in members:
-                item = replace(items[index], signal=Signal.FAILURE, family=family, subject=subject, cause=cause)
-                items[index] = replace(item, fingerprint=suspect.fingerprint, dropped=Reason.NONE)
+                item = items[index]._replace(signal=Signal.FAILURE, family=family, subject=subject, cause=cause)
+                items[index] = item._replace(fingerprint=suspect.fingerprint, dropped=Reason.NONE)
     return items
 
 
@@ -62,4 +71,29 @@ def _joined_by_runner(items: list[Occurrence]) -> list[Occurrence]:
         usual.setdefault(cause, f"{family}:through {detail}" if kind == Remedy.RUNNER else "")
     shared = Counter(usual.values())
     joined = {cause: runner for cause, runner in usual.items() if runner and shared[runner] > 1}
-    return [replace(item, cause=joined[item.cause]) if item.cause in joined else item for item in items]
+    return [item._replace(cause=joined[item.cause]) if item.cause in joined else item for item in items]
+
+
+def _by_cause(items: list[Occurrence]) -> dict[tuple[Reason, str], list[Occurrence]]:
+    # A fingerprint belongs to one finding, since ledgers and experiments name findings by fingerprint.
+    votes = Counter((item.fingerprint, item.cause) for item in items if _votes(item))
+    cause_of: dict[str, str] = {}
+    for fingerprint, cause in sorted(votes, key=lambda vote: (-votes[vote], vote)):
+        cause_of.setdefault(fingerprint, cause)
+    groups: dict[tuple[Reason, str], list[Occurrence]] = {}
+    for item in items:
+        # What is dropped is listed by command, since its causes do not matter.
+        cause = item.fingerprint.partition("|")[0] if item.dropped else cause_of.get(item.fingerprint, item.cause)
+        groups.setdefault((item.dropped, cause), []).append(item)
+    return groups
+
+
+def _votes(item: Occurrence) -> bool:
+    return not item.dropped and item.family != Family.CORRECTION  # the same correction may be made in two repositories
+
+
+def _without_long_waits(items: list[Occurrence]) -> tuple[Occurrence, ...]:
+    """One long wait for approval must not pass for a slow tool."""
+    doubtful = sorted(item.seconds for item in items if item.tentative)
+    median = doubtful[(len(doubtful) - 1) // 2] if doubtful else 0.0
+    return tuple(item._replace(seconds=median) if item.tentative and item.seconds > median else item for item in items)

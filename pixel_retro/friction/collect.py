@@ -1,38 +1,59 @@
-"""Run every detector over a scope: transcripts first, then the action logs of the repositories they ran in."""
+"""Run every detector over a scope, and over the window before it: transcripts first, then pixel's action logs."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from lib import redact
-from pixel_retro.friction import corrections, detectors, instructed, pixel, previous, rank
-from pixel_retro.friction.model import Finding, Occurrence, replace
-from pixel_retro.friction.said import named_fix, patterns, repeated, settle
+from lib import patterns
+from lib.window import Window
+from pixel_retro.friction import causes, instructed, triage, waiting
+from pixel_retro.friction import detect as detectors
+from pixel_retro.friction.detect import pixel
+from pixel_retro.friction.model import Finding, Grouped, Occurrence
+from pixel_retro.friction.rank import findings_of
+from pixel_retro.friction.said import corrections, repeated, wording
+from pixel_retro.friction.said import themes as theming
+from pixel_retro.friction.said.themes import Theme
 from pixel_retro.friction.said.turns import Turn, gathered, turns_of
-from pixel_retro.friction.vocabulary import Kind, Reason
-from pixel_retro.friction.waiting import section
-from pixel_retro.friction.waiting.timings import Timings, timings_of
+from pixel_retro.friction.vocabulary import Reason
 from pixel_retro.pixel.logs import logs_of, read_all
 from pixel_retro.pixel.use import Invocation
-from pixel_retro.report.language import tr
+from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.events import LogFile, Transcript
 from pixel_retro.transcripts.scan import Scan, scan
 from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.vocabulary import Family
 
-if TYPE_CHECKING:
-    from pixel_retro.friction.said.themes import Theme, ThemeReport
+_MIN_SENTENCE_BYTES = 20
+_MIN_FOREIGN_TURNS = 3
 
 
 class Detected(NamedTuple):
-    occurrences: list[Occurrence]
-    invocations: list[Invocation]
-    turns: Sequence[Turn] = ()
-    timings: Timings | None = None
-    told: Sequence[instructed.Shown] = ()
+    """All that a retro needs of one transcript."""
+
+    occurrences: tuple[Occurrence, ...]
+    invocations: tuple[Invocation, ...]
+    turns: tuple[Turn, ...]
+    timings: waiting.Timings
+    told: tuple[instructed.Shown, ...]
+
+
+class Before(NamedTuple):
+    """A finding's counts in the window of equal length before this one."""
+
+    occurrences: int
+    sessions: int
+
+
+class Foreign(NamedTuple):
+    """Much of what was typed is in a language whose single corrections cannot be seen."""
+
+    turns: int
+    among: int
 
 
 class Analysis(NamedTuple):
@@ -41,17 +62,22 @@ class Analysis(NamedTuple):
     logs: list[str]  # the action logs read
     turns: Sequence[Turn] = ()  # every turn of the person, oldest first
     successes: Sequence[Finding] = ()  # the themes of that kind
-    previous: Mapping[str, previous.Before | None] = {}  # by finding id; missing or None where it is unknown
+    previous: Mapping[str, Before] = {}  # by finding id; missing where it is unknown
     topic: str = ""
-    notes: Sequence[str] = ()  # sentences on what could not be looked for, or was not found
-    time: section.TimeSection | None = None  # waits for approval, and slow commands
+    foreign: Foreign | None = None
+    time: waiting.Waits = waiting.Waits()
 
 
 def detect(transcript: Transcript, tool: str = "") -> Detected:
     """Run every detector over one transcript."""
     found, invocations = detectors.detect(transcript, tool)
-    found = named_fix.with_named_fixes(transcript, found) + corrections.detect(transcript)
-    return Detected(found, invocations, turns_of(transcript), timings_of(transcript), instructed.shown_in(transcript))
+    return Detected(
+        (*corrections.with_named_fixes(transcript, found), *corrections.detect(transcript)),
+        tuple(invocations),
+        tuple(turns_of(transcript)),
+        waiting.timings_of(transcript),
+        tuple(instructed.shown_in(transcript)),
+    )
 
 
 def analyse(
@@ -70,95 +96,135 @@ def analyse(
     """
     tool, about = tool.lower(), patterns.topic(topic) if topic else None
     scanned = scan(scope, partial(detect, tool=tool), files=files)
-    logs = [] if files is not None else action_logs(scanned)
-    turns = gathered((detected.turns for _, detected in scanned.results), scanned)
-    spoken, reports = _spoken(turns, scanned, themes, about, quote_all) if themes or not tool else ([], {})
-    found = _occurrences(scanned, logs, about) + [item for item in spoken if item.family != Family.SUCCESS]
-    findings = findings_of(found, scanned, tool, (one for _, detected in scanned.results for one in detected.told))
-    successes = findings_of([item for item in spoken if item.family == Family.SUCCESS], scanned, tool)
-    settle.describe_themes(findings + successes, reports)
-    notes = [] if tool else settle.language_notes(turns)
-    if topic and not successes and all(finding.reason for finding in findings):
-        notes.append(
-            tr(
-                "No finding in this window mentions {topic}. `recall.py said --topic` lists single messages that do.",
-                topic=repr(redact.one_line(topic, 80)),
-            )
-        )
-    before = _before(findings + successes, scanned, logs, tool, about) if compare and (findings or successes) else {}
-    return Analysis(scanned, findings, logs, turns, successes, before, topic, notes, _time(scanned, tool, about))
-
-
-def action_logs(scanned: Scan[Any]) -> list[str]:
-    return logs_of(scanned)
+    detections = [detected for _, detected in scanned.results]
+    logs = [] if files is not None else logs_of(scanned)
+    turns = gathered((detected.turns for detected in detections), scanned)
+    quotable = (lambda _: True) if quote_all else may_quote(scanned)
+    spoken, grouped = _spoken(turns, scanned, themes, about, quotable) if themes or not tool else ([], {})
+    found = [_as_quotable(item, quotable) for item in _occurrences(scanned, logs, about)]
+    told = [one for detected in detections for one in detected.told]
+    every = findings_of(found + spoken, scanned, tool, told, grouped)
+    return Analysis(
+        scanned,
+        [finding for finding in every if finding.occurrences[0].family != Family.SUCCESS],
+        logs,
+        turns,
+        [finding for finding in every if finding.occurrences[0].family == Family.SUCCESS],
+        _previous(every, scanned, logs, tool, about) if compare and every else {},
+        topic,
+        None if tool else _foreign(turns),
+        waiting.waits((detected.timings for detected in detections), scanned, partial(_is_wanted, tool, about)),
+    )
 
 
 def gather(detections: Sequence[Detected], logs: Sequence[str], scanned: Scan[Any]) -> list[Occurrence]:
-    """Return the transcripts' occurrences, and those that only the action logs show."""
-    found = [item for detected in detections for item in detected.occurrences]
+    """Return what the transcripts and the action logs show, under its top-level session and its merged repository."""
+    seen = [item for detected in detections for item in detected.occurrences]
     invocations = [call for detected in detections for call in detected.invocations]
     actions = read_all(logs, scanned.scope.window, scanned.warnings, scanned.secrets)
-    only_logged = pixel.merge(actions, invocations, found)
-    return found + only_logged
-
-
-def findings_of(
-    found: list[Occurrence], scanned: Scan[Any], tool: str = "", told: Iterable[instructed.Shown] = ()
-) -> list[Finding]:
-    """Group a scan's occurrences, counting them by top-level session and by repository."""
-    for index, item in enumerate(found):
+    found = []
+    for item in pixel.merge(actions, invocations, seen):
         session, repo = scanned.top_of(item.session), scanned.repo_of(item.repo)
-        if (session, repo) != (item.session, item.repo):
-            found[index] = item = replace(item, session=session, repo=repo)
-        if item.family == Family.CORRECTION:
-            found[index] = replace(item, cause=f"correction|{repo}")
-    wanted = (item for item in found if not tool or item.tool.lower() == tool)
-    findings = rank.group(wanted, scanned, told, focused=bool(tool))
-    settle.choose_quotes(findings, scanned)
-    settle.set_aside(findings, scanned)
-    for finding in findings:
-        if tool and finding.kind == Kind.ENVIRONMENT:
-            finding.reason = finding.reason or Reason.ENVIRONMENT
-    return rank.ordered(findings)
+        cause = f"correction|{repo}" if item.family == Family.CORRECTION else item.cause
+        same = (session, repo, cause) == (item.session, item.repo, item.cause)
+        found.append(item if same else item._replace(session=session, repo=repo, cause=cause))
+    return found
+
+
+def may_quote(scanned: Scan[Any]) -> Callable[[str], bool]:
+    """Whole turns are quoted only from this repository, any clone of it, or the one that --repo names."""
+    if scanned.scope.repo:
+        return lambda _: True
+    here = repos.root_of(scanned.scope.cwd)
+    remote = repos.remote_of(here)
+    clones = (summary.repo for summary in scanned.summaries if remote and summary.remote == remote)
+    return frozenset(map(scanned.repo_of, (here, *clones))).__contains__
+
+
+def _as_quotable(item: Occurrence, quotable: Callable[[str], bool]) -> Occurrence:
+    return item._replace(said=item.said._replace(text="")) if item.said and not quotable(item.repo) else item
 
 
 def _occurrences(scanned: Scan[Detected], logs: Sequence[str], about: re.Pattern[str] | None) -> list[Occurrence]:
     found = gather([detected for _, detected in scanned.results], logs, scanned)
-    return [item for item in found if about.search(f"{item.command}\n{item.error}")] if about else found
+    if not about:
+        return found
+    return [item for item in found if about.search(f"{item.command}\n{item.said.text if item.said else item.error}")]
 
 
 def _spoken(
-    turns: Sequence[Turn], scanned: Scan[Any], themes: Sequence[Theme], about: re.Pattern[str] | None, quote_all: bool
-) -> tuple[list[Occurrence], dict[str, ThemeReport]]:
+    turns: Sequence[Turn],
+    scanned: Scan[Any],
+    themes: Sequence[Theme],
+    about: re.Pattern[str] | None,
+    quotable: Callable[[str], bool],
+) -> tuple[list[Occurrence], dict[str, Grouped]]:
     """Return the occurrences of repeated requests and of themes. A theme is kept whole, whatever the topic."""
-    may_quote = (lambda _: True) if quote_all else settle.may_quote(scanned)
-    requests = repeated.occurrences(turns, may_quote, lambda turn: turn.mentions(about))
-    if not themes:
-        return requests, {}
-    from pixel_retro.friction.said.themes import count
-
+    requests = repeated.occurrences(turns, quotable, lambda turn: turn.mentions(about))
     scanned.warnings += [f"{one.place}: ignored {', '.join(one.ignored[:5])}" for one in themes if one.ignored]
-    return count(themes, turns, requests, may_quote, scanned.secrets)
+    return theming.count(themes, turns, requests, quotable, scanned.secrets) if themes else (requests, {})
 
 
-def _time(scanned: Scan[Detected], tool: str, about: re.Pattern[str] | None) -> section.TimeSection:
-    def wanted(name: str) -> bool:
-        return tool in ("", name.lower().partition(" ")[0]) and (not about or bool(about.search(name)))
-
-    return section.section((detected.timings for _, detected in scanned.results if detected.timings), scanned, wanted)
+def _is_wanted(tool: str, about: re.Pattern[str] | None, command: str) -> bool:
+    return tool in ("", command.lower().partition(" ")[0]) and (not about or bool(about.search(command)))
 
 
-def _before(
+def _foreign(turns: Sequence[Turn]) -> Foreign | None:
+    texts = (turn.text[:200] for turn in turns if not turn.left_out)
+    sentences = [text for text in texts if len(text.encode(errors="replace")) >= _MIN_SENTENCE_BYTES]
+    foreign = sum(map(wording.is_foreign, sentences))
+    return Foreign(foreign, len(sentences)) if foreign >= max(_MIN_FOREIGN_TURNS, len(sentences) / 4) else None
+
+
+def _previous(
     findings: Sequence[Finding], scanned: Scan[Any], logs: Sequence[str], tool: str, about: re.Pattern[str] | None
-) -> dict[str, previous.Before | None]:
-    window = previous.window_before(scanned.scope.window, scanned.scope.now)
-    if window is None:
+) -> dict[str, Before]:
+    """Count each finding in the window of equal length before this one. A theme with no pattern cannot be counted."""
+    scope = scanned.scope
+    since = scope.window.since
+    if since is None:
         return {}
-    scope = scanned.scope._replace(window=window)
-    earlier = scan(scope, partial(detect, tool=tool), files=previous.files_for(window, scanned))
+    start = 2 * since - min(scope.window.until or scope.now, int(scope.now) + 1)
+    before = scope._replace(window=Window(start, since))
+    earlier = scan(before, partial(detect, tool=tool), files=_files_between(start, since, scanned))
     if not earlier.results:
         return {}
-    found = _occurrences(earlier, sorted({*logs, *action_logs(earlier)}), about)
+    found = _occurrences(earlier, sorted({*logs, *logs_of(earlier)}), about)
+    seen = _matched(findings, [item for item in found if tool in ("", item.tool.lower())], earlier)
     turns = gathered((detected.turns for _, detected in earlier.results), earlier)
-    on_topic = [turn for turn in turns if turn.mentions(about)]
-    return previous.counts(findings, findings_of(found, earlier, tool), on_topic)
+    turns = [turn for turn in turns if turn.mentions(about)]
+    counts = {}
+    for finding in findings:
+        items: Sequence[Occurrence | Turn] = seen[finding.id]
+        pattern = finding.theme.pattern if finding.theme else ""
+        if finding.saying or pattern:
+            items = [turn for turn, _ in repeated.saying(turns, finding.fingerprints, pattern)]
+        if pattern or not finding.theme:
+            counts[finding.id] = Before(len(items), len({(one.agent, one.session) for one in items if one.session}))
+    return counts
+
+
+def _files_between(since: float, until: float, scanned: Scan[Any]) -> list[LogFile]:
+    """Leave out the files which the first scan showed to lie outside a window, so that few are read twice."""
+    origins = {summary.forked_from for summary in scanned.summaries if (summary.first or until) < until}
+    outside = {
+        summary.file.path
+        for summary in scanned.summaries
+        if summary.first is None
+        or summary.first >= until
+        or ((summary.last or 0.0) < since and summary.file.id not in origins)
+    }
+    return [file for file in scanned.files if file.path not in outside]
+
+
+def _matched(findings: Sequence[Finding], found: list[Occurrence], earlier: Scan[Any]) -> dict[str, list[Occurrence]]:
+    """Return the earlier occurrences by the id of today's finding that they belong to."""
+    ids = {finding.id for finding in findings}
+    named = {(one.occurrences[0].dropped, name): one.id for one in findings for name in one.fingerprints}
+    seen: dict[str, list[Occurrence]] = defaultdict(list)
+    for group in causes.grouped(found, triage.History(earlier).enough):
+        for item in group.occurrences:
+            suspected = item.suspect and named.get((Reason.NONE, item.suspect.fingerprint))
+            alike = item.family != Family.CORRECTION and named.get((item.dropped, item.fingerprint))
+            seen[suspected or (group.id if group.id in ids else alike) or ""].append(item)
+    return seen

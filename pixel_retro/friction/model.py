@@ -1,17 +1,17 @@
-"""Occurrences, which detectors emit, and findings, which group them by cause."""
+"""Occurrences, which detectors emit, and findings, which group them by cause. All are frozen, and masked."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from lib import redact
 from lib.shell import strip_heredocs
 from lib.window import DAY
-from pixel_retro.friction.vocabulary import Kind, Reason, Remedy, SetAside, Signal
+from pixel_retro.friction.vocabulary import Kind, Reason, Remedy, SetAside, Signal, ThemeKind
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import commands, pixel
 from pixel_retro.transcripts.events import Call, Human, Mark, Transcript
@@ -26,7 +26,7 @@ class Recovery(NamedTuple):
 
     kind: Remedy
     detail: str  # the new program, `--max → --limit`, the folder, …
-    command: str  # raw
+    command: str
 
 
 class Suspect(NamedTuple):
@@ -38,7 +38,7 @@ class Suspect(NamedTuple):
 
 
 class Named(NamedTuple):
-    """The line of an instruction file or a skill that tells the agent to use what fails. All is masked."""
+    """The line of an instruction file or a skill that tells the agent to use what fails."""
 
     source: str  # a path, or a skill's name
     line: int  # from 1; 0 if only a transcript shows the text
@@ -47,17 +47,22 @@ class Named(NamedTuple):
     repo: str  # where it was read
 
 
-class Next(NamedTuple):
-    """The call that came next. Few are ever shown, so each is masked and cut only then."""
+class Said(NamedTuple):
+    """What a person typed, in one turn."""
 
-    typed: str  # raw
-    in_shell: bool = True
-    chars: int = 120
+    text: str  # the whole turn; "" where it may not be quoted
+    clauses: tuple[str, ...] = ()  # the repeated words alone, which may be shown from any repository
+    closeness: float = 0.0  # how near those come to the request itself, from 0 to 1
+    pasted_error: str = ""  # the line of a pasted output that says what failed, or a review's grade
+    topic: tuple[str, ...] = ()  # of a correction, the digests of its words
+
+    @property
+    def shown(self) -> str:
+        return self.text or "; ".join(self.clauses) or self.pasted_error
 
 
-@dataclass(frozen=True)
-class Occurrence:
-    """One instance of friction. `command`, `next_call` and a correction's `error` are raw; the rest is masked."""
+class Occurrence(NamedTuple):
+    """One instance of friction: a call that went wrong, or a turn that a person had to type (`said`)."""
 
     signal: Signal
     family: Family
@@ -72,7 +77,7 @@ class Occurrence:
     session: str = ""  # the top-level session it counts with
     ref: str = ""
     turn: int = 0
-    branch: str = ""  # of its session; raw, and never shown
+    branch: str = ""  # of its session; never shown
     host_tool: bool = False  # `tool` is one of the host's own, not a program or an MCP server
     subject: str = ""
     turns: int = 1  # calls spent on it
@@ -82,31 +87,14 @@ class Occurrence:
     tentative: bool = False  # its time may include a wait for approval
     invocation_id: str = ""
     cwd: str = ""
-    clause: str = ""  # of a person's turn, the repeated words alone
+    said: Said | None = None
     suspect: Suspect | None = None
-    next_call: Next | None = None
+    then: str = ""  # the call that came next, short
     stepped_in: bool = False  # the agent stopped here, and the person spoke
     spent: tuple[int, ...] = ()  # the calls that it cost, by their index in the transcript
     lost_seconds: float | None = None  # of the agent's time; never a wait for a person
     tokens: int | None = None  # new input and output
     cached_tokens: int | None = None
-
-    @property
-    def then(self) -> str:
-        """The call that came next, masked and short."""
-        call = self.next_call
-        return "$ " * call.in_shell + redact.one_line(redact.mask_command(call.typed), call.chars) if call else ""
-
-
-if TYPE_CHECKING:  # which checks the names of the fields
-    from dataclasses import replace as replace
-else:
-
-    def replace(item, /, **changes):
-        """As dataclasses.replace, which takes ten times as long over so many frozen fields."""
-        copy = object.__new__(type(item))
-        vars(copy).update(vars(item), **changes)
-        return copy
 
 
 def occurrence(
@@ -137,8 +125,8 @@ def program_of(call: Call) -> str:
 
 
 def describe(call: Call) -> str:
-    """Return a call as one would type it, unmasked."""
-    typed = strip_heredocs(call.command, redact.HEREDOC)[:_KEPT_COMMAND_CHARS]
+    """Return a call as one would type it, less its messages and heredocs."""
+    typed = call.command and redact.mask_command(strip_heredocs(call.command, redact.HEREDOC)[:_KEPT_COMMAND_CHARS])
     return typed or f"{call.tool} {repos.relative(call.target[:500], call.repo)}".strip()
 
 
@@ -147,37 +135,80 @@ def shown(command: str) -> str:
     return redact.one_line(redact.mask_command(command))
 
 
+def as_next(command: str, in_shell: bool = True, chars: int = 120) -> str:
+    """Spell an occurrence's `then`."""
+    return "$ " * in_shell + redact.one_line(command, chars)
+
+
 def total(counts: Iterable[int | None]) -> int | None:
     known = [count for count in counts if count is not None]
     return sum(known) if known else None
 
 
-class Trial(NamedTuple):
-    """An experiment under way."""
+def plainest(items: Iterable[Occurrence]) -> Occurrence:
+    """Return the turn that is closest to the request itself, and so shows least of anything else."""
+    worded = [("\n".join(item.said.clauses).lower(), item.said.closeness, item) for item in items if item.said]
+    counts = Counter(text for text, _, _ in worded)
+    newest = {text: (closeness, item) for text, closeness, item in worded}
+    return newest[max(newest, key=lambda text: (newest[text][0], counts[text], -len(text)))][1]
 
-    slug: str
+
+class Saying(NamedTuple):
+    """How a repeated request is usually put."""
+
+    parts: tuple[str, ...]  # the usual wording of each part, in the order typed; none if it was only pasted
+    is_answer: bool = False  # to a question of the agent's
+    checks: tuple[str, ...] = ()  # those that a person usually brings back red
+
+
+class Matches(NamedTuple):
+    """What a theme's pattern matches."""
+
+    refs: int  # of the theme's turns
+    others: int
+    other_refs: tuple[str, ...]
+
+
+class Grouped(NamedTuple):
+    """A theme, as the agent named it and the script checked it."""
+
     title: str
-    start: float
+    kind: ThemeKind
+    proposal: str = ""
+    pattern: str = ""
+    matches: Matches | None = None
+    replaces: tuple[str, ...] = ()  # the fingerprints of the repeated requests that it covers
 
 
-@dataclass
+class TypedFix(NamedTuple):
+    """The person kept typing the command that mends a failure."""
+
+    sessions: int
+    ref: str
+
+
+@dataclass(frozen=True)
 class Finding:
-    """The occurrences that share one cause, oldest first."""
+    """The occurrences that share one cause, oldest first, and what was concluded of them."""
 
     id: str
-    occurrences: list[Occurrence]
+    occurrences: tuple[Occurrence, ...]
     kind: Kind = Kind.RULE_GAP
-    reason: Reason = Reason.NONE  # why it was dropped
-    quotable: bool = True  # False: a person's words from another repository
-    regression: bool = False  # it came back after a `fixed` ledger row
-    extras: dict[str, object] = field(default_factory=dict)  # more JSON keys, from later stages
-    remarks: list[str] = field(default_factory=list)  # more lines for the text report, from later stages
-    written_at: str = ""  # where the instructions state its fix already
-    experiment: Trial | None = None
-    whole: Finding | None = None  # for one session's share of a cause: the cause over all sessions
+    reason: Reason = Reason.NONE  # why it is not friction
     set_aside: SetAside = SetAside.NONE  # why it does not lead
     named_in: Named | None = None  # the instruction at fault
-    told_apart_by: str = ""  # what its title adds, where another finding has the same
+    saying: Saying | None = None
+    theme: Grouped | None = None
+    typed_fix: TypedFix | None = None
+
+    @property
+    def leads(self) -> bool:
+        return not (self.reason or self.set_aside)
+
+    @property
+    def quotable(self) -> bool:
+        """False for a person's words that all come from other repositories."""
+        return not self.example.said or bool(self.example.said.text)
 
     @cached_property
     def fingerprints(self) -> list[str]:
@@ -188,7 +219,10 @@ class Finding:
     @cached_property
     def example(self) -> Occurrence:
         """The occurrence that the report quotes: a typical one, whose recovery is the usual one if possible."""
-        typical = [item for item in self.occurrences if item.fingerprint == self.fingerprints[0]]
+        quotable = [item for item in self.occurrences if item.said and item.said.text] or self.occurrences
+        typical = [item for item in quotable if item.fingerprint == self.fingerprints[0]] or quotable
+        if typical[0].signal == Signal.REPEATED:
+            return plainest(typical)
         usual = self.recovery[0].command if self.recovery else None
         return next((item for item in typical if item.recovery and item.recovery.command == usual), typical[0])
 

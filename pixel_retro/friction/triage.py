@@ -10,11 +10,19 @@ from typing import Any
 
 from lib.shell import base_name, parse
 from lib.window import DAY
-from pixel_retro.friction import traits
 from pixel_retro.friction.causes import SEVERAL
 from pixel_retro.friction.model import Finding, Occurrence
-from pixel_retro.friction.red_checks import UNNOTICED
-from pixel_retro.friction.vocabulary import Remedy, SetAside, Signal
+from pixel_retro.friction.said import repeated
+from pixel_retro.friction.vocabulary import (
+    LOOP_LENGTH,
+    STOPPED_BY_USER,
+    UNNOTICED,
+    Reason,
+    Remedy,
+    SetAside,
+    Signal,
+    traits_of,
+)
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.calls.error_patterns import BROKEN_SCRIPT, OUTAGE, REMEDY, TROUBLE, UNDER_WAY, VERDICT
 from pixel_retro.transcripts.scan import Scan
@@ -26,6 +34,7 @@ _MISSED, _MISSED_AFTER_LONG = 15, 3
 _SESSIONS_PER_TIMEOUT = 4
 _UNSPECIFIC = (Remedy.CHANGED, Remedy.RETRY, Remedy.EDITED, Remedy.REREAD, Remedy.REWORDED, Remedy.PATH)
 _OPEN_ENDED = (Family.ERROR, Family.OTHER, Family.EXCEPTION, Family.PERMISSION, Family.SHELL_SYNTAX)
+_DECISIONS = frozenset({Family.REFUSED_BY_USER, Family.REFUSED_BY_RULE, Family.REFUSED_BY_HOOK, Family.NEEDS_APPROVAL})
 _OWN_SCRIPT = r"[/\\](?:skills|hooks)[/\\]"
 
 
@@ -42,6 +51,7 @@ class History:
         for (repo, agent, _), time in sorted(began.items(), key=lambda pair: pair[1]):
             self.starts.setdefault((repo, agent), []).append(time)
         self.sessions = len(began)
+        self.spoken_in = sum(bool(one.humans) for one, _ in scanned.results) if scanned else 0  # transcripts
         self.enough = 2 if len(began) <= FEW_SESSIONS else SEVERAL
 
     def has_stopped(self, finding: Finding) -> bool:
@@ -56,8 +66,19 @@ class History:
         return ended - last >= 7 * DAY and expected >= (_MISSED_AFTER_LONG if is_long else _MISSED)
 
 
-def set_aside(finding: Finding, history: History) -> SetAside:
-    """Return why a finding should not lead, if there is a reason."""
+def dropped(finding: Finding) -> Reason:
+    """Return why a finding is no friction at all, if there is a reason."""
+    items = finding.occurrences
+    if finding.reason:
+        return finding.reason
+    if len(items) == 1 and items[0].family in _DECISIONS:
+        return Reason.DECISION
+    doubtful = len(items) < LOOP_LENGTH and all(item.tentative for item in items)
+    return Reason.RARELY_SLOW if doubtful and finding.example.family == Family.SLOW_READ else Reason.NONE
+
+
+def set_aside(finding: Finding, history: History, instructed: bool = False) -> SetAside:
+    """Return why a finding should not lead, if there is a reason. It is `instructed` if an instruction is at fault."""
     example = finding.example
     if example.signal == Signal.DRIFT or example.family == Family.SLOW_READ:
         return SetAside.NONE  # pixel states these of itself, so once is proof
@@ -71,10 +92,13 @@ def set_aside(finding: Finding, history: History) -> SetAside:
         return SetAside.ONE_TASK
     if example.signal not in (Signal.REPEATED, Signal.THEME) and not _is_pointed_at(finding):
         if _is_varied(finding):
-            return SetAside.REVIEWING if example.family in traits.STOPPED_BY_USER else SetAside.VARIED
-        if len(finding.sessions) < history.enough and not finding.named_in:
+            return SetAside.REVIEWING if example.family in STOPPED_BY_USER else SetAside.VARIED
+        if len(finding.sessions) < history.enough and not instructed:
             return SetAside.RARE
-    return SetAside.STOPPED if history.has_stopped(finding) else SetAside.NONE
+    if history.has_stopped(finding):
+        return SetAside.STOPPED
+    doubtful = example.signal == Signal.REPEATED and not repeated.is_firm(finding, history.spoken_in)
+    return SetAside.SAID_RARELY if doubtful else SetAside.NONE
 
 
 def is_one_trouble(finding: Finding) -> bool:
@@ -90,9 +114,9 @@ def _routine(finding: Finding) -> SetAside:
         return SetAside.NONE if example.cause == UNNOTICED else SetAside.NOTICED
     if family in (Family.SILENT, Family.OTHER) and re.search(_OWN_SCRIPT, _scripts(example)):
         return SetAside.NONE
-    if usual := traits.of(family).routine:
+    if usual := traits_of(family).routine:
         return SetAside.NONE if example.tool == "pixel" else usual
-    if family in traits.STOPPED_BY_USER:
+    if family in STOPPED_BY_USER:
         stages = parse(example.command)
         acts = not example.host_tool and stages and not commands.shows_data(stages[commands.main_stage(stages)])
         return SetAside.NONE if acts else SetAside.REVIEWING
@@ -144,7 +168,7 @@ def _scripts(item: Occurrence) -> str:
 def _is_varied(finding: Finding) -> bool:
     """One class of error over different operands, with no one way out."""
     family = finding.example.family
-    if family in traits.STOPPED_BY_USER or family == Family.CALL_LOOP:
+    if family in STOPPED_BY_USER or family == Family.CALL_LOOP:
         return not _mostly_alike(finding, lambda item: " ".join(item.command.split()))
     if family not in _OPEN_ENDED:
         return False

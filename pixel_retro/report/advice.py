@@ -44,8 +44,7 @@ def advice(finding: Finding) -> Advice:
 
 def proposed_for(finding: Finding) -> str:
     """Return what the agent that grouped a theme proposes for it, or ""."""
-    theme = finding.extras.get("theme")
-    return redact.one_line(redact.mask(theme.get("proposal") or ""), 1000) if isinstance(theme, dict) else ""
+    return finding.theme.proposal if finding.theme else ""
 
 
 def of_fix(fix: Fix | None) -> Advice:

@@ -3,7 +3,9 @@
 import pytest
 
 from lib.jsonl import Damage
-from pixel_retro.friction import detectors, rank, titles
+from pixel_retro.friction import detect as detectors
+from pixel_retro.friction import rank
+from pixel_retro.report.retro import titles
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Call, HookRun, Human, LogFile, Transcript
 

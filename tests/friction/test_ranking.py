@@ -6,7 +6,8 @@ import pytest
 from builders import NOT_FOUND, START, edit, read, reply, say, sh, write
 
 from lib.window import DAY, Window
-from pixel_retro.friction import collect, rank, titles
+from pixel_retro.friction import collect, rank
+from pixel_retro.report.retro import titles
 from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scope import Scope
 

@@ -3,7 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pixel_retro.friction.said import recount, repeated, wording
+from pixel_retro.friction.said import repeated, wording
 from pixel_retro.friction.said.turns import Turn
 from pixel_retro.transcripts.events import TurnKind
 
@@ -26,7 +26,7 @@ def test_fingerprints_alone_count_a_request_exactly_as_it_was_found(texts):
     occurrences = found(turns)
     for cause in {item.cause for item in occurrences}:
         own = [item for item in occurrences if item.cause == cause]
-        again = recount.saying(turns, [item.fingerprint for item in own])
+        again = repeated.saying(turns, [item.fingerprint for item in own])
         assert [one.ref for one, _ in again] == [item.ref for item in own]
 
 
@@ -60,4 +60,4 @@ def test_a_drifted_wording_is_the_same_request_and_another_is_not():
 def test_a_turn_is_linked_to_the_earlier_ones_that_said_it():
     earlier = [turn(0, "bump the version number"), turn(1, "translate the footer")]
     own = [turn(2, "Please bump the version number"), turn(3, "sort the warehouses")]
-    assert recount.said_before(own, earlier) == {own[0].ref: [earlier[0]]}
+    assert repeated.said_before(own, earlier) == {own[0].ref: [earlier[0]]}

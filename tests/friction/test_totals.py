@@ -1,11 +1,10 @@
 """What a person's turn is charged, and that it is charged once."""
 
 from lib.jsonl import Damage
-from pixel_retro.friction import titles
 from pixel_retro.friction.model import Finding, Occurrence, Recovery
 from pixel_retro.friction.said.turns import turns_of
 from pixel_retro.friction.vocabulary import Remedy, Signal
-from pixel_retro.report.retro import document
+from pixel_retro.report.retro import document, titles
 from pixel_retro.transcripts.events import Human, LogFile, Transcript, TurnKind, Usage
 from pixel_retro.transcripts.vocabulary import Family
 

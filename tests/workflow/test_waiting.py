@@ -9,9 +9,9 @@ from support import run_json
 from test_lead_time import rewrite
 
 from lib.jsonl import Damage
-from pixel_retro.friction.waiting import allow
-from pixel_retro.friction.waiting.section import section, shortened
-from pixel_retro.friction.waiting.timings import timings_of
+from pixel_retro.friction import allow
+from pixel_retro.friction.waiting import timings_of, waits
+from pixel_retro.report.retro.waits import section
 from pixel_retro.transcripts.events import Call, Fault, LogFile, Transcript
 from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scan import Scan
@@ -41,9 +41,9 @@ def transcript(agent, calls):
     return made
 
 
-def time_of(*calls, agent="claude", others=()):
+def time_of(*calls, agent="claude", others=(), everything=True):
     timings = map(timings_of, [transcript(agent, calls), *others])
-    return section(timings, Scan(SimpleNamespace(), []))
+    return section(waits(timings, Scan(SimpleNamespace(), [])), everything)
 
 
 def rules(*calls, **more):
@@ -169,8 +169,8 @@ def test_a_red_test_run_is_slow_all_the_same():
 
 
 def test_the_short_form_keeps_every_rule_and_the_totals():
-    time = time_of(*(approved(f"tool{n}", 600) for n in range(7)), *[approved("go test", 6)] * 4)
-    short = shortened(time)
+    calls = [*(approved(f"tool{n}", 600) for n in range(7)), *[approved("go test", 6)] * 4]
+    time, short = time_of(*calls), time_of(*calls, everything=False)
     assert [row["command"] for row in short["approvals"]][4:] == ["tool4", "go test"]
     assert (short["omitted"]["approvals"], short["approval_count"]) == (2, 11)
     assert [len(one["approvals"][-1]["refs"]) for one in (short, time)] == [3, 4]

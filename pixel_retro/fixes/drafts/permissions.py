@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from pixel_retro.fixes.drafts.place import Fix, Place, by_hand
-from pixel_retro.friction.waiting.section import ApprovalRow
 from pixel_retro.report.language import tr
+from pixel_retro.report.retro.waits import ApprovalRow
 
 
 def allow(rows: Sequence[ApprovalRow], place: Place) -> Fix:

@@ -9,12 +9,12 @@ from lib import Refused, redact
 from pixel_retro.fixes.drafts import lines, permissions
 from pixel_retro.fixes.drafts.place import Fix, Place, is_home, place_for
 from pixel_retro.fixes.proposal import changes, landing, proposal, rules
-from pixel_retro.friction import titles
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding
 from pixel_retro.friction.vocabulary import Signal
 from pixel_retro.report import advice, language
 from pixel_retro.report.language import tr
+from pixel_retro.report.retro import titles, waits
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.hosts.table import SHARED_SKILLS
 from pixel_retro.transcripts.vocabulary import Family
@@ -53,7 +53,7 @@ def draft(
 
 
 def draft_approvals(analysis: Analysis, root: str, here: bool = False) -> str:
-    rows = [row for row in (analysis.time["approvals"] if analysis.time else ()) if row["rule"]]
+    rows = [row for row in waits.section(analysis.time, everything=True)["approvals"] if row["rule"]]
     if not rows:
         raise Refused(
             tr(

@@ -12,7 +12,7 @@ from lib import redact, store
 from pixel_retro.fixes.proposal import wording
 from pixel_retro.fixes.proposal.changes import Change
 from pixel_retro.fixes.proposal.proposal import Broken
-from pixel_retro.friction.waiting import allow
+from pixel_retro.friction import allow
 from pixel_retro.setup.loading import Folder
 from pixel_retro.transcripts.hosts.table import HOSTS, Host
 

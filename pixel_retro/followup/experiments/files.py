@@ -8,10 +8,9 @@ from contextlib import AbstractContextManager
 from dataclasses import asdict, fields
 from typing import Any
 
-from lib import Refused, store
+from lib import Refused, patterns, store
 from lib.window import iso, parse_iso
 from pixel_retro.followup.experiments.model import FORMS, STATES, VERDICTS, Experiment, Form, Session, State, Watch
-from pixel_retro.friction.said import patterns
 
 FORMAT = "pixel-retro experiment"
 VERSION = 2  # adds `watch.pattern`, and fingerprints of what a person says

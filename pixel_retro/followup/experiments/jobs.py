@@ -153,7 +153,8 @@ def _failing_forms(item: Occurrence, name: str) -> Iterator[str]:
 
 def _of_corrections(spoken: Sequence[Occurrence], done: Sequence[Set[str]]) -> set[str]:
     """A correction that names programs is about the sessions that run them; any other could come in any session."""
-    first_lines = (item.error.lower().partition("\n")[0][:300] for item in spoken)  # the rest is often pasted output
+    # What follows the first line is often pasted output.
+    first_lines = (item.said.text.lower().partition("\n")[0][:300] for item in spoken if item.said)
     words = {word for line in first_lines for word in re.findall(r"[\w-]+", line)}
     named = {plain(f"{word} *") for word in words - commands.SCAFFOLDING - _EVERYDAY_WORDS}
     if done and all(named & jobs for jobs in done):

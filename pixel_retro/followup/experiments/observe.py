@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from functools import lru_cache, partial
-from hashlib import blake2b
 from typing import NamedTuple
 
 from lib.fingerprint import fingerprint
@@ -14,13 +13,14 @@ from lib.window import DAY, Window
 from pixel_retro.followup import ledger
 from pixel_retro.followup.experiments import jobs
 from pixel_retro.followup.experiments.model import STATES, Experiment, Session, State, Watch
-from pixel_retro.friction import collect, corrections
+from pixel_retro.friction import collect, rank
 from pixel_retro.friction.model import Finding, Occurrence, occurrence
-from pixel_retro.friction.said import recount, wording
+from pixel_retro.friction.said import corrections, repeated, wording
 from pixel_retro.friction.said.turns import Turn, gathered
 from pixel_retro.friction.vocabulary import Signal
+from pixel_retro.pixel.logs import logs_of
 from pixel_retro.report import coverage
-from pixel_retro.transcripts import cues, repos
+from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Transcript
 from pixel_retro.transcripts.scan import Scan, scan
@@ -64,10 +64,10 @@ class Observation(NamedTuple):
 def observe(scope: Scope, since: float) -> Observation:
     """Read all repositories from `since` to now."""
     scanned = scan(scope._replace(window=Window(since, int(scope.now) + 1), repo=""), _see)
-    found = collect.gather([seen.detected for _, seen in scanned.results], collect.action_logs(scanned), scanned)
+    found = collect.gather([seen.detected for _, seen in scanned.results], logs_of(scanned), scanned)
     # What looks like ordinary work in one session may be a cause that other sessions confirmed before the change.
     found = [item for item in found if item.session and (item.suspect or not item.dropped)]
-    findings = [finding for finding in collect.findings_of(found, scanned) if not finding.example.dropped]
+    findings = [finding for finding in rank.findings_of(found, scanned) if not finding.example.dropped]
 
     sessions: dict[str, Activity] = {}
     for summary in scanned.summaries:
@@ -79,7 +79,7 @@ def observe(scope: Scope, since: float) -> Observation:
     for summary, seen in scanned.results:
         if activity_of := sessions.get(f"{summary.file.agent}:{scanned.top_of(summary.parent or summary.session)}"):
             activity_of.spans += [(root, job, *span) for (root, job), span in seen.spans.items()]
-            activity_of.occurrences += [replace(item, repo=scanned.repo_of(item.repo)) for item in seen.long_calls]
+            activity_of.occurrences += [item._replace(repo=scanned.repo_of(item.repo)) for item in seen.long_calls]
             remotes.update((root, remotes.get(root, "")) for root, _ in seen.spans)
     for item in found:
         if activity_of := sessions.get(f"{item.agent}:{item.session}"):
@@ -111,8 +111,7 @@ def _long_calls(transcript: Transcript) -> list[Occurrence]:
 
 def topic_of(item: Occurrence) -> str:
     """Return what a correction is about, without its words."""
-    words = cues.topic_words(item.error) if item.family == Family.CORRECTION else ()
-    return " ".join(sorted(blake2b(word.encode(errors="replace"), digest_size=3).hexdigest() for word in words))
+    return " ".join(item.said.topic) if item.said else ""
 
 
 def is_watched(watch: Watch, item: Occurrence) -> bool:
@@ -138,7 +137,9 @@ def covers(watch: Watch, finding: Finding) -> bool:
 def said_again(watch: Watch, activity: Activity) -> list[Turn]:
     """Return the turns that say the watched request. Both sides of a comparison are counted by this one test."""
     return (
-        [turn for turn, _ in recount.saying(activity.turns, watch.fingerprints, watch.pattern)] if watch.is_said else []
+        [turn for turn, _ in repeated.saying(activity.turns, watch.fingerprints, watch.pattern)]
+        if watch.is_said
+        else []
     )
 
 

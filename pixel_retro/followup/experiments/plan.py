@@ -88,7 +88,8 @@ def _reported(name: str, scope: Scope, themes: Sequence[Theme], window: Window |
     """Find an id in the report's window or else in the usual ones, since a request's id depends on its wordings."""
     usual = [Window(), *(Window(scope.now - days * DAY, scope.now + 1) for days in (7, 1, 30, 14))]
     for tried in [window] if window else usual[:1] if themes else usual:
-        if finding := answered.named(name, collect.analyse(scope._replace(window=tried), themes=themes).findings):
+        analysis = collect.analyse(scope._replace(window=tried), themes=themes, quote_all=True)
+        if finding := answered.named(name, analysis.findings):
             return finding
     raise Refused(
         f"no finding has the id {name!r}, so nothing was planned; give the report's --window, and --themes for a theme"
@@ -151,7 +152,7 @@ def _watch_jobs(watch: Watch, occurrences: Sequence[Occurrence | Turn], seen: Ob
     for finding in seen.findings:
         ours = [item for item in finding.occurrences if id(item) in chosen]
         if ours or (not chosen and observe.covers(watch, finding)):
-            ours = ours or finding.occurrences
+            ours = ours or list(finding.occurrences)
             keys = {f"{item.agent}:{item.session}" for item in ours} & seen.sessions.keys()
             done = [{job for _, job, _, _ in seen.sessions[key].spans} for key in keys]
             watch.jobs += sorted(map(stored, jobs.of_friction(ours, done)))

@@ -1,19 +1,23 @@
-"""Turn the requests that come back into occurrences, and recognise them again in other turns."""
+"""Turn the requests that come back into occurrences, say how each is usually put, and count it again in other turns."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 from itertools import filterfalse
 
-from pixel_retro.friction.model import Finding, Next, Occurrence
-from pixel_retro.friction.said import brought_back, grouping, wording
-from pixel_retro.friction.said.turns import Turn
+from lib import patterns, redact
+from lib.shell import parse
+from pixel_retro.friction.model import Finding, Occurrence, Said, Saying, as_next, plainest
+from pixel_retro.friction.said import grouping, wording
+from pixel_retro.friction.said.turns import BROUGHT_FINGERPRINTS, Turn
 from pixel_retro.friction.said.wording import Words
-from pixel_retro.friction.vocabulary import Signal
+from pixel_retro.friction.vocabulary import TURN_COST, Signal
+from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.vocabulary import Family
 
-COST = 3  # turns of the agent, as for a correction
+_USUAL_PART = 8  # a further part is named if one turn in so many has it
 _MAX_PARTS = 30
 _OPENING_CHARS = 12  # room for "ok, thanks,"
 _THEN_CHARS = 100
@@ -31,33 +35,53 @@ def occurrences(
             family, cause = _family(request, turns), _fingerprint(request.cores[0])
             parts = sorted(_worded_cores(request), key=wording.is_link)
             for turn, core in members:
-                clause = _repeated_words(turn, parts)
-                found.append(occurrence(turn, Signal.REPEATED, family, _fingerprint(core), cause, clause, may_quote))
+                clauses, fingerprint = _repeated_words(turn, parts), _fingerprint(core)
+                said = Said(turn.whole * may_quote(turn.repo), clauses, _closeness(fingerprint, clauses))
+                found.append(occurrence(turn, Signal.REPEATED, family, fingerprint, cause, said))
     return found
 
 
-def occurrence(
-    turn: Turn,
-    signal: Signal,
-    family: Family,
-    fingerprint: str,
-    cause: str,
-    clause: str,
-    may_quote: Callable[[str], bool],
-) -> Occurrence:
-    """Where a turn may not be quoted, its text goes no further than here."""
-    repeated_words = "" if signal == Signal.THEME else clause.replace("\n", "; ")  # a theme's title is not the person's
-    said = turn.whole if may_quote(turn.repo) else repeated_words or turn.brought.error
-    check = turn.brought.check if family == Family.RED_CHECK else ""
+def occurrence(turn: Turn, signal: Signal, family: Family, fingerprint: str, cause: str, said: Said) -> Occurrence:
+    check = redact.mask_command(turn.brought.check) if family == Family.RED_CHECK else ""
     return Occurrence(
-        signal, family, fingerprint, cause, "", check, said, turn.time, turn.repo,
-        turn.agent, turn.session, turn.ref, turn.turn, turn.branch, subject=check, turns=COST, clause=clause,
+        signal, family, fingerprint, cause, "", check, "", turn.time, turn.repo, turn.agent, turn.session, turn.ref,
+        turn.turn, turn.branch, subject=check, turns=TURN_COST, said=said._replace(pasted_error=turn.brought.error),
         lost_seconds=turn.idle, tokens=turn.tokens, cached_tokens=turn.cached_tokens,
-        next_call=Next(turn.then, chars=_THEN_CHARS) if turn.then else None,
+        then=turn.then and as_next(turn.then, chars=_THEN_CHARS),
     )  # fmt: skip
 
 
-def recogniser(fingerprints: Iterable[str]) -> Callable[[Turn], str]:
+def saying_of(request: Finding) -> Saying:
+    items = request.occurrences
+    checks = Counter(commands.label(parse(item.command)) for item in items if item.command)
+    usual = tuple(name for name, count in checks.most_common(2) if count > max(1, len(items) / _USUAL_PART))
+    worded = [(item, item.said.clauses) for item in items if item.said and item.said.clauses]
+    only_pasted = not worded or (request.example.family == Family.REVIEW and 2 * len(worded) <= len(items))
+    parts = () if only_pasted else _usual_parts(worded)
+    return Saying(parts, wording.is_answer(wording.words_in(request.example.cause)), usual)
+
+
+def _usual_parts(worded: list[tuple[Occurrence, tuple[str, ...]]]) -> tuple[str, ...]:
+    """Return the usual wording of each part of a request, in the order typed. Most requests have one part."""
+    places: dict[str, list[int]] = {}
+    for _, clauses in worded:
+        for place, part in enumerate(clauses):
+            places.setdefault(part, []).append(place)
+    if any(len(at) > 2 and not wording.is_link(wording.words_of(part)) for part, at in places.items()):
+        worded = [pair for pair in worded if not wording.is_link(wording.words_of(" ".join(pair[1])))] or worded
+    main = dict([pair for pair in worded if pair[0].fingerprint == pair[0].cause] or worded)
+    core = wording.words_in(next(iter(main)).fingerprint)
+    chosen = [max(main[plainest(main)], key=lambda part: len(core & wording.words_of(part)))]
+    for part in sorted(places, key=lambda part: -len(places[part])):
+        if len(places[part]) < max(2, len(worded) / _USUAL_PART):
+            break
+        words, others = wording.words_of(part), map(wording.words_of, chosen)
+        if words and all(2 * len(words & other) < min(len(words), len(other)) for other in others):
+            chosen.append(part)
+    return tuple(map(redact.one_line, sorted(chosen, key=lambda part: sum(places[part]) / len(places[part]))))
+
+
+def _recogniser(fingerprints: Iterable[str]) -> Callable[[Turn], str]:
     """Return a function that gives the one of these fingerprints for which a turn counts, or ""."""
     named = list(fingerprints)
     cores = [(name, wording.words_in(name)) for name in named if name.startswith(wording.PREFIX)]
@@ -66,7 +90,7 @@ def recogniser(fingerprints: Iterable[str]) -> Callable[[Turn], str]:
         for name, core in cores:
             if any(wording.says(clause.words, core) for clause in turn.clauses):
                 return name
-        brought = brought_back.FINGERPRINTS[turn.brought.family] if turn.brought.family else ""
+        brought = BROUGHT_FINGERPRINTS[turn.brought.family] if turn.brought.family else ""
         return brought if brought in named else ""
 
     return recognise
@@ -74,12 +98,12 @@ def recogniser(fingerprints: Iterable[str]) -> Callable[[Turn], str]:
 
 def is_firm(finding: Finding, all_sessions: int) -> bool:
     """Whether a request is too close or too frequent to be chance."""
-    if finding.example.family in brought_back.FINGERPRINTS:
+    if finding.example.family in BROUGHT_FINGERPRINTS:
         return True
     core, by_chance = wording.words_in(finding.example.cause), grouping.by_chance(all_sessions)
     if len(core) == 1 and not wording.is_link(core):  # "commit" costs no more to type than a command would
         return len(finding.sessions) >= max(_ROUTINE_SESSIONS, _ROUTINE_SHARE * all_sessions)
-    nearness = [closeness(item) for item in finding.occurrences]
+    nearness = [item.said.closeness for item in finding.occurrences if item.said]
     close = len({item.session for item, near in zip(finding.occurrences, nearness) if near >= grouping.SAME_WORDS})
     if close >= grouping.MIN_SESSIONS and (close >= 1.5 * by_chance or grouping.is_specific(core)):
         return True
@@ -89,31 +113,26 @@ def is_firm(finding: Finding, all_sessions: int) -> bool:
     return usual >= 0.5 and sessions > max(grouping.MIN_SESSIONS, 2 * by_chance)
 
 
-def closeness(item: Occurrence) -> float:
-    """How near an occurrence's words come to the request itself, from 0 to 1."""
-    return _closeness(item.fingerprint, item.clause)
-
-
 @lru_cache(maxsize=1 << 14)
-def _closeness(fingerprint: str, said: str) -> float:
+def _closeness(fingerprint: str, said: tuple[str, ...]) -> float:
     core = wording.words_in(fingerprint)
     if not core or wording.is_answer(core) or wording.is_link(core):
         return float(bool(core))
-    parts = (clause for line in said.split("\n") for clause in wording.clauses(line))
+    parts = (clause for line in said for clause in wording.clauses(line))
     return max((wording.overlap(core, clause.words) for clause in parts), default=0.0)
 
 
 @lru_cache(maxsize=1024)
 def _fingerprint(core: Words | Family) -> str:
-    return brought_back.FINGERPRINTS[core] if isinstance(core, Family) else wording.fingerprint(core)
+    return BROUGHT_FINGERPRINTS[core] if isinstance(core, Family) else wording.fingerprint(core)
 
 
 def _worded_cores(request: grouping.Request) -> list[Words]:
     return [core for core in request.cores[:_MAX_PARTS] if not isinstance(core, Family)]
 
 
-def _repeated_words(turn: Turn, cores: list[Words]) -> str:
-    """Return a line for each part of the request that the turn has, in the order typed."""
+def _repeated_words(turn: Turn, cores: list[Words]) -> tuple[str, ...]:
+    """Return each part of the request that the turn has, in the order typed."""
     chosen: list[wording.Clause] = []
     for core in filterfalse(turn.words.isdisjoint, cores):
         near = (one for one in turn.clauses if not core.isdisjoint(one.words))
@@ -121,7 +140,7 @@ def _repeated_words(turn: Turn, cores: list[Words]) -> str:
         best = alike[max(alike)] if alike else None
         if best and not any(best.text in other.text or other.text in best.text for other in chosen):
             chosen.append(best)
-    return "\n".join(clause.text for clause in turn.clauses if clause in chosen)
+    return tuple(clause.text for clause in turn.clauses if clause in chosen)
 
 
 def _family(request: grouping.Request, turns: Sequence[Turn]) -> Family:
@@ -142,3 +161,36 @@ def _rides_along(turn: Turn, cores: list[Words]) -> bool:
     """The words come after something else, as an afterthought to it."""
     said = next((one for one in turn.clauses if any(wording.says(one.words, core) for core in cores)), None)
     return said is not None and turn.text.find(said.text) > _OPENING_CHARS
+
+
+def saying(turns: Sequence[Turn], fingerprints: Sequence[str], pattern: str = "") -> list[tuple[Turn, str]]:
+    """Return the turns that say a finding again, each with its fingerprint. `pattern` must have been checked."""
+    recognise, search = _recogniser(fingerprints), patterns.compiled(pattern).search if pattern else None
+    found = []
+    for turn in turns:
+        if not turn.left_out:
+            by_pattern = fingerprints[0] if search and search(turn.whole) else ""
+            if fingerprint := recognise(turn) or by_pattern:
+                found.append((turn, fingerprint))
+    return found
+
+
+def said_before(session_turns: Sequence[Turn], earlier_turns: Sequence[Turn]) -> dict[str, list[Turn]]:
+    """For each of a session's turns, by ref, the earlier turns that made the same request."""
+    turns = [*earlier_turns, *session_turns]
+    found: dict[str, dict[int, Turn]] = {}
+    for request in grouping.requests(turns):
+        earlier = {index: turns[index] for index in request.turns if index < len(earlier_turns)}
+        for index in request.turns:
+            if earlier and index >= len(earlier_turns):
+                found.setdefault(turns[index].ref, {}).update(earlier)
+    # A second time is not yet a finding, so the words must be the very same.
+    same: dict[wording.Words, dict[int, Turn]] = {
+        turn.words: {} for turn in session_turns if wording.size(turn.words) > 2
+    }
+    for index, turn in enumerate(earlier_turns):
+        same.get(turn.words, {})[index] = turn
+    for turn in session_turns:
+        if same.get(turn.words):
+            found.setdefault(turn.ref, {}).update(same[turn.words])
+    return {ref: [earlier[index] for index in sorted(earlier)] for ref, earlier in found.items()}

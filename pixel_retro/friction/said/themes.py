@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
-from lib import Refused, Word, redact, store
-from pixel_retro.friction.model import Occurrence
-from pixel_retro.friction.said import listing, patterns, repeated, wording
-from pixel_retro.friction.said.turns import Turn
-from pixel_retro.friction.vocabulary import Signal
+from lib import Refused, patterns, redact, store
+from pixel_retro.friction.model import Grouped, Matches, Occurrence, Said
+from pixel_retro.friction.said import repeated, wording
+from pixel_retro.friction.said.turns import Turn, folded
+from pixel_retro.friction.vocabulary import Signal, ThemeKind
 from pixel_retro.transcripts.events import LeftOut
 from pixel_retro.transcripts.vocabulary import Family
 
@@ -20,13 +20,6 @@ _MAX_TEXT_CHARS = 2000
 _SHOWN_REFS = 10
 _FORM = 'a list such as [{"title": "…", "kind": "request", "refs": ["claude:5e6585e2 #300"]}]'
 _REF = r"\s*([a-z]+):([^\s#]+)\s*#\s*([0-9]{1,12})\s*"
-
-
-class ThemeKind(Word):
-    CORRECTION = "correction"
-    PREFERENCE = "preference"
-    REQUEST = "request"
-    SUCCESS = "success"
 
 
 _FAMILIES = {ThemeKind.REQUEST: Family.REQUEST, ThemeKind.SUCCESS: Family.SUCCESS}
@@ -48,24 +41,9 @@ class Theme(NamedTuple):
         return wording.fingerprint(words, wording.THEME_PREFIX)
 
 
-class PatternMatches(TypedDict):
-    refs: int  # how many of the theme's turns it matches
-    others: int
-    other_refs: list[str]
-
-
-class ThemeReport(TypedDict):
-    title: str
-    kind: ThemeKind
-    proposal: str | None
-    pattern: str | None
-    pattern_matches: PatternMatches | None
-    replaces: list[str]  # the fingerprints of the repeated requests that it covers
-
-
 class Counted(NamedTuple):
     occurrences: list[Occurrence]  # of the themes, and of the repeated requests that none replaces
-    reports: dict[str, ThemeReport]  # by cause
+    grouped: dict[str, Grouped]  # by cause
 
 
 def load(path: str) -> list[Theme]:
@@ -101,7 +79,7 @@ def count(
     named = {f"{theme.place}: `pattern`": theme.pattern for theme in themes if theme.pattern}
     patterns.refuse_runaways(named, [turn.whole for turn in listed] if named else [])
     found = []
-    reports: dict[str, ThemeReport] = {}
+    grouped: dict[str, Grouped] = {}
     for theme, own in zip(themes, members):
         refs = {turn.ref for turn in own}
         covered = set() if theme.kind == ThemeKind.SUCCESS else _mostly_among(requests, refs)
@@ -111,17 +89,17 @@ def count(
         title, family = redact.one_line(redact.mask(theme.title, secrets)), _FAMILIES.get(theme.kind, Family.PREFERENCE)
         cause, kept = theme.fingerprint, redact.printable(redact.mask(theme.pattern, secrets))
         for turn in own:
-            fingerprint = inherited.get(turn.ref, cause)
-            found.append(repeated.occurrence(turn, Signal.THEME, family, fingerprint, cause, title, may_quote))
-        reports[cause] = {
-            "title": title,
-            "kind": theme.kind,
-            "proposal": redact.one_line(redact.mask(theme.proposal, secrets), _MAX_TEXT_CHARS) or None,
-            "pattern": None if patterns.fault_in(kept) else kept,  # masking can break it
-            "pattern_matches": _matches(theme.pattern, refs, listed) if theme.pattern else None,
-            "replaces": sorted(covered),
-        }
-    return Counted(requests + found, reports)
+            fingerprint, said = inherited.get(turn.ref, cause), Said(turn.whole * may_quote(turn.repo))
+            found.append(repeated.occurrence(turn, Signal.THEME, family, fingerprint, cause, said))
+        grouped[cause] = Grouped(
+            title,
+            theme.kind,
+            redact.one_line(redact.mask(theme.proposal, secrets), _MAX_TEXT_CHARS),
+            "" if patterns.fault_in(kept) else kept,  # masking can break it
+            _matches(theme.pattern, refs, listed) if theme.pattern else None,
+            tuple(sorted(covered)),
+        )
+    return Counted(requests + found, grouped)
 
 
 def _theme(item: object, place: str) -> Theme:
@@ -158,7 +136,7 @@ class _Folds:
     """The turns that a ref stands for."""
 
     def __init__(self, turns: Sequence[Turn]) -> None:
-        self.fold_of = {turn.ref: fold for fold in listing.folded(turns) for turn in fold}
+        self.fold_of = {turn.ref: fold for fold in folded(turns) for turn in fold}
         self.on_line: dict[tuple[str, int], list[Turn]] = defaultdict(list)
         for turn in turns:
             if turn.left_out != LeftOut.SCRIPTED:
@@ -183,8 +161,8 @@ def _mostly_among(requests: list[Occurrence], refs: set[str]) -> set[str]:
     return {cause for cause, total in Counter(item.cause for item in requests).items() if 2 * inside[cause] > total}
 
 
-def _matches(pattern: str, refs: set[str], turns: Sequence[Turn]) -> PatternMatches:
+def _matches(pattern: str, refs: set[str], turns: Sequence[Turn]) -> Matches:
     search = patterns.compiled(pattern).search
     matched = [turn.ref for turn in turns if search(turn.whole)]
     others = [ref for ref in matched if ref not in refs]
-    return {"refs": len(refs.intersection(matched)), "others": len(others), "other_refs": others[-_SHOWN_REFS:]}
+    return Matches(len(refs.intersection(matched)), len(others), tuple(others[-_SHOWN_REFS:]))

@@ -10,18 +10,16 @@ from lib import cli, redact, shell
 from lib.window import day_of, iso, local_day
 from pixel_retro.followup.answered import Standing
 from pixel_retro.followup.items import Item, leading
-from pixel_retro.friction import titles
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding, shown
 from pixel_retro.friction.rank import EFFORT
 from pixel_retro.friction.vocabulary import SPOKEN, Reason, SetAside
-from pixel_retro.friction.waiting import section
-from pixel_retro.friction.words import REASONS, WHY_SET_ASIDE
 from pixel_retro.report import Document, coverage, language
 from pixel_retro.report.advice import advice
 from pixel_retro.report.language import count, tr
-from pixel_retro.report.retro import evidence
+from pixel_retro.report.retro import evidence, titles, waits
 from pixel_retro.report.retro.schema import Described, Previous, Retro, Total
+from pixel_retro.report.retro.titles import REASONS, WHY_SET_ASIDE
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scope import Scope
@@ -46,11 +44,18 @@ def build(
     narrowing += [word for name in scope.exclude for word in ("--exclude", name)]
     recount = command_line(scope, "recall.py", "events", scope.window.pinned(), *narrowing)
     listed = _capped(others, limit)
+    named = titles.titles_of([*(item.finding for item in (*first, *listed, *dropped[:limit])), *analysis.successes])
 
     def described(found: Iterable[Item]) -> list[Described]:
-        return [{**describe(one, recount, everything), "previous": _previous(analysis, one.finding)} for one in found]
+        return [
+            {
+                **describe(one, recount, everything),
+                "title": named[one.finding.id],
+                "previous": _previous(analysis, one.finding),
+            }
+            for one in found
+        ]
 
-    time = analysis.time or section.section((), analysis.scan)
     by_reason: Counter[str] = Counter()
     for item in dropped:
         by_reason[tr(REASONS[item.reason])] += len(item.finding.occurrences)
@@ -63,9 +68,9 @@ def build(
         "dropped": described(dropped[:limit]),
         "successes": described(map(Item, analysis.successes)),
         "total": _total([item.finding for item in first]),
-        "time": time if everything else section.shortened(time),
+        "time": waits.section(analysis.time, everything),
         "topic": analysis.topic or None,
-        "notes": list(analysis.notes),
+        "notes": titles.notes(analysis),
         "excluded": list(scope.exclude),
         "omitted": {"also_seen": len(others) - len(listed), "dropped": len(dropped) - len(dropped[:limit])},
         "dropped_by_reason": dict(by_reason.most_common()),
@@ -130,7 +135,7 @@ def describe(item: Item, recount: str, everything: bool = False) -> Described:
         "invocation_ids": invocation_ids,
         "last_seen": iso(finding.last_seen),
         "recount": f"{recount} --finding {finding.id}",
-        "remarks": [*finding.remarks, *_remarks(item)],
+        "remarks": [*titles.remarks(finding), *_remarks(item)],
         "ledger_item": {
             "fingerprint": finding.fingerprints[0],
             "verdict": _verdict(item),
@@ -139,7 +144,7 @@ def describe(item: Item, recount: str, everything: bool = False) -> Described:
             "last_seen": iso(finding.last_seen),
         },
     }
-    if theme := finding.extras.get("theme"):
+    if theme := titles.theme_json(finding):
         described["theme"] = theme
     return {**described, **_followed_up(item)}
 
@@ -228,7 +233,7 @@ def _total(findings: list[Finding]) -> Total:
     every = [one for finding in findings for one in finding.occurrences]
     said = [one for one in every if one.family in SPOKEN]
     turns = {one.ref: one for one in reversed(said)}  # a turn that lies in two findings is charged once
-    charged = Finding("", [*(one for one in every if one.family not in SPOKEN), *turns.values()])
+    charged = Finding("", (*(one for one in every if one.family not in SPOKEN), *turns.values()))
     return {
         "occurrences": len(every),
         "said": len(said),

@@ -6,10 +6,9 @@ from itertools import zip_longest
 
 from lib import redact
 from lib.window import iso
-from pixel_retro.friction import titles
 from pixel_retro.friction.model import Finding, Occurrence, shown
-from pixel_retro.friction.vocabulary import SPOKEN, Signal
 from pixel_retro.report.language import tr
+from pixel_retro.report.retro import titles
 from pixel_retro.report.retro.schema import Excerpt
 
 EXCERPTS = 2
@@ -28,14 +27,11 @@ def spread(finding: Finding, limit: int) -> list[Occurrence]:
 
 
 def excerpts(finding: Finding) -> list[Excerpt]:
-    return [_excerpt(one, finding) for one in spread(finding, EXCERPTS)]
+    return [_excerpt(one) for one in spread(finding, EXCERPTS)]
 
 
-def _excerpt(one: Occurrence, finding: Finding) -> Excerpt:
-    spoken = one.family in SPOKEN
-    # A repeated turn was cut to what may be quoted when it was found; a correction was not.
-    quotable = one.signal != Signal.CORRECTION or (finding.quotable and one.repo == finding.example.repo)
-    said = one.error.replace("\n", "; ") if quotable else ""
+def _excerpt(one: Occurrence) -> Excerpt:
+    said = one.said.shown.replace("\n", "; ") if one.said else ""
     then = one.then or (f"$ {shown(one.recovery.command)}" if one.recovery else "")
     if one.recovery and then == f"$ {shown(one.command)}":  # the same words again would not show what changed
         then = titles.how(one.recovery)
@@ -45,7 +41,7 @@ def _excerpt(one: Occurrence, finding: Finding) -> Excerpt:
         "ref": one.ref or f"action:{redact.one_line(one.invocation_id)}",
         "time": iso(one.time),
         "command": redact.one_line(shown(one.command), _SHOWN_CHARS) or None,
-        "error": None if spoken else titles.error_of(one) or None,
-        "said": redact.one_line(redact.mask(said), _SHOWN_CHARS) or None if spoken else None,
+        "error": None if one.said else titles.error_of(one) or None,
+        "said": redact.one_line(redact.mask(said), _SHOWN_CHARS) or None,
         "then": then or None,
     }

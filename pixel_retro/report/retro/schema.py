@@ -6,9 +6,9 @@ from typing import TypedDict
 
 from pixel_retro.followup.reports import LedgerRow
 from pixel_retro.friction.vocabulary import Kind, Signal
-from pixel_retro.friction.waiting.section import TimeSection
 from pixel_retro.report import Document
 from pixel_retro.report.coverage import Coverage
+from pixel_retro.report.retro.waits import TimeSection
 
 
 class Cost(TypedDict):

@@ -8,17 +8,17 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import zip_longest
 
 from lib import VERSION
 from lib.shell import parse
-from pixel_retro.friction import titles
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding, Occurrence, Recovery
 from pixel_retro.friction.vocabulary import SPOKEN, Remedy, Signal
 from pixel_retro.report import Document, language
 from pixel_retro.report.advice import advice
 from pixel_retro.report.language import count, tr
-from pixel_retro.report.retro import sentences
+from pixel_retro.report.retro import sentences, titles
 from pixel_retro.report.retro.public import safe_words, scrub
 from pixel_retro.transcripts.vocabulary import Family
 
@@ -94,9 +94,8 @@ def _item(finding: Finding, private: Document, names: set[str]) -> Document:
     example = clean.example
     spoken = example.family in SPOKEN
     # In a session's retro, what earlier sessions saw also bears on the advice.
-    earlier = [example] * private.get("earlier", {}).get("occurrences", 0)
+    earlier = (example._replace(recovery=None),) * private.get("earlier", {}).get("occurrences", 0)
     whole = replace(clean, occurrences=clean.occurrences + earlier)
-    whole.example, whole.recoveries = example, clean.recoveries
     repeated = example.signal in (Signal.REPEATED, Signal.THEME)  # its usual title and fix quote the person
     fixed = (
         "The instructions say so already, and are not followed: enforce it with a hook or a check."
@@ -140,16 +139,11 @@ def _scrubbed(finding: Finding, names: set[str]) -> Finding:
     prints = {item.fingerprint: item for item in finding.occurrences}
     prints[real.fingerprint] = real
     public = {key: _occurrence(item, names | values).fingerprint for key, item in prints.items()}
-    blank = Recovery(Remedy.CHANGED, "", "")
-    occurrences = [
-        replace(example, fingerprint=public[item.fingerprint], recovery=item.recovery and blank)
-        for item in finding.occurrences
-    ]
-    clean = Finding("", occurrences, finding.kind, finding.reason)
-    clean.example = example
-    # Tallied before scrubbing, which makes different recoveries look alike.
-    clean.recoveries = [(_recovery(way, real), times) for way, times in finding.recoveries]
-    return clean
+    # Only the usual recovery is kept, since scrubbing makes different ones look alike.
+    ways = [_recovery(finding.recovery[0], real)] * finding.recovery[1] if finding.recovery else []
+    keys = sorted((public[item.fingerprint] for item in finding.occurrences), key=example.fingerprint.__ne__)
+    occurrences = (example._replace(fingerprint=key, recovery=way) for key, way in zip_longest(keys, ways))
+    return Finding("", tuple(occurrences), finding.kind, finding.reason)
 
 
 def _occurrence(real: Occurrence, private: set[str]) -> Occurrence:

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 
 from lib import cli, redact
 from lib.window import iso
-from pixel_retro.friction import collect, titles
+from pixel_retro.friction import collect
 from pixel_retro.friction.model import Finding, Occurrence, shown
 from pixel_retro.friction.said.turns import Turn
 from pixel_retro.friction.vocabulary import SPOKEN, Reason
 from pixel_retro.report import Document
 from pixel_retro.report.language import tr
-from pixel_retro.report.retro import document
+from pixel_retro.report.retro import document, titles
 from pixel_retro.report.retro.schema import Retro
 from pixel_retro.report.retro.session.reading import Part
 from pixel_retro.report.retro.session.review import Review
@@ -133,7 +133,7 @@ def _events(
             facts = {
                 "type": "friction",
                 "signal": item.signal,
-                "title": titles.title(Finding(finding.id, [item], finding.kind)),
+                "title": titles.title(Finding(finding.id, (item,), finding.kind)),
                 "command": shown(item.command) or None,
                 "error": short(item.error) or None,
                 "recovery": item.recovery and shown(item.recovery.command),

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from lib import Refused
 from pixel_retro.friction import collect
-from pixel_retro.friction.failures import is_own_command
+from pixel_retro.friction.detect.failures import is_own_command
 from pixel_retro.report.language import tr
 from pixel_retro.transcripts import hosts, lookup, repos
 from pixel_retro.transcripts.events import Human, Mark, Transcript

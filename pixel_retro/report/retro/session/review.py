@@ -11,11 +11,12 @@ from typing import NamedTuple
 from lib import Refused
 from lib.window import Window
 from pixel_retro.followup.items import Item
-from pixel_retro.friction import collect
+from pixel_retro.friction import collect, rank
 from pixel_retro.friction.model import Finding, Occurrence
-from pixel_retro.friction.said import recount
+from pixel_retro.friction.said import repeated
 from pixel_retro.friction.said.turns import Turn, gathered
 from pixel_retro.friction.vocabulary import SetAside
+from pixel_retro.pixel.logs import logs_of
 from pixel_retro.report.language import tr
 from pixel_retro.report.retro.session import reading
 from pixel_retro.report.retro.session.reading import Choice
@@ -72,7 +73,7 @@ def review(name: str, scope: Scope, tool: str = "") -> Review:
         results=[(summary, part) for summary, part in scanned.results if summary.file.path in paths],
         warnings=warnings,
     )
-    logs = collect.action_logs(own)
+    logs = logs_of(own)
     found = collect.gather([part.detected for _, part in scanned.results], logs, own)
     compared = {(summary.file.agent, scanned.top_of(summary.session)) for summary in earlier}
 
@@ -80,13 +81,13 @@ def review(name: str, scope: Scope, tool: str = "") -> Review:
         session = item.agent, scanned.top_of(item.session)
         return session == choice[:2] or (session in compared and item.time <= last and scope.window.holds(item.time))
 
-    groups = collect.findings_of(list(filter(counts, found)), scanned, tool)
+    groups = rank.findings_of(list(filter(counts, found)), scanned, tool)
     items = [item for group in groups if (item := _own_share(group, choice))]
     items.sort(key=lambda item: ((item.whole or item.finding).confidence == "low", -item.finding.score))
     findings = [item.finding for item in items]
     turns = list(filter(counts, gathered((part.detected.turns for _, part in scanned.results), scanned)))
     own_turns = [turn for turn in turns if (turn.agent, turn.session) == choice[:2]]
-    before = recount.said_before(own_turns, [turn for turn in turns if (turn.agent, turn.session) != choice[:2]])
+    before = repeated.said_before(own_turns, [turn for turn in turns if (turn.agent, turn.session) != choice[:2]])
     secrets = {secret for summary in members for secret in summary.secrets}
     return Review(collect.Analysis(own, findings, logs), choice, len(compared), items, secrets, before)
 
@@ -98,5 +99,5 @@ def _is_earlier(summary: Summary, last: float, scope: Scope) -> bool:
 
 
 def _own_share(group: Finding, choice: Choice) -> Item | None:
-    own = [item for item in group.occurrences if (item.agent, item.session) == choice[:2]]
+    own = tuple(item for item in group.occurrences if (item.agent, item.session) == choice[:2])
     return Item(replace(group, occurrences=own, set_aside=SetAside.NONE), whole=group) if own else None

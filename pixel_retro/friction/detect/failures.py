@@ -1,4 +1,7 @@
-"""Calls that failed, were refused or timed out: which are friction, and what each cost."""
+"""Calls that failed, were refused or timed out: which are friction, and what each cost.
+
+Red checks are the work, unless a pipe keeps hiding them or the same one will not go away.
+"""
 
 from __future__ import annotations
 
@@ -6,18 +9,26 @@ import re
 from collections.abc import Sequence
 
 from lib import redact
-from lib.fingerprint import normalise
+from lib.fingerprint import fingerprint, normalise
 from lib.shell import Stage, base_name, parse
-from pixel_retro.friction import corrections, red_checks, traits
-from pixel_retro.friction.model import Occurrence, occurrence, replace
-from pixel_retro.friction.recovery import find_recovery
-from pixel_retro.friction.red_checks import is_edit
-from pixel_retro.friction.suspects import suspect_of
-from pixel_retro.friction.traits import RED, Shared
-from pixel_retro.friction.vocabulary import Reason, Remedy, Signal
+from pixel_retro.friction.detect.recovery import find_recovery
+from pixel_retro.friction.detect.suspects import is_edit, suspect_of
+from pixel_retro.friction.model import Occurrence, occurrence
+from pixel_retro.friction.vocabulary import (
+    LOOP_LENGTH,
+    RED,
+    TURN_COST,
+    UNNOTICED,
+    Reason,
+    Remedy,
+    Shared,
+    Signal,
+    traits_of,
+)
 from pixel_retro.pixel import tables
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import commands, outcome, pixel
+from pixel_retro.transcripts.calls.error_patterns import ADMISSION, SUCCESS_CLAIM
 from pixel_retro.transcripts.events import Call, Fault, Transcript
 from pixel_retro.transcripts.vocabulary import Action, Family, Outcome
 
@@ -32,6 +43,8 @@ _FIXED_WITHOUT_CODE = frozenset(
 )
 _DROPPED_FAMILIES = {Family.SIBLING: Reason.SIBLING, Family.STOPPED: Reason.STOPPED, Family.KILLED: Reason.KILLED}
 _OWN_SCRIPTS = frozenset({"retro.py", "recall.py", "lead_time.py", "adherence.py", "pixel-retro"})
+STUCK_LENGTH = 5  # the same red result this often is no longer an ordinary edit-and-rerun cycle
+_COMMITS = ("git commit", "git push", "gh pr create")
 
 
 def detect(transcript: Transcript, explained: set[int]) -> list[Occurrence]:
@@ -54,24 +67,24 @@ def detect(transcript: Transcript, explained: set[int]) -> list[Occurrence]:
             item, recovered_at = _occurrence(transcript, index, fault)
             if fault is call.faults[0] and not item.dropped and fault.family != Family.INTERRUPTED:
                 item, recoveries[index] = _judged(item, calls, index, recovered_at), recovered_at
-                mains[index] = replace(item, suspect=suspect_of(item, transcript, index))
+                mains[index] = item._replace(suspect=suspect_of(item, transcript, index))
                 explained.update((index, recovered_at))
             else:
                 found.append(item)
-    mains |= red_checks.patterns(mains, calls)
+    mains |= _red_patterns(mains, calls)
     standing = _charged({index: item for index, item in mains.items() if not item.dropped}, recoveries, calls)
     found = [*(mains | standing).values(), *found]  # a call's cost goes to its main fault
     # A second error line counts only where this session also met it alone.
     alone = {normalise(item.error): item.cause for item in standing.values() if asides and item.family == Family.ERROR}
     for index, fault in asides:
         if cause := alone.get(normalise(fault.line)):
-            found.append(replace(_occurrence(transcript, index, fault._replace(family=Family.ERROR))[0], cause=cause))
+            found.append(_occurrence(transcript, index, fault._replace(family=Family.ERROR))[0]._replace(cause=cause))
     return found
 
 
 def _answer(transcript: Transcript, call: Call) -> Occurrence:
     key = f"{redact.one_line(redact.mask(outcome.tool_name(call)), 80)}|exit code is an answer"
-    return replace(occurrence(transcript, call, Signal.FAILURE, Family.ANSWER, key, ""), dropped=Reason.ANSWER)
+    return occurrence(transcript, call, Signal.FAILURE, Family.ANSWER, key, "")._replace(dropped=Reason.ANSWER)
 
 
 def _doubtful(transcript: Transcript, index: int) -> list[Occurrence]:
@@ -81,25 +94,25 @@ def _doubtful(transcript: Transcript, index: int) -> list[Occurrence]:
     if program in commands.READERS or program in commands.SEARCHERS or program in pixel.PROGRAMS:
         return []
     item = occurrence(transcript, call, Signal.FAILURE, fault.family, fault.fingerprint, fault.line)
-    return [replace(item, tool=program, dropped=Reason.UNCONFIRMED, spent=(index,))]
+    return [item._replace(tool=program, dropped=Reason.UNCONFIRMED, spent=(index,))]
 
 
 def _occurrence(transcript: Transcript, index: int, fault: Fault) -> tuple[Occurrence, int]:
     """Return a fault's occurrence, and the index of its recovery (its own, if it has none)."""
     call, interrupted = transcript.calls[index], fault.family == Family.INTERRUPTED
-    item = occurrence(transcript, call, traits.of(fault.family).signal, fault.family, fault.fingerprint, fault.line)
+    item = occurrence(transcript, call, traits_of(fault.family).signal, fault.family, fault.fingerprint, fault.line)
     dropped = Reason.OWN_COMMAND if is_own_command(call) else _DROPPED_FAMILIES.get(fault.family, Reason.NONE)
     mended = None if dropped or interrupted else find_recovery(transcript.calls, index, fault)
     way, recovered_at = mended or (None, index)
-    cause, turns = cause_of(fault, item.tool, transcript.agent), corrections.COST if interrupted else 1
+    cause, turns = cause_of(fault, item.tool, transcript.agent), TURN_COST if interrupted else 1
     by_host = item.host_tool or (bool(call.command) and fault.stage < 0)  # the host itself answered
-    item = replace(item, host_tool=by_host, spent=(index,))
-    return replace(item, subject=fault.subject, cause=cause, dropped=dropped, turns=turns, recovery=way), recovered_at
+    item = item._replace(host_tool=by_host, spent=(index,))
+    return item._replace(subject=fault.subject, cause=cause, dropped=dropped, turns=turns, recovery=way), recovered_at
 
 
 def cause_of(fault: Fault, tool: str, agent: str = "") -> str:
     """Return what the faults that have one remedy share."""
-    shared = traits.of(fault.family).shared
+    shared = traits_of(fault.family).shared
     if shared is Shared.AGENT:
         return f"{Family.SANDBOX}:{agent}"
     if shared is Shared.FAMILY and not (tool == "pixel" and fault.family == Family.MISSING_FILE):
@@ -142,8 +155,8 @@ def _judged(item: Occurrence, calls: Sequence[Call], index: int, recovered_at: i
         following = calls[index + 1 : recovered_at if remedy in _FIXED_WITHOUT_CODE else index + 1 + _EDIT_REACH]
         dropped = Reason.WORK if _answered_by_editing(fault, stage, following) else Reason.NONE
     if stage and not dropped and not commands.is_install(stage) and _had_nothing_installed(item, call, stage):
-        return replace(item, family=Family.NOT_INSTALLED, cause=Family.NOT_INSTALLED)
-    return replace(item, dropped=dropped)
+        return item._replace(family=Family.NOT_INSTALLED, cause=Family.NOT_INSTALLED)
+    return item._replace(dropped=dropped)
 
 
 def _had_nothing_installed(item: Occurrence, call: Call, stage: Stage) -> bool:
@@ -178,5 +191,52 @@ def _charged(mains: dict[int, Occurrence], recoveries: dict[int, int], calls: Se
             busy_until = max(busy_until, call.ended)
         turns = max(1, min(recoveries[index] - index, next_failure - index, MAX_TURNS))
         spent = tuple(range(index, index + turns))
-        charged[index] = replace(mains[index], turns=turns, spent=spent, seconds=seconds, tentative=tentative)
+        charged[index] = mains[index]._replace(turns=turns, spent=spent, seconds=seconds, tentative=tentative)
     return charged
+
+
+def _red_patterns(mains: dict[int, Occurrence], calls: Sequence[Call]) -> dict[int, Occurrence]:
+    """Return the red checks, by their call's index, that are part of a pattern."""
+    red = {at: item for at, item in mains.items() if item.family in RED and item.dropped in (Reason.NONE, Reason.WORK)}
+    hidden = [index for index, item in red.items() if calls[index].masked and item.family != Family.EXCEPTION]
+    found: dict[int, Occurrence] = {}
+    for index in hidden:
+        unnoticed = _taken_for_green(calls, index)
+        if unnoticed or len(hidden) >= LOOP_LENGTH:
+            what = "red behind a pipe, and taken for green" if unnoticed else "red, but a pipe hid the exit code"
+            key = fingerprint(calls[index].faults[0].command, what)
+            item = red.pop(index)._replace(fingerprint=key, dropped=Reason.NONE, recovery=None)
+            item = item._replace(suspect=None) if unnoticed else item
+            found[index] = item._replace(family=Family.HIDDEN_RED, cause=UNNOTICED if unnoticed else Family.HIDDEN_RED)
+    alike: dict[str, list[int]] = {}
+    for index, item in red.items():
+        alike.setdefault(_ending(item.error), []).append(index)
+    for ending, indexes in alike.items():
+        spans = zip(indexes, indexes[LOOP_LENGTH - 1 :])
+        blind = any(last - first <= 12 and not any(map(is_edit, calls[first:last])) for first, last in spans)
+        for index in indexes if blind or (len(indexes) >= STUCK_LENGTH and len(ending) >= 25) else ():
+            item = red[index]._replace(signal=Signal.RETRY_LOOP, family=Family.STUCK)
+            found[index] = item._replace(cause=f"stuck:{ending}", dropped=Reason.NONE)
+    return found
+
+
+def _taken_for_green(calls: Sequence[Call], index: int) -> bool:
+    """Whether the same command line went on to commit, or the agent's next words say that all is well."""
+    call = calls[index]
+    if any(commands.name(stage) in _COMMITS for stage in call.stages[call.faults[0].stage + 1 :]):
+        return True
+    retried = any(is_edit(later) or any(map(commands.is_check, later.stages)) for later in calls[index + 1 : index + 3])
+    return not retried and bool(SUCCESS_CLAIM.search(call.next_words)) and not ADMISSION.search(call.next_words)
+
+
+def _ending(line: str) -> str:
+    """Return the end of an error line, where wrapped errors state their root cause.
+
+    >>> _ending("a_test.go:15: run plan: the target cannot relay packs; use sync")
+    'the target cannot relay packs; use sync'
+    """
+    parts = re.sub(r"(?<![A-Za-z_\d])\d+", "_", line).split(": ")
+    ending = parts.pop()
+    while parts and len(ending) < 30:
+        ending = f"{parts.pop()}: {ending}"
+    return ending

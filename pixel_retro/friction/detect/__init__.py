@@ -1,12 +1,14 @@
-"""What each occurrence cost in time and tokens, and what came after it. Every call is charged once at most."""
+"""Run every detector of calls and hooks over one transcript, and price what they find."""
 
 from __future__ import annotations
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
-from pixel_retro.friction.model import Next, Occurrence, describe, replace, total
+from pixel_retro.friction.detect import failures, hooks, pixel, repeats
+from pixel_retro.friction.model import Occurrence, as_next, describe, total
 from pixel_retro.friction.vocabulary import Reason
+from pixel_retro.pixel.use import Invocation
 from pixel_retro.transcripts.events import Call, Transcript
 from pixel_retro.transcripts.vocabulary import Action, Outcome
 
@@ -14,7 +16,15 @@ MAX_THINKING_SECONDS = 120  # a longer silence before a call is a pause, not the
 _UNAPPROVED_SECONDS = 2  # nobody answers a prompt faster, so this much is surely run time
 
 
-def priced(transcript: Transcript, found: Sequence[Occurrence]) -> list[Occurrence]:
+def detect(transcript: Transcript, tool: str = "") -> tuple[list[Occurrence], list[Invocation]]:
+    explained: set[int] = set()  # calls already accounted for, which no later detector counts again
+    found = failures.detect(transcript, explained)
+    about_pixel, invocations = pixel.detect(transcript, explained, passed_over=tool == "pixel")
+    found += about_pixel + repeats.detect(transcript, explained)
+    return [*_priced(transcript, found), *hooks.detect(transcript)], invocations
+
+
+def _priced(transcript: Transcript, found: Sequence[Occurrence]) -> list[Occurrence]:
     """Price the calls that each occurrence `spent`. A call that two of them claim goes to the first that counts."""
     calls = transcript.calls
     owners: dict[int, int] = {}
@@ -35,12 +45,11 @@ def priced(transcript: Transcript, found: Sequence[Occurrence]) -> list[Occurren
     for number, item in counted:
         own = [index for index in item.spent if owners[index] == number]
         claimed = [(calls[index], index in own) for index in item.spent]
-        result[number] = replace(
-            item,
+        result[number] = item._replace(
             lost_seconds=sum(seconds[index] for index in own),
             tokens=total(call.tokens and call.tokens * is_own for call, is_own in claimed),
             cached_tokens=total(call.cached_tokens and call.cached_tokens * is_own for call, is_own in claimed),
-            next_call=_next_call(item, calls),
+            then=_next_call(item, calls),
             stepped_in=_stepped_in(item, calls, turns),
         )
     return result
@@ -63,14 +72,14 @@ def _spans(calls: Sequence[Call], index: int, spoken: Sequence[float]) -> list[t
     return spans
 
 
-def _next_call(item: Occurrence, calls: Sequence[Call]) -> Next | None:
+def _next_call(item: Occurrence, calls: Sequence[Call]) -> str:
     """Return the call that mended it, else the first one made once its result was known."""
     failed = calls[item.spent[0]]
     later = (call for call in calls[item.spent[0] + 1 : item.spent[0] + 10] if call.time >= (failed.ended or 0))
     following = failed if item.recovery else next(later, None)
     if following is None:
-        return None
-    return Next(item.recovery.command if item.recovery else describe(following), bool(following.command))
+        return ""
+    return as_next(item.recovery.command if item.recovery else describe(following), bool(following.command))
 
 
 def _stepped_in(item: Occurrence, calls: Sequence[Call], turns: Sequence[int]) -> bool:

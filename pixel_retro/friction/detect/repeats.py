@@ -10,10 +10,9 @@ from functools import lru_cache
 
 from lib import redact
 from lib.shell import base_name, parse
-from pixel_retro.friction.failures import MAX_TURNS, is_own_command
-from pixel_retro.friction.model import Occurrence, occurrence, replace
-from pixel_retro.friction.red_checks import LOOP_LENGTH
-from pixel_retro.friction.vocabulary import Signal
+from pixel_retro.friction.detect.failures import MAX_TURNS, is_own_command
+from pixel_retro.friction.model import Occurrence, occurrence
+from pixel_retro.friction.vocabulary import LOOP_LENGTH, Signal
 from pixel_retro.pixel import tables
 from pixel_retro.transcripts.calls import commands, outcome, pixel
 from pixel_retro.transcripts.events import Call, Transcript
@@ -137,7 +136,7 @@ def _loop(transcript: Transcript, topic: str, tries: list[int]) -> Occurrence | 
         family, about = Family.CALL_LOOP, redact.mask(base_name(first.target) or outcome.tool_name(first))
         key = f"{redact.mask(outcome.tool_name(first))}|repeated unchanged: {about}"
     item = occurrence(transcript, first, Signal.RETRY_LOOP, family, key, f"× {len(tries)}")
-    return replace(item, subject=about, turns=min(len(tries) - 1, MAX_TURNS), spent=tuple(tries[1 : MAX_TURNS + 1]))
+    return item._replace(subject=about, turns=min(len(tries) - 1, MAX_TURNS), spent=tuple(tries[1 : MAX_TURNS + 1]))
 
 
 def _rework(transcript: Transcript) -> Iterator[Occurrence]:
@@ -169,4 +168,4 @@ def _restored_names(call: Call) -> set[str]:
 def _reworked(transcript: Transcript, index: int, path: str, what: str) -> Occurrence:
     name = redact.one_line(redact.mask(base_name(path)), 80)
     item = occurrence(transcript, transcript.calls[index], Signal.REWORK, Family.REWORK, f"edit|{what}: {name}", what)
-    return replace(item, subject=name, turns=2, spent=(index,))
+    return item._replace(subject=name, turns=2, spent=(index,))

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 from lib import redact
 from lib.shell import base_name, parse
-from pixel_retro.friction.model import Next, Occurrence, describe, replace
+from pixel_retro.friction.model import Occurrence, as_next, describe
 from pixel_retro.friction.vocabulary import Reason, Signal
 from pixel_retro.transcripts.calls import commands, error_line
 from pixel_retro.transcripts.calls.error_patterns import BROKEN_SCRIPT
@@ -34,7 +34,7 @@ def detect(transcript: Transcript) -> Iterator[Occurrence]:
             dropped = Reason.NONE if _unrelated([calls[run.call] for run in runs]) else Reason.UNCONFIRMED
         for number, run in enumerate(runs):
             item = _occurrence(transcript, run, family, name, calls.get(run.call))
-            yield replace(item, dropped=dropped, turns=int(number % _RUNS_PER_TURN == 0))
+            yield item._replace(dropped=dropped, turns=int(number % _RUNS_PER_TURN == 0))
 
 
 def _trouble(run: HookRun) -> Family | None:
@@ -85,8 +85,9 @@ def _occurrence(transcript: Transcript, run: HookRun, family: Family, name: str,
         error = f"{run.seconds:.0f} s" if family == Family.HOOK_SLOW else run.said
     key = f"hook {name}|{_WHAT[family]}"
     return Occurrence(
-        Signal.SLOW if family == Family.HOOK_SLOW else Signal.FAILURE, family, key, key, run.event, run.command,
-        redact.one_line(redact.mask(error), 160), run.time, transcript.repo, transcript.agent, transcript.owner,
-        transcript.file.ref(turn), turn, transcript.branch, subject=name, cwd=transcript.cwd,
-        seconds=run.seconds or 0.0, lost_seconds=run.seconds, next_call=Next(describe(call)) if call else None,
+        Signal.SLOW if family == Family.HOOK_SLOW else Signal.FAILURE, family, key, key, run.event,
+        redact.mask_command(run.command), redact.one_line(redact.mask(error), 160), run.time, transcript.repo,
+        transcript.agent, transcript.owner, transcript.file.ref(turn), turn, transcript.branch, subject=name,
+        cwd=transcript.cwd, seconds=run.seconds or 0.0, lost_seconds=run.seconds,
+        then=as_next(describe(call)) if call else "",
     )  # fmt: skip

@@ -9,7 +9,6 @@ from collections.abc import Sequence
 from lib import redact
 from lib.shell import Stage, base_name
 from pixel_retro.friction.model import Occurrence, Suspect
-from pixel_retro.friction.red_checks import is_edit
 from pixel_retro.friction.vocabulary import Reason, Remedy, Signal
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import commands
@@ -126,3 +125,11 @@ def _was_a_look(stage: Stage) -> bool:
     """It only tried whether the path is there, or read it beside others."""
     among_others = commands.shows_data(stage) and len(commands.operands(stage)) > 2
     return among_others or stage.then == "||" or ("2>", "/dev/null") in stage.redirects
+
+
+def is_edit(call: Call) -> bool:
+    if call.action != Action.SHELL:
+        return call.action == Action.EDIT
+    return any(
+        commands.changes_files(s) or (commands.is_inline_script(s) and "write" in call.command) for s in call.stages
+    )

@@ -11,9 +11,8 @@ from typing import TypedDict
 from lib import UsageError, redact
 from lib.window import iso
 from pixel_retro.friction.said import wording
-from pixel_retro.friction.said.turns import Turn
-from pixel_retro.friction.said.words import NOT_LISTED
-from pixel_retro.report.language import count, tr
+from pixel_retro.friction.said.turns import Turn, folded
+from pixel_retro.report.language import Sentences, count, tr
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.events import TurnKind
 
@@ -21,9 +20,14 @@ PAGE_CHARS = 23_000  # hosts cut output at 24,000 or more; the rest is for the h
 SHOWN_CHARS = 140
 _EARLIER_THEMES, _TITLE_CHARS = 20, 200
 _PASTED_CHARS = 60
-_FOLDED_CHARS = 300  # longer turns fold only if they are equal
-_MIN_FOLDED_WORDS = 3  # with fewer, the small words decide the meaning
 _OFF_TOPIC = "off_topic"
+NOT_LISTED: Sentences = {
+    "go_ahead": "{count} go-aheads such as “yes”",
+    "scripted": "{count} written by a program",
+    "resend": "{count} sent again",
+    "button": "{count} pasted by a button",
+    "off_topic": "{count} off the topic",
+}
 
 Fold = list[Turn]  # turns that say the same, oldest first
 
@@ -44,14 +48,6 @@ class Page(TypedDict):
     total: int  # turns on all pages, those under `also` included
     left_out: dict[str, int]
     earlier_themes: list[str]  # on page 1, the titles of themes that the person has answered
-
-
-def folded(turns: Sequence[Turn]) -> list[Fold]:
-    folds: dict[object, Fold] = {}
-    for turn in turns:
-        if not turn.left_out:
-            folds.setdefault(_likeness(turn), []).append(turn)
-    return list(folds.values())
 
 
 def page(turns: Sequence[Turn], number: int, topic: re.Pattern[str] | None, answered: Sequence[str] = ()) -> Page:
@@ -120,18 +116,6 @@ def as_text(shown: Page, topic: str) -> str:
 def as_json(shown: Page) -> str:
     # Every text is printable already, and escapes would make a Chinese page six times as long.
     return json.dumps(shown, ensure_ascii=False, separators=(",", ":"))
-
-
-def _likeness(turn: Turn) -> object:
-    if turn.pasted or len(turn.text) > _FOLDED_CHARS:
-        return turn.whole
-    text = wording.short_links(turn.text)
-    words = wording.words_of(text)
-    return (
-        words
-        if wording.size(words) >= _MIN_FOLDED_WORDS
-        else " ".join(re.split(r"[\s\d.,!#。，！]+", text.lower())).strip()
-    )
 
 
 def _listed(fold: Fold, topic: re.Pattern[str] | None) -> ListedTurn:

@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator
 
 from lib import redact
 from lib.fingerprint import fingerprint
-from pixel_retro.friction.failures import cause_of
-from pixel_retro.friction.model import Occurrence, occurrence, replace
-from pixel_retro.friction.recovery import find_recovery, native_search, pixel_term
-from pixel_retro.friction.same_job import same_topic
+from pixel_retro.friction.detect.failures import cause_of
+from pixel_retro.friction.detect.recovery import find_recovery, native_search, pixel_term, same_topic
+from pixel_retro.friction.model import Occurrence, occurrence
 from pixel_retro.friction.vocabulary import Reason, Signal
 from pixel_retro.pixel import logs, tables, use
 from pixel_retro.pixel.logs import Action
@@ -22,7 +21,7 @@ from pixel_retro.transcripts.vocabulary import Family, Outcome
 def detect(transcript: Transcript, explained: set[int], passed_over: bool) -> tuple[list[Occurrence], list[Invocation]]:
     """With `passed_over`, also report native commands for which pixel has its own."""
     found = [
-        replace(item, tool="pixel", spent=(index,))
+        item._replace(tool="pixel", spent=(index,))
         for index, call in enumerate(transcript.calls)
         for name, position in use.uses(call)[:1]
         for item in _in_call(transcript, index, name, position, explained)
@@ -40,13 +39,13 @@ def _in_call(transcript: Transcript, index: int, name: str, position: int, expla
             weak = True
             way, recovered_at = find_recovery(calls, index, Fault(name, line, kind, "", position)) or (None, index)
             explained.add(recovered_at)
-            yield replace(occurrence(transcript, call, Signal.WEAK_ANSWER, kind, key, line), recovery=way)
+            yield occurrence(transcript, call, Signal.WEAK_ANSWER, kind, key, line)._replace(recovery=way)
         elif kind == Family.SLOW_READ:
             item = occurrence(transcript, call, Signal.SLOW, kind, key, line)
-            yield replace(item, seconds=call.seconds or 0.0, tentative=not call.exact)
+            yield item._replace(seconds=call.seconds or 0.0, tentative=not call.exact)
         else:
             item = occurrence(transcript, call, Signal.DRIFT, kind, key, line)
-            yield item if kind == Family.SIDE_BUILD else replace(item, cause=kind, subject=subject)
+            yield item if kind == Family.SIDE_BUILD else item._replace(cause=kind, subject=subject)
     stage = call.stages[position] if position >= 0 else None
     if not weak and name in tables.SEARCHES and call.outcome == Outcome.OK and index + 1 < len(calls):
         searcher, sought = native_search(calls[index + 1])
@@ -54,7 +53,7 @@ def _in_call(transcript: Transcript, index: int, name: str, position: int, expla
             explained.add(index + 1)
             key = fingerprint(name, "searched again natively")
             item = occurrence(transcript, call, Signal.BYPASS, Family.SEARCHED_AGAIN, key, searcher)
-            yield replace(item, cause=item.family)
+            yield item._replace(cause=item.family)
 
 
 def _passed_over(transcript: Transcript, explained: set[int], pixel_ran: bool) -> Iterator[Occurrence]:
@@ -65,11 +64,12 @@ def _passed_over(transcript: Transcript, explained: set[int], pixel_ran: bool) -
             item = occurrence(
                 transcript, call, Signal.BYPASS, Family.PASSED_OVER, f"{native}|used instead of pixel {counterpart}", ""
             )
-            yield replace(item, tool="pixel", spent=(index,), subject=counterpart, cause=f"passed_over:{counterpart}")
+            yield item._replace(tool="pixel", spent=(index,), subject=counterpart, cause=f"passed_over:{counterpart}")
 
 
 def merge(actions: Iterable[Action], invocations: list[Invocation], seen: list[Occurrence]) -> list[Occurrence]:
-    """Return what only the logs show. In `seen`, an occurrence that a log has too gives way to one with its id."""
+    """Return the transcripts' occurrences, with its id where a log has one too, and then what only the logs show."""
+    seen = list(seen)
     at_ref: dict[str, list[int]] = {}
     for index, item in enumerate(seen):
         if item.tool == "pixel":
@@ -80,20 +80,20 @@ def merge(actions: Iterable[Action], invocations: list[Invocation], seen: list[O
         for index in known:
             fast = seen[index].family == Family.SLOW_READ and action.duration_ms <= tables.SLOW_SECONDS * 1000
             dropped = Reason.FAST_IN_LOG if fast else seen[index].dropped
-            seen[index] = replace(seen[index], invocation_id=action.invocation_id, dropped=dropped)
+            seen[index] = seen[index]._replace(invocation_id=action.invocation_id, dropped=dropped)
         for item in _signals(action, from_agent=twin is not None):
             same = next((index for index in known if _same_friction(seen[index], item)), None)
             if same is None and twin:
-                item = replace(
-                    item, agent=twin.agent, session=twin.session, ref=twin.ref, turn=twin.turn, repo=twin.repo
+                item = item._replace(
+                    agent=twin.agent, session=twin.session, ref=twin.ref, turn=twin.turn, repo=twin.repo
                 )
             if same is None:
                 found.append(item)
             elif item.signal == Signal.SLOW:
-                seen[same] = replace(
-                    seen[same], seconds=item.seconds, error=item.error, subject=item.subject, tentative=False
+                seen[same] = seen[same]._replace(
+                    seconds=item.seconds, error=item.error, subject=item.subject, tentative=False
                 )
-    return found
+    return seen + found
 
 
 def _same_friction(shown: Occurrence, logged: Occurrence) -> bool:
@@ -117,8 +117,8 @@ def _signals(action: Action, from_agent: bool) -> Iterator[Occurrence]:
         item = at(Signal.FAILURE, fault.family, fault.fingerprint, fault.line)
         by_design = any(refusal in fault.line for refusal in tables.REFUSALS_BY_DESIGN)
         dropped = Reason.BY_DESIGN if by_design else Reason.NONE
-        yield item if item.dropped else replace(item, cause=cause_of(fault, "pixel"), dropped=dropped)
+        yield item if item.dropped else item._replace(cause=cause_of(fault, "pixel"), dropped=dropped)
     elif action.is_slow_read:
         item = at(Signal.SLOW, Family.SLOW_READ, use.slow_read(action.command), f"{action.duration_ms / 1000:.1f} s")
         route = ", ".join(filter(None, (action.route, action.reason, action.phase)))
-        yield replace(item, subject=redact.one_line(f"{route}: {action.slow_cause}"))
+        yield item._replace(subject=redact.one_line(f"{route}: {action.slow_cause}"))
