@@ -18,20 +18,18 @@ from contextlib import nullcontext
 from typing import Any
 
 from lib import Refused, UsageError, cli, redact, shell
-from pixel_retro.fixes import text
+from pixel_retro.fixes import hook, text
 from pixel_retro.fixes.drafts.place import is_home
-from pixel_retro.fixes.hook import backtest, guard
 from pixel_retro.fixes.proposal import applied, changes, draft, evidence, proposal
 from pixel_retro.fixes.proposal.check import check_proposal
-from pixel_retro.fixes.reports import HookReport, Sample
 from pixel_retro.followup import answered, ledger
 from pixel_retro.friction import collect
 from pixel_retro.friction.collect import Analysis
-from pixel_retro.friction.model import Finding, shown
+from pixel_retro.friction.model import Finding
 from pixel_retro.friction.said import options
 from pixel_retro.pixel import pixel_cli, replay
 from pixel_retro.pixel.recorded import Past
-from pixel_retro.report import language, pixel
+from pixel_retro.report import coverage, guards, language, pixel
 from pixel_retro.report.terminal import print_report
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.hosts.table import HOSTS, SHARED_SKILLS
@@ -160,34 +158,19 @@ def run_hook(args: argparse.Namespace) -> int:
     scope = scope_from(args, args.backtest)
     if args.finding and args.backtest is None:
         raise UsageError("--finding goes with --backtest WINDOW")
-    strict = guard.STRICT_HOSTS.issuperset(scope.agents)
-    tried = guard.Guard(guard.command_from(args.guard), scope.cwd, args.timeout, strict)
-    fires, passes = ([guard.read_sample(one, scope.cwd) for one in given] for given in (args.fires, args.passes))
-    samples: list[Sample] = []
-    notes: list[str] = []
-    for expected, calls in ((guard.STOPPED, fires), (guard.PASSED, passes)):
-        for call in calls:
-            command, (verdict, message, despite_exit) = shown(guard.text_of(call)), tried.ask(call)
-            if despite_exit and not (strict or notes):
-                notes.append(
-                    "it denies in JSON, then exits with an error: Claude Code blocks the call, but Codex runs it"
-                )
-            right = verdict == expected
-            samples.append(Sample(command=command, expected=expected, verdict=verdict, message=message, ok=right))
-    sound = all(sample["ok"] for sample in samples)
-    if any(sample["verdict"] == guard.STOPPED and not sample["message"] for sample in samples):
-        notes.append("it blocks without a word; tell the agent what to run instead")
-    past = None
-    if args.backtest is not None and sound:
+    strict = hook.STRICT_HOSTS.issuperset(scope.agents)
+    tried = hook.Guard(hook.command_from(args.guard), scope.cwd, os.environ, args.timeout, strict)
+    fires, passes = ([hook.read_sample(one, scope.cwd) for one in given] for given in (args.fires, args.passes))
+    samples = [(hook.STOPPED, call, tried.ask(call)) for call in fires]
+    samples += [(hook.PASSED, call, tried.ask(call)) for call in passes]
+    past, warnings = None, []
+    if args.backtest is not None and all(answer.verdict == expected for expected, _, answer in samples):
         finding = find_finding(args.finding, args, [args.backtest])[0] if args.finding else None
-        past = backtest.backtest(tried, fires, scope, finding, args.max_calls)
-    elif args.backtest is not None:
-        notes.append("the back-test was not run; mend the guard first")
-    ok = sound and not (past and past["crashed"])
-    warnings = past["warnings"] if past else []
-    result = HookReport(ok=ok, samples_ok=sound, samples=samples, backtest=past, notes=notes, warnings=warnings)
-    print_report(result, text.hook, args.json)
-    return 0 if ok else 1
+        scanned = hook.calls_like(fires, scope)
+        past, warnings = hook.backtest(tried, fires, scanned, finding, args.max_calls), coverage.warnings(scanned)
+    result = guards.hook_report(samples, past, args.backtest is not None, warnings)
+    print_report(result, guards.draw_hook, args.json)
+    return 0 if result["ok"] else 1
 
 
 def parse(argv: Sequence[str]) -> argparse.Namespace:

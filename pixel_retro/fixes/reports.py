@@ -39,16 +39,6 @@ class Clue(Word):
     NAMES_COMMAND = "names_command"
 
 
-class Verdict(Word):
-    """What a guard did with a call."""
-
-    STOPPED = "stopped"
-    PASSED = "passed"
-    ASKED = "asked"
-    CRASHED = "crashed"
-    TIMED_OUT = "timed_out"
-
-
 class Lookups(TypedDict):
     program: str | None
     on_path: bool | None
@@ -89,43 +79,5 @@ class ProposalReport(TypedDict):
     repository: str
     applied: bool
     undo: str | None
-    notes: list[str]
-    warnings: list[str]
-
-
-class Stopped(TypedDict):
-    stopped: int
-    total: int
-
-
-class Backtest(TypedDict):
-    summary: str
-    failures: Stopped
-    good_calls: Stopped
-    other_failures: Stopped
-    fingerprints: list[str]
-    crashed: int
-    asked_user: int
-    without_outcome: int
-    over_limit: int
-    missed: list[dict[str, str]]  # these three: ref, command, message
-    wrongly_stopped: list[dict[str, str]]
-    crashes: list[dict[str, str]]
-    warnings: list[str]
-
-
-class Sample(TypedDict):
-    command: str
-    expected: Verdict
-    verdict: Verdict
-    message: str
-    ok: bool
-
-
-class HookReport(TypedDict):
-    ok: bool
-    samples_ok: bool
-    samples: list[Sample]
-    backtest: Backtest | None
     notes: list[str]
     warnings: list[str]

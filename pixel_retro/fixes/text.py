@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from pixel_retro.fixes.reports import Clue, HookReport, ProposalReport, RanIn, ReplayReport, Status
+from pixel_retro.fixes.reports import Clue, ProposalReport, RanIn, ReplayReport, Status
 from pixel_retro.report.terminal import Terminal
 
 _STATUS = {
@@ -79,39 +79,3 @@ def proposal(out: Terminal, result: ProposalReport) -> None:
         out.command(result["undo"], f"  {'Undo':<11}")
     elif result["changes"] and not result["broken"]:
         _row(out, "Next", "show it to the user; once they approve, add --apply")
-
-
-def hook(out: Terminal, result: HookReport) -> None:
-    out.heading("The guard works on its samples" if result["samples_ok"] else "The guard fails its samples")
-    for sample in result["samples"]:
-        wrong = "" if sample["ok"] else f", but should have {sample['expected']}"
-        said = f": {sample['message']}" if sample["message"] else ""
-        verdict = sample["verdict"].replace("_", " ")
-        _row(out, "ok" if sample["ok"] else "WRONG", f"`{sample['command']}` {verdict}{wrong}{said}")
-    for note in result["notes"]:
-        _row(out, "Note", note)
-    past = result["backtest"]
-    if not past:
-        return
-    out.heading(f"Back-test: {past['summary']}")
-    for fingerprint in past["fingerprints"][:5]:
-        _row(out, "Failures", fingerprint)
-    others = "it stops {stopped} of {total} calls that failed for other reasons"
-    _row(out, "Others", others.format(**past["other_failures"]))
-    for label, calls in (("Missed", past["missed"]), ("Good call", past["wrongly_stopped"])):
-        for call in calls:
-            _row(out, label, "{ref} `{command}`".format(**call))
-    for call in past["crashes"]:
-        _row(out, "Crashed", "{ref} `{command}`: {message}".format(**call))
-    for number, remark in (
-        (past["crashed"], "the guard crashed or hung on past calls: {}"),
-        (past["asked_user"], "calls on which it would have asked the user: {}"),
-        (past["without_outcome"], "calls left out because their outcome is not known: {}"),
-        (past["over_limit"], "older calls left out: {}; raise --max-calls"),
-    ):
-        if number:
-            _row(out, "Note", remark.format(number))
-    if past["good_calls"]["stopped"]:
-        _row(out, "Next", "it would fire on calls that worked; narrow it unless they should be stopped too", "alert")
-    elif not past["failures"]["total"]:
-        _row(out, "Next", "no such failure is in this window, so this shows no benefit; try a longer one", "alert")

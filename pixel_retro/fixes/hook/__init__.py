@@ -1,1 +1,0 @@
-"""Try a guard on samples and on past calls."""
