@@ -92,11 +92,9 @@ class Guard(NamedTuple):
         verdict, message = _read_answer(done)
         despite_exit = verdict == STOPPED and done.code not in (0, _BLOCKING_EXIT)
         if despite_exit and self.strict:
-            verdict, message = CRASHED, f"exit {done.code}, after which this agent ignores its JSON denial"
+            return Answer(CRASHED, f"exit {done.code}, after which this agent ignores its JSON denial")
         secrets = redact.secrets_in(text_of(call)) if message else ()
-        return Answer(
-            verdict, redact.one_line(redact.mask_command(message, secrets), 300), despite_exit and not self.strict
-        )
+        return Answer(verdict, redact.one_line(redact.mask_command(message, secrets), 300), despite_exit)
 
 
 def command_from(words: Sequence[str]) -> tuple[str, ...]:

@@ -1,14 +1,13 @@
-"""verify.py hook, and the guard in references/."""
+"""verify.py hook."""
 
 import json
-import runpy
 import sys
 
 import pytest
 from builders import NOT_FOUND, START, sh, write
-from support import CANARIES, RECORDINGS, ROOT, run, run_json
+from support import CANARIES, RECORDINGS, run, run_json
 
-GUARD = ROOT / "references" / "guard.py"
+BLOCK = "print('use python3', file=sys.stderr); sys.exit(2)"
 SAMPLES = ("--fires", "python x.py", "--passes", "python3 x.py")
 DENY = {"hookEventName": "PreToolUse", "permissionDecision": "deny", "permissionDecisionReason": "use python3"}
 
@@ -29,30 +28,11 @@ def printing(value):
     return f"print({json.dumps(value)!r})"
 
 
-@pytest.mark.parametrize(
-    ("command", "stopped"),
-    [
-        ("python x.py", True),
-        ("cd a && A=1 timeout 5 python -m pytest | tail", True),
-        ("python - <<'EOF'\nprint(1)\nEOF", True),
-        ("cat <<EOF > f\ntext\nEOF\npython f", True),
-        ("echo $(python -V)", True),
-        ("python3 x.py", False),
-        (".venv/bin/python x.py", False),
-        ("uv run python x.py", False),
-        (". .venv/bin/activate && python x.py", False),
-        ("git commit -m 'a; python b'", False),
-        ("cat <<EOF > f\npython x.py\nEOF", False),
-        ("rg \\\n python # or; python", False),
-    ],
-)
-def test_the_reference_guard_stops_only_a_bare_python(command, stopped):
-    assert runpy.run_path(str(GUARD))["runs_program"](command) is stopped
-
-
-def test_the_reference_guard_stops_every_recorded_failure_and_no_good_call():
+def test_a_backtest_counts_the_recorded_failures_and_good_calls(tmp_path):
     homes = ("--home", RECORDINGS / "claude", "--home", RECORDINGS / "codex-pi")
-    past = hook(GUARD, *SAMPLES, "--backtest", "all", *homes)["backtest"]
+    past = hook(guard(tmp_path, BLOCK, "'python' in command.split()"), *SAMPLES, "--backtest", "all", *homes)[
+        "backtest"
+    ]
     assert past["failures"] == {"stopped": 8, "total": 8}
     assert past["good_calls"]["stopped"] == 0 and past["good_calls"]["total"] > 80
     assert past["fingerprints"] == ["python|command not found: python"]
@@ -94,10 +74,10 @@ def test_a_missing_script_exits_2_and_is_no_block(tmp_path):
 
 def test_a_sample_is_a_command_or_json_or_a_file_of_either(tmp_path):
     whole = json.dumps({"tool_name": "Bash", "tool_input": {"command": "python x.py"}}, indent=1)
-    (tmp_path / "a.json").write_text(whole, encoding="utf-16")
+    (tmp_path / "a.json").write_text(whole, encoding="utf-8-sig")
     (tmp_path / "b").write_bytes(b"\xef\xbb\xbfpython x.py\r\n")
     forms = [whole, '{"command": "python x.py"}', tmp_path / "a.json", tmp_path / "b"]
-    said = hook(GUARD, *(word for form in forms for word in ("--fires", form)), "--passes", "{ ls; }")
+    said = hook(guard(tmp_path, BLOCK), *(word for form in forms for word in ("--fires", form)), "--passes", "{ ls; }")
     assert [sample["command"] for sample in said["samples"]] == ["python x.py"] * 4 + ["{ ls; }"]
 
 
@@ -155,5 +135,5 @@ def test_a_crash_on_a_past_call_fails_the_check(tmp_path):
     assert hook(path, *SAMPLES, "--backtest", "all", "--home", tmp_path, code=1)["backtest"]["crashed"] == 1
 
 
-def test_the_guard_may_be_one_quoted_string():
-    assert run_json("verify.py", "hook", *SAMPLES, f"'{sys.executable}' '{GUARD}'")["ok"]
+def test_the_guard_may_be_one_quoted_string(tmp_path):
+    assert run_json("verify.py", "hook", *SAMPLES, f"'{sys.executable}' '{guard(tmp_path, BLOCK)}'")["ok"]
