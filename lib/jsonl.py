@@ -6,8 +6,10 @@ import importlib
 import io
 import json
 import os
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import partial
 from typing import IO, Any
 
@@ -17,21 +19,20 @@ MAX_LINE_BYTES = 64 << 20  # a line of pasted images reaches about 30 MB
 MAX_DEPTH = 200
 MAX_PLACES = 20
 _BUFFER_BYTES = 1 << 18
-_BOM_BYTES = 3
 _BLANK = "\ufeff \t\r\n"
 _TOO_LONG = b"(line too long)"
 _decode = json.JSONDecoder(strict=False).raw_decode
 
 
+@dataclass
 class Damage:
     """What could not be read in one file: all of it counted, the first few located."""
 
-    def __init__(self, path: str) -> None:
-        self.path = path
-        self.lines = 0  # how many were reached
-        self.count = 0
-        self.places: list[tuple[int, str]] = []
-        self.unreadable = ""  # why the file, or the rest of it, could not be read
+    path: str
+    lines: int = 0  # how many were reached
+    count: int = 0
+    places: list[tuple[int, str]] = field(default_factory=list)
+    unreadable: str = ""  # why the file, or the rest of it, could not be read
 
     def skip(self, line: int, why: str) -> None:
         self.count += 1
@@ -90,12 +91,9 @@ def _lines(path: str) -> Iterator[Iterable[bytes]]:
             yield _bounded(stream)
         return
     with io.BufferedReader(io.FileIO(path), _BUFFER_BYTES) as file:
-        encoding = json.detect_encoding(file.peek()[:_BOM_BYTES])  # what the file's BOM declares; else UTF-8
-        if encoding == "utf-16":  # PowerShell's `>` writes it; lines are split as UTF-8
-            wide = io.TextIOWrapper(file, encoding, "replace", "\n")
-            yield map(str.encode, iter(partial(wide.readline, MAX_LINE_BYTES), ""))
-        else:
-            yield file if os.fstat(file.fileno()).st_size <= MAX_LINE_BYTES else _bounded(file)
+        if file.peek().startswith((BOM_UTF16_LE, BOM_UTF16_BE)):  # PowerShell's `>` writes it
+            raise OSError("not UTF-8 text; save it as UTF-8")
+        yield file if os.fstat(file.fileno()).st_size <= MAX_LINE_BYTES else _bounded(file)
 
 
 def _bounded(stream: IO[bytes]) -> Iterator[bytes]:

@@ -51,6 +51,10 @@ class MarkKind(Word):
     TURN_END = "turn_end"
 
 
+# Only a thorough read keeps these marks, which outnumber all other events.
+THOROUGH_ONLY = frozenset({MarkKind.REPLY, MarkKind.TURN_START, MarkKind.TURN_END, MarkKind.CHILD_ENDED})
+
+
 class Family(Word):
     """The sort of trouble. OTHER is output with no error in sight; ASIDE, a second error beside a known cause."""
 

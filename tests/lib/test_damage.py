@@ -42,8 +42,6 @@ ORDINARY = {
     "no final newline": lambda data: data.rstrip(),
     "spaced": lambda data: respelt(data, separators=(" , ", " : ")),
     "sorted keys": lambda data: respelt(data, sort_keys=True),
-    "utf-16": lambda data: data.decode().encode("utf-16"),
-    "utf-16, big-endian": lambda data: ("\ufeff" + data.decode().replace("fine", "\u4e0a")).encode("utf-16-be"),
     "line separator": lambda data: data.replace(b"fine", "fi\u2028ne".encode()),
     "lone surrogate": lambda data: data.replace(b"x.py", b"x\\ud83d.py"),
     "invalid utf-8": lambda data: data.replace(b"x.py", b"x\xff\xc3.py"),
@@ -139,6 +137,12 @@ def test_links_that_loop_or_lead_nowhere_are_named(tmp_path):
         "pipe.jsonl",
         "self.jsonl",
     ]
+
+
+def test_a_file_that_is_not_utf_8_is_named(tmp_path):
+    path = write(tmp_path, "claude", *STEPS)
+    path.write_bytes(path.read_text().encode("utf-16"))
+    assert summary(tmp_path)[2] == [f"{path}: not read: not UTF-8 text; save it as UTF-8"]
 
 
 def test_a_file_that_vanishes_is_named(tmp_path):

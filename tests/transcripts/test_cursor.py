@@ -6,7 +6,7 @@ import os
 import pytest
 from support import events, run, run_json
 
-from pixel_retro.transcripts.hosts.cursor_files import slug
+from pixel_retro.transcripts.hosts.finding import slug
 
 MONDAY = "Monday, Aug 24, 2026, 3:01 PM (UTC-5)"
 ABORTED = {"type": "turn_ended", "status": "error", "error": "User aborted request"}

@@ -9,7 +9,7 @@ from pixel_retro.transcripts.hosts.table import HOSTS
 
 @pytest.mark.parametrize("host", HOSTS.values(), ids=list(HOSTS))
 def test_each_row_has_its_reader_and_its_line_in_the_docs(host):
-    assert hosts.READERS[host.name].agent == host.name
+    assert hosts.reader_of(host.name).__module__.endswith(f".{host.name}")
     assert host.loads({host.new_instructions}.__contains__) == [host.new_instructions]
     [line] = [line for line in (ROOT / "docs/hosts.md").read_text("utf-8").split("\n") if f"| `{host.name}` |" in line]
     places = [*host.other_transcripts, *[host.config] * bool(host.transcripts)]

@@ -237,12 +237,12 @@ def places(value):
 def test_no_value_in_any_field_stops_a_reader(home, data):
     agent = home.partition("-")[0]
     file = data.draw(st.sampled_from(files_of(agent, RECORDINGS / home)))
-    records = list(hosts.READERS[agent](file).records())
+    records = list(hosts.reader_of(agent)(file).records())
     everywhere = [place for _, record in records for place in places(record)]
     for index in data.draw(st.lists(st.integers(0, len(everywhere) - 1), min_size=20, max_size=20)):
         holder, key = everywhere[index]
         holder[key] = data.draw(st.sampled_from([None, True, -1, 1e300, "", "x", [], [1], {}, {"text": 1}]))
-    reader = hosts.READERS[agent](file, sink=lambda turn, time, role, said: said.lower())
+    reader = hosts.reader_of(agent)(file, sink=lambda turn, time, role, said: said.lower())
     reader.records = lambda: iter(records)
     transcript = reader.read()
     assert all(type(text) is str for call in transcript.calls for text in (call.command, call.target, call.child))

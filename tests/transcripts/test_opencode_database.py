@@ -10,7 +10,7 @@ from contextlib import closing
 import pytest
 from support import RECORDINGS, ROOT, clean_env, events, run, run_json
 
-from pixel_retro.transcripts.hosts import database
+from pixel_retro.transcripts.hosts import files
 
 REFUSALS = "ses_d51d91f71ffeZepWXZ71LQ1fal"
 LATER = 1_798_300_000_000  # a day after the recording
@@ -95,7 +95,7 @@ def test_refs_stay_the_same_as_the_database_grows(home, client):
 
 
 def test_only_the_session_tables_can_be_read(path):
-    with pytest.raises(OSError, match="prohibited"), database.reading(str(path), ["session"]) as connection:
+    with pytest.raises(OSError, match="prohibited"), files.database(str(path), ["session"]) as connection:
         connection.execute("SELECT * FROM account")
 
 
@@ -164,9 +164,9 @@ def test_parts_in_a_table_of_their_own_replace_a_message_s_content(tmp_path):
     assert events("all", "--home", home) == before
 
 
-def test_a_home_without_these_hosts_imports_none_of_their_code():
-    command = [sys.executable, "-v", ROOT / "retro.py", "all", "--home", RECORDINGS / "claude"]
-    imported = subprocess.run(command, env=clean_env(), capture_output=True, text=True, check=True).stderr
-    assert "hosts.claude'" in imported
-    for module in ("sqlite3", "hosts.opencode", "hosts.gemini", "hosts.copilot", "hosts.cursor"):
-        assert f"{module}'" not in imported
+def test_listing_transcripts_imports_no_reader():
+    listing = f"from pixel_retro.transcripts import hosts; hosts.find_files([('claude', {str(RECORDINGS)!r})], [])"
+    command = [sys.executable, "-v", "-c", listing]
+    imported = subprocess.run(command, env=clean_env(), cwd=ROOT, capture_output=True, text=True, check=True).stderr
+    assert "hosts.finding'" in imported
+    assert "hosts.reader'" not in imported and "sqlite3'" not in imported

@@ -6,7 +6,7 @@ import pytest
 from records import attachment, bash, event, function, header, item, pi, result, says, transcript_of, user, uses
 
 from pixel_retro.transcripts import cues
-from pixel_retro.transcripts.hosts import prompts
+from pixel_retro.transcripts.hosts import conversation
 
 WORK = (user("Start."), bash("ls"), result("a", False))
 REFUSED = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
@@ -174,7 +174,7 @@ def test_a_wrapper_is_taken_off(read, before):
     ],
 )  # fmt: skip
 def test_pasted_material_is_kept_apart(typed, own, pasted):
-    assert prompts.split_pasted(typed) == (own, pasted)
+    assert conversation.split_pasted(typed) == (own, pasted)
 
 
 def test_a_third_party_s_pasted_words_correct_nothing(read):

@@ -10,10 +10,10 @@ from datetime import datetime, timedelta, timezone
 from lib import Refused, store
 from lib.jsonl import Record
 from pixel_retro.transcripts.events import LogFile, TextSink
-from pixel_retro.transcripts.hosts import cursor_files, files
+from pixel_retro.transcripts.hosts import files, finding
+from pixel_retro.transcripts.hosts.conversation import Phase
 from pixel_retro.transcripts.hosts.fields import content_text, first_text
-from pixel_retro.transcripts.hosts.reader import Phase
-from pixel_retro.transcripts.hosts.tool_reader import ToolReader
+from pixel_retro.transcripts.hosts.reader import ToolReader
 from pixel_retro.transcripts.vocabulary import MarkKind
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
@@ -27,12 +27,10 @@ _PATHS = ("path", "target_directory", "working_directory")
 
 
 class CursorReader(ToolReader):
-    agent = cursor_files.AGENT
-
-    def __init__(self, file: LogFile, thorough: bool = False, sink: TextSink | None = None) -> None:
-        super().__init__(file, thorough, sink)
-        self.project = cursor_files.slug_of(file.path)
-        self.cwd = cursor_files.folder_on_disk(self.project)
+    def __init__(self, file: LogFile, sink: TextSink | None = None) -> None:
+        super().__init__(file, sink)
+        self.project = finding.cursor_project(file.path)
+        self.cwd = finding.cursor_folder(self.project)
         self.time = file.mtime  # the only clock, until a prompt carries its minute
         self.dated = False
 
@@ -95,7 +93,7 @@ class CursorReader(ToolReader):
         for use in uses:
             self.phase = Phase.WORKING
             path = first_text(use.get("input"), *_PATHS)
-            self.cwd = self.cwd or cursor_files.folder_in(path, self.project)
+            self.cwd = self.cwd or _folder_in(path, self.project)
             self.say("call", first_text(use.get("input"), "command") or f"{first_text(use, 'name')} {path}".strip())
         self.mark(MarkKind.REPLY if uses else MarkKind.TURN_END)
 
@@ -108,3 +106,13 @@ def _instant(stamp: re.Match[str]) -> float:
     zone = timezone(-offset if stamp["sign"] == "-" else offset)
     month = _MONTHS.index(stamp["month"].lower()) + 1
     return datetime(int(stamp["year"]), month, int(stamp["day"]), hour, int(stamp["minute"]), tzinfo=zone).timestamp()
+
+
+def _folder_in(path: str, project: str) -> str:
+    """Return the start of a path that is this project's folder; "" if it lies elsewhere.
+
+    >>> _folder_in("/home/dev/web.app/src/a.ts", "home-dev-web-app")
+    '/home/dev/web.app'
+    """
+    starts = (path[: end.start()] for end in re.finditer(r"[/\\]|$", path[:1000]))
+    return next((start for start in starts if finding.slug(start) == finding.slug(project)), "")

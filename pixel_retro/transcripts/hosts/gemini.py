@@ -1,4 +1,4 @@
-"""Gemini CLI's chats, 0.36 to 0.72. docs/hosts.md lists the traps."""
+"""Gemini CLI's chats, 0.36 to 0.72. docs/formats.md gives the rules."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from typing import Any
 from lib.jsonl import Record
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Call, LogFile, TextSink, Transcript
-from pixel_retro.transcripts.hosts import files, gemini_files, waits
+from pixel_retro.transcripts.hosts import files, finding, waits
 from pixel_retro.transcripts.hosts.fields import count, first_text, text
-from pixel_retro.transcripts.hosts.tool_reader import ToolReader
+from pixel_retro.transcripts.hosts.reader import ToolReader
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
 ACTIONS = {
@@ -43,19 +43,18 @@ _SHELL_ENDING = (
 
 
 class GeminiReader(ToolReader):
-    agent = gemini_files.AGENT
     actions = ACTIONS
 
     @staticmethod
     def parent_file(transcript: Transcript) -> LogFile | None:
-        return gemini_files.chat_above(transcript.file.path)
+        return finding.chat_above(transcript.file.path)
 
-    def __init__(self, file: LogFile, thorough: bool = False, sink: TextSink | None = None) -> None:
-        super().__init__(file, thorough, sink)
-        self.transcript.parent = gemini_files.parent_of(file.path)
+    def __init__(self, file: LogFile, sink: TextSink | None = None) -> None:
+        super().__init__(file, sink)
+        self.transcript.parent = finding.gemini_parent(file.path)
         self.transcript.subagent = bool(self.transcript.parent)
-        self.project = gemini_files.project_of(file.path)
-        self.cwd = gemini_files.cwd_of(self.project)
+        self.project = finding.gemini_project(file.path)
+        self.cwd = finding.gemini_folder(self.project)
         self.written: dict[str, str] = {}  # by id: a message is written again each time it grows
         self.issued: dict[tuple[str, str], Call] = {}  # by message and call id: some models reuse call ids
         self.copies_until = 0.0
@@ -144,7 +143,7 @@ class GeminiReader(ToolReader):
             self.written[record["id"]] = written
         fresh = [tool for tool in tools if (record["id"], tool["id"]) not in self.issued]
         for tool in fresh:
-            self.cwd = self.cwd or gemini_files.cwd_in(first_text(tool.get("args"), *_PATHS), self.project)
+            self.cwd = self.cwd or _folder_in(first_text(tool.get("args"), *_PATHS), self.project)
             self.issued[record["id"], tool["id"]] = self.issue(tool["id"], tool["name"], tool.get("args"))
         if tokens := record.get("tokens"):
             cached = count(tokens, "cached")
@@ -248,3 +247,9 @@ def _response(result: Any) -> str:
     answers = [part["functionResponse"] for part in parts if isinstance(part, dict) and "functionResponse" in part]
     said = "\n".join(first_text(answer.get("response"), "error", "output") for answer in answers) or _text(result)
     return said.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
+
+
+def _folder_in(path: str, project: str) -> str:
+    """Before 0.29 a project is named by the hash of its folder: return the start of a path that has this hash."""
+    starts = (path[: end.start()] for end in re.finditer(r"[/\\]|$", path[:1000]))
+    return next((start for start in starts if finding.gemini_hash(start) == os.path.basename(project)), "")

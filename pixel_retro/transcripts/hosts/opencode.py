@@ -1,4 +1,4 @@
-"""OpenCode's sessions, 1.1 to 2.2. docs/hosts.md lists the traps."""
+"""OpenCode's sessions, 1.1 to 2.2. docs/formats.md gives the rules."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Call, LogFile, TextSink, Transcript
 from pixel_retro.transcripts.hosts import opencode_store
 from pixel_retro.transcripts.hosts.fields import content_text, count, first_text, text
-from pixel_retro.transcripts.hosts.tool_reader import ToolReader
+from pixel_retro.transcripts.hosts.reader import ToolReader
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
 ACTIONS = {
@@ -31,7 +31,6 @@ _CUT_SHORT = ("Tool execution aborted", "Tool execution interrupted", "The user 
 
 
 class OpenCodeReader(ToolReader):
-    agent = opencode_store.AGENT
     session_variable = "OPENCODE_SESSION_ID"
     actions = ACTIONS
 
@@ -40,8 +39,8 @@ class OpenCodeReader(ToolReader):
         file = transcript.file
         return LogFile(file.agent, file.path.replace(file.id, transcript.parent), transcript.parent)
 
-    def __init__(self, file: LogFile, thorough: bool = False, sink: TextSink | None = None) -> None:
-        super().__init__(file, thorough, sink)
+    def __init__(self, file: LogFile, sink: TextSink | None = None) -> None:
+        super().__init__(file, sink)
         self.version = ""
         self.own_command = False  # the next reply only holds a `!command` that the person ran
         self.unattended = False  # the turn came from `opencode run`, which refuses whatever it would ask

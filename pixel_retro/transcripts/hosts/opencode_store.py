@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from lib.jsonl import Damage, Record
 from pixel_retro.transcripts.events import LogFile
-from pixel_retro.transcripts.hosts import database, files
+from pixel_retro.transcripts.hosts import files
 
 if TYPE_CHECKING:
     from sqlite3 import Connection
@@ -86,7 +86,7 @@ def _in_tree(storage: str, path: str, session: str, warnings: list[str]) -> Iter
 
 
 def _layouts(connection: Connection) -> list[_Layout]:
-    tables = database.tables_of(connection)
+    tables = files.tables_of(connection)
     found = [layout for layout in _LAYOUTS if layout.sessions in tables]
     if not found:
         raise OSError("a database of an unknown layout (no table of sessions)")
@@ -98,7 +98,7 @@ def _in_database(path: str) -> Iterator[LogFile]:
     # A session's own time can lag behind its rows. This reads an index and one row.
     newest = "(SELECT time_updated FROM {0} WHERE rowid = (SELECT max(rowid) FROM {0} WHERE session_id = s.id))"
     seen: set[str] = set()
-    with database.reading(path, _TABLES) as connection:
+    with files.database(path, _TABLES) as connection:
         for layout in _layouts(connection):
             for query in filter(None, (layout.header, layout.own_messages, layout.own_parts)):
                 connection.execute(query, ("",))  # a changed column is named once, and not for each session
@@ -130,7 +130,7 @@ def records(file: LogFile, damage: Damage) -> Iterator[tuple[int, Record]]:
 def _from_database(path: str, session: str, damage: Damage) -> Iterator[tuple[int, Record]]:
     if path == damage.path:  # it stands for a whole database, whose sessions could not be listed
         list(_in_database(path))
-    with database.reading(path, _TABLES) as connection:
+    with files.database(path, _TABLES) as connection:
         for layout in _layouts(connection):
             if row := connection.execute(layout.header, (session,)).fetchone():
                 header = dict(zip(("parentID", "origin", "directory", "version"), row))

@@ -8,7 +8,8 @@ from typing import Any
 from lib.jsonl import Record
 from lib.shell import base_name
 from pixel_retro.transcripts.calls import outcome
-from pixel_retro.transcripts.hosts import prompts, waits
+from pixel_retro.transcripts.hosts import finding, waits
+from pixel_retro.transcripts.hosts.conversation import unwrap_prompt, without_client_text
 from pixel_retro.transcripts.hosts.fields import change, content_text, count, first_text, place, text, whole
 from pixel_retro.transcripts.hosts.reader import Reader
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
@@ -29,12 +30,7 @@ _BLOCKED = r"(?i)(?:tool execution was |command )?blocked\b|[^\n]{0,100}\b(?:blo
 
 
 class PiReader(Reader):
-    agent = "pi"
     reads_skills = True
-
-    @staticmethod
-    def file_id(name: str) -> str:
-        return name[:-6].rpartition("Z_")[2] if name.endswith(".jsonl") else ""
 
     def handle(self, record: Record) -> None:
         kind = record.get("type")
@@ -51,7 +47,7 @@ class PiReader(Reader):
         elif kind == "session":
             transcript.cwd = self.cwd = text(record.get("cwd") or "")
             transcript.session = text(record.get("id") or transcript.session)
-            transcript.forked_from = self.file_id(base_name(first_text(record, "parentSession", "branchedFrom")))
+            transcript.forked_from = finding.pi_id(base_name(first_text(record, "parentSession", "branchedFrom")))
             transcript.created = self.time
         elif kind == "compaction":
             self.mark(MarkKind.COMPACTION)
@@ -72,11 +68,11 @@ class PiReader(Reader):
             self.transcript.unknown_records += 1
 
     def _prompt(self, said: str) -> None:
-        typed = prompts.unwrap_prompt(said)
+        typed = unwrap_prompt(said)
         if skill := re.match(_SKILL, typed):
             self.add_skill(skill[2] or f"/skill:{skill[1]}", skill[3], skill[1])
             typed = f"/skill:{skill[1]} {skill[4].strip()}".strip()
-        if words := prompts.without_client_text(typed) if said else "[image]":
+        if words := without_client_text(typed) if said else "[image]":
             self.add_human(words, f"{self.time}:{words[:80]}", wrapped=said)
         else:
             self.say("injected", said)

@@ -24,22 +24,8 @@ POSTURE = "permission_posture"
 
 
 class PixirReader(Reader):
-    agent = pixir_files.AGENT
-
-    @staticmethod
-    def workspace_folders(workspace: str) -> list[str]:
-        return pixir_files.state_folders(workspace)
-
-    @staticmethod
-    def file_id(name: str) -> str:
-        return name.removesuffix(pixir_files.SUFFIX) if name.endswith(pixir_files.SUFFIX) else ""
-
-    @staticmethod
-    def twin_key(file: LogFile) -> str:
-        return file.id  # a copied workspace holds the same sessions
-
-    def __init__(self, file: LogFile, thorough: bool = False, sink: TextSink | None = None) -> None:
-        super().__init__(file, thorough, sink)
+    def __init__(self, file: LogFile, sink: TextSink | None = None) -> None:
+        super().__init__(file, sink)
         # The paths inside a log go stale when its workspace moves; the place of the log does not.
         self.cwd = pixir_files.project_of(file.path)
         self.transcript.subagent = self.cwd != pixir_files.workspace_of(file.path)

@@ -13,8 +13,8 @@ from lib.jsonl import Damage, Record
 from pixel_retro.transcripts.endings import Ending, Side
 from pixel_retro.transcripts.events import Call, LogFile, TextSink, Transcript
 from pixel_retro.transcripts.hosts import pixir_files
+from pixel_retro.transcripts.hosts.fields import first_text, text, whole
 from pixel_retro.transcripts.hosts.pixir import POSTURE, TYPES, PixirReader, closure_reason, is_partial
-from pixel_retro.transcripts.hosts.reader import first_text, text, whole
 from pixel_retro.transcripts.vocabulary import Action
 
 CONNECTION_TROUBLE = frozenset(
@@ -42,7 +42,7 @@ class PixirAudit(PixirReader):
     """Events are taken in `seq` order, as Pixir takes them; a turn is still a line number."""
 
     def __init__(self, file: LogFile, sink: TextSink) -> None:
-        super().__init__(file, True, sink)
+        super().__init__(file, sink)
         self.torn = False
         self.seqs: list[tuple[int | None, int]] = []  # (seq, turn), in file order
         self.sessions: dict[str, int] = {}  # each `session_id` met, with its first line
@@ -60,7 +60,7 @@ class PixirAudit(PixirReader):
         self.ending = Ending.NONE
         self.moved_on = 0
 
-    def read(self, skim: bool = False) -> Transcript:
+    def read(self) -> Transcript:
         damage = self.transcript.damage
         records = self._strict_records(damage)
         self.seqs = [(_seq(record), turn) for turn, record in records]

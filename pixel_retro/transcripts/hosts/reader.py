@@ -1,18 +1,18 @@
-"""What every reader shares: the line loop, and the building of calls."""
+"""What every reader shares: the line loop, the building of calls, their cost, and the instructions they show."""
 
 from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from lib import jsonl
 from lib.jsonl import Record
 from lib.window import parse_stamp
 from pixel_retro.transcripts import repos
-from pixel_retro.transcripts.calls import outcome
+from pixel_retro.transcripts.calls import commands, outcome
 from pixel_retro.transcripts.calls.powershell import shell_for
 from pixel_retro.transcripts.events import (
     Call,
@@ -24,50 +24,45 @@ from pixel_retro.transcripts.events import (
     TextSink,
     Told,
     Transcript,
+    TurnKind,
     Usage,
 )
-from pixel_retro.transcripts.hosts import told, waits
-from pixel_retro.transcripts.hosts.conversation import MAX_HUMAN_CHARS, Conversation, Phase
-from pixel_retro.transcripts.hosts.fields import content_text, first_text, text, whole
-from pixel_retro.transcripts.hosts.prompts import unwrap_prompt
-from pixel_retro.transcripts.hosts.table import HOSTS
-from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
-
-__all__ = ["MAX_HUMAN_CHARS", "Phase", "Reader", "content_text", "first_text", "text", "unwrap_prompt", "whole"]
+from pixel_retro.transcripts.hosts import pixir_files, waits
+from pixel_retro.transcripts.hosts.conversation import (
+    Conversation,
+    Phase,
+    unwrap_prompt,
+    without_client_text,
+)
+from pixel_retro.transcripts.hosts.fields import change, first_text, patched_files, place, text, whole
+from pixel_retro.transcripts.vocabulary import THOROUGH_ONLY, Action, Family, MarkKind, Outcome
 
 MAX_TOLD_CHARS = 100_000
 _CACHE_SECONDS = 300  # no provider drops a prompt cache sooner
 MISSHAPEN = (TypeError, AttributeError, LookupError, ValueError, OverflowError, RecursionError)
 _LEADING_CD = re.compile(r"""cd +["']?([^\s"';&|$]+)["']? *(?:&&|;|\n)""")
 _shell_for = lru_cache(maxsize=64)(shell_for)
+_TARGETS = ("pattern", "filePath", "file_path", "absolute_path", "path", "dir_path", "url", "query", "symbol")
+_OLD_AND_NEW = (("oldString", "old_string", "old_str"), ("newString", "new_string", "new_str"))
+_REFUSALS = {
+    Family.REFUSED_BY_USER: "refused by the user",
+    Family.REFUSED_BY_RULE: "refused by a permission rule",
+    Family.NEEDS_APPROVAL: "needs an approval that nobody could give",
+}
+_INSTRUCTION_FILES = ("AGENTS.md", "AGENTS.override.md", "CLAUDE.md", "CLAUDE.local.md", "GEMINI.md", "SKILL.md")
+LISTED_SKILL = r"(?m)^- (\S+?)(?:: |:?$)"  # a name in a host's list of skills
+_PRINTERS = frozenset({"cat", "sed", "head", "nl", "Get-Content"})
 
 
 class Reader(Conversation):
     """Reads one file. A host's subclass says where its files are, and handles one record at a time."""
 
-    agent: ClassVar[str]
     reads_skills: ClassVar[bool] = False  # the agent runs a skill by reading its file
     session_variable: ClassVar[str] = ""  # the environment variable in which the host names the running session
 
-    @classmethod
-    def folders(cls, home: str, environ: Mapping[str, str]) -> list[str]:
-        """Return where the host keeps transcripts under a home. `environ` is empty under --home."""
-        return HOSTS[cls.agent].folders(home, environ)
-
     @staticmethod
     def workspace_folders(workspace: str) -> list[str]:
-        """Return where the host keeps transcripts inside a repository."""
-        return []
-
-    @staticmethod
-    def file_id(name: str) -> str:
-        """Return the id in a file's name, or "" if the file is not a transcript."""
-        raise NotImplementedError
-
-    @staticmethod
-    def twin_key(file: LogFile) -> str:
-        """Return what is equal for two files that are the same transcript."""
-        return file.path
+        return pixir_files.state_folders(workspace)
 
     @staticmethod
     def opening(file: LogFile) -> bytes:
@@ -86,8 +81,8 @@ class Reader(Conversation):
     def finish(self) -> None:
         """Settle what is still open at the end of the file."""
 
-    def __init__(self, file: LogFile, thorough: bool = False, sink: TextSink | None = None) -> None:
-        super().__init__(file, thorough, sink)
+    def __init__(self, file: LogFile, sink: TextSink | None = None) -> None:
+        super().__init__(file, sink)
         self.cwd = ""
         self.calls: dict[str, Call] = {}
         self.busy_until = 0.0  # when a call was last issued or ended
@@ -99,7 +94,7 @@ class Reader(Conversation):
         """Yield (turn, record). A host that keeps no JSON Lines overrides this, and names its own damage."""
         return jsonl.records(self.transcript.file.path, self.transcript.damage)
 
-    def read(self, skim: bool = False) -> Transcript:
+    def read(self) -> Transcript:
         transcript = self.transcript
         handle = self.handle
         for turn, record in self.records():
@@ -221,8 +216,8 @@ class Reader(Conversation):
 
     def note_read(self, call: Call, output: str) -> None:
         """Keep the output of a call that printed an instruction file or a skill."""
-        if told.may_show(call) and not call.faults:
-            for path, said in told.shown_by(call, output):
+        if _may_show(call) and not call.faults:
+            for path, said in _shown_by(call, output):
                 runs = self.reads_skills and path.endswith("SKILL.md")
                 (self.add_skill if runs else self.add_told)(repos.joined(call.cwd, path), said)
 
@@ -237,13 +232,13 @@ class Reader(Conversation):
         transcript.remote = transcript.remote or repos.remote_of(transcript.repo)
         for call in transcript.calls:
             call.repo = transcript.repo if call.cwd == transcript.cwd else repos.root_of_call(call.cwd, transcript.repo)
-        kinds: tuple[Sequence[Call | Human | Mark], ...] = (transcript.calls, transcript.humans, transcript.marks)
-        times = [event.time for events in kinds for event in events]
-        if times:
-            transcript.first, transcript.last = min(times), max(times)
-            if transcript.copied_until:
-                times = [event.time for events in kinds for event in events if event.turn > transcript.copied_until]
-            transcript.created = transcript.created or min(times, default=transcript.last + 1)
+        # Replies only say how long it went on: a fork's last copied one may lie past `copied_until`.
+        marks = (mark for mark in transcript.marks if mark.kind not in THOROUGH_ONLY)
+        events: list[Call | Human | Mark] = [*transcript.calls, *transcript.humans, *marks]
+        if times := [event.time for event in events]:
+            transcript.first, transcript.last = min(times), max(times + [mark.time for mark in transcript.marks])
+            own = (event.time for event in events if event.turn > transcript.copied_until)
+            transcript.created = transcript.created or min(own, default=max(times) + 1)
         self._close_turn()
         transcript.marks = sorted(transcript.marks + self._notes, key=lambda mark: mark.turn)
 
@@ -269,3 +264,118 @@ def _describe(error: Exception) -> str:
     if isinstance(error, RecursionError):
         return f"nested deeper than the limit of {jsonl.MAX_DEPTH} levels"
     return "a time or number cannot be read" if isinstance(error, ValueError) else "a field has the wrong type"
+
+
+class ToolReader(Reader):
+    actions: ClassVar[Mapping[str, Action]]
+
+    def issue(self, call_id: str, tool: str, arguments: Any) -> Call:
+        """Add a call, taking its command, target and folder from the arguments that these hosts use."""
+        action = self.actions.get(tool, Action.OTHER)
+        if action == Action.SHELL:
+            session_cwd = self.cwd
+            if folder := first_text(arguments, "workdir", "dir_path", "directory"):
+                self.cwd = repos.joined(self.cwd, folder)
+            try:
+                return self.add_call(call_id, tool, action, first_text(arguments, "command"))
+            finally:
+                self.cwd = session_cwd
+        if action == Action.SKILL:
+            return self.add_call(call_id, tool, action, target=first_text(arguments, "skill", "name", "id"))
+        patch = arguments if isinstance(arguments, str) else first_text(arguments, "patchText", "input", "patch")
+        target, *others = patched_files(patch) or [first_text(arguments, *_TARGETS)]
+        call = self.add_call(call_id, tool, action, target=target)
+        call.other_targets = tuple(others)
+        if action == Action.READ and isinstance(arguments, dict):
+            call.width, call.where = _width(arguments), place(arguments, "offset", "start_line", "view_range")
+        elif action == Action.SEARCH and isinstance(arguments, dict):
+            call.where = place(arguments, "path", "paths", "dir_path", "glob", "include", "include_pattern")
+        elif action == Action.AGENT and isinstance(arguments, dict):
+            call.background = arguments.get("background") is True or arguments.get("mode") == "background"
+            call.subagent_type = first_text(arguments, "subagent_type", "agent_type", "agent_name", "agent")
+        elif action == Action.EDIT and (old := first_text(arguments, *_OLD_AND_NEW[0])):
+            call.change = change(old, first_text(arguments, *_OLD_AND_NEW[1]))
+        return call
+
+    def end_unrecorded(self, call: Call) -> None:
+        """End a call of a host whose approvals leave no mark."""
+        held = self.held(call)
+        self.end_call(call)
+        waits.infer(call, held, edits_ask=False)  # here an edit may wait some seconds for a linter, or for a model
+
+    def refuse(self, call: Call, family: Family, reason: str = "", asked: float | None = None) -> None:
+        """End a call that never ran. `reason` is what the person typed, or what a hook answered."""
+        self.end_call(call)
+        by_person = family == Family.REFUSED_BY_USER
+        waits.never_ran(call, max(self.time - (asked or call.time), 0.0), by_person)
+        if family == Family.REFUSED_BY_HOOK:
+            self.block(call, reason)
+            return
+        outcome.stop(call, Outcome.DENIED, family, _REFUSALS[family])
+        if by_person and reason.strip():
+            self.add_human(reason.strip(), f"{call.key}:reason", kind=TurnKind.REFUSAL)
+
+    def answer(self, call: Call, arguments: Any, answers: Mapping[int, str]) -> None:
+        """Take what the person answered, by the place of each question among the call's arguments."""
+        asked = dict(enumerate(arguments.get("questions") or [arguments]))
+        pairs = [(first_text(asked.get(index), "header", "question"), text(said)) for index, said in answers.items()]
+        self.add_answers(pairs, f"{call.key}:answer")
+
+    def prompt(self, stored: str, key: str, queued: bool = False) -> Human | None:
+        """Take a prompt, unless it is a client's text or a slash command with no arguments."""
+        if not queued:
+            self.follow_turn(MarkKind.TURN_START)  # a refusal or a kill may have ended the turn before
+        typed = without_client_text(unwrap_prompt(stored))
+        command = re.match(r"/[\w:-]+(?:\s+|$)", typed) if typed.startswith("/") else None
+        if command:
+            self.mark(MarkKind.COMMAND)
+        if typed[command.end() if command else 0 :]:
+            return self.add_human(typed, key, queued, wrapped=stored)
+        self.say("injected", stored)
+        return None
+
+    def note_copy(self) -> None:
+        """Whatever is older than its session was copied into it by a fork."""
+        if self.time < self.transcript.created:
+            self.transcript.copied_until = self.turn
+
+
+def _width(arguments: dict[str, Any]) -> int | None:
+    """Return the number of lines asked for; None where there is no bound."""
+    span = arguments.get("view_range")
+    if not (isinstance(span, list) and len(span) == 2):
+        span = arguments.get("start_line", 1), arguments.get("end_line")
+    first, last = map(whole, span)
+    return max(last - first + 1, 1) if first is not None and last else whole(arguments.get("limit"))
+
+
+def _may_show(call: Call) -> bool:
+    """A quick test, which errs only toward True."""
+    if call.action == Action.READ:
+        return call.target.endswith(_INSTRUCTION_FILES)
+    return ".md" in call.command and any(name in call.command for name in _INSTRUCTION_FILES)
+
+
+def _shown_by(call: Call, output: str) -> list[tuple[str, str]]:
+    """Return (path, text) for each such file in a call's output, unless other files' text is mixed in."""
+    paths = [call.target] if call.action == Action.READ else _printed_paths(call)
+    if not paths:
+        return []
+    output = re.sub(r"(?m)^ *\d+[→\t]", "", output)
+    texts = [text for text in re.split(r"(?m)^(?=---\nname:)", output) if text.strip()] if paths[1:] else [output]
+    return list(zip(paths, texts)) if len(texts) == len(paths) else []
+
+
+def _printed_paths(call: Call) -> list[str]:
+    paths: list[str] = []
+    for stage in call.stages:
+        named = [word for word in stage.argv if word.endswith(_INSTRUCTION_FILES)]
+        if (
+            stage.program in _PRINTERS
+            and named
+            and not any(op.endswith(">") for op, _ in stage.redirects if op != "2>")
+        ):
+            paths += named
+        elif commands.shows_data(stage) and not stage.piped and stage.program != "wc" and "status" not in stage.argv:
+            return []
+    return list(dict.fromkeys(paths))

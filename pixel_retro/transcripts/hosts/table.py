@@ -54,11 +54,10 @@ class AllowRules(NamedTuple):
 class Host(NamedTuple):
     name: str
     title: str
-    reader: str  # `module.Class` in this package; imported when first needed
     config: Place  # its settings and the user's own instructions
     transcripts: tuple[str, ...] = ()  # folders below `config`
     other_transcripts: tuple[Place, ...] = ()
-    finder: str = ""  # `module.function` that lists its transcripts, where their file names are not enough
+    session_variable: str = ""  # the environment variable in which it names the running session
     in_workspace: bool = False  # it keeps its transcripts inside each repository
     instructions: tuple[tuple[str, ...], ...] = ()  # in a project; of each group it loads the first file that exists
     new_instructions: str = "AGENTS.md"  # the file to create where it loads none
@@ -99,7 +98,6 @@ _ROWS = (
     Host(
         "claude",
         "Claude Code",
-        "claude.ClaudeReader",
         Place(".claude", "CLAUDE_CONFIG_DIR"),
         transcripts=("projects",),
         # Older versions never load AGENTS.md, so a new line belongs in a CLAUDE.md that imports it.
@@ -112,11 +110,11 @@ _ROWS = (
         invocation="/{name}",
         allow_rules=AllowRules(".claude/settings.local.json", "{tool}({words} *)", "{tool}({words})", frees_reads=True),
         folder_flag="projects",
+        session_variable="CLAUDE_CODE_SESSION_ID",
     ),
     Host(
         "codex",
         "Codex",
-        "codex.CodexReader",
         Place(".codex", "CODEX_HOME"),
         transcripts=("sessions", "archived_sessions"),
         instructions=(("AGENTS.override.md", "AGENTS.md"),),
@@ -129,11 +127,11 @@ _ROWS = (
             ".codex/rules/pixel-retro.rules", 'prefix_rule(pattern={quoted}, decision="allow")', unsandboxed=True
         ),
         folder_flag="codex",
+        session_variable="CODEX_THREAD_ID",
     ),
     Host(
         "pi",
         "pi",
-        "pi.PiReader",
         Place(".pi/agent", "PI_CODING_AGENT_DIR"),
         transcripts=("sessions",),
         other_transcripts=(Place("", "PI_CODING_AGENT_SESSION_DIR"),),
@@ -146,19 +144,16 @@ _ROWS = (
     Host(
         "pixir",
         "Pixir",
-        "pixir.PixirReader",
         Place(".pixir", "PIXIR_HOME"),
-        finder="pixir_files.logs_under",
         in_workspace=True,
         instructions=(("AGENTS.md",),),
     ),
     Host(
         "opencode",
         "OpenCode",
-        "opencode.OpenCodeReader",
         Place(".config/opencode", "XDG_CONFIG_HOME", "opencode"),
         other_transcripts=(Place(".local/share/opencode", "XDG_DATA_HOME", "opencode"), Place("", "OPENCODE_DB")),
-        finder="opencode_store.sessions_under",
+        session_variable="OPENCODE_SESSION_ID",
         instructions=(("AGENTS.md", "CLAUDE.md", "CONTEXT.md"),),  # 2.x loads only the first
         user_instructions=(("AGENTS.md",),),
         skills=(SHARED_SKILLS, ".claude/skills", ".opencode/skills", ".opencode/skill"),
@@ -168,11 +163,9 @@ _ROWS = (
     Host(
         "gemini",
         "Gemini CLI",
-        "gemini.GeminiReader",
         Place(".gemini", "GEMINI_CLI_HOME", ".gemini"),
         transcripts=("tmp",),
         other_transcripts=(Place(".cache/.gemini/tmp"),),  # under the macOS sandbox
-        finder="gemini_files.chats_under",
         instructions=(("GEMINI.md",),),
         new_instructions="GEMINI.md",
         user_instructions=(("GEMINI.md",),),
@@ -184,10 +177,9 @@ _ROWS = (
     Host(
         "copilot",
         "Copilot CLI",
-        "copilot.CopilotReader",
         Place(".copilot", "COPILOT_HOME"),
         transcripts=("session-state",),
-        finder="copilot_files.logs_under",
+        session_variable="COPILOT_AGENT_SESSION_ID",
         instructions=(("AGENTS.md",), ("CLAUDE.md",), ("GEMINI.md",), (".github/copilot-instructions.md",)),
         user_instructions=(("copilot-instructions.md",),),
         rules=(".github/instructions", ".claude/rules"),
@@ -198,10 +190,8 @@ _ROWS = (
     Host(
         "cursor",
         "Cursor",
-        "cursor.CursorReader",
         Place(".cursor", "CURSOR_CONFIG_DIR"),
         transcripts=("projects",),
-        finder="cursor_files.transcripts_under",
         instructions=(("AGENTS.md",), (".cursorrules",)),
         rules=(".cursor/rules",),
         skills=(SHARED_SKILLS, ".cursor/skills", ".claude/skills", ".codex/skills"),

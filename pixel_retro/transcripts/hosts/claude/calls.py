@@ -1,23 +1,120 @@
-"""How a Claude Code call ended, and how much of its time was a wait for approval."""
+"""What a Claude Code call asked for, how it ended, and how much of its time was a wait for approval."""
 
 from __future__ import annotations
 
 import re
+from typing import Any
 
 from lib.jsonl import Record
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Call
 from pixel_retro.transcripts.hosts import waits
-from pixel_retro.transcripts.hosts.claude_stops import HOOK_REFUSAL, NEVER_RAN, OUTAGE, STOPS
-from pixel_retro.transcripts.hosts.fields import first_text
+from pixel_retro.transcripts.hosts.claude.prompts import Prompts
+from pixel_retro.transcripts.hosts.fields import change, first_text, place, whole
 from pixel_retro.transcripts.hosts.reader import Reader
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
+ACTIONS = {
+    "Bash": Action.SHELL, "PowerShell": Action.SHELL, "Read": Action.READ, "Grep": Action.SEARCH,
+    "Glob": Action.SEARCH, "Edit": Action.EDIT, "MultiEdit": Action.EDIT, "Write": Action.EDIT,
+    "NotebookEdit": Action.EDIT, "Agent": Action.AGENT, "Task": Action.AGENT, "AskUserQuestion": Action.WAIT,
+    "ExitPlanMode": Action.WAIT, "TaskOutput": Action.WAIT, "Skill": Action.SKILL,
+}  # fmt: skip
+_DEFAULT_TIMEOUT_MS = 120_000
+# Looking a member up in its enum takes ten times as long, and these are asked for at every call.
+_SHELL, _READ, _SEARCH, _OTHER = Action.SHELL, Action.READ, Action.SEARCH, Action.OTHER
 _NEVER_ASKS = ("bypassPermissions", "dontAsk")
 _WITH_PROGRESS = range(12, 72)  # the releases of 2.1 that write a progress record once a command has run for 3 s
 _START_UP_SECONDS = 3.0  # progress counts whole seconds, from after the hooks and the shell's own start
 _ENDED_BY_ITSELF = ("completed", "failed")
+_BY_RULE = Outcome.DENIED, Family.REFUSED_BY_RULE, "refused by a permission rule"
+_STOPS = {  # by the start of an error result: the outcome, the family, and the line to report
+    r"The user doesn't want to take this action": (Outcome.DENIED, Family.SIBLING, "cancelled with another call"),
+    r"(?:<tool_use_error>)?(?:Sibling tool call errored|Cancelled: parallel tool call)":
+        (Outcome.INTERRUPTED, Family.SIBLING, "cancelled with another call"),
+    r"The user doesn't want to proceed|User rejected": (Outcome.DENIED, Family.REFUSED_BY_USER, "refused by the user"),
+    r"(?:Exit code \d+\n)?(?:\[Request interrupted by user|Interrupted by user)":
+        (Outcome.INTERRUPTED, Family.INTERRUPTED, "interrupted by the user"),
+    r"[^\n]{0,200}denied by the Claude Code auto mode classifier":
+        (Outcome.DENIED, Family.REFUSED_BY_RULE, "refused by auto mode"),
+    r"(?s)Permission (?:to use|for this) .*? (?:has been|was) denied": _BY_RULE,
+    r"[^\n]{1,300} was blocked\. For security|(?:<tool_use_error>)?File is in a directory that is denied": _BY_RULE,
+    r"This (?:Bash )?command (?:requires approval|contains multiple operations)|Claude requested permissions":
+        (Outcome.DENIED, Family.NEEDS_APPROVAL, "needs an approval that nobody could give"),
+    r"(?:Exit code \d+\n)?Command timed out after": (Outcome.TIMEOUT, Family.TIMEOUT, "timed out"),
+    r"(?s)Exit code 137\n.*?This command was cut off": (Outcome.INTERRUPTED, Family.KILLED, "the client was stopped"),
+}  # fmt: skip
+_HOOK_REFUSAL = (
+    r"(?s)(?:PreToolUse:\S+ hook (?:blocking )?error|\w+ operation blocked by hook):\s*(?:- )?(?:\[[^\n]*?\]: )?(.*)"
+)
+_OUTAGE = r"[^\n]{1,300} auto mode (?:cannot|could not) determine the safety"
+_NEVER_RAN = frozenset(
+    {
+        Family.REFUSED_BY_USER,
+        Family.REFUSED_BY_RULE,
+        Family.REFUSED_BY_HOOK,
+        Family.NEEDS_APPROVAL,
+        Family.SIBLING,
+        Family.OUTAGE,
+    }
+)
+
+
+class ToolUses:
+    def __init__(self, reader: Reader, prompts: Prompts, results: Results) -> None:
+        self.reader, self.prompts, self.results = reader, prompts, results
+        self.unconfirmed: set[str] = set()  # calls that began before their message was written
+
+    def started(self, record: Record) -> None:
+        call_id = record["toolUseId"]
+        self.results.started[call_id] = self.reader.time
+        if call_id not in self.reader.calls:
+            self._add(call_id, record["name"], record.get("input"), said=False)
+            self.unconfirmed.add(call_id)
+
+    def finish(self) -> None:
+        for call_id in sorted(self.unconfirmed):
+            self.reader.say_call(self.reader.calls[call_id])
+
+    def take(self, record: Record, block: Record) -> None:
+        reader, transcript = self.reader, self.reader.transcript
+        if "requestSessionId" in record or "forkedFrom" in record:
+            origin = first_text(record.get("forkedFrom"), "sessionId") or first_text(record, "requestSessionId")
+            if origin and origin != record.get("sessionId") and not transcript.subagent:
+                transcript.forked_from, transcript.copied_until = origin, reader.turn + 1
+        early = reader.calls.get(block["id"])
+        if early is None:
+            self._add(block["id"], block["name"], block.get("input"))
+            if block["name"] == "Bash":
+                self.results.version = first_text(record, "version")
+        elif early.id in self.unconfirmed:  # it began before its message was written
+            early.turn, early.key = reader.turn, reader.key_of(early.id)
+            self.unconfirmed.remove(early.id)
+            reader.say_call(early)
+
+    def _add(self, call_id: str, tool: str, arguments: Any, said: bool = True) -> None:
+        action = ACTIONS.get(tool, _OTHER)
+        if not isinstance(arguments, dict):
+            arguments = {}
+        if action is _SHELL:
+            call = self.reader.add_call(call_id, tool, action, first_text(arguments, "command"), said=said)
+            call.escalated = bool(arguments.get("dangerouslyDisableSandbox"))
+            call.background = bool(arguments.get("run_in_background"))
+            self.results.time_limits[call_id] = (whole(arguments.get("timeout")) or _DEFAULT_TIMEOUT_MS) / 1000
+            return
+        target = first_text(arguments, "pattern", "file_path", "notebook_path", "url", "query", "symbol")
+        if tool == "Skill":
+            target = self.prompts.skill = first_text(arguments, "skill", "command").lstrip("/")
+        call = self.reader.add_call(call_id, tool, action, target=target, said=said)
+        if action is _READ:
+            call.width, call.where = whole(arguments.get("limit")), place(arguments, "offset", "pages")
+        elif action is _SEARCH:
+            call.where = place(arguments, "path", "glob", "type", "offset")
+        elif tool == "Edit":
+            call.change = change(first_text(arguments, "old_string"), first_text(arguments, "new_string"))
+        elif action == Action.AGENT:
+            call.subagent_type = first_text(arguments, "subagent_type")
 
 
 class Results:
@@ -73,7 +170,7 @@ class Results:
         held = max(self.reader.time - max(call.time, busy_until), 0.0)
         if call.action == Action.WAIT:
             return
-        if call.faults and call.faults[0].family in NEVER_RAN:
+        if call.faults and call.faults[0].family in _NEVER_RAN:
             waits.never_ran(call, held, call.faults[0].family == Family.REFUSED_BY_USER)
         elif call.id in self.started or call.id in self.progressed:
             started, late = self.progressed.get(call.id) or (self.started[call.id], 0.0)
@@ -101,13 +198,13 @@ class Results:
 
     def _error(self, call: Call, record: Record, output: str) -> None:
         head, denial = output[:2000], record.get("toolDenialKind")
-        stop = next((stop[1:] for stop in STOPS if re.match(stop[0], head)), None)
+        stop = next((stop for start, stop in _STOPS.items() if re.match(start, head)), None)
         refused = stop is not None and stop[1] == Family.REFUSED_BY_USER
         if record.get("toolCallEnded") == "stopped_during_run" or (refused and call.id in self.progressed):
             self.reader.interrupt(call)
-        elif hook := re.match(HOOK_REFUSAL, head):
+        elif hook := re.match(_HOOK_REFUSAL, head):
             self.reader.block(call, hook[1])
-        elif denial == "automode-unavailable" or re.match(OUTAGE, head):
+        elif denial == "automode-unavailable" or re.match(_OUTAGE, head):
             outcome.stop(call, Outcome.FAILED, Family.OUTAGE, "auto mode was unavailable")
         elif stop:
             outcome.stop(call, *stop)
@@ -142,9 +239,7 @@ class Results:
 
     def child_ended(self, notice: str) -> None:
         """Mark how a task ended. Nothing in a notice tells a subagent from a command, so its id may name no child."""
-        fields: dict[str, str] = (
-            dict(re.findall(r"<(task[-_]id|status)>([^<]*)", notice[:1000])) if self.reader.thorough else {}
-        )
+        fields: dict[str, str] = dict(re.findall(r"<(task[-_]id|status)>([^<]*)", notice[:1000]))
         task, status = fields.get("task-id") or fields.get("task_id"), fields.get("status", "")
         if task and status not in ("", "running", "pending"):
             self.reader.mark(

@@ -1,4 +1,4 @@
-"""What a person typed to Claude Code, among all else that it stores in the user's role."""
+"""What Claude Code stores in the user's role: a person's words, skills, and what their hooks said."""
 
 from __future__ import annotations
 
@@ -6,10 +6,9 @@ import re
 from typing import NamedTuple
 
 from lib.jsonl import Record
-from pixel_retro.transcripts.events import Call, TurnKind
-from pixel_retro.transcripts.hosts import prompts
-from pixel_retro.transcripts.hosts.claude_stops import FEEDBACK
-from pixel_retro.transcripts.hosts.fields import first_text, text
+from pixel_retro.transcripts.events import Call, HookRun, TurnKind
+from pixel_retro.transcripts.hosts.conversation import unwrap_prompt, without_client_text
+from pixel_retro.transcripts.hosts.fields import first_text, text, whole
 from pixel_retro.transcripts.hosts.reader import Reader
 from pixel_retro.transcripts.vocabulary import Family, MarkKind
 
@@ -28,8 +27,15 @@ _INJECTED = (
     "The user wants to clarify these questions", "[Image: source:",
 )  # fmt: skip
 _HOOK_TEXT = r"\w+(?::\w+)? (?:operation|hook) (?:feedback:|blocked by hook:|stopped continuation)"
+_REASON = r"(?s)(?:reason for the rejection|the user said):\s*(.+)"
 _QUEUE_LENGTH = 50  # older messages were handed over long ago
 _CLIENT_NOTE = "\n\nNote: The user's next message"
+_MAX_ERROR_CHARS = 2000
+_MAX_SAID_CHARS = 200
+_CRASH = "Failed with non-blocking status code:"
+_BLOCK = r"(?s)\[(.*?)\]: (.*)"
+_FEEDBACK = r"(?s)(\w+)(?::\w+)? hook feedback:\s*(?:- )?(.+)"
+_SHOWN_TO_THE_AGENT = ("SessionStart", "UserPromptSubmit")  # the plain output of other hooks is for the person
 
 
 class _Queued(NamedTuple):
@@ -47,7 +53,7 @@ class Prompts:
 
     def take(self, record: Record, said: str, has_image: bool = False, mid_turn: bool = False) -> None:
         """Take a text in the user's role."""
-        reader, typed = self.reader, prompts.unwrap_prompt(said)
+        reader, typed = self.reader, unwrap_prompt(said)
         words = ""
         if typed.startswith("[Request interrupted by user"):
             reader.mark(MarkKind.INTERRUPT)
@@ -73,7 +79,7 @@ class Prompts:
         reader.say("injected", said)
 
     def enqueue(self, said: str) -> None:
-        if words := _own_words(prompts.unwrap_prompt(said)):
+        if words := _own_words(unwrap_prompt(said)):
             self.queue.append(_Queued(self.reader.turn, self.reader.time, words))
 
     def _deliver(self, typed: str) -> int:
@@ -99,14 +105,14 @@ class Prompts:
         """Take what the person typed with a refusal, with an approval, or in answer to a question."""
         details = record.get("toolUseResult")
         if call.faults and call.faults[0].family == Family.REFUSED_BY_USER:
-            reason = re.search(FEEDBACK, output)
+            reason = re.search(_REASON, output)
             kind, said = TurnKind.REFUSAL, first_text(record, "userFeedback") or (reason[1] if reason else "")
         elif call.tool == "AskUserQuestion" and not call.faults:
             self.reader.add_answers(_answers(details if isinstance(details, dict) else {}, output), self._key(record))
             return
         else:
             kind, said = TurnKind.APPROVAL, comment
-        if words := _own_words(prompts.unwrap_prompt(said.partition(_CLIENT_NOTE)[0])):
+        if words := _own_words(unwrap_prompt(said.partition(_CLIENT_NOTE)[0])):
             self.reader.add_human(words, self._key(record), kind=kind)
 
     def _skill_text(self, text: str) -> None:
@@ -128,7 +134,7 @@ def _own_words(typed: str, by_hand: bool = False) -> str:
         return ""
     if typed.startswith("/") and (command := re.match(r"/([\w:-]*)(?:\s+|$)", typed)):
         return typed if typed[command.end() :] and command[1] not in _SETTINGS else ""
-    return typed if by_hand else prompts.without_client_text(typed)
+    return typed if by_hand else without_client_text(typed)
 
 
 def _inside(tag: str, text: str) -> str:
@@ -153,3 +159,74 @@ def _answers(details: Record, output: str) -> list[tuple[str, str]]:
             first_text(notes.get(question), "notes"),
         )
     ]
+
+
+def take_hook_attachment(reader: Reader, attachment: Record) -> None:
+    kind = attachment["type"]
+    if kind == "async_hook_response" and not attachment.get("exitCode"):
+        return
+    run = _run(reader, first_text(attachment, "hookEvent"), attachment, first_text(attachment, "toolUseID"))
+    hooks = reader.transcript.hooks
+    if kind == "hook_success":
+        said = first_text(attachment, "content") if run.event in _SHOWN_TO_THE_AGENT else ""
+        reader.note_context(said)
+        hooks.append(run._replace(said=said[:_MAX_SAID_CHARS]))
+    elif kind == "hook_cancelled":
+        hooks.append(run)
+    elif kind == "hook_additional_context":
+        content = attachment.get("content")
+        said = "\n".join(map(str, content)) if isinstance(content, list) else first_text(attachment, "content")
+        if hooks and (hooks[-1].event, hooks[-1].call, hooks[-1].said) == (run.event, run.call, "") and run.call:
+            run = hooks.pop()
+        reader.note_context(said)
+        hooks.append(run._replace(said=said[:_MAX_SAID_CHARS]))
+    elif kind == "hook_blocking_error":
+        block = attachment.get("blockingError")
+        run = _failed(run._replace(command=first_text(block, "command")), first_text(block, "blockingError"), True)
+        _add_once(reader, run)
+    elif kind in ("hook_non_blocking_error", "hook_error_during_execution") or attachment.get("exitCode"):
+        hooks.append(_failed(run, first_text(attachment, "stderr", "content"), False))
+
+
+def take_hook_feedback(reader: Reader, said: str) -> None:
+    """Take the message with which a hook sent the agent back, if this is one."""
+    if feedback := re.match(_FEEDBACK, said):
+        _add_once(reader, _failed(_run(reader, feedback[1], {}, ""), feedback[2], True))
+
+
+def take_stop_summary(reader: Reader, record: Record) -> None:
+    """Take the summary of a turn's Stop hooks, less the runs that an attachment has just reported."""
+    hooks = reader.transcript.hooks
+    runs = [_run(reader, "Stop", info, "") for info in record.get("hookInfos") or ()]
+    known = [run for run in hooks[-len(runs) - 5 :] if run.event == "Stop" and run.turn > reader.last_answer_turn]
+    only = runs[0] if len(runs) == 1 else _run(reader, "Stop", {}, "")
+    failed = []
+    for error in map(str, record.get("hookErrors") or ()):
+        block = re.match(_BLOCK, error)
+        run = next((run for run in runs if block and run.command == block[1]), only)
+        failed.append(_failed(run, error, bool(block)))
+    for run in failed:
+        _add_once(reader, run)
+    reported = {run.command for run in known + failed}
+    hooks += [run for run in runs if run.seconds is not None and run.command not in reported]
+
+
+def _add_once(reader: Reader, run: HookRun) -> None:
+    """One failure can be recorded as a message, as an attachment and in a summary."""
+    hooks = reader.transcript.hooks
+    if not any(other.error == run.error and other.turn > reader.last_answer_turn for other in hooks[-10:]):
+        hooks.append(run)
+
+
+def _run(reader: Reader, event: str, facts: Record, call_id: str) -> HookRun:
+    milliseconds = whole(facts.get("durationMs"))
+    seconds = None if milliseconds is None else milliseconds / 1000
+    call = call_id if call_id in reader.calls else ""
+    return HookRun(reader.turn, reader.time, event, first_text(facts, "command"), seconds, "", call=call)
+
+
+def _failed(run: HookRun, error: str, blocked: bool) -> HookRun:
+    if named := re.match(_BLOCK, error) if blocked else None:
+        run, error = run._replace(command=run.command or named[1]), named[2]
+    error = error.removeprefix(_CRASH).strip()[:_MAX_ERROR_CHARS]
+    return run._replace(error=error or "no error message", blocked=blocked)

@@ -8,13 +8,17 @@ import re
 from lib.jsonl import Record
 from lib.window import parse_stamp
 from pixel_retro.transcripts.events import LogFile, Offer, TextSink
-from pixel_retro.transcripts.hosts import claude_hooks, files, told
-from pixel_retro.transcripts.hosts.claude_calls import ToolUses
-from pixel_retro.transcripts.hosts.claude_prompts import Prompts
-from pixel_retro.transcripts.hosts.claude_results import Results
+from pixel_retro.transcripts.hosts import files
+from pixel_retro.transcripts.hosts.claude.calls import Results, ToolUses
+from pixel_retro.transcripts.hosts.claude.prompts import (
+    Prompts,
+    take_hook_attachment,
+    take_hook_feedback,
+    take_stop_summary,
+)
+from pixel_retro.transcripts.hosts.conversation import Phase, unwrap_prompt
 from pixel_retro.transcripts.hosts.fields import content_text, count, first_text, text, whole
-from pixel_retro.transcripts.hosts.prompts import unwrap_prompt
-from pixel_retro.transcripts.hosts.reader import Phase, Reader
+from pixel_retro.transcripts.hosts.reader import LISTED_SKILL, Reader
 from pixel_retro.transcripts.vocabulary import Action, MarkKind, Outcome
 
 _BOOKKEEPING = frozenset(
@@ -24,25 +28,19 @@ _BOOKKEEPING = frozenset(
 )
 _SYSTEM_MARKS = {"compact_boundary": MarkKind.COMPACTION, "turn_duration": MarkKind.TURN_END}
 _SCRIPTS = ("sdk-cli", "mcp", "claude-code-github-action")  # entry points; the other SDKs also serve apps for people
-_WORKFLOW_JOURNAL = "journal.jsonl"  # lies among the subagents of a workflow, and is no transcript
 _RETRIEVAL = "<retrieval_status>"
 
 
 class ClaudeReader(Reader):
-    agent = "claude"
     session_variable = "CLAUDE_CODE_SESSION_ID"
-
-    @staticmethod
-    def file_id(name: str) -> str:
-        return name[:-6].removeprefix("agent-") if name.endswith(".jsonl") and name != _WORKFLOW_JOURNAL else ""
 
     @staticmethod
     def opening(file: LogFile) -> bytes:
         first = re.search(rb'"uuid":"([^"]*)"', files.opening(file.path, 1 << 16))
         return first[1] if first else b""
 
-    def __init__(self, file: LogFile, thorough: bool = False, sink: TextSink | None = None) -> None:
-        super().__init__(file, thorough, sink)
+    def __init__(self, file: LogFile, sink: TextSink | None = None) -> None:
+        super().__init__(file, sink)
         self.transcript.session = os.path.basename(file.path)[:-6]
         self.transcript.subagent = self.transcript.session.startswith("agent-")
         self.prompts = Prompts(self)
@@ -69,7 +67,7 @@ class ClaudeReader(Reader):
             self.uses.started(record)
         elif kind == "system":
             if record.get("subtype") == "stop_hook_summary":
-                claude_hooks.take_stop_summary(self, record)
+                take_stop_summary(self, record)
             elif name := _SYSTEM_MARKS.get(record.get("subtype", "")):
                 self.mark(name)
         elif kind == "permission-mode":
@@ -131,10 +129,7 @@ class ClaudeReader(Reader):
             fresh = count(usage, "input_tokens") + count(usage, "cache_creation_input_tokens")
             key = text(message.get("id") or "")
             self.add_usage(key, fresh + count(usage, "output_tokens"), count(usage, "cache_read_input_tokens"))
-        if message.get("stop_reason") == "end_turn":
-            self.mark(MarkKind.TURN_END)
-        elif self.thorough:
-            self.mark(MarkKind.REPLY)
+        self.mark(MarkKind.TURN_END if message.get("stop_reason") == "end_turn" else MarkKind.REPLY)
 
     def _user(self, record: Record) -> None:
         content = record["message"]["content"]
@@ -153,7 +148,7 @@ class ClaudeReader(Reader):
             self.say("injected", said)
         else:
             if " hook feedback:" in said[:60]:
-                claude_hooks.take_feedback(self, said)
+                take_hook_feedback(self, said)
             self.prompts.take(record, said, has_image, mid_turn)
 
     def _attachment(self, record: Record, attachment: Record) -> None:
@@ -163,9 +158,9 @@ class ClaudeReader(Reader):
         elif kind == "nested_memory":
             self.add_told(first_text(attachment, "path"), first_text(attachment.get("content"), "content"))
         elif kind.startswith(("hook_", "async_hook_")):
-            claude_hooks.take_attachment(self, attachment)
+            take_hook_attachment(self, attachment)
         elif kind == "skill_listing":
-            listed = attachment.get("names") or re.findall(told.LISTED, first_text(attachment, "content"))
+            listed = attachment.get("names") or re.findall(LISTED_SKILL, first_text(attachment, "content"))
             self.add_offered(Offer.SKILL, listed)
         elif kind == "agent_listing_delta":
             self.add_offered(Offer.SUBAGENT, attachment.get("addedTypes") or ())

@@ -10,22 +10,136 @@ from typing import Any
 from lib.jsonl import Record
 from lib.shell import SHELLS, base_name
 from pixel_retro.transcripts import repos
-from pixel_retro.transcripts.calls import error_line
+from pixel_retro.transcripts.calls import error_line, outcome
 from pixel_retro.transcripts.calls.powershell import shell_for
 from pixel_retro.transcripts.events import Call
-from pixel_retro.transcripts.hosts import codex_script
-from pixel_retro.transcripts.hosts.codex_endings import Endings, Process
-from pixel_retro.transcripts.hosts.codex_output import Result, is_tool_error, parse_result
+from pixel_retro.transcripts.hosts import waits
+from pixel_retro.transcripts.hosts.codex.output import (
+    Result,
+    is_tool_error,
+    parse_result,
+    printed_outputs,
+    printed_results,
+    steps,
+)
 from pixel_retro.transcripts.hosts.fields import change, first_text, patched_files, place, text, whole
 from pixel_retro.transcripts.hosts.reader import Reader
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
+_KEPT_CHARS = 400_000  # of a polled command's output
+_REFUSALS = {"refused_by_user": "refused by the user", "refused_by_rule": "refused by a permission rule"}
 SHELL_TOOLS = frozenset({"exec_command", "shell_command", "shell", "container.exec", "local_shell"})
 ACTIONS = {
     "apply_patch": Action.EDIT, "read_file": Action.READ, "grep_files": Action.SEARCH, "spawn_agent": Action.AGENT,
     "wait_agent": Action.WAIT, "wait": Action.WAIT, "request_user_input": Action.WAIT,
 }  # fmt: skip
 _OPEN = (Outcome.UNANSWERED, Outcome.UNKNOWN)
+
+
+@dataclass
+class Process:
+    """A command that outlived its call."""
+
+    call: Call
+    output: str = ""
+    started: float = 0.0
+    last_seen: float = 0.0
+    blocked: float = 0.0
+    stopped: bool = False
+
+
+class Endings:
+    def __init__(self, reader: Reader) -> None:
+        self.reader = reader
+        self.sandbox = ""  # the mode
+        self.sandboxed = False
+        self.asks_a_person = True  # False where approvals are off, or a model gives them
+        self.in_company: set[str] = set()  # the ids of scripts that run several commands
+        self.processes: dict[str, Process] = {}
+        self.polls: dict[str, Process | None] = {}
+
+    def apply(self, call: Call, result: Result) -> None:
+        """Take the first result of a call."""
+        if result.state == "running":
+            call.outcome = Outcome.UNKNOWN  # until a poll or an event gives its exit code
+            self.time(call, result.seconds)
+            now, blocked = self.reader.time, call.seconds or 0.0
+            self.processes[result.process] = Process(call, result.output, now - blocked, now, blocked)
+        else:
+            self.end(call, result, None)
+
+    def advance(self, process: Process, result: Result) -> None:
+        """Take the result of a poll."""
+        call, now = process.call, self.reader.time
+        if result.state == "tool_error":
+            if "Unknown process" not in result.output and call.outcome == Outcome.UNKNOWN:
+                outcome.add_fault(call, result.output)
+            return
+        if call.outcome != Outcome.UNKNOWN:
+            return
+        process.output = (process.output + result.output)[-_KEPT_CHARS:]
+        process.blocked += result.seconds or 0.0
+        if result.state == "running" or (result.seconds or 0.0) > 0.05:  # else it had ended before this poll
+            process.last_seen = now
+        result = result._replace(output=process.output, seconds=process.last_seen - process.started)
+        if result.state == "running":
+            self.reader.end_call(call, result.seconds)
+            call.background = process.blocked < (result.seconds or 0.0) / 2
+        else:
+            self.end(call, result, process)
+
+    def time(self, call: Call, reported: float | None) -> None:
+        """Codex stores no approval: a wait is the part of a delay that the reported run time does not explain."""
+        held = self.reader.held(call)
+        self.reader.end_call(call, reported)
+        alone = call.id not in self.in_company
+        call.exact = reported is not None or (alone and not self.asks_a_person)
+        if not self.asks_a_person or call.action in (Action.WAIT, Action.AGENT):
+            return
+        if reported is None:
+            if alone:
+                waits.infer(call, held, edits_ask=False)
+            else:
+                waits.unknown(call)
+        elif held - reported > waits.PROMPT_SECONDS and (call.escalated or alone):
+            waits.approved(call, held - reported, reported)
+
+    def end(self, call: Call, result: Result, process: Process | None) -> None:
+        reader, earlier = self.reader, call.faults
+        held = reader.held(call)
+        self._settle(call, result, process)
+        if result.state.startswith("refused"):
+            reader.end_call(call)
+            waits.never_ran(call, held, result.state == "refused_by_user")
+        elif process:
+            reader.end_call(call, result.seconds)
+            seconds = call.seconds or 0.0
+            call.background = seconds > 30 and process.blocked < seconds / 2 and process not in self.polls.values()
+            process.output = ""
+        else:
+            self.time(call, None if result.state == "aborted" else result.seconds)
+        if earlier and call.faults is not earlier:
+            call.faults += earlier
+
+    def _settle(self, call: Call, result: Result, process: Process | None) -> None:
+        if result.state == "aborted":
+            self.reader.interrupt(call)
+        elif process and process.stopped and result.code:
+            outcome.stop(call, Outcome.INTERRUPTED, Family.STOPPED, "stopped by the agent")
+        elif result.state == "refused_by_hook":
+            self.reader.block(call, result.output)
+        elif result.state in _REFUSALS:
+            outcome.stop(call, Outcome.DENIED, Family(result.state), _REFUSALS[result.state])
+        elif result.state == "tool_error" or (call.action != Action.SHELL and is_tool_error(result.output)):
+            outcome.reject(call, result.output)
+        elif result.state == "sandbox":
+            outcome.settle(call, result.output, True, None, sandboxed=True)
+            if call.outcome == Outcome.FAILED and call.faults[0].family in (Family.ERROR, Family.OTHER, Family.SILENT):
+                outcome.stop(call, Outcome.DENIED, Family.SANDBOX, call.faults[0].line)
+        else:
+            failed = bool(result.code) if result.state == "exited" else None if call.action == Action.SHELL else False
+            outcome.settle(call, result.output, failed, result.code, self.sandboxed)
+            self.reader.note_read(call, result.output)
 
 
 @dataclass
@@ -106,7 +220,7 @@ class CallTracker(Endings):
     def _issue_script(self, call_id: str, source: str) -> None:
         reader = self.reader
         script = _Script(source, Call(reader.turn, reader.time, call_id, "exec_command", Action.SHELL, reader.cwd))
-        for step in codex_script.steps(source):
+        for step in steps(source):
             if step.tool == "write_stdin":
                 script.slots.append(self._polled(step.arguments))
                 continue
@@ -153,13 +267,13 @@ class CallTracker(Endings):
                     self.time(call, None)
 
     def _assign_printed(self, script: _Script) -> None:
-        results = codex_script.printed_results(script.source, script.printed)
+        results = printed_results(script.source, script.printed)
         slots = script.slots
         failed_early = "".join(script.printed[-1:]).startswith("Script error:")
         if len(slots) == 1 and script.placeholders and len(results) > 1 and id(slots[0]) not in self.never_ran:
             slots = [*slots, *(self._extra_call(script, script.placeholders[0].command) for _ in results[1:])]
         if not results and slots and not failed_early:
-            results = codex_script.printed_outputs(script.source, script.printed, len(slots))
+            results = printed_outputs(script.source, script.printed, len(slots))
         if len(script.calls) == 1 and not slots and is_tool_error(printed := "\n".join(script.printed)):
             self.apply(script.calls[0], Result("tool_error", printed))
         if len(results) == len(slots) or (failed_early and not script.placeholders):
