@@ -1,0 +1,70 @@
+"""What a repository's sessions show of its setup: the skills, servers, hooks and checks that were used."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from typing import NamedTuple
+
+from pixel_retro.transcripts import repos
+from pixel_retro.transcripts.calls import commands
+from pixel_retro.transcripts.events import Offer, Transcript
+from pixel_retro.transcripts.scan import Scan, scan
+from pixel_retro.transcripts.scope import Scope
+from pixel_retro.transcripts.vocabulary import MarkKind, Outcome
+
+_TASK_RUNNERS = frozenset({"make", "just", "mise", "npm", "pnpm", "yarn", "bun"})
+
+
+class Usage(NamedTuple):
+    uses: Counter[tuple[str, str]]  # by (Offer, name); 0 for what was offered and never used
+    hooks: Counter[tuple[str, str]]  # runs, by (event, command)
+    runs: dict[str, list[float | None]]  # of each task or check: its seconds, where it ran alone and passed
+
+
+class Sessions(NamedTuple):
+    scanned: Scan[Usage]  # its scope names the repository
+    usage: Usage
+    agents: dict[str, int]  # sessions of each
+    namesakes: tuple[str, ...]  # where the repository has no session: others of its name that do
+
+
+def used_in(transcript: Transcript) -> Usage:
+    found = Usage(Counter(), Counter((run.event, run.command) for run in transcript.hooks if run.command), {})
+    found.uses.update({(offer.kind, name): 0 for offer in transcript.offered for name in offer.names})
+    found.uses.update((Offer.SKILL, mark.detail) for mark in transcript.marks if mark.kind == MarkKind.SKILL)
+    for call in transcript.calls:
+        if call.subagent_type:
+            found.uses[Offer.SUBAGENT, call.subagent_type] += 1
+        elif call.tool.startswith("mcp__"):
+            found.uses[Offer.MCP_SERVER, call.tool.split("__")[1]] += 1
+        stages = [stage for stage in call.stages if stage.program in _TASK_RUNNERS or commands.is_check(stage)]
+        timed = len(stages) == 1 and call.outcome == Outcome.OK and call.exact and not call.background
+        for stage in stages:
+            found.runs.setdefault(commands.name(stage), []).append(call.seconds if timed else None)
+    return found
+
+
+def sessions_of(scope: Scope, root: str) -> Sessions:
+    """Read the sessions of the scope's repository, else of this one.
+
+    Where it has none, and one repository of its name has, on another machine, they are taken for its own.
+    """
+    scanned = scan(scope._replace(repo=scope.repo or (root and repos.root_of(root))), used_in)
+    namesakes: set[str] = set()
+    if root and not scope.repo and not scanned.results:
+        own = scanned.scope.repo
+        names = {repos.name_of(own), repos.name_of(repos.remote_of(own))} - {""}
+        alike = [each for each in scanned.summaries if names & {repos.name_of(each.repo), repos.name_of(each.remote)}]
+        namesakes = {scanned.repo_of(each.repo) for each in alike} - {scanned.repo_of(own)}
+        if len(namesakes) == 1 and not os.path.isdir(min(namesakes)):
+            name = min(names & {repos.name_of(alike[0].repo), repos.name_of(alike[0].remote)})
+            scanned = scan(scope._replace(repo=name), used_in)
+    total = Usage(Counter(), Counter(), {})
+    for _, usage in scanned.results:
+        total.uses.update(usage.uses)
+        total.hooks.update(usage.hooks)
+        for name, seconds in usage.runs.items():
+            total.runs.setdefault(name, []).extend(seconds)
+    held = {(summary.file.agent, scanned.top_of(summary.session)) for summary, _ in scanned.results}
+    return Sessions(scanned, total, dict(Counter(agent for agent, _ in sorted(held))), tuple(sorted(namesakes)))
