@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import median
@@ -16,7 +17,7 @@ from pixel_retro.setup.checks.counting import Counted
 from pixel_retro.setup.faults import Fault
 from pixel_retro.setup.hosts import LOADERS
 from pixel_retro.setup.inventory import Kind, Setup
-from pixel_retro.setup.usage import Sessions, Usage
+from pixel_retro.setup.usage import Run, Sessions, Usage
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.events import Offer
 
@@ -26,12 +27,16 @@ _PERSONAL_FILES = ("CLAUDE.local.md", ".claude/settings.local.json", "AGENTS.ove
 _GIT_HOOK_FILES = (".pre-commit-config.yaml", "prek.toml", "lefthook.yml", "hk.pkl", ".husky/pre-commit")
 # These only choose which lines a full sheet keeps.
 _INSISTS = re.compile(r"(?i)\b(?:must|never|always|do not|don't|avoid|prefer|before|instead of)\b|(?:^\W*|[,.] )use ")
-_SHELL_LINE = re.compile(r"\s*(?:\$ )?(?:[A-Z_]+=\S+ )*[a-z.][\w./-]* [\w./-][^=;{(]*$")
+_SHELL_LINE = re.compile(r"\s*(?:\$ )?(?:[A-Z_]+=\S+ )*[a-z.][\w./-]* [\w./-][^=;{(#]*(?:#|$)")
 
 FAULTS: Sentences = {
     "not_loaded": "{what} is not loaded by {agents}.",
     "stale_path": "{what} is no longer in the repository.",
     "broken_hook": "A hook of {agents} runs {what}, which is not there.",
+}
+ONLY_SEEN: Sentences = {
+    "skill": "Uses of skills that only transcripts show: {names}",
+    "subagent": "Uses of other subagents, built-in ones too: {names}",
 }
 LINES: Sentences = {"changed": "Its line has changed since the check was kept.", "gone": "Its line is gone."}
 
@@ -124,30 +129,28 @@ def _unused(setup: Setup, usage: Usage) -> list[str]:
 
 
 def _tasks(setup: Setup, usage: Usage) -> Iterator[Document]:
-    runs: dict[str, list[float | None]] = {}
+    runs: dict[str, list[Run]] = {}
     spelt = {}
-    for name, seconds in sorted(usage.runs.items(), key=lambda item: (len(item[1]), item[0])):
+    for name, own in sorted(usage.runs.items(), key=lambda item: (len(item[1]), item[0])):
         spelt[name.replace(" run ", " ")] = name  # `pnpm lint` is `pnpm run lint`
-        runs.setdefault(name.replace(" run ", " "), []).extend(seconds)
+        runs.setdefault(name.replace(" run ", " "), []).extend(own)
     declared = {task.command.replace(" run ", " "): task._asdict() for task in setup.tasks}
     for key in {**declared, **spelt}:
         task = declared.get(key) or {"command": spelt[key], "body": None, "where": None}
         is_check = any(map(commands.is_check, shell.parse(task["command"])))
-        timed = [seconds for seconds in runs.get(key, ()) if seconds is not None]
-        usual = round(median(timed), 1) if timed else None
+        timed = [run for run in runs.get(key, ()) if run.seconds is not None]
+        usual = round(median(run.seconds or 0 for run in timed), 1) if timed else None
         if is_check or task["where"] or " run " in task["command"]:
-            yield task | {"check": is_check, "runs": len(runs.get(key, ())), "seconds": usual}
+            about = {"check": is_check, "runs": len(runs.get(key, ())), "seconds": usual}
+            yield task | about | {"exact": 2 * sum(run.exact for run in timed) > len(timed)}
 
 
 def fault_sentence(fault: Fault) -> str:
-    if fault.line and fault.what == fault.where:
-        return tr("{agents} loads nothing from {where} on: the file is too long.", **_about(fault))
+    agents = ", ".join(LOADERS[name].title for name in fault.agents)
+    if fault.where.startswith(f"{fault.what}:"):
+        return tr("{what} is too long: {agents} loads nothing from this line on.", what=fault.what, agents=agents)
     renamed = " " + tr("It is now {instead}.", instead=fault.instead) if fault.instead else ""
-    return tr(FAULTS[fault.kind], **_about(fault)) + renamed
-
-
-def _about(fault: Fault) -> dict[str, str]:
-    return {"what": fault.what, "where": fault.where, "agents": ", ".join(LOADERS[name].title for name in fault.agents)}
+    return tr(FAULTS[fault.kind], what=fault.what, agents=agents) + renamed
 
 
 def sheet(report: AnyReport, setup: Setup, mask: Callable[[str], str], whole: bool) -> str:
@@ -210,17 +213,15 @@ def _opening(report: AnyReport) -> Iterator[Row]:
             else tr("Not shared, as far as git shows: {authors} lately.", authors=authors)
         )
         ignored, seen = (", ".join(n for n, is_so in report["ignored"].items() if is_so == so) for so in (True, False))
-        yield Row(tr("Git ignores: {ignored}. It would show: {seen}.", ignored=ignored or "-", seen=seen or "-"))
+        yield Row(tr("Git ignores {ignored}; it does not ignore {seen}.", ignored=ignored or "-", seen=seen or "-"))
     if not report["ignored"] or report["history_cut"]:
         yield Row(tr("Git's history is missing or was not read to its start, so stale paths may be missed."))
 
 
 def _fault_rows(report: AnyReport) -> Iterator[Row]:
     for index, fault in enumerate(report["faults"]):
-        line = int(fault["where"] == fault["what"] and bool(re.search(r":\d+$", fault["where"])))
-        sentence = fault_sentence(Fault(**fault, line=line))
         also = " " + tr("Also at {places}.", places=", ".join(fault["also"])) if fault["also"] else ""
-        yield Row(f"{fault['where']}: {sentence}{also}", index / 8, 300)
+        yield Row(f"{fault['where']}: {fault_sentence(Fault(**fault))}{also}", index / 8, 300)
 
 
 def _check_rows(report: AnyReport) -> Iterator[Row]:
@@ -239,7 +240,7 @@ def _check_rows(report: AnyReport) -> Iterator[Row]:
             said.append(
                 tr("Left out, as they span that day: {n}.", n=count(check["sessions_left_out"], "session/sessions"))
             )
-        yield Row(f"{check['id']} ({check['place'] or '-'}): {check['rule']}", 0.1, 130)
+        yield Row(f"{check['id']} {check['place'] or ''}".strip() + f": {check['rule']}", 0.1, 130)
         yield Row(" " + " ".join(said), 0.1, 300)
         if check["refs"]:
             sessions = count(check["sessions_broken"], "session/sessions")
@@ -271,22 +272,24 @@ def _instruction_rows(report: AnyReport, setup: Setup, mask: Callable[[str], str
             f"{' = '.join([about['path'], *about['links']])}: {'; '.join(facts)}",
             index / 20 if matters else 1 + index / 4,
         )
-        for row in _outline(markdown.lines(mask(each.text))):
+        masked = mask(each.text)  # a secret of several lines shows only in the whole, whose line numbers it shifts
+        lines = (line._replace(text=mask(line.text)) for line in markdown.lines(each.text))
+        for row in _outline(line for line in lines if line.text in masked):
             yield row._replace(rank=row.rank + index / 4 + (0 if matters else 10))
 
 
 def _outline(lines: Iterable[markdown.Line]) -> Iterator[Row]:
     """Yield the headings and the lines that can be rules. Those that insist, or name a command, rank first."""
-    for number, text, in_code in lines:
+    for number, text, in_code in markdown.paragraphs(lines):
         names_command = any(_SHELL_LINE.match(span) for span in ([text] if in_code else re.findall(r"`([^`]+)`", text)))
         if heading := not in_code and re.match(r"#+ ", text):
             rank = min(len(heading[0]), 5) - 1.5 + bool(len(heading[0]) > 3 and not _INSISTS.search(text))
         elif in_code:
-            rank = 2.5 if names_command else 0
+            rank = 2.25 if names_command else 0
         else:
-            rank = 4.5 - 2 * bool(_INSISTS.search(text)) - 1.5 * names_command
-        if rank:
-            yield Row(f" {number} {text.replace('**', '').strip()}", rank + len(text[:160]) / 400, 160)
+            rank = 4.5 - 2.25 * bool(_INSISTS.search(text)) - 1.5 * names_command + text.startswith("|")
+        if rank and any(map(str.isalpha, text)):
+            yield Row(f" {number} {text.replace('**', '').strip()}", rank + len(text[:200]) / 800, 200)
 
 
 def _skill_rows(report: AnyReport) -> Iterator[Row]:
@@ -297,8 +300,9 @@ def _skill_rows(report: AnyReport) -> Iterator[Row]:
             index / 3,
             170,
         )
-    if elsewhere := [f"{skill['name']} {skill['uses']}" for skill in used if not skill["path"]]:
-        yield Row(tr("Uses of those that only transcripts show: {names}", names=", ".join(elsewhere)), 0.5, 400)
+    for kind in ONLY_SEEN:
+        if names := [f"{each['name']} {each['uses']}" for each in used if not each["path"] and each["kind"] == kind]:
+            yield Row(tr(ONLY_SEEN[kind], names=", ".join(names)), 0.5, 300)
     folders: dict[str, list[str]] = {}
     for skill in report["skills"]:
         if all(skill["name"] != other["name"] for other in used):
@@ -336,9 +340,9 @@ def _task_rows(report: AnyReport) -> Iterator[Row]:
     for index, task in enumerate(report["tasks"]):
         facts = [task["where"]] if task["where"] else []
         facts += [count(task["runs"], "run/runs")] if task["runs"] else []
-        facts += (
-            [tr("usually {seconds} s", seconds=round(task["seconds"]) or "<1")] if task["seconds"] is not None else []
-        )
+        if task["seconds"] is not None:
+            seconds = math.ceil(task["seconds"])
+            facts.append(tr("usually {s} s" if task["exact"] else "usually at most {s} s", s=seconds))
         body = ": " + task["body"].replace("\n", " ; ") if task["body"] else ""
         rank = index / 5 + (0 if task["check"] or task["runs"] else 2) + (task["runs"] < 3 and not task["where"])
         yield Row(f"{task['command']} ({', '.join(facts)}){body}", rank)

@@ -33,7 +33,7 @@ class FaultKind(Word):
 class Fault(NamedTuple):
     kind: FaultKind
     where: str  # FILE:LINE, or a file
-    what: str  # the file or folder that is not loaded, or not there; `where` itself if the file is cut at that line
+    what: str  # the file or folder that is not loaded, or not there; if `where` is a line of it, from there on
     instead: str = ""  # a stale path's new name
     agents: tuple[str, ...] = ()  # those that do not load it, or whose hook it is
     path: str = ""  # the file of `where`, absolute
@@ -94,8 +94,7 @@ def _unloaded(setup: Setup, host: Loader) -> Iterator[Fault]:
     room = host.max_instruction_bytes
     for each in loaded if room else ():
         if len(data := each.text.rstrip().encode()) > room:
-            line = data.count(b"\n", 0, room) + 1
-            yield _at(FaultKind.NOT_LOADED, each, line, f"{each.shown}:{line}", host.name)
+            yield _at(FaultKind.NOT_LOADED, each, data.count(b"\n", 0, room) + 1, each.shown, host.name)
 
 
 def _unlisted(setup: Setup, host: Loader, in_use: list[Loader]) -> Iterator[Fault]:

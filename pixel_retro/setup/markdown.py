@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from lib import Refused, store
@@ -67,6 +67,20 @@ def lines(text: str) -> Iterator[Line]:
             fence = "" if fence else mark[1]
         elif line.strip():
             yield Line(number, line.rstrip(), bool(fence))
+
+
+def paragraphs(split: Iterable[Line]) -> list[Line]:
+    """Join the lines of each wrapped paragraph or list item, under the number of its first."""
+    joined: list[Line] = []
+    open_at = -1  # the line that would go on with the last one
+    for line in split:
+        starts = line.in_code or re.match(r"\s*(?:[-*+] |\d+[.)] |#+ |[|<>@]|---|\*\*)", line.text)
+        if line.number == open_at and not starts:
+            joined[-1] = joined[-1]._replace(text=f"{joined[-1].text[:2000]} {line.text.strip()}")
+        else:
+            joined.append(line)
+        open_at = -1 if line.in_code or line.text.startswith(("#", "---")) else line.number + 1
+    return joined
 
 
 def imports(text: str) -> list[str]:

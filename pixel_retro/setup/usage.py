@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import Counter
 from typing import NamedTuple
 
@@ -16,10 +17,15 @@ from pixel_retro.transcripts.vocabulary import MarkKind, Outcome
 _TASK_RUNNERS = frozenset({"make", "just", "mise", "npm", "pnpm", "yarn", "bun"})
 
 
+class Run(NamedTuple):
+    seconds: float | None  # only where it ran alone and passed
+    exact: bool  # False: they may include a wait for approval
+
+
 class Usage(NamedTuple):
     uses: Counter[tuple[str, str]]  # by (Offer, name); 0 for what was offered and never used
     hooks: Counter[tuple[str, str]]  # runs, by (event, command)
-    runs: dict[str, list[float | None]]  # of each task or check: its seconds, where it ran alone and passed
+    runs: dict[str, list[Run]]  # of each task or check
 
 
 class Sessions(NamedTuple):
@@ -39,9 +45,10 @@ def used_in(transcript: Transcript) -> Usage:
         elif call.tool.startswith("mcp__"):
             found.uses[Offer.MCP_SERVER, call.tool.split("__")[1]] += 1
         stages = [stage for stage in call.stages if stage.program in _TASK_RUNNERS or commands.is_check(stage)]
-        timed = len(stages) == 1 and call.outcome == Outcome.OK and call.exact and not call.background
+        timed = len(stages) == 1 and call.outcome == Outcome.OK and not call.background
         for stage in stages:
-            found.runs.setdefault(commands.name(stage), []).append(call.seconds if timed else None)
+            if not re.match(r"[/~$]|\w:", stage.argv[0]):  # a scratch build, say, is no check of the repository's
+                found.runs.setdefault(commands.name(stage), []).append(Run(call.seconds if timed else None, call.exact))
     return found
 
 
@@ -64,7 +71,7 @@ def sessions_of(scope: Scope, root: str) -> Sessions:
     for _, usage in scanned.results:
         total.uses.update(usage.uses)
         total.hooks.update(usage.hooks)
-        for name, seconds in usage.runs.items():
-            total.runs.setdefault(name, []).extend(seconds)
+        for name, runs in usage.runs.items():
+            total.runs.setdefault(name, []).extend(runs)
     held = {(summary.file.agent, scanned.top_of(summary.session)) for summary, _ in scanned.results}
     return Sessions(scanned, total, dict(Counter(agent for agent, _ in sorted(held))), tuple(sorted(namesakes)))
