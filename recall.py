@@ -1,9 +1,10 @@
-"""Look into the transcripts themselves: coverage, sessions, what you said, events, a search, or the turns around a ref.
+"""Look into the transcripts: what you said, the evidence for a finding, a search, or the turns around a ref.
 
 Examples:
   python3 recall.py status
   python3 recall.py sessions 7d
   python3 recall.py said 7d
+  python3 recall.py evidence b09b4b4c --report report.json
   python3 recall.py events 24h --session 5e6585e2
   python3 recall.py search 'command not found' --since 7d --role tool
   python3 recall.py show 'claude:5e6585e2 #300'
@@ -19,15 +20,15 @@ from functools import partial
 from typing import Any
 
 from lib import Refused, UsageError, cli, redact
-from lib.window import Window, iso, local_time
+from lib.window import iso, local_time
 from pixel_retro.friction.model import shown
-from pixel_retro.friction.said import options
-from pixel_retro.report import coverage, language
+from pixel_retro.report import coverage, language, saved
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts import excerpts, hosts, lookup, repos
 from pixel_retro.transcripts.events import Call, Human, LogFile, Transcript
 from pixel_retro.transcripts.scan import scan
-from pixel_retro.transcripts.scope import Scope, add_common, scope_from, subcommand
+from pixel_retro.transcripts.scope import Scope, add_common, subcommand
+from pixel_retro.transcripts.vocabulary import Action
 
 MAX_SHOWN_TURNS = 200
 MAX_COMMAND_CHARS = 2000
@@ -136,6 +137,7 @@ def event_rows(transcript: Transcript) -> list[dict[str, Any]]:
                 "id": event.id,
                 "command": redact.mask_command(event.command)[:MAX_COMMAND_CHARS] or None,
                 "target": redact.mask(event.target)[:MAX_COMMAND_CHARS] or None,
+                "skill": redact.mask(event.target) if event.action == Action.SKILL else None,
                 "outcome": event.outcome,
                 "masked": event.masked,
                 "seconds": None if event.seconds is None else round(event.seconds, 3),
@@ -160,7 +162,7 @@ def event_rows(transcript: Transcript) -> list[dict[str, Any]]:
 
 def events(args: argparse.Namespace, scope: Scope) -> None:
     if args.finding:
-        recount(args, scope)
+        recount(args)
         return
     named = lookup.find_file(lookup.parse_ref(args.session)[0], scope) if args.session else None
     if named:
@@ -174,16 +176,9 @@ def events(args: argparse.Namespace, scope: Scope) -> None:
     cli.warn(coverage.warnings(scanned))
 
 
-def recount(args: argparse.Namespace, scope: Scope) -> None:
+def recount(args: argparse.Namespace) -> None:
     """Print one line for each occurrence of a finding."""
-    from pixel_retro.followup import answered
-    from pixel_retro.friction import collect
-
-    analysis = collect.analyse(scope, args.tool, themes=options.themes_from(args), topic=args.topic)
-    findings = [*analysis.findings, *analysis.successes]
-    finding = answered.named(args.finding, findings)
-    if finding is None:
-        raise Refused(f"no finding {args.finding[:80]!r} in this window; use the window and options of the report")
+    finding = saved.report_of(args, args.usual_window).finding(args.finding)
     for one in finding.occurrences:
         place = {"ref": one.ref or None, "agent": one.agent or None, "session": one.session or None, "repo": one.repo}
         what = {"command": shown(one.command), "error": None if one.said else one.error, "fingerprint": one.fingerprint}
@@ -201,11 +196,23 @@ def recount(args: argparse.Namespace, scope: Scope) -> None:
     print(counts, file=sys.stderr)
 
 
-def newest_hits(
-    pattern: re.Pattern[str], roles: frozenset[str], window: Window, limit: int, transcript: Transcript
-) -> tuple[int, list[excerpts.Excerpt]]:
-    hits = [hit for hit in excerpts.matching(transcript, pattern, roles) if window.holds(hit.time)]
-    return len(hits), sorted(hits, key=lambda hit: (hit.time, hit.turn))[-limit:]
+def evidence(args: argparse.Namespace, scope: Scope) -> None:
+    from pixel_retro.fixes.evidence import sheet
+    from pixel_retro.friction import collect
+    from pixel_retro.report import evidence as drawn
+    from pixel_retro.setup import inventory
+
+    if not (args.ids or args.ref):
+        raise UsageError("give the ID of a finding, with --report REPORT; or --ref REF")
+    report = saved.report_of(args, "all") if args.ids else None
+    findings = [report.finding(name.strip("[],")) for name in args.ids] if report else []
+    scanned, setup = scan(scope, sheet.trace), inventory.of(scope)
+    gatherer = sheet.Gatherer(scanned, setup, collect.may_quote(scanned))
+    sheets = [gatherer.of_finding(finding) for finding in findings]
+    sheets += [gatherer.of_refs(lookup.parse_refs(args.ref))] if args.ref else []
+    described = [drawn.describe(one) for one in sheets]
+    _print(args, {"sheets": described} if args.json else "\n\n".join(one["text"] for one in described))
+    cli.warn(setup.warnings, MAX_WARNINGS_BESIDE_A_PAGE)
 
 
 def search(args: argparse.Namespace, scope: Scope) -> None:
@@ -278,37 +285,41 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     add_common(parser)
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(action: Any, summary: str, example: str) -> argparse.ArgumentParser:
+    def command(action: Any, summary: str, example: str, window: str = "all", flag: str = "") -> cli.Parser:
+        """`window` is the default period, which is typed after `flag` if there is one."""
         made = subcommand(commands, action.__name__, summary, f"python3 recall.py {action.__name__} {example}")
-        made.set_defaults(action=action)
+        made.set_defaults(action=action, usual_window=window)
         cli.add_roots(made)
-        options.add_exclude(made)
+        period: dict[str, Any] = {"metavar": "WINDOW", "help": f"{cli.WINDOW_HELP}; default {window}"}
+        if flag:
+            made.add_argument(flag, dest="window", **period)
+        elif action is not show:
+            made.add_argument("window", nargs="?", **period)
+        if action in (events, evidence):
+            saved.add_options(made)
+        else:
+            saved.add_report(made)
+            made.add_argument("--exclude", action="append", metavar="REPO", help="leave this one out; repeatable")
         if action is not events:  # a page of `said` is that short anyway
             made.add_argument("--brief", action="store_true", help="keep the output under 24,000 characters")
         return made
 
-    cli.add_window(command(status, "what was found for each agent, and what could not be read", "--json"), "all")
-    cli.add_window(command(sessions, "the sessions of a window, newest first", "7d"))
-    saying = command(said, "every request that you typed, cut short, with its ref", "7d --topic 'test|lint'")
-    cli.add_window(saying)
-    options.add_topic(saying)
+    command(status, "what was found for each agent, and what could not be read", "--json")
+    command(sessions, "the sessions of a window, newest first", "7d", "24h")
+    saying = command(said, "every request that you typed, with its ref", "7d --topic 'test|lint'", "24h")
+    saying.add_argument("--topic", default="", metavar="REGEX", help="keep only what mentions this, in any letter case")
     saying.add_argument("--page", type=cli.positive, default=1, metavar="N", help="default 1")
-    detected = command(events, "every tool call and every turn of yours, as JSON Lines", "7d --session 5e6585e2")
-    detected.add_argument(
-        "window", nargs="?", metavar="WINDOW", help=f"{cli.WINDOW_HELP}; default 24h, or all with --session"
-    )
-    detected.add_argument("--session", metavar="ID", help="one session, with its subagents")
+    detected = command(events, "every tool call and every turn of yours, as JSON Lines", "7d --session 5e65", "24h")
+    detected.add_argument("--session", metavar="ID", help="one session, with its subagents; WINDOW is then all")
     detected.add_argument(
         "--finding", metavar="ID", help="one line for each occurrence of a finding (its id or a fingerprint)"
     )
-    detected.add_argument("--tool", default="", metavar="NAME", help="with --finding: the report's --tool")
-    options.add_topic(detected, "with --finding: the report's --topic")
-    options.add_themes(detected, "with --finding: the report's --themes")
-    searching = command(search, "search what was said, newest first", "'not found' --since 7d")
+    summary = "for each finding, what a fix is written from: what you have on it, three episodes, and what worked"
+    proof = command(evidence, summary, "b09b4b4c 28fa5dbd --report report.json", flag="--since")
+    proof.add_argument("ids", nargs="*", metavar="ID", help="a finding's id, or its start")
+    proof.add_argument("--ref", nargs="+", action="extend", metavar="REF", help="one sheet for these refs together")
+    searching = command(search, "search what was said, newest first", "'not found' --since 7d", flag="--since")
     searching.add_argument("regex", metavar="REGEX", help="a Python regular expression")
-    searching.add_argument(
-        "--since", dest="window", default="all", metavar="WINDOW", help=f"{cli.WINDOW_HELP}; default all"
-    )
     searching.add_argument("--role", choices=ROLES, help="only what this side said; calls are the assistant's")
     searching.add_argument("--human-only", action="store_true", help="only what a person typed")
     searching.add_argument("--ignore-case", "-i", action="store_true")
@@ -324,9 +335,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 def run(argv: Sequence[str]) -> int:
     args = parse(argv)
     language.choose(args.lang)
-    if args.command == "events" and args.window is None:
-        args.window = "all" if args.session else "24h"
-    args.action(args, scope_from(args))
+    args.action(args, saved.scope_of(args, "all" if getattr(args, "session", None) else args.usual_window))
     return 0
 
 

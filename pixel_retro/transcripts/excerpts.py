@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lib import redact
 from lib.window import Window
@@ -75,6 +75,18 @@ def around(file: LogFile, turn: int) -> tuple[list[Excerpt], Transcript]:
     return found, transcript
 
 
+def last_replies(file: LogFile, spans: Sequence[tuple[int, int | None]], scanned: Scan[Any]) -> list[str]:
+    """Return the model's last words between each pair of lines; "" where it said nothing. None is the file's end."""
+    last = [Excerpt(0, 0, "assistant", "")] * len(spans)
+
+    def keep(turn: int, time: float, role: str, said: str) -> None:
+        for index, (start, end) in enumerate(spans):
+            if role == "assistant" and start <= turn and (end is None or turn < end):
+                last[index] = Excerpt(turn, time, role, said)
+
+    return [redact.mask(text, scanned.secrets) for text in masked(hosts.read(file, sink=keep), last)]
+
+
 def matching(transcript: Transcript, pattern: re.Pattern[str], roles: frozenset[str]) -> list[Excerpt]:
     """Return a snippet for each text that matches once masked, so that a search cannot spell out a secret."""
     hits = _Hits(pattern, roles)
@@ -94,7 +106,7 @@ def search(scope: Scope, pattern: re.Pattern[str], roles: frozenset[str], limit:
         for summary in {summary.file: summary for _, summary in batch}.values():
             wanted = {hit for hit, holder in batch if holder is summary}
             hits = _Hits(pattern, roles)
-            transcript = hosts.read(summary.file, sink=hits, skim=True)
+            transcript = hosts.read(summary.file, sink=hits)
             raw = [one for one in hits.found if one._replace(text="") in wanted]
             shown += [(summary, one) for one in _snippets(transcript, pattern, raw)]
         tried += len(batch)

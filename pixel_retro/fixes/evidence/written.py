@@ -1,0 +1,134 @@
+"""Search what the agents are told already. The hits share commands or words with a problem; the reader judges them."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from pixel_retro.friction.said.wording import words_of
+from pixel_retro.setup import markdown
+from pixel_retro.setup.inventory import Document, Setup
+from pixel_retro.transcripts import repos
+from pixel_retro.transcripts.events import Told
+
+MAX_HITS = 7
+_PER_FILE = 4
+_OF_THE_BEST = 0.4  # a line that scores under this share of the best one is left out
+_USUAL_WORDS = 12  # a longer line shares words by chance
+
+
+class Terms(NamedTuple):
+    """What to look for, each with a weight of at most 1."""
+
+    phrases: Mapping[str, float]  # commands, paths and flags, as they are typed
+    words: Mapping[int, float]  # as the tokeniser gives them
+
+    def phrases_in(self, text: str) -> list[str]:
+        return [one for one in self.phrases if one in text and re.search(rf"(?<![\w-]){re.escape(one)}(?![\w-])", text)]
+
+
+class Passage(NamedTuple):
+    """One line of the setup."""
+
+    source: str
+    number: int  # 0 where it has none
+    text: str
+    heading: str = ""
+    skill: str = ""
+    document: Document | None = None  # None for a hook, a task, or a text that only transcripts show
+    seen: tuple[float, float] | None = None  # of the last: the first and the last session that showed this line
+
+
+def passages(setup: Setup, told: Iterable[tuple[float, str, Told]], is_here: Callable[[str], bool]) -> list[Passage]:
+    """Return every line of the setup, then those that only transcripts show. `told` has each text's time and repo."""
+    found = [
+        one for each in setup.documents for one in _lines(each.shown, each.text, each.name.rpartition(":")[2], each)
+    ]
+    found += [Passage(hook.where, 0, f"{hook.event} {hook.matcher} hook: {hook.command}") for hook in setup.hooks]
+    found += [Passage(task.where, 0, f"{task.command}: {task.body}") for task in setup.tasks]
+    on_disk = {name for each in setup.documents for name in (each.name.rpartition(":")[2], each.shown, *each.links)}
+    versions: dict[str, dict[str, list[float]]] = {}
+    for time, repo, one in sorted(told, key=lambda row: row[0]):
+        name = _name(one.source, repo)
+        if name.endswith(".md") and "/" not in name and not is_here(repo):
+            name = f"{repos.name_of(repo)}/{name}"
+        if name not in on_disk:
+            texts = versions.setdefault(name, {})
+            texts[one.text] = [*texts.pop(one.text, []), time]
+    known = {one.text for one in found}
+    for name, texts in versions.items():
+        *_, newest = texts
+        for line in _lines(name, newest, "" if name.endswith(".md") else name):
+            if line.text not in known:
+                times = [time for text, shown_at in texts.items() if line.text in text for time in shown_at]
+                found.append(line._replace(seen=(min(times), max(times))))
+    return found
+
+
+def _name(source: str, repo: str) -> str:
+    """Name a text as the setup would: a skill by its name, an instruction file from its checkout's top.
+
+    >>> _name("/h/skills/ship/SKILL.md", "/app"), _name("/ship", "/app"), _name("/h/worktrees/1/app/AGENTS.md", "/app")
+    ('ship', 'ship', 'AGENTS.md')
+    """
+    if source.endswith("/SKILL.md") or not source.endswith(".md"):
+        return source.removesuffix("/SKILL.md").rpartition("/")[2].rpartition(":")[2]
+    folder, _, name = source.rpartition("/")
+    return (
+        name
+        if folder and repos.root_of(folder) == repo
+        else repos.relative(source, repo).rpartition(f"/{repos.name_of(repo)}/")[2]
+    )
+
+
+def _lines(source: str, text: str, skill: str, document: Document | None = None) -> Iterator[Passage]:
+    heading = ""
+    for line in markdown.lines(text):
+        if line.text.startswith("#") and not line.in_code:
+            heading = line.text
+        yield Passage(source, line.number, line.text.strip(), heading, skill, document)
+
+
+def search(lines: Sequence[Passage], terms: Terms, places: Collection[str], skills: Collection[str]) -> list[Passage]:
+    """Return the lines at `places`, then the best others. `skills` are those that were in use at the time.
+
+    A term counts for more, the fewer lines hold it; a line, the surer it is that the agent read it.
+    """
+    shared = [(terms.phrases_in(one.text), words_of(one.text)) for one in lines]
+    holding = Counter[object](term for phrases, words in shared for term in (*phrases, *(words & terms.words.keys())))
+
+    def rarity(term: object) -> float:
+        return math.log(1 + len(lines) / holding[term])
+
+    def score(line: Passage, phrases: list[str], words: frozenset[int]) -> float:
+        common = words & terms.words.keys()
+        was_read = line.skill in skills if line.skill else not line.document or bool(line.document.loaded_by)
+        in_heading = was_read and common & words_of(line.heading)
+        if not (phrases or in_heading) and len(common) < min(2, len(terms.words)):
+            return 0
+        points = sum(terms.words[word] * rarity(word) for word in common) * (1.5 if in_heading else 1)
+        points += sum(terms.phrases[one] * rarity(one) * (3 if _is_typed(one, line.text) else 1) for one in phrases)
+        return points / max(1, len(words) / _USUAL_WORDS) ** 0.5 * (1 if was_read else 0.7 if line.document else 0.3)
+
+    scored = sorted(((score(line, *has), line) for line, has in zip(lines, shared)), key=lambda pair: -pair[0])
+    hits = [line for line in lines if f"{line.source}:{line.number}" in places]
+    for points, line in scored:
+        if len(hits) >= MAX_HITS or not points or points < _OF_THE_BEST * scored[0][0]:
+            break
+        is_new = all(line.text != hit.text for hit in hits)
+        if is_new and sum(hit.source == line.source for hit in hits) < (2 if line.skill else _PER_FILE):
+            hits.append(line)
+    return hits
+
+
+def unnamed(lines: Sequence[Passage], terms: Terms) -> tuple[str, ...]:
+    named = {phrase for line in lines for phrase in terms.phrases_in(line.text) if _is_typed(phrase, line.text)}
+    return tuple(phrase for phrase, weight in terms.phrases.items() if weight >= 1 and phrase not in named)
+
+
+def _is_typed(phrase: str, text: str) -> bool:
+    """Whether a line gives it as a command or a path, rather than as a word."""
+    return not phrase.isalpha() or f"`{phrase} " in text or text.startswith(f"{phrase} ")

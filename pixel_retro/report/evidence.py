@@ -1,0 +1,264 @@
+"""An evidence sheet as text. The person's words give way last; all else shrinks until the sheet fits."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import groupby
+from typing import TypedDict
+
+from lib import redact
+from lib.shell import strip_heredocs
+from lib.window import local_day
+from pixel_retro.fixes.evidence import episodes
+from pixel_retro.fixes.evidence.episodes import Episode, Moment
+from pixel_retro.fixes.evidence.sheet import WHOLE_CHARS, Hit, Sheet, Way
+from pixel_retro.report.language import count, tr
+from pixel_retro.report.retro import titles
+from pixel_retro.transcripts import repos
+from pixel_retro.transcripts.events import Call, HookRun, Human
+from pixel_retro.transcripts.vocabulary import Action, Outcome
+
+MAX_CHARS = 4000
+_ROOM = (1.2, 1.0, 0.85, 0.7, 0.55, 0.4, 0.3, 0.2, 0.1)
+_SLOW_SECONDS = 5
+
+
+class Described(TypedDict):
+    id: str | None
+    title: str
+    refs: list[str]  # of its episodes
+    text: str
+
+
+def describe(sheet: Sheet) -> Described:
+    finding = sheet.finding
+    title = titles.title(finding) if finding else ", ".join(one.ref for one in sheet.moments[-3:])
+    text = _fitted(sheet, f"[{finding.id}] {title}" if finding else title, [])
+    refs = [episode.moment.ref for episode in sheet.episodes]
+    return Described(id=finding.id if finding else None, title=title, refs=refs, text=text)
+
+
+def _fitted(sheet: Sheet, heading: str, facts: Sequence[str]) -> str:
+    for room in _ROOM:
+        drawn = redact.printable("\n".join([f"== {heading}", *facts, *_Writer(sheet, room).lines()]))
+        if len(drawn) < MAX_CHARS:
+            break
+    return drawn if len(drawn) < MAX_CHARS else drawn[: MAX_CHARS - 2] + "…"
+
+
+class _Writer:
+    def __init__(self, sheet: Sheet, room: float) -> None:
+        self.sheet, self.room = sheet, room
+
+    def cut(self, said: str, chars: int, least: int = 40) -> str:
+        return redact.one_line(said, max(int(chars * self.room), least))
+
+    def most(self, usual: int, least: int = 2) -> int:
+        return max(round(usual * min(self.room + 0.2, 1.4)), least)
+
+    def lines(self) -> Iterator[str]:
+        sheet = self.sheet
+        if sheet.gone:
+            yield tr("Not shown: {refs} whose transcript is gone.", refs=count(sheet.gone, "ref/refs"))
+        if sheet.hits:
+            yield tr("ALREADY WRITTEN (search hits: judge them)")
+            yield from self.hits(sheet.hits[: self.most(6, 4)])
+        else:
+            yield tr("ALREADY WRITTEN: no line of the setup names these commands or words.")
+        if sheet.hits and sheet.unnamed:
+            yield tr("- no line names {names}", names=", ".join(f"`{self.cut(name, 60)}`" for name in sheet.unnamed))
+        if not sheet.moments:
+            return
+        yield from self.recency()
+        for episode in sheet.episodes:
+            yield from self.episode(episode)
+        yield from self.causes()
+        yield from self.ways()
+        yield from self.places()
+
+    def hits(self, hits: Sequence[Hit]) -> Iterator[str]:
+        agents = {one.file.agent for one in self.sheet.moments}
+        for source in dict.fromkeys(hit.passage.source for hit in hits):
+            own = sorted((hit for hit in hits if hit.passage.source == source), key=lambda hit: hit.passage.number)
+            first, notes = own[0].passage, []
+            if first.seen:
+                notes.append(tr("only transcripts show it, last on {day}", day=local_day(first.seen[1])))
+            if first.document and (blind := sorted(agents - {*first.document.loaded_by, *first.document.on_demand})):
+                notes.append(tr("not loaded by {agents}", agents=", ".join(blind)))
+            name = tr("the skill {name}", name=source) if first.seen and first.skill else source
+            yield f"- {name}{_bracketed(notes)}"
+            for heading, under in groupby(own, key=lambda hit: hit.passage.heading):
+                lines = [self.hit(hit) for hit in under]
+                if heading and not first.seen and not lines[0].endswith(heading):
+                    yield f"    {self.cut(heading, 80, 80)}"
+                yield from lines
+
+    def hit(self, hit: Hit) -> str:
+        line, total = hit.passage, len(self.sheet.moments)
+        notes = [local_day(hit.written)] if hit.written else []
+        if hit.written and hit.since < total:
+            notes.append(tr("{since} of the {total} came after it", since=hit.since, total=total))
+        place = f"{line.number}{_bracketed(notes)}: " if line.number and not line.seen else ""
+        return f"    {place}{self.cut(line.text, 240, 160)}"
+
+    def recency(self) -> Iterator[str]:
+        sheet = self.sheet
+        last, later = local_day(sheet.moments[-1].time), count(sheet.later_sessions, "other session/other sessions")
+        said = tr("IS IT OVER? Last on {day}; {sessions} there since", day=last, sessions=later)
+        if sheet.later_sessions and sheet.tried_again is not None:
+            said += tr(", of which {count} ran `{command}`", count=sheet.tried_again, command=sheet.command)
+        yield said + "."
+        if turn := sheet.last_said:
+            words = self.cut(turn.text, 240, 120)
+            yield tr(
+                "- Their last words near it ({day}, {ref}): “{words}”",
+                day=local_day(turn.time),
+                ref=turn.ref,
+                words=words,
+            )
+
+    def episode(self, episode: Episode) -> Iterator[str]:
+        moment, event = episode.moment, episode.moment.event
+        place = repos.name_of(moment.repo)
+        if moment.repo in self.sheet.elsewhere:
+            place = tr("{repo}, another repository: copy none of it here", repo=place)
+        yield tr("EPISODE {ref} ({day}, {place})", ref=moment.ref, day=local_day(moment.time), place=place)
+        spoke, failed = isinstance(event, Human), bool(moment.error)
+        rows = [
+            (tr("asked"), "" if spoke or not moment.request else f"“{self.cut(moment.request.text, 80)}”"),
+            (tr("before"), self.steps(moment.before, 1 if failed else 2 if spoke else 6, from_end=True)),
+            (tr("agent said"), "" if isinstance(event, (Call, HookRun)) else self.prose(episode.claimed, 150)),
+            (tr("THEY SAID") if spoke else tr("HERE"), self.event(moment)),
+            (tr("then"), self.steps(moment.after, 4 if spoke else 2)),
+            (tr("closing"), self.prose(episode.closing, 260 if spoke else 70)),
+        ]
+        yield from (f"  {label}: {said}" for label, said in rows if said)
+
+    def prose(self, markdown: str, chars: int) -> str:
+        return self.cut(re.sub(r"\[([^]\n]*)\]\([^)\s]*\)|\*\*", r"\1", markdown), chars)
+
+    def event(self, moment: Moment) -> str:
+        event = moment.event
+        if isinstance(event, Human):
+            words = "; ".join(map("{}: {}".format, event.asked, event.text.split("\n"))) or event.text
+            shown = self.cut(words, 1200, 300)
+            cut = tr(" (cut; `show` has it all)") if len(shown) < len(" ".join(words.split())) else ""
+            pasted = tr(" + pasted: {text}", text=self.cut(event.pasted, 150)) if event.pasted else ""
+            return f"“{shown}”{cut}{pasted}"
+        if isinstance(event, HookRun):
+            return f"{event.event} hook {self.cut(event.command, 120)} → {self.cut(event.error or event.said, 200)}"
+        if not event:
+            return tr("the agent ended its turn")
+        return self.cut(_short_paths(_typed(event)), 200) + self.error(moment.error, event, 160)
+
+    def error(self, line: str, call: Call, chars: int) -> str:
+        return f" ✗ {self.cut(repos.relative(line, call.repo), chars, chars // 2)}" if line else ""
+
+    def step(self, call: Call) -> str:
+        done = "; ".join(" ".join(stage.argv) for stage in episodes.deeds(replace(call, command=_typed(call))))
+        failed = call.faults and call.outcome != Outcome.BENIGN
+        return self.cut(_short_paths(done or _typed(call)), 70, 55) + self.error(
+            call.faults[0].line if failed else "", call, 50
+        )
+
+    def steps(self, calls: Sequence[Call], usual: int, from_end: bool = False) -> str:
+        """Tell the calls that did something, with each run of edits as one."""
+        told = []
+        for is_edit, run in groupby(episodes.worth_telling(calls), key=lambda call: call.action == Action.EDIT):
+            if is_edit:
+                files = dict.fromkeys(repos.name_of(repos.tidy_path(call.target)) for call in run)
+                told.append(self.cut(tr("edit {files}", files=", ".join(files)), 70))
+            else:
+                told += map(self.step, run)
+        told, most = list(dict.fromkeys(told)), self.most(usual, 1)
+        more = [tr("({count} more)", count=len(told) - most)] if len(told) > most else []
+        return " | ".join([*more, *told[-most:]] if from_end else [*told[:most], *more])
+
+    def causes(self) -> Iterator[str]:
+        causes = self.sheet.causes
+        if causes[1:]:
+            yield tr("ERRORS BY CAUSE")
+            most = self.most(5, 4)
+            for times, latest in causes[:most]:
+                said = self.cut(repos.relative(latest.error, latest.repo), 160, 110)
+                typed = self.cut(_short_paths(_typed(latest.event)), 60) if isinstance(latest.event, Call) else ""
+                yield f"- {times}× {said}{_bracketed([typed])}"
+            if rest := causes[most:]:
+                yield tr(
+                    "- {count}× in {causes}",
+                    count=sum(one.count for one in rest),
+                    causes=count(len(rest), "other form/other forms"),
+                )
+
+    def ways(self) -> Iterator[str]:
+        sheet = self.sheet
+        if sheet.causes:
+            yield tr("WHAT LAST WORKED") if sheet.ways else tr("WHAT LAST WORKED: no later call did the same job.")
+        elif sheet.ways:
+            in_order = sorted(sorted(sheet.ways, key=lambda way: -way.count)[:10], key=lambda way: way.place)
+            steps = ", ".join(f"{way.name} ({way.count})" for way in in_order)
+            yield tr("WHAT THE AGENT THEN RAN, in its usual order: {steps}", steps=steps)
+        distinct = {way.ref: way for way in reversed(sheet.ways)}
+        yield from map(self.way, [way for way in sheet.ways if distinct[way.ref] is way][: self.most(3)])
+        if sheet.skills:
+            skills = ", ".join(f"{name} ({times})" for name, times in sheet.skills)
+            yield tr("- skills in use then: {skills}", skills=skills)
+
+    def way(self, way: Way) -> str:
+        call, folder = way.call, repos.relative(way.call.cwd, way.call.repo)
+        notes = [
+            tr("`{name}` had run already in {count}", name=way.name, count=way.already) if way.already else "",
+            tr("in {folder}", folder=folder) if folder != call.cwd else "",
+            tr("outside the sandbox") if call.escalated else "",
+            f"{way.seconds:.0f} s" if way.seconds and way.seconds >= _SLOW_SECONDS else "",
+            "" if call.outcome == Outcome.OK else tr("outcome: {outcome}", outcome=call.outcome),
+            way.ref,
+        ]
+        said = self.cut(_typed(call), 600, WHOLE_CHARS)
+        return f"- {way.count}/{len(self.sheet.moments)} `{said}`{_bracketed(notes)}"
+
+    def places(self) -> Iterator[str]:
+        moments = self.sheet.moments
+        in_repos = Counter(one.repo for one in moments).most_common(self.most(3))
+        names = [
+            f"{repos.name_of(root)} {times}" + ("" if root in self.sheet.elsewhere else tr(" (here)"))
+            for root, times in in_repos
+        ]
+        agents = [f"{agent} {times}" for agent, times in Counter(one.file.agent for one in moments).most_common()]
+        yield tr(
+            "WHERE: {times} in {sessions}, {first} to {last}; {repos}; {agents}",
+            times=count(len(moments), "time/times"),
+            sessions=count(len({one.session for one in moments}), "session/sessions"),
+            first=local_day(moments[0].time),
+            last=local_day(moments[-1].time),
+            repos=", ".join(names),
+            agents=", ".join(agents),
+        )
+        folders = Counter(one.event.cwd for one in moments if isinstance(one.event, Call)).most_common(2)
+        if folders:
+            yield tr(
+                "- folders: {folders}", folders=", ".join(f"{self.cut(name, 80)} ({times})" for name, times in folders)
+            )
+        told = {episode.moment.ref for episode in self.sheet.episodes}
+        others = list({one.session: one.ref for one in moments if one.ref not in told}.values())
+        if others:
+            yield tr("- more refs: {refs}", refs=", ".join(others[-self.most(3) :]))
+
+
+def _bracketed(notes: Sequence[str]) -> str:
+    return f" ({'; '.join(filter(None, notes))})" if any(notes) else ""
+
+
+def _short_paths(text: str) -> str:
+    return re.sub(r"(?<![\w:/])(?:/[^\s/]+){4,}(?=(?:/[^\s/]+){2})", "…", text)
+
+
+def _typed(call: Call) -> str:
+    if not call.command:
+        where = call.where if call.action == Action.SEARCH else ""
+        return repos.relative(f"{call.tool} {call.target} {where}", call.repo).strip()
+    typed = redact.mask_command(strip_heredocs(call.command, redact.HEREDOC)).strip().replace("\\\n", " ")
+    return repos.relative(re.sub(r"(?<![|&;{(,\s]) *\n", "; ", typed), call.repo)
