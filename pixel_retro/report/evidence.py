@@ -24,6 +24,7 @@ from pixel_retro.transcripts.vocabulary import Action, Outcome
 MAX_CHARS = 4000
 _ROOM = (1.2, 1.0, 0.85, 0.7, 0.55, 0.4, 0.3, 0.2, 0.1)
 _SLOW_SECONDS = 5
+_LAST_CALLS = 4  # after more calls than these, the agent's account is about something else
 
 
 class Described(TypedDict):
@@ -101,8 +102,9 @@ class _Writer:
         notes = [local_day(hit.written)] if hit.written else []
         if hit.written and hit.since < total:
             notes.append(tr("{since} of the {total} came after it", since=hit.since, total=total))
-        place = f"{line.number}{_bracketed(notes)}: " if line.number and not line.seen else ""
-        return f"    {place}{self.cut(line.text, 240, 160)}"
+        numbers = f"{line.number}-{line.last}" if line.last > line.number else line.number
+        place = f"{numbers}{_bracketed(notes)}: " if line.number and not line.seen else ""
+        return f"    {place}{self.cut(line.text, 260, 180)}"
 
     def recency(self) -> Iterator[str]:
         sheet = self.sheet
@@ -127,13 +129,17 @@ class _Writer:
             place = tr("{repo}, another repository: copy none of it here", repo=place)
         yield tr("EPISODE {ref} ({day}, {place})", ref=moment.ref, day=local_day(moment.time), place=place)
         spoke, failed = isinstance(event, Human), bool(moment.error)
+        hooked = isinstance(event, HookRun) and bool(event.call)
+        answer, soon_over = moment.answer, len(moment.after) <= _LAST_CALLS
         rows = [
             (tr("asked"), "" if spoke or not moment.request else f"“{self.cut(moment.request.text, 80)}”"),
-            (tr("before"), self.steps(moment.before, 1 if failed else 2 if spoke else 6, from_end=True)),
+            (tr("before"), self.steps(moment.before, 1 if failed else 2 if spoke else 6, from_end=True) * (not hooked)),
+            (tr("set off by"), self.cut(_typed(moment.before[-1]), 100) if hooked and moment.before else ""),
             (tr("agent said"), "" if isinstance(event, (Call, HookRun)) else self.prose(episode.claimed, 150)),
             (tr("THEY SAID") if spoke else tr("HERE"), self.event(moment)),
             (tr("then"), self.steps(moment.after, 4 if spoke else 2)),
-            (tr("closing"), self.prose(episode.closing, 260 if spoke else 70)),
+            (tr("closing"), self.prose(episode.closing, 260 if spoke else 160) if spoke or soon_over else ""),
+            (tr("they answered"), f"“{self.cut(answer.text, 160)}”" if answer and soon_over and not spoke else ""),
         ]
         yield from (f"  {label}: {said}" for label, said in rows if said)
 
@@ -182,10 +188,13 @@ class _Writer:
         if causes[1:]:
             yield tr("ERRORS BY CAUSE")
             most = self.most(5, 4)
-            for times, latest in causes[:most]:
-                said = self.cut(repos.relative(latest.error, latest.repo), 160, 110)
-                typed = self.cut(_short_paths(_typed(latest.event)), 60) if isinstance(latest.event, Call) else ""
-                yield f"- {times}× {said}{_bracketed([typed])}"
+            for times, examples in causes[:most]:
+                errors = (
+                    self.cut(repos.relative(one.error, one.repo), 160, 110) for one in examples[-self.most(2, 1) :]
+                )
+                call = examples[-1].event
+                typed = self.cut(_short_paths(_typed(call)), 60) if isinstance(call, Call) else ""
+                yield f"- {times}× {' | '.join(errors)}{_bracketed([typed])}"
             if rest := causes[most:]:
                 yield tr(
                     "- {count}× in {causes}",
@@ -195,7 +204,7 @@ class _Writer:
 
     def ways(self) -> Iterator[str]:
         sheet = self.sheet
-        if sheet.causes:
+        if sheet.causes and isinstance(sheet.moments[-1].event, Call):
             yield tr("WHAT LAST WORKED") if sheet.ways else tr("WHAT LAST WORKED: no later call did the same job.")
         elif sheet.ways:
             in_order = sorted(sorted(sheet.ways, key=lambda way: -way.count)[:10], key=lambda way: way.place)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Union
 
+from lib import redact
 from lib.shell import Stage
 from pixel_retro.friction.model import describe
 from pixel_retro.transcripts import excerpts
@@ -65,15 +66,19 @@ def _moment(transcript: Transcript, wanted: Wanted) -> Moment:
     events: list[Human | Call | HookRun] = [*transcript.humans, *transcript.calls, *transcript.hooks]
 
     def fit(event: Human | Call | HookRun) -> tuple[bool, bool]:
+        if isinstance(event, HookRun):
+            return bool(event.command) and redact.mask_command(event.command) == wanted.command, False
         return (describe(event) == wanted.command, bool(event.faults)) if isinstance(event, Call) else (False, False)
 
-    event = max((one for one in events if one.turn == turn), key=fit, default=None)
+    here = [one for one in events if one.turn == turn]
+    ids = {one.id for one in here if isinstance(one, Call)}  # a hook's ref is the call that set it off
+    event = max([*here, *(run for run in transcript.hooks if run.call in ids)], key=fit, default=None)
     fault = event.faults[0] if isinstance(event, Call) and event.faults else None
     request = next((human for human in reversed(transcript.humans) if human.turn < turn), None)
     answer = next((human for human in transcript.humans if human.turn > turn and not human.mid_turn), None)
     start, end = request.turn if request else 0, answer.turn if answer else transcript.lines + 1
     calls = [call for call in transcript.calls if start < call.turn < end]
-    split = next((at for at, call in enumerate(calls) if call is event), sum(call.turn < turn for call in calls))
+    split = next((at for at, call in enumerate(calls) if call is event), sum(call.turn <= turn for call in calls))
     earlier = [one.time for one in events if one.turn <= turn]
     loaded = [mark.detail for mark in transcript.marks if mark.kind == MarkKind.SKILL and start <= mark.turn < end]
     return Moment(

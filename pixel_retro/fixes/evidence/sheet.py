@@ -54,7 +54,7 @@ class Hit(NamedTuple):
 
 class Cause(NamedTuple):
     count: int
-    latest: Moment
+    examples: tuple[Moment, ...]  # the latest of each wording
 
 
 class Way(NamedTuple):
@@ -130,7 +130,8 @@ class Gatherer:
     def _sheet(self, moments: Sequence[Moment], finding: Finding | None, gone: int) -> Sheet:
         calls = [one.event for one in moments if isinstance(one.event, Call)]
         command = _commonest(name for name in map(_name_of, calls) if name not in commands.SCAFFOLDING)
-        ways = _what_worked(moments, finding) if calls else _what_followed(moments)
+        spoken = [one for one in moments if isinstance(one.event, Human)]
+        ways = _what_followed(spoken) if spoken else _what_worked(moments, finding)
         terms = _terms(moments, ways, finding)
         roots = {one.repo for one in moments}
         skills = Counter(name for one in moments for name in one.skills)
@@ -240,7 +241,8 @@ def _causes(moments: Sequence[Moment]) -> tuple[Cause, ...]:
     for one in moments:
         if one.error:  # one error is one cause, whichever command met it
             groups.setdefault(one.cause.partition("|")[2], []).append(one)
-    return tuple(sorted((Cause(len(alike), alike[-1]) for alike in groups.values()), key=lambda cause: -cause.count))
+    causes = (Cause(len(alike), tuple({one.error: one for one in alike}.values())) for alike in groups.values())
+    return tuple(sorted(causes, key=lambda cause: -cause.count))
 
 
 def _what_worked(moments: Sequence[Moment], finding: Finding | None) -> tuple[Way, ...]:
@@ -255,8 +257,9 @@ def _what_worked(moments: Sequence[Moment], finding: Finding | None) -> tuple[Wa
         found = next((call for call in good if way and way.command[:200] in describe(call)), None)
         if call := found or _likest(moment.event, good[:_RETRIES]):
             groups.setdefault(_name_like(moment.event, call), []).append((moment, call))
-    ways = _ways(groups)
-    return tuple(way for way in ways if way.count > 1 or way.count == ways[0].count)
+    # One call that merely shares a word with the failed one is chance.
+    sure = {name for name, runs in groups.items() if runs[1:] or runs[0][0].ref in recoveries or not moments[2:]}
+    return _ways({name: runs for name, runs in groups.items() if name in sure})
 
 
 def _went_well(call: Call, error: str) -> bool:
@@ -320,8 +323,7 @@ def _terms(moments: Sequence[Moment], ways: Sequence[Way], finding: Finding | No
         if isinstance(event, Human):
             words.update(words_of(event.text[:_COMPARED_CHARS]))
         elif isinstance(event, HookRun):
-            phrases.update(event.command.split()[-1:])
-            words.update(words_of(f"{event.event} hook {event.error or event.said}"[:_COMPARED_CHARS]))
+            phrases.update(re.findall(r"[\w.-]+", event.command)[-1:])
         elif event:
             subjects = (fault.subject for fault in event.faults[:1] if event.command)
             phrases.update({_name_of(event), *subjects} - {"", *commands.SCAFFOLDING})

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from pixel_retro.friction.said.wording import words_of
@@ -17,6 +17,7 @@ from pixel_retro.transcripts.events import Told
 MAX_HITS = 7
 _PER_FILE = 4
 _OF_THE_BEST = 0.4  # a line that scores under this share of the best one is left out
+_STARTS_A_BLOCK = re.compile(r"\s*(?:[-*+#|>]|\d+[.)]\s|[\w-]+:\s)")
 _USUAL_WORDS = 12  # a longer line shares words by chance
 
 
@@ -31,7 +32,7 @@ class Terms(NamedTuple):
 
 
 class Passage(NamedTuple):
-    """One line of the setup."""
+    """One line of the setup, or one paragraph."""
 
     source: str
     number: int  # 0 where it has none
@@ -40,6 +41,7 @@ class Passage(NamedTuple):
     skill: str = ""
     document: Document | None = None  # None for a hook, a task, or a text that only transcripts show
     seen: tuple[float, float] | None = None  # of the last: the first and the last session that showed this line
+    last: int = 0  # the number of its last line
 
 
 def passages(setup: Setup, told: Iterable[tuple[float, str, Told]], is_here: Callable[[str], bool]) -> list[Passage]:
@@ -63,7 +65,7 @@ def passages(setup: Setup, told: Iterable[tuple[float, str, Told]], is_here: Cal
         *_, newest = texts
         for line in _lines(name, newest, "" if name.endswith(".md") else name):
             if line.text not in known:
-                times = [time for text, shown_at in texts.items() if line.text in text for time in shown_at]
+                times = [time for text, at in texts.items() if text is newest or line.text[:40] in text for time in at]
                 found.append(line._replace(seen=(min(times), max(times))))
     return found
 
@@ -84,12 +86,19 @@ def _name(source: str, repo: str) -> str:
     )
 
 
-def _lines(source: str, text: str, skill: str, document: Document | None = None) -> Iterator[Passage]:
-    heading = ""
-    for line in markdown.lines(text):
-        if line.text.startswith("#") and not line.in_code:
-            heading = line.text
-        yield Passage(source, line.number, line.text.strip(), heading, skill, document)
+def _lines(source: str, text: str, skill: str, document: Document | None = None) -> list[Passage]:
+    """Return a text's lines, with those of one wrapped paragraph or list item joined."""
+    found: list[Passage] = []
+    heading, open_until = "", 0
+    for number, line, in_code in markdown.lines(text):
+        is_heading = line.startswith("#") and not in_code
+        heading = line if is_heading else heading
+        if number == open_until and not (in_code or _STARTS_A_BLOCK.match(line)):
+            found[-1] = found[-1]._replace(text=f"{found[-1].text} {line.strip()}", last=number)
+        else:
+            found.append(Passage(source, number, line.strip(), heading, skill, document, last=number))
+        open_until = 0 if in_code or is_heading else number + 1
+    return found
 
 
 def search(lines: Sequence[Passage], terms: Terms, places: Collection[str], skills: Collection[str]) -> list[Passage]:
@@ -114,7 +123,7 @@ def search(lines: Sequence[Passage], terms: Terms, places: Collection[str], skil
         return points / max(1, len(words) / _USUAL_WORDS) ** 0.5 * (1 if was_read else 0.7 if line.document else 0.3)
 
     scored = sorted(((score(line, *has), line) for line, has in zip(lines, shared)), key=lambda pair: -pair[0])
-    hits = [line for line in lines if f"{line.source}:{line.number}" in places]
+    hits = [line for line in lines if any(f"{line.source}:{at}" in places for at in range(line.number, line.last + 1))]
     for points, line in scored:
         if len(hits) >= MAX_HITS or not points or points < _OF_THE_BEST * scored[0][0]:
             break
