@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 
+from lib.digests import Digests
 from lib.shell import strip_heredocs
 
 SECRET = "[secret]"
@@ -30,6 +31,19 @@ _NAMES = "secret token pass credential cookie key pwd _pat -pat auth dsn"
 _FLAG_VALUE = rf"(?i)(?:{_IS_NAME}|(?<=secret)-string|(?<=storepass)|(?<=keypass)) +(?![-<>]){_VALUE}"
 _GAP = r"(?:[^\n|;&]|(?<=\\)\n){0,300}?"  # the rest of a command, up to one of its options
 _CURL_GAP = r"\b(?:[^\n|]|(?<=\\)\n){0,1000}?\s"
+# What people call a password. Where the first letter is left out, it may be a capital.
+_PASSWORDS = (
+    "passw passphrase passcode de\xa0passe mdp kennwort contrase senha wachtwoord senord passord adgangskode salasana "
+    "heslo jelsz lozinka parol sandi asło ifresi şifre Şifre khẩu арол ωδικό 密码 密碼 口令 パスワード 비밀번호 암호 "
+    "รหัสผ่าน पासवर्ड المرور סיסמ"
+)
+_IS = r"(?: (?:is|was|to|est|ist|lautet|es|era|é|è|är|er|on|je|jest|là|adalah|это|هي|היא)(?: now| still)?:? |'s |c'est | ?[:：=—是为為は는은] ?)"
+_TOLD = rf"""(?i)[^\W_]{{0,5}}(?: [^\n\0.!?;,(){{}}=:]{{1,50}}?|[\u2e80-\ud7ff]{{1,12}}?)??{_IS}["'`«“「]? ?"""
+_WORD = r"(?P<it>(?:(?![\"'`])[!-~]){4,200}?)"
+_WORD_END = r"""(?=[.,;!?)]*(?:[\s"'`]|[^\0-\x7f]|\Z))"""
+_STRONG = r"(?=[!-~]{0,40}[A-Za-z])(?=[!-~]{0,40}(?:\d|[!@#$%^&*+][A-Za-z]))"
+_TOLD_STRONG = rf"{_TOLD}(?=[!-~]{{6}}){_STRONG}{_WORD}{_WORD_END}"
+_TOLD_PLAIN = rf"""{_TOLD}(?<!to )(?<!on )(?<!=)(?<!= )(?P<it>[A-Za-z][A-Za-z-]{{5,100}})(?=["'`»”」]?(?:[.,;!]?[ \r]*(?:\n|\Z)|[.,;!] |[。，で입]))"""
 # (hints, pattern). A pattern is tried where one of its hints ends, in any case, and its group `it` is masked.
 _FORMS = (
     (_NAMES, rf"(?i){_IS_NAME}{_SUFFIX}{_SET}{_VALUE}"),
@@ -40,6 +54,8 @@ _FORMS = (
     ("token pass secret key", r"""(?i)(?:(?<=pass)word|(?<!pass))(?: is)? +["'`]?(?P<it>(?=[\w.+/=-]{0,100}\d)(?=[\w.+/=-]{0,100}[a-z])(?a:[\w+=-][\w.+/=-]{6,2000}[\w+/=-]))"""),
     ("token pass secret key credential", r"(?a)[^\n/]{0,40}?(?<![\w./-])(?P<it>(?=\w{0,99}[a-z]\d+[A-Za-z])(?=\w{0,99}\d[A-Z])[A-Za-z0-9]{16,500})(?![\w(])"),
     (_NAMES, _FLAG_VALUE),
+    (_PASSWORDS, _TOLD_STRONG),
+    (_PASSWORDS, _TOLD_PLAIN),
     ("literal --var", rf"(?:(?<=from-literal)[= ][\w.-]{{1,100}}=|(?<=--var)[ =]){_VALUE}"),
     ("auth cookie", r"""(?i)(?:(?<=auth)orization|(?<=cookie))\\?["']?: *\\?["']?(?:(?:bearer|basic|token) +)?(?P<it>[^\s"'\\][^\n"'\\]{0,5000})"""),
     ("bearer", r" +(?P<it>(?![a-z]+\b)[\w.~+/=-]{8,5000})"),
@@ -60,10 +76,12 @@ _FORMS = (
     ("pixel", rf" env{_GAP} --value[ =]{_VALUE}"),
 )  # fmt: skip
 _PATTERNS_AT = {
-    hint: [pattern for named, pattern in _FORMS if hint in named.split()]
-    for hints, _ in _FORMS
-    for hint in hints.split()
+    hint.replace("\xa0", " "): [pattern for named, pattern in _FORMS if hint in named.split(" ")]
+    for hint in dict.fromkeys(hint for hints, _ in _FORMS for hint in hints.split(" "))
 }
+_NARROW_HINTS = [hint for hint in _PATTERNS_AT if hint.isascii()]
+_WIDE_HINTS = {hint: re.sub("[a-z]", "", hint) for hint in _PATTERNS_AT if not hint.isascii()}
+_PASSWORD_HINTS = [hint for hint, patterns in _PATTERNS_AT.items() if _TOLD_PLAIN in patterns]
 # Tokens that their issuer marks with a prefix.
 _ISSUED = {
     r"[\w-]{16,}": "ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- glrt- sk- xapp- GOCSPX- whsec_ ya29. shpat_ AIza pypi-",
@@ -73,6 +91,11 @@ _ISSUED = {
     r"[\w-]{8,2000}\.[\w-]{8,}(?:\.[\w-]*)?": "eyJ SG.",
 }
 _PREFIXES = {prefix: f"(?a:{rest})" for rest, prefixes in _ISSUED.items() for prefix in prefixes.split()}
+# In a line, lower-cased, that names a secret or holds an issued token. It spares trying the forms on most others.
+MAY_NAME = re.compile(
+    rb"secret|token|pass|cred|cookie|key|pwd|[_-]pat\b|auth|dsn|bearer|@|login| -[pua]|hooks|sig|--v"
+    rb"|gh[pousr]_|gl(?:pat|rt)-|[sr]k[-_]|xapp|xox|gocspx|whsec|ya29|shpat|aiza|pypi-|a[ks]ia|npm_|hf_|eyj|sg\."
+)
 _KEY_BLOCK = (
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z -]{0,20}(?:[^\0]{0,10000}?-----END [A-Z ]{0,40}-----"
     r"|(?:[^\0]{0,80}?[A-Za-z0-9+/=]{20,})*)"  # cut short, as by `head`
@@ -96,13 +119,40 @@ _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]"
 _NOT_SECRETS = frozenset({"true", "false", "null", "none", "undefined", "required", "missing", "invalid", "expired"})
 # Code, a placeholder or a path after a secret's name: masked there, but it says nothing of the same word elsewhere.
 _NOT_A_LITERAL = r"(?s)(?:[/~.]|[A-Z]:[\\/])[^A-Z]*|\D*(?:[/\\_.({\[<$`]|[a-z][A-Z][a-z]{2}|(?i:token|secret|password))\D*|.*(?:\{\{|\w\(|/\w+\.[a-z]{1,4}$).*"
+# What a sentence says of a password ("is incorrect"), as against the password itself.
+_ORDINARY = (
+    r"(?i).*(?:ed|ing|ly|ble|[ts]ion|ment|ness|[ae]n[tc]e?|ive|ous|ity|[ai]ry|al|ig|lich|[ai]d[oa]|rect[eoa]?|[aeiou]lide?"
+    r"|secure|empty|blank|wrong|short|there|below|above|hidden|known|unset|falsch|requis|oire|mauvais|holder|default"
+    r"|example|enough|strong|changeme|text)s?"
+)
+# A number, a version, an address, a placeholder, a name in code or a run of prose.
+_HARMLESS_BARE = (
+    r"[\d.:_v-]*|\w+://.*|.*(?:[<>`]|\$[{(]|\.\.\.|\s.*\s.*\s.*\s).*|(?:[A-Z]?[a-z]{2,}\d*){3,}(?<![a-z]{12})(?<=[a-z])"
+)
+# In a person's own words: letters and digits mixed as no name mixes them, or a strong word in a sentence on a password.
+_MIXED = r"(?a)(?<![\w/\\.:=#@+-])(?=\w{0,30}[A-Z])(?=(?:[A-Za-z\d]{0,20}?[A-Za-z]\d+[a-z]){2})[A-Za-z\d]{10,40}(?![\w/\\(-]|\.\w)"
+_BESIDE_A_PASSWORD = (
+    r"(?a)(?<![\w/\\.-])(?=[\w!@#$%^&*+-]{0,40}\d)[A-Za-z\d][A-Za-z\d!@#$%^&*+-]{7,60}(?![\w/\\(]|\.\w)"
+)
 _MAX_LEARNT = 2000  # past this many secrets, each is still masked where it is named
 _BETWEEN = "\n\0\n"
 _ASCII = bytes(range(128))
 _compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
 
 
-def mask(text: str, known: Iterable[str] = ()) -> str:
+class Secrets(Digests):
+    """The secrets that a scan knows, of which it holds only salted digests."""
+
+    def mask(self, text: str) -> str:
+        """Mask a text: these secrets, those that it names itself, and e-mail addresses."""
+        return mask(text, self)
+
+    def holds(self, text: str) -> bool:
+        """Whether a text has one of these secrets, or names one itself."""
+        return bool(self.found_in(visible(text))) or mask_named([text])[0][0].count(SECRET) > text.count(SECRET)
+
+
+def mask(text: str, known: Iterable[str] | Secrets = ()) -> str:
     """Mask secrets and e-mail addresses. `known` are values already seen as secrets elsewhere.
 
     >>> mask("API_TOKEN=abc123 notify ann@example.com")
@@ -116,13 +166,15 @@ def _mask_short(text: str) -> str:
     return mask_together([text])[0]
 
 
-def mask_together(texts: Sequence[str], known: Iterable[str] = ()) -> list[str]:
+def mask_together(texts: Sequence[str], known: Iterable[str] | Secrets = ()) -> list[str]:
     """Mask several texts, each with the secrets that any of them names.
 
     >>> mask_together(["deploy --token s3same-street", "s3same-street refused"])
     ['deploy --token [secret]', '[secret] refused']
     """
     texts, named = mask_named(texts)
+    if isinstance(known, Secrets):
+        known = known.found_in("\n".join(texts))
     values = longest_first({*known, *named}) if known or named else []
     return [mask_personal(mask_values(text, values)) for text in texts]
 
@@ -167,12 +219,34 @@ def secrets_in(text: str) -> set[str]:
     return mask_named([text])[1]
 
 
+def told_in(said: str) -> set[str]:
+    """Return the passwords in a person's own words, where less than a name gives them away.
+
+    >>> sorted(told_in("Użyj Tr0ub4dor3xq. Use winter2024x as the password."))
+    ['Tr0ub4dor3xq', 'winter2024x']
+    """
+    found = set(_compiled(_MIXED).findall(said))
+    lowered = said.lower()
+    if hints := [hint for hint in _PASSWORD_HINTS if hint in lowered]:
+        for sentence in re.split(r"[.?]\s|[\n。]", said):
+            if len(sentence) < 200 and any(hint in sentence.lower() for hint in hints):
+                found.update(_compiled(_BESIDE_A_PASSWORD).findall(sentence))
+    return set(filter(is_unmistakable, found))
+
+
+def is_unmistakable(value: str) -> bool:
+    """Whether a secret is unlike any ordinary word, so that it may be masked far from where it was named."""
+    if not _is_distinctive(value) or _compiled(_HARMLESS_BARE).fullmatch(value):
+        return False
+    return bool(_compiled(_STRONG).match(value)) or (len(value) > 10 and not _compiled(_ORDINARY).fullmatch(value))
+
+
 def without_keys(text: str) -> str:
     """Drop private keys, whose lines mean nothing once one of them is picked out."""
     return _compiled(_KEY_BLOCK).sub("", text) if "PRIVATE KEY" in text else text
 
 
-def mask_command(command: str, known: Iterable[str] = ()) -> str:
+def mask_command(command: str, known: Iterable[str] | Secrets = ()) -> str:
     """Mask a command line: secrets, and also heredoc bodies and commit or PR messages.
 
     >>> mask_command("git commit -am 'Fix the Acme invoice' && git push")
@@ -238,16 +312,26 @@ def _spans(text: str) -> list[Span]:
 
 
 def _hinted(text: str, lowered: str) -> Iterator[Span]:
-    for hint in [hint for hint in _PATTERNS_AT if hint in lowered]:
-        patterns = [(_compiled(pattern).match, pattern is _FLAG_VALUE) for pattern in _PATTERNS_AT[hint]]
-        start = 0
-        while (found := lowered.find(hint, start)) >= 0:
+    wide = "" if text.isascii() else _beyond_ascii(text)
+    hints = [hint for hint in _NARROW_HINTS if hint in lowered]
+    hints += [hint for hint, letters in _WIDE_HINTS.items() if letters in wide] if wide else []
+    for hint in hints:
+        patterns = [(_compiled(pattern).match, pattern) for pattern in _PATTERNS_AT[hint]]
+        start, searched = 0, lowered if hint.isascii() else text
+        while (found := searched.find(hint, start)) >= 0:
             start = after = found + len(hint)
-            for match_at, is_flag in patterns:
-                match = match_at(text, after)
-                if match and (not is_flag or re.search(r"(?<![\w-])-[\w-]*\Z", text[max(after - 50, 0) : after])):
+            for match_at, pattern in patterns:
+                if (match := match_at(text, after)) and _is_meant(pattern, match):
                     yield match.span("it")
                     start = max(start, match.end() if match.start("it") < after + 3 else after)
+
+
+def _is_meant(pattern: str, match: re.Match[str]) -> bool:
+    if pattern is _FLAG_VALUE:
+        return bool(re.search(r"(?<![\w-])-[\w-]*\Z", match.string[max(match.start() - 50, 0) : match.start()]))
+    if pattern is _TOLD_STRONG:
+        return _is_distinctive(match["it"]) and not _compiled(_HARMLESS_BARE).fullmatch(match["it"])
+    return pattern is not _TOLD_PLAIN or not _compiled(_ORDINARY).fullmatch(match["it"])
 
 
 def _is_distinctive(value: str) -> bool:

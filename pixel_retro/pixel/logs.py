@@ -120,7 +120,9 @@ def logs_of(scanned: Scan[Any]) -> list[str]:
     return [log_of(root) for root in roots(scanned)]
 
 
-def read_all(logs: Iterable[str], window: Window, warnings: list[str], known: Iterable[str] = ()) -> list[Action]:
+def read_all(
+    logs: Iterable[str], window: Window, warnings: list[str], known: redact.Secrets | None = None
+) -> list[Action]:
     """Return the invocations that ended in the window, masked, and name damaged lines in `warnings`.
 
     A worktree's set-up copies `.pixel/`, so one that several logs hold counts once, in the root where it ran.
@@ -128,7 +130,7 @@ def read_all(logs: Iterable[str], window: Window, warnings: list[str], known: It
     """
     found: dict[object, Action] = {}
     for log in logs:
-        for action in _read(log, window, warnings, set(known)):
+        for action in _read(log, window, warnings, known or redact.Secrets()):
             key = (action.invocation_id or action.pid, action.ended, action.args, action.cwd)
             found[key] = max(found.get(key, action), action, key=_nearness)
     return list(found.values())
@@ -138,7 +140,8 @@ def _nearness(action: Action) -> int:
     return len(action.root) if os.path.join(action.cwd, "").startswith(os.path.join(action.root, "")) else 0
 
 
-def _read(path: str, window: Window, warnings: list[str], secrets: set[str]) -> Iterator[Action]:
+def _read(path: str, window: Window, warnings: list[str], known: redact.Secrets) -> Iterator[Action]:
+    secrets: set[str] = set()
     damage = Damage(path)
     root = os.path.dirname(os.path.dirname(os.path.abspath(path)))
     for line, record in jsonl.records(path, damage):
@@ -151,7 +154,8 @@ def _read(path: str, window: Window, warnings: list[str], secrets: set[str]) -> 
         else:
             secrets |= redact.secrets_in(action.args)
             if window.holds(action.ended):
-                args, error = redact.mask_together([action.args, action.error or ""], secrets)
+                texts = [action.args, action.error or ""]
+                args, error = redact.mask_together(texts, secrets | known.found_in("\n".join(texts)))
                 yield action._replace(args=args, error=action.error and error)
     warnings += damage.messages()
 

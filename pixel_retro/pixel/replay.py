@@ -217,7 +217,7 @@ def run_again(
     return list(ran.values()) or reasons[:1]
 
 
-def _replay_one(item: Past, call: Recorded, binary: Binary, seconds: float, known: frozenset[str]) -> Attempt:
+def _replay_one(item: Past, call: Recorded, binary: Binary, seconds: float, known: redact.Secrets) -> Attempt:
     effect = effects.effect_of(call.args)
     if effect.kind == effects.NEVER:
         raise NotReplayable(effect.why)
@@ -247,13 +247,13 @@ def _run(
     env: Mapping[str, str],
     seconds: float,
     caveats: list[str],
-    known: frozenset[str],
+    known: redact.Secrets,
 ) -> Attempt:
     started = time.monotonic()
     done = process.run([binary.path, *args], seconds, folder, env)
     took = time.monotonic() - started
     line = shlex.join(["pixel", *args])
-    hide = {*redact.secrets_in(line), *known}
+    hide = known.including(redact.secrets_in(line))
     done = done._replace(stderr=redact.mask(error_line.tidy(done.stderr), hide), stdout=error_line.tidy(done.stdout))
     attempt = _judge(item, done, took, caveats)
     ref = item.ref or (f"action:{item.invocation_id}" if item.invocation_id else None)

@@ -27,10 +27,6 @@ def keys_of(transcript: Transcript) -> tuple[bytes, bytes]:
     return b"".join(calls + humans + requests), b"".join(opening)
 
 
-def shared(keys: bytes, others: Sequence[bytes]) -> frozenset[int]:
-    return frozenset(array("q", keys)).intersection(array("q", b"".join(others))) if others else frozenset()
-
-
 def find_copies(files: Sequence[tuple[bytes, bytes]]) -> list[frozenset[int]]:
     """Given each file's keys, earliest file first, return the keys that each must give up.
 

@@ -1,20 +1,25 @@
 """Read every transcript in a scope, on all cores, and hand each to a job.
 
-A job is a picklable function of one Transcript, which holds the window's events with copies removed.
+A job is a picklable function of one Transcript, which holds the window's events, masked, with copies removed.
 Only what the job returns is kept, so memory follows the results, not the bytes read.
+
+The result is cached if the job is one of the product's own functions, or a `partial` of one, and `lib.codec` can
+store its arguments and its result. Such a job must depend on nothing but the transcript and those arguments.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from functools import partial
-from itertools import islice
-from typing import Generic, NamedTuple, TypeVar
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
+from typing import Any, Generic, NamedTuple, TypeVar
 
-from pixel_retro.transcripts import batches, forks, hosts, repos, workers
-from pixel_retro.transcripts.batches import Kin, Task
-from pixel_retro.transcripts.events import LogFile, TextSink, Transcript
+from lib import redact
+from lib.window import Window
+from pixel_retro.transcripts import cache, forks, hosts, repos, secrets, workers
+from pixel_retro.transcripts.cache import Cache, Head
+from pixel_retro.transcripts.events import LogFile, Transcript
 from pixel_retro.transcripts.progress import Progress
 from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.vocabulary import MarkKind
@@ -22,11 +27,13 @@ from pixel_retro.transcripts.vocabulary import MarkKind
 Result = TypeVar("Result")
 
 MTIME_SLACK_SECONDS = 300
-SKIM_ABOVE_BYTES = 16 << 20  # for less, decoding every line costs little, and names damage even in unused ones
 _FIRST_CREDIBLE_MTIME = 1_577_836_800  # 2020: an older one was made up by an archive or a build
 _BYTES_PER_WORKER = 4 << 20  # for less, starting a worker costs more than it saves
+_OPENING_COST_BYTES = 20_000  # opening a file costs about as much as reading this
+_CACHED_SPEEDUP = 8  # of running a job on cached events, against reading them first
 _MAX_DEFAULT_JOBS = 16
 _TOUCHED_FILES = 20  # enough to recognise another clone
+_NEVER = Window(math.inf, None)
 
 
 class Summary(NamedTuple):
@@ -52,7 +59,6 @@ class Summary(NamedTuple):
     warnings: tuple[str, ...]
     tokens: int | None = None  # None: the host kept no count
     cached_tokens: int | None = None
-    secrets: frozenset[str] = frozenset()
     touched: frozenset[str] | None = None  # some paths below `repo` that it read or edited; None if not in git
 
 
@@ -65,7 +71,13 @@ class Scan(Generic[Result]):
     warnings: list[str] = field(default_factory=list)
     _repos: dict[str, str] = field(default_factory=dict)
     _parents: dict[str, str] = field(default_factory=dict)
-    secrets: frozenset[str] = field(default=frozenset(), repr=False)  # all that any session revealed
+    secrets: redact.Secrets = field(default_factory=redact.Secrets)  # all that any session named
+    _cache: Cache = field(default_factory=lambda: Cache("", False))
+
+    def read(self, file: LogFile, thorough: bool = False) -> Transcript:
+        """Return one file whole, copies included, and masked with every secret that the scan knows."""
+        _, transcript = _events(self._cache, file, self._cache.head(file), self.secrets)
+        return transcript if thorough else hosts.without_turns(transcript)
 
     def repo_of(self, root: str) -> str:
         """Return the one root that stands for all checkouts of this repository."""
@@ -80,11 +92,18 @@ class Scan(Generic[Result]):
         return session
 
 
-class _Read(NamedTuple):
-    summary: Summary
-    keys: tuple[bytes, bytes]
+class _Task(NamedTuple):
+    file: LogFile
+    head: Head | None  # None until the file has been read
+    known: redact.Secrets
+    copied: frozenset[int] = frozenset()  # the keys of its events that an earlier file has
+
+
+class _Done(NamedTuple):
+    head: Head
     copied: frozenset[int]
-    result: object
+    summary: Summary
+    result: Any
 
 
 def scan(
@@ -92,43 +111,162 @@ def scan(
     job: Callable[[Transcript], Result],
     thorough: bool = False,
     files: Sequence[LogFile] | None = None,
-    listener: Callable[[], TextSink] | None = None,
+    known: redact.Secrets | None = None,
 ) -> Scan[Result]:
-    """Run a job over the scope's transcripts, or over `files` alone. `listener` makes each file's sink."""
+    """Run a job over the scope's transcripts, or over `files` alone. `known` are the secrets of an earlier scan.
+
+    Which events are copies, and which words are secrets, shows only once every file has been seen. A new file is
+    given to the job as soon as it is read, and once more if the others change that.
+    """
     warnings: list[str] = []
     found = hosts.find_files(scope.folders, warnings) if files is None else list(files)
-    wanted = _changed_since(found, scope.window.since)
-    work = partial(_read_batch, scope, job, thorough, listener, sum(file.size for file in wanted) > SKIM_ABOVE_BYTES)
-    done: dict[str, _Read] = {}
+    kept = Cache(scope.cache, sum(file.size for file in found) >= cache.MIN_BYTES, known.salt if known else b"")
+    work = _Work(scope, job, thorough, kept)
+    heads: dict[str, Head] = {}
+    done: dict[str, _Done] = {}
 
-    with Progress() as progress, workers.Pool(work) as pool:
+    def all_secrets() -> redact.Secrets:
+        earlier = known.digests if known else ()
+        return redact.Secrets(kept.salt, chain(earlier, *(head.secrets for head in heads.values())))
 
-        def read(tasks: list[Task]) -> None:
-            size = sum(file.size for file, _ in tasks)
-            jobs = scope.jobs or min(workers.core_count(), _MAX_DEFAULT_JOBS, size // _BYTES_PER_WORKER)
+    with Progress() as progress, workers.Pool(work.run) as pool:
+
+        def run(tasks: list[_Task]) -> None:
+            weights = [task.file.size // (_CACHED_SPEEDUP if task.head and task.head.stamp else 1) for task in tasks]
+            jobs = scope.jobs or min(workers.core_count(), _MAX_DEFAULT_JOBS, sum(weights) // _BYTES_PER_WORKER)
             progress.expect(len(tasks))
-            for batch in pool.run(batches.pack(tasks, jobs), jobs):
-                done.update((item.summary.file.path, item) for item in batch)
+            for batch in pool.run(workers.pack(tasks, [one + _OPENING_COST_BYTES for one in weights], jobs), jobs):
+                done.update((item.head.file.path, item) for item in batch)
+                heads.update((item.head.file.path, item.head) for item in batch)
                 progress.advance(len(batch))
 
+        wanted = _changed_since(found, scope.window.since)
         while wanted:
-            read([(file, None) for file in wanted])
-            wanted = _also_needed(found, done)
-        order = sorted(done.values(), key=lambda item: _age(item.summary))
-        copied = forks.find_copies([item.keys for item in order])
-        read([(item.summary.file, keys) for item, keys in zip(order, copied) if keys != item.copied])
+            heads.update((file.path, head) for file in wanted if (head := kept.head(file)))
+            so_far = all_secrets()
+            run([_Task(file, None, so_far) for file in wanted if file.path not in heads])
+            wanted = _also_needed(found, heads)
+        order = sorted(heads.values(), key=lambda head: (head.created, head.last, head.file.id, head.file.path))
+        named, again = all_secrets(), []
+        for head, copied in zip(order, forks.find_copies([head.keys for head in order])):
+            item = done.get(head.file.path)
+            item = item if item and item.copied == copied else work.recall(head, copied)
+            if item and head.hidden == head.to_hide(named):
+                done[head.file.path] = item
+            else:
+                again.append(_Task(head.file, head, named, copied))
+        run(again)
+    kept.sweep(found, heads, whole=files is None)
 
-    result: Scan[Result] = Scan(scope, found, warnings=sorted(warnings))
-    for item in (done[earlier.summary.file.path] for earlier in order):
+    result: Scan[Result] = Scan(scope, found, warnings=sorted(warnings), secrets=named, _cache=kept)
+    for item in (done[head.file.path] for head in order):
         result.summaries.append(item.summary)
         result.warnings += item.summary.warnings
         if item.summary.active:
-            result.results.append((item.summary, item.result))  # type: ignore[arg-type]  # what `job` returned
+            result.results.append((item.summary, item.result))
     result.warnings = list(dict.fromkeys(result.warnings))
-    result.secrets = frozenset().union(*(summary.secrets for summary in result.summaries))
     result._repos = _merged_roots(result.summaries)
     result._parents = {summary.session: summary.parent for summary in result.summaries if summary.parent}
     return result
+
+
+class _Work:
+    """One job, as it is run on a file or recalled from the cache."""
+
+    def __init__(self, scope: Scope, job: Callable[[Transcript], object], thorough: bool, kept: Cache) -> None:
+        self.scope, self.job, self.thorough, self.cache = scope, job, thorough, kept
+        self.name = cache.name_job(job)
+
+    def run(self, batch: list[_Task]) -> list[_Done]:
+        return [self._run(task) for task in batch]
+
+    def recall(self, head: Head, copied: frozenset[int]) -> _Done | None:
+        found = self.cache.get(head, *self._place(head, copied)) if self.name else None
+        return _Done(head, copied, *found) if found else None
+
+    def _run(self, task: _Task) -> _Done:
+        head, transcript = _events(self.cache, task.file, task.head, task.known)
+        if not self.thorough:
+            transcript = hosts.without_turns(transcript)
+        warnings = transcript.damage.messages()
+        if transcript.unknown_records and not (transcript.calls or transcript.humans):
+            unknown = f"no events in {transcript.unknown_records} unknown records"
+            warnings.append(f"{transcript.file.path}: {unknown}; has the format changed?")
+        if task.copied:
+            forks.drop_copies(transcript, task.copied)
+        whole = bool(transcript.usage), _touched(transcript)
+        _narrow(transcript, self._window(head), self._left_out(head))
+        summary = _summarise(transcript, warnings, *whole)
+        result = self.job(transcript) if summary.active else None
+        if self.name:
+            self.cache.put(head, *self._place(head, task.copied), (summary, result))
+        return _Done(head, task.copied, summary, result)
+
+    def _place(self, head: Head, copied: frozenset[int]) -> tuple[str, object]:
+        """Return where the cache keeps a result, and all that it depends on besides the file."""
+        assert self.name
+        function, arguments = self.name
+        window = self._window(head)
+        part = "-all" if window == Window() else "-none" if window == _NEVER else "-part"
+        variant = arguments, self.thorough, self._left_out(head)
+        return cache.slot(function + part, variant), (variant, window, sorted(copied), head.file.short_id)
+
+    def _window(self, head: Head) -> Window:
+        """Return the scope's window, without the bounds that cut nothing: it then stays the same as time passes."""
+        (since, until), (first, last) = self.scope.window, head.span
+        if (since is not None and since > last) or (until is not None and until <= first):
+            return _NEVER
+        return Window(
+            None if since is None or since <= first else since, None if until is None or until > last else until
+        )
+
+    def _left_out(self, head: Head) -> list[str]:
+        """Return the file's repositories that the scope leaves out."""
+        only, excluded = self.scope.repo, self.scope.exclude
+        return [
+            root
+            for root, remote in head.roots.items()
+            if (only and not repos.is_wanted(only, root, remote))
+            or any(repos.is_wanted(one, root, remote) for one in excluded)
+        ]
+
+
+def _events(kept: Cache, file: LogFile, head: Head | None, known: redact.Secrets) -> tuple[Head, Transcript]:
+    """Return a file's events, masked with exactly these secrets and its own; from the cache where it has them."""
+    transcript = kept.get(head, "events") if head and head.hidden in (frozenset(), head.to_hide(known)) else None
+    if head and transcript:
+        transcript.file = file
+        if head.hidden == head.to_hide(known):
+            return head, transcript
+    else:
+        stamp = kept.stamp(file)
+        transcript = hosts.read(file, thorough=True)
+        head = _head_of(transcript, "" if transcript.damage.unreadable else stamp, known)
+        transcript = replace(transcript, secrets=frozenset(), answers=[])
+    head = head._replace(hidden=head.to_hide(known))
+    secrets.hide(transcript, redact.Secrets(known.salt, head.hidden))
+    kept.keep(head, transcript)
+    return head, transcript
+
+
+def _head_of(transcript: Transcript, stamp: str, known: redact.Secrets) -> Head:
+    timed: Iterable[Any] = chain(
+        transcript.calls, transcript.humans, transcript.marks, transcript.usage, transcript.hooks
+    )
+    times = [event.time for event in timed] or [0.0]
+    return Head(
+        file=transcript.file,
+        stamp=stamp,
+        places=cache.places(sorted({transcript.cwd, *(call.cwd for call in transcript.calls)})),
+        origins=tuple(filter(None, (transcript.forked_from, transcript.parent))),
+        created=transcript.created,
+        last=transcript.last or 0.0,
+        span=(min(times), max(times)),
+        roots={**{call.repo: "" for call in transcript.calls}, transcript.repo: transcript.remote},
+        keys=forks.keys_of(transcript),
+        secrets=known.digests_of(filter(redact.is_unmistakable, transcript.secrets)),
+        marks=known.marks_of(secrets.text_of(transcript)),
+    )
 
 
 def _merged_roots(summaries: list[Summary]) -> dict[str, str]:
@@ -137,10 +275,6 @@ def _merged_roots(summaries: list[Summary]) -> dict[str, str]:
         if summary.touched is not None:
             files.setdefault(summary.repo, set()).update(summary.touched)
     return repos.merge_roots(((summary.repo, summary.remote) for summary in summaries), files)
-
-
-def _age(read: Summary | Transcript) -> tuple[float, float, str, str]:
-    return read.created, read.last or 0.0, read.file.id, read.file.path
 
 
 def _changed_since(files: list[LogFile], since: float | None) -> list[LogFile]:
@@ -157,81 +291,26 @@ def _changed_since(files: list[LogFile], since: float | None) -> list[LogFile]:
     return wanted + list(witnesses.values())
 
 
-def _also_needed(files: list[LogFile], done: dict[str, _Read]) -> list[LogFile]:
-    """Return the unread files that are needed after all: forks' parents, and all where file times prove wrong."""
-    summaries = [item.summary for item in done.values()]
-    origins = {summary.forked_from for summary in summaries}
-    misdated = {s.file.agent for s in summaries if (s.last or 0) > s.file.mtime + MTIME_SLACK_SECONDS}
-    return [file for file in files if file.path not in done and (file.id in origins or file.agent in misdated)]
+def _also_needed(files: list[LogFile], heads: dict[str, Head]) -> list[LogFile]:
+    """Return the unread files that are needed after all: parents, and all where file times prove wrong."""
+    origins = {origin for head in heads.values() for origin in head.origins}
+    misdated = {head.file.agent for head in heads.values() if head.last > head.file.mtime + MTIME_SLACK_SECONDS}
+    return [file for file in files if file.path not in heads and (file.id in origins or file.agent in misdated)]
 
 
-def _read_batch(
-    scope: Scope,
-    job: Callable[[Transcript], object],
-    thorough: bool,
-    listener: Callable[[], TextSink] | None,
-    skim: bool,
-    batch: list[Kin],
-) -> list[_Read]:
-    done: list[_Read] = []
-    for kin in batch:
-        known = {file.path: copied for file, copied in kin}
-        read = sorted((hosts.read(file, thorough, listener() if listener else None, skim) for file, _ in kin), key=_age)
-        all_keys = list(map(forks.keys_of, read))
-        among_kin = forks.find_copies(all_keys) if len(kin) > 1 else [frozenset()]
-        for transcript, keys, guess in zip(read, all_keys, among_kin):
-            copied = known[transcript.file.path]
-            if copied is None:
-                # A fork usually lies beside its origin. Where this guess proves wrong, the file is read again.
-                copied = guess or forks.shared(keys[0], [item.keys[0] for item in done if transcript.copied_until])
-            done.append(_run_job(scope, job, transcript, keys, copied))
-    return done
-
-
-def _run_job(
-    scope: Scope,
-    job: Callable[[Transcript], object],
-    transcript: Transcript,
-    keys: tuple[bytes, bytes],
-    copied: frozenset[int],
-) -> _Read:
-    warnings = transcript.damage.messages()
-    if transcript.unknown_records and not (transcript.calls or transcript.humans):
-        unknown = f"no events in {transcript.unknown_records} unknown records"
-        warnings.append(f"{transcript.file.path}: {unknown}; has the format changed?")
-    if copied:
-        forks.drop_copies(transcript, copied)
-    whole = bool(transcript.usage), _touched(transcript)
-    _narrow(transcript, scope)
-    summary = _summarise(transcript, warnings, *whole)
-    return _Read(summary, keys, copied, job(transcript) if summary.active else None)
-
-
-def _narrow(transcript: Transcript, scope: Scope) -> None:
-    if scope.window != (None, None):
-        holds = scope.window.holds
+def _narrow(transcript: Transcript, window: Window, left_out: list[str]) -> None:
+    if window != Window():
+        holds = window.holds
         transcript.calls = [call for call in transcript.calls if holds(call.time)]
         transcript.humans = [human for human in transcript.humans if holds(human.time)]
         transcript.marks = [mark for mark in transcript.marks if holds(mark.time)]
         transcript.usage = [usage for usage in transcript.usage if holds(usage.time)]
         transcript.hooks = [run for run in transcript.hooks if holds(run.time)]
-    if scope.repo or scope.exclude:
-
-        def wanted(root: str) -> bool:
-            remote = transcript.remote if root == transcript.repo else ""
-            chosen = not scope.repo or repos.is_wanted(scope.repo, root, remote)
-            return chosen and not any(repos.is_wanted(left_out, root, remote) for left_out in scope.exclude)
-
-        kept = set(filter(wanted, {transcript.repo, *(call.repo for call in transcript.calls)}))
-        transcript.calls = [call for call in transcript.calls if call.repo in kept]
-        if transcript.repo not in kept:
-            transcript.humans, transcript.marks, transcript.usage, transcript.hooks, transcript.told = (
-                [],
-                [],
-                [],
-                [],
-                [],
-            )
+    if left_out:
+        transcript.calls = [call for call in transcript.calls if call.repo not in left_out]
+    if transcript.repo in left_out:
+        transcript.humans, transcript.marks, transcript.usage = [], [], []
+        transcript.hooks, transcript.told, transcript.offered = [], [], []
 
 
 def _touched(transcript: Transcript) -> frozenset[str] | None:
@@ -265,6 +344,5 @@ def _summarise(transcript: Transcript, warnings: list[str], counted: bool, touch
         warnings=tuple(warnings),
         tokens=sum(usage.tokens for usage in transcript.usage) if counted else None,
         cached_tokens=sum(usage.cached for usage in transcript.usage) if counted else None,
-        secrets=transcript.secrets,
         touched=touched,
     )

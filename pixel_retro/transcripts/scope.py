@@ -11,7 +11,7 @@ from typing import NamedTuple
 from lib import UsageError, cli
 from lib.window import Window, parse_instant, parse_window
 from pixel_retro.transcripts import repos
-from pixel_retro.transcripts.hosts import READERS
+from pixel_retro.transcripts.hosts import pixir_files
 from pixel_retro.transcripts.hosts.table import HOSTS
 
 
@@ -81,24 +81,15 @@ def scope_from(args: argparse.Namespace, window: str | None = None) -> Scope:
         raise UsageError(f"unknown agent {unknown[0]!r}: use {', '.join(HOSTS)}")
     homes = tuple(sorted({cli.existing_folder(home, "--home") for home in args.home or ()}))
     roots = tuple(cli.existing_folder(root, "--root") for root in getattr(args, "root", None) or ())
-    cwd = os.getcwd()
-    workspaces = dict.fromkeys([cwd, repos.checkout_of(cwd) or cwd, *roots])
-    folders: list[tuple[str, str]] = []
-    for agent in agents:
-        for home in homes or (os.path.expanduser("~"),):
-            found = HOSTS[agent].folders(home, {} if homes else os.environ)
-            folders += [(agent, os.path.abspath(os.path.expanduser(folder))) for folder in found]
-        if HOSTS[agent].in_workspace:
-            folders += [(agent, folder) for root in workspaces for folder in READERS[agent].workspace_folders(root)]
-    return Scope(
+    scope = Scope(
         window=parse_window(getattr(args, "window", "all") if window is None else window, now),
         now=now,
-        folders=tuple(dict.fromkeys(folders)),
+        folders=(),
         agents=agents,
         repo=_repo(args.repo or ""),
         roots=roots,
         homes=homes,
-        cwd=cwd,
+        cwd=os.getcwd(),
         state=_own_folder(args.state, "XDG_STATE_HOME", ".local", "state"),
         jobs=min(args.jobs or 0, 64),
         exclude=tuple(_repo(typed) for typed in getattr(args, "exclude", None) or () if typed),
@@ -106,6 +97,25 @@ def scope_from(args: argparse.Namespace, window: str | None = None) -> Scope:
         environ=dict(os.environ),
         cache="" if getattr(args, "no_cache", False) else _own_folder(None, "XDG_CACHE_HOME", ".cache"),
     )
+    return scope._replace(folders=_folders(scope))
+
+
+def with_every_agent(scope: Scope) -> Scope:
+    """Return the scope as it would be without --agent."""
+    every = scope._replace(agents=tuple(HOSTS))
+    return every._replace(folders=_folders(every))
+
+
+def _folders(scope: Scope) -> tuple[tuple[str, str], ...]:
+    workspaces = dict.fromkeys([scope.cwd, repos.checkout_of(scope.cwd) or scope.cwd, *scope.roots])
+    folders: list[tuple[str, str]] = []
+    for agent in scope.agents:
+        for home, environ in scope.host_homes:
+            found = HOSTS[agent].folders(home, environ)
+            folders += [(agent, os.path.abspath(os.path.expanduser(folder))) for folder in found]
+        if HOSTS[agent].in_workspace:
+            folders += [(agent, folder) for root in workspaces for folder in pixir_files.state_folders(root)]
+    return tuple(dict.fromkeys(folders))
 
 
 def _repo(typed: str) -> str:

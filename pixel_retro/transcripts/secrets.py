@@ -1,13 +1,13 @@
-"""The gate for secrets: every transcript passes it once, before any job sees its events.
+"""The gate for secrets: every transcript passes it before any job sees its events, and before it is cached.
 
-A secret is masked where it is named (`API_TOKEN=…`), and then wherever it recurs bare. Searching every output for
-every form would cost more than the rest of a retro, so the question is turned round: the few opaque words of the
-events are looked up in the file, to see whether something there names one of them as a secret.
+A secret is masked where it is named (`API_TOKEN=…`), and then wherever it recurs bare. `seal` does that within one
+transcript; `hide` adds what other sessions named.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields, is_dataclass, replace
 from functools import lru_cache, partial
 from itertools import chain
@@ -15,16 +15,68 @@ from operator import attrgetter
 from typing import Any, NamedTuple
 
 from lib import redact
-from pixel_retro.transcripts.events import Call, Told, Transcript
-from pixel_retro.transcripts.secret_words import Reread, opaque_words, read_again, revealed, words_in_errors
+from pixel_retro.transcripts.events import Call, TextSink, Told, Transcript
 
 _NOT_PROSE = frozenset({"id", "key", "tool", "cwd", "repo", "child", "call"})  # fields of an event
 _MIN_CUT = 4  # of a secret that a reader cut short, this much is masked
-_SMALL_BYTES = 100_000  # in a smaller file, a lookup costs next to nothing
+_HEARD_CHARS = 200_000  # texts are searched together, this much at a time
+_CONTEXT = 100
+# Each byte as its class: a letter or a sign found in passwords, a digit, or a gap.
+_CLASSES = bytes(
+    ord("0" if byte.isdigit() else "a" if byte.isalpha() or byte in b"-_+@!#%^*~" else " ")
+    for byte in (bytes([code]) for code in range(256))
+)
+_OPAQUE = re.compile(rb"a0(?:[a0]{5}|(?<=[a0]{7})|(?<=[a0]{4})[a0]{3})[a0]*")
 
 
 class PlacesOnly:
-    """Marks a sink whose reading yields turn numbers and no text at all, so that there is nothing to mask."""
+    pass
+
+
+class Listener:
+    """A sink that learns the secrets which a transcript names anywhere, its outputs included."""
+
+    def __init__(self, sink: TextSink | None = None) -> None:
+        self._sink = sink
+        self._texts: list[str] = []
+        self._size = 0
+        self._passages: set[str] = set()
+        self._told: set[str] = set()
+
+    def __call__(self, turn: int, time: float, role: str, said: str) -> None:
+        if self._sink:
+            self._sink(turn, time, role, said)
+        if role == "user":
+            self._told |= redact.told_in(said)
+        self._texts.append(said)
+        self._size += len(said)
+        if self._size > _HEARD_CHARS:
+            self._search()
+
+    def secrets(self) -> set[str]:
+        self._search()
+        named = redact.mask_named(sorted(self._passages))[1]
+        return self._told | set(filter(redact.is_unmistakable, named))
+
+    def _search(self) -> None:
+        self._passages.update(_passages("\n".join(self._texts)))
+        self._texts, self._size = [], 0
+
+
+def _passages(text: str) -> Iterator[str]:
+    """Yield the few places that can name a secret. Trying every form on every output would double a first read."""
+    narrow = text.encode("ascii", "replace")
+    lowered = narrow.lower()
+    spans = [word.span() for word in _OPAQUE.finditer(narrow.translate(_CLASSES))]
+    spans += [name.span() for name in re.finditer(rb"passw[^\n]{0,60}", lowered)]
+    spans += [name.span() for name in re.finditer(rb"secret[^\n]{0,60}", lowered)]
+    for start, end in spans:
+        start = max(narrow.rfind(b"\n", max(start - _CONTEXT, 0), start) + 1, start - _CONTEXT, 0)
+        if redact.MAY_NAME.search(lowered, start, end + 1):
+            stop = narrow.find(b"\n", end, end + 5 * _CONTEXT)
+            yield text[start : stop if stop >= 0 else end + 5 * _CONTEXT]
+    if "PRIVATE KEY" in text:
+        yield text
 
 
 class _Column(NamedTuple):
@@ -35,74 +87,110 @@ class _Column(NamedTuple):
     texts: list[str]
 
 
-def seal(transcript: Transcript, reread: Reread) -> Transcript:
+def seal(transcript: Transcript, heard: Listener) -> Transcript:
     """Mask every event of a transcript, and note the secrets in `transcript.secrets`."""
-    if isinstance(transcript.sink, PlacesOnly):
-        return transcript
-    lists = [events for events in vars(transcript).values() if isinstance(events, list) and _are_events(events)]
-    columns = [column for events in lists for column in _columns(events)]
-    raw = list(filter(None, dict.fromkeys(chain.from_iterable(column.texts for column in columns))))
+    columns = _columns(transcript)
+    raw = _distinct(columns)
     named, known = redact.mask_named(raw)
-    words = opaque_words(named, doubtful=transcript.file.size < _SMALL_BYTES) | words_in_errors(transcript)
-    if words := words - known:
-        known |= revealed(transcript, words - {call.id for call in transcript.calls}, reread)
-    transcript.secrets = frozenset(known)
-    values = redact.longest_first(known)
-    finished = map(partial(_finish, values=values) if values else redact.mask_personal, named)
-    changed = {old: new for old, new in zip(raw, finished) if new != old}
-    for events in lists:
-        if isinstance(events[0], Told):
-            events[:] = [told._replace(text=redact.mask_values(_instructions(told.text), values)) for told in events]
-    for events, name, texts in columns:
-        if changed and not changed.keys().isdisjoint(texts):
-            _rewrite(events, name, changed)
+    transcript.secrets = frozenset(known | heard.secrets())
+    transcript.told = [told._replace(text=_instructions(told.text)) for told in transcript.told]
+    _mask(transcript, columns, zip(raw, named), transcript.secrets)
     return transcript
 
 
-def masked(transcript: Transcript, texts: Sequence[str]) -> list[str]:
-    """Mask whole texts that a sink received. Pick from them, or cut them, only afterwards."""
-    named, known = redact.mask_named(texts)
-    values = redact.longest_first(known | bearing_on(named, transcript))
+def hide(transcript: Transcript, known: redact.Secrets) -> None:
+    """Mask, in a sealed transcript, the secrets that other sessions named."""
+    if known and (values := known.found_in(text_of(transcript))):
+        columns = _columns(transcript)
+        _mask(transcript, columns, ((text, text) for text in _distinct(columns)), values)
+
+
+def text_of(transcript: Transcript) -> str:
+    """Return all the text of its events."""
+    return "\n".join([*_distinct(_columns(transcript)), *(told.text for told in transcript.told)])
+
+
+def masked(transcript: Transcript, texts: Sequence[str], known: redact.Secrets | None = None) -> list[str]:
+    """Mask whole texts that a sink received, also with what a scan knows. Pick from them, or cut them, afterwards."""
+    named, own = redact.mask_named(texts)
+    values = redact.longest_first(own | transcript.secrets | (known.found_in("\n".join(named)) if known else set()))
     return [_finish(text, values) for text in named]
-
-
-def bearing_on(texts: Sequence[str], transcript: Transcript) -> set[str]:
-    """Return the secrets of a session that these texts may hold."""
-    words = opaque_words(texts) - transcript.secrets
-    return revealed(transcript, words, partial(read_again, transcript)) | transcript.secrets
 
 
 @lru_cache(maxsize=64)  # the same instructions open every session
 def _instructions(text: str) -> str:
-    return redact.mask(text) if opaque_words([text], doubtful=False) else redact.visible(text)
+    text = redact.visible(text)
+    passages = list(_passages(text))
+    return redact.mask(text) if redact.mask_named(passages)[0] != passages else redact.mask_personal(text)
+
+
+def _mask(
+    transcript: Transcript, columns: list[_Column], texts: Iterable[tuple[str, str]], known: Iterable[str]
+) -> None:
+    """Mask values in the events. `texts` pairs each of their texts with what is left of it so far."""
+    values = redact.longest_first(known)
+    changed = {old: new for old, text in texts if (new := _finish(text, values)) != old}
+    commands = [call.command for call in transcript.calls] if changed else []
+    for events, name, held in columns:
+        if changed and not changed.keys().isdisjoint(held):
+            _rewrite(events, name, changed)
+    for call, command in zip(transcript.calls, commands):
+        if call.command != command:
+            _follow_command(call, command)
+    transcript.told = [told._replace(text=redact.mask_values(told.text, values)) for told in transcript.told]
 
 
 def _finish(text: str, values: list[str]) -> str:
     if values:
         text = redact.mask_values(text, values)
         body = text.removesuffix("…")
-        for value in values:
+        for value in values if len(body) > 100 else ():
             start = body.rfind(value[:_MIN_CUT], -len(value))
             if start > 100 and value.startswith(body[start:]):
-                return body[:start] + redact.SECRET
+                return redact.mask_personal(body[:start]) + redact.SECRET
     return redact.mask_personal(text)
 
 
-def _are_events(items: list[Any]) -> bool:
-    return bool(items) and hasattr(items[0], "turn")
+def _follow_command(call: Call, raw: str) -> None:
+    """Mask what was picked out of a command before it was masked: a piece of a secret may pass for a program."""
+    before, after = raw.lower(), call.command.lower()
+
+    def piece(word: re.Match[str]) -> str:
+        return redact.SECRET if word[0].lower() in before and word[0].lower() not in after else word[0]
+
+    def kept(text: str, shortest: int = 3) -> str:
+        return re.sub(rf"[\w+-]{{{shortest},}}", piece, text)
+
+    moved = call.faults and len(call.stages) != len(replace(call, command=raw).stages)  # a separator was masked too
+    call.suggested_rule = kept(call.suggested_rule)
+    call.faults = tuple(
+        fault._replace(
+            command=kept(fault.command),
+            line=kept(fault.line, 8),
+            subject=kept(fault.subject),
+            values=tuple(map(kept, fault.values)),
+            stage=-1 if moved else fault.stage,
+        )
+        for fault in call.faults
+    )
 
 
-def _columns(events: list[Any]) -> Iterator[_Column]:
-    """Yield every field that holds text. Fields are found by their type, so that a new one is not forgotten."""
-    first = events[0]
-    for name in [field.name for field in fields(first)] if is_dataclass(first) else first._fields:
-        if name in _NOT_PROSE or name[0] == "_" or name == "change" or (name == "text" and isinstance(first, Told)):
+def _distinct(columns: list[_Column]) -> list[str]:
+    return list(filter(None, dict.fromkeys(chain.from_iterable(column.texts for column in columns))))
+
+
+def _columns(transcript: Transcript) -> list[_Column]:
+    """Return every field that holds text. Fields are found by their type, so that a new one is not forgotten."""
+    columns = []
+    for events in vars(transcript).values():
+        if not (isinstance(events, list) and events and hasattr(first := events[0], "turn")) or type(first) is Told:
             continue
-        sample = getattr(first, name)
-        if type(sample) is str:
-            yield _Column(events, name, list(filter(None, map(attrgetter(name), events))))
-        elif isinstance(sample, tuple):
-            yield _Column(events, name, list(_texts_in(tuple(filter(None, map(attrgetter(name), events))))))
+        for name in [field.name for field in fields(first)] if is_dataclass(first) else first._fields:
+            sample = getattr(first, name)
+            if type(sample) in (str, tuple) and name not in _NOT_PROSE and name != "change":
+                values = tuple(filter(None, map(attrgetter(name), events)))
+                columns.append(_Column(events, name, list(values if type(sample) is str else _texts_in(values))))
+    return columns
 
 
 def _texts_in(value: object) -> Iterator[str]:
@@ -124,10 +212,3 @@ def _rewrite(events: list[Any], name: str, changed: dict[str, str]) -> None:
             before: Any = events[index]
             copy: Any = before._replace if isinstance(before, tuple) else partial(replace, before)  # type: ignore[attr-defined]
             events[index] = copy(**{name: new(value)})
-            if name == "command" and isinstance(before, Call) and before.faults:
-                _keep_blame_in_range(events[index], len(before.stages))
-
-
-def _keep_blame_in_range(call: Call, stages_before: int) -> None:
-    if len(call.stages) != stages_before:  # a masked value took a separator with it
-        call.faults = tuple(fault._replace(stage=-1) for fault in call.faults)

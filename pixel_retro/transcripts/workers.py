@@ -14,11 +14,26 @@ if TYPE_CHECKING:
 
 Batch = TypeVar("Batch")
 Result = TypeVar("Result")
+Task = TypeVar("Task")
 START_METHOD_VARIABLE = "PIXEL_RETRO_START_METHOD"
+_BATCH_WEIGHT = 8 << 20
 
 
 def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def pack(tasks: Sequence[Task], weights: Sequence[int], jobs: int) -> list[list[Task]]:
+    """Share tasks out into ever lighter batches, so that workers finish together."""
+    batches: list[list[Task]] = []
+    left, room = sum(weights), 0
+    for weight, task in sorted(zip(weights, tasks), key=lambda pair: -pair[0]):
+        if room <= 0:
+            batches.append([])
+            room = min(_BATCH_WEIGHT, left // (4 * jobs or 1))
+        batches[-1].append(task)
+        room, left = room - weight, left - weight
+    return batches
 
 
 class Pool(Generic[Batch, Result]):

@@ -68,7 +68,7 @@ def count(
     turns: Sequence[Turn],
     requests: list[Occurrence],
     may_quote: Callable[[str], bool],
-    secrets: Iterable[str] = (),
+    secrets: Iterable[str] | redact.Secrets = (),
 ) -> Counted:
     """Give each theme an occurrence for each turn that its refs stand for."""
     folds = _Folds(turns)

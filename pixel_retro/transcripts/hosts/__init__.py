@@ -33,13 +33,18 @@ def reader_of(agent: str) -> type[Reader]:
     return readers[agent]
 
 
-def read(file: LogFile, thorough: bool = False, sink: TextSink | None = None, skim: bool = False) -> Transcript:
+def read(file: LogFile, thorough: bool = False, sink: TextSink | None = None) -> Transcript:
     """Read one file whole, masked, copies included. A thorough read, or one with a sink, keeps every mark."""
-    reader = reader_of(file.agent)
-    transcript = reader(file, sink).read()
-    if not thorough and sink is None:
-        transcript.marks = [mark for mark in transcript.marks if mark.kind not in THOROUGH_ONLY]
-    return secrets.seal(transcript, lambda listen: reader(file, listen).read())
+    heard = secrets.Listener(sink)
+    transcript = secrets.seal(reader_of(file.agent)(file, heard).read(), heard)
+    transcript.sink = sink
+    return transcript if thorough or sink else without_turns(transcript)
+
+
+def without_turns(transcript: Transcript) -> Transcript:
+    """Drop the marks of replies and turns, which few jobs want."""
+    transcript.marks = [mark for mark in transcript.marks if mark.kind not in THOROUGH_ONLY]
+    return transcript
 
 
 def __getattr__(name: str) -> dict[str, type[Reader]]:
