@@ -21,15 +21,16 @@ from statistics import median
 from typing import NamedTuple
 
 from lib import UsageError, cli
-from pixel_retro.report import language
+from pixel_retro.report import adherence, language, measures
+from pixel_retro.report.adherence import Adherence, Counts
 from pixel_retro.report.language import tr
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import pixel
 from pixel_retro.transcripts.scan import Scan, Summary, scan
 from pixel_retro.transcripts.scope import Scope, add_common
-from pixel_retro.workflow import compare, options, page, text
-from pixel_retro.workflow.habits import PIXEL, Event, Habits, Use, habits_of
-from pixel_retro.workflow.reports import Adherence, Compared, Counts
+from pixel_retro.workflow import compare, options
+from pixel_retro.workflow.compare import Compared
+from pixel_retro.workflow.habits import PIXEL, Event, Habits, Use, habits_of, keeps_calls
 
 WIDE_LINES = 150
 COUNTS = """sessions pixel_calls native_searches sessions_with_search sessions_with_pixel first_search_pixel
@@ -126,7 +127,7 @@ def sessions_by_agent(
     ran_in = {scanned.repo_of(repo) for _, habits in scanned.results for repo in habits.ran_in}
     files: dict[tuple[str, str], list[tuple[Summary, Habits]]] = {}
     for summary, habits in scanned.results:
-        if not summary.subagent and options.keeps_calls(summary.file.agent):
+        if not summary.subagent and keeps_calls(summary.file.agent):
             files.setdefault((summary.file.agent, summary.session), []).append((summary, habits))
     sessions: dict[str, list[Session]] = {}
     left_out: Counter[str] = Counter()
@@ -143,18 +144,16 @@ def build_report(args: argparse.Namespace, scope: Scope) -> Adherence:
     """Return the JSON document, from which every other form is drawn."""
     tool, date = tool_name(args.tool), options.compare_date(args, scope)
     scanned = scan(scope, partial(habits_of, tool=tool))
-    report = options.opening(scanned, "adherence", date)
+    report = measures.opening(scanned, adherence.limits(), date)
     sessions, left_out = sessions_by_agent(scanned, tool, args.all_repos)
-    groups = {
-        agent: before_and_after(sessions[agent], date)
-        for agent in scope.agents
-        if agent in sessions and date is not None
-    }
+    if date is not None:
+        groups = {agent: before_and_after(sessions[agent], date) for agent in scope.agents if agent in sessions}
+        report["compare"] = compare.comparison(date, groups)
     if not sessions:
         report["empty"] = (
             tr("No session ran in a repository where {tool} is set up.", tool=tool)
             if left_out
-            else options.nothing("No session to count.", scanned)
+            else measures.nothing(tr("No session to count."), scanned)
         )
     return Adherence(
         **report,
@@ -166,7 +165,6 @@ def build_report(args: argparse.Namespace, scope: Scope) -> Adherence:
             for agent in report["coverage"]
         },
         out_of=OUT_OF,
-        compare=None if date is None else compare.comparison(date, groups),
     )
 
 
@@ -193,9 +191,9 @@ def run(argv: Sequence[str]) -> int:
     args = parse(argv)
     language.choose(args.lang)
     report = build_report(args, options.scope_from(args))
-    options.show(report, text.draw_adherence, args)
+    measures.show(report, adherence.draw, args)
     if args.html:
-        page.write_adherence(args.html, report)
+        adherence.write_page(args.html, report)
     return 0
 
 

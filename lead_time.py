@@ -23,17 +23,17 @@ from typing import Any
 
 from lib import UsageError, cli, redact
 from lib.window import iso, parse_iso
-from pixel_retro.report import language
+from pixel_retro.report import language, lead_time, measures
 from pixel_retro.report.language import tr
+from pixel_retro.report.lead_time import GAPS, Gap, LeadTime, Unit, owners_of
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scan import Summary
 from pixel_retro.transcripts.scope import Scope, add_common
-from pixel_retro.workflow import compare, gh, options, page, shares, text
-from pixel_retro.workflow.reports import GAPS, Compared, Gap, LeadTime, Owner, Quantity, Unit, owners_of
-from pixel_retro.workflow.shares import Share
+from pixel_retro.workflow import compare, gh, options, pulls
+from pixel_retro.workflow.compare import Compared, Quantity
+from pixel_retro.workflow.pulls import Share
 from pixel_retro.workflow.steps import PULL_URL, Step
-from pixel_retro.workflow.timeline import Split
-from pixel_retro.workflow.words import MEASURES
+from pixel_retro.workflow.timeline import Owner, Split
 
 CLOCK_SLACK_SECONDS = 600  # between this machine and GitHub
 
@@ -93,10 +93,6 @@ def by_owner(splits: Sequence[Split]) -> dict[Owner, float]:
     return {owner: sum(split.owners[owner] for split in splits) / 1000 for owner in Owner}
 
 
-def blocking(splits: Iterable[Split]) -> dict[str, float]:
-    return longest_first(split.commands for split in splits)
-
-
 def longest_first(milliseconds: Iterable[Mapping[str, int]]) -> dict[str, float]:
     total = sum(map(Counter, milliseconds), Counter[str]())
     return {command: total[command] / 1000 for command in sorted(total, key=lambda name: (-total[name], name))}
@@ -131,21 +127,12 @@ def build_report(args: argparse.Namespace, scope: Scope) -> LeadTime:
     hosts = {gh.DEFAULT_HOST, *map(host_name, args.gh_host or ())}
     repo = scope.repo or ("" if args.all_repos else repos.root_of(scope.cwd))
     exempt = () if scope.repo else tuple(os.path.join(folder, "") for _, folder in options.named_folders(args))
-    found = shares.find(scope, partial(is_wanted, repo, exempt))
-    report = options.opening(found.scan, "lead_time", date)
+    found = pulls.find(scope, partial(is_wanted, repo, exempt))
+    report = measures.opening(found.scan, lead_time.limits(), date)
 
     urls = [share.pull.url for share in found.shares]
     answers = dict.fromkeys(urls, gh.Answer()) if args.no_gh else gh.ask_all(urls, hosts, os.environ, args.gh_timeout)
-    problems = Counter((answers[url].problem, answers[url].detail) for url in urls if answers[url].problem)
-    notes = [
-        tr(
-            "{why}; open → green is unknown for {count} of {total}",
-            why=tr(MEASURES[f"gh_{problem}"], detail=detail),
-            count=count,
-            total=len(urls),
-        )
-        for (problem, detail), count in problems.items()
-    ]
+    notes = list(lead_time.gh_warnings([answers[url] for url in urls]))
     notes += [
         tr("{ref}: a pull request may have been opened here, but no URL was recorded; not counted", ref=step.ref)
         for step in found.silent
@@ -153,13 +140,8 @@ def build_report(args: argparse.Namespace, scope: Scope) -> LeadTime:
     kept = []
     for share in found.shares:
         if existed_before(share, answers[share.pull.url]):
-            notes.append(
-                tr(
-                    "{ref}: {url} existed before this call, says gh; not counted",
-                    ref=share.pull.creation.ref,
-                    url=redact.mask(share.pull.url),
-                )
-            )
+            ref, url = share.pull.creation.ref, redact.mask(share.pull.url)
+            notes.append(tr("{ref}: {url} existed before this call, says gh; not counted", ref=ref, url=url))
         else:
             kept.append(share)
 
@@ -170,13 +152,15 @@ def build_report(args: argparse.Namespace, scope: Scope) -> LeadTime:
         report["empty"] = (
             tr("No pull request was opened in this repository.")
             if found.elsewhere
-            else options.nothing("No pull request was opened in the sessions read.", found.scan)
+            else measures.nothing(tr("No pull request was opened in the sessions read."), found.scan)
         )
+    if date is not None:
+        report["compare"] = compare.comparison(date, {"all": before_and_after(units, date)})
     return LeadTime(
         **report,
         repo=repo or None,
         other_repos_prs=found.elsewhere,
-        gh={"asked": not args.no_gh, "problems": sorted({problem for problem, _ in problems})},
+        gh={"asked": not args.no_gh, "problems": sorted({one.problem for one in answers.values() if one.problem})},
         units=units,
         median_edit_to_open_s=to_open,
         median_open_to_green_s=to_green,
@@ -186,9 +170,8 @@ def build_report(args: argparse.Namespace, scope: Scope) -> LeadTime:
         approval_s=sum(share.split.approval for share in kept) / 1000,
         unclear_s=sum(sum(share.split.unclear.values()) for share in kept) / 1000,
         silent_s=sum(share.split.silent for share in kept) / 1000,
-        blocking_s=blocking(share.split for share in kept),
+        blocking_s=longest_first(share.split.commands for share in kept),
         unclear_by_command_s=longest_first(share.split.unclear for share in kept),
-        compare=None if date is None else compare.comparison(date, {"all": before_and_after(units, date)}),
     )
 
 
@@ -204,19 +187,10 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     options.add_shared(parser)
     parser.add_argument("--all-repos", action="store_true", help="every repository, not only this one")
     parser.add_argument("--no-gh", action="store_true", help="stay offline; nothing is then known of the checks")
-    parser.add_argument(
-        "--gh-host",
-        action="append",
-        metavar="HOST",
-        help="let gh contact this server too, besides github.com; repeatable",
-    )
-    parser.add_argument(
-        "--gh-timeout",
-        type=cli.positive,
-        default=gh.SECONDS,
-        metavar="S",
-        help=f"seconds to wait for each answer of gh; default {gh.SECONDS}",
-    )
+    host_help = "let gh contact this server too, besides github.com; repeatable"
+    parser.add_argument("--gh-host", action="append", metavar="HOST", help=host_help)
+    timeout_help = f"seconds to wait for each answer of gh; default {gh.SECONDS}"
+    parser.add_argument("--gh-timeout", type=cli.positive, default=gh.SECONDS, metavar="S", help=timeout_help)
     cli.add_html(parser)
     add_common(parser)
     return parser.parse_args(argv)
@@ -226,9 +200,9 @@ def run(argv: Sequence[str]) -> int:
     args = parse(argv)
     language.choose(args.lang)
     report = build_report(args, options.scope_from(args))
-    options.show(report, partial(text.draw_lead_time, most=text.BRIEF_PULLS if args.brief else None), args)
+    measures.show(report, partial(lead_time.draw, most=lead_time.BRIEF_PULLS if args.brief else None), args)
     if args.html:
-        page.write_lead_time(args.html, report)
+        lead_time.write_page(args.html, report)
     return 0
 
 

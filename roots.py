@@ -16,7 +16,6 @@ from typing import TypedDict
 from lib import cli, redact
 from pixel_retro.pixel import pixel_cli
 from pixel_retro.transcripts.scope import add_common, scope_from
-from pixel_retro.workflow import brief
 
 
 class Report(TypedDict):
@@ -29,18 +28,18 @@ def run(argv: Sequence[str]) -> int:
     parser = cli.parser(__doc__)
     cli.add_window(parser)
     cli.add_roots(parser)
-    brief.add_flag(parser)
+    cli.add_brief(parser)
     add_common(parser)
     args = parser.parse_args(argv)
     warnings: list[str] = []
     found, incomplete = pixel_cli.all_roots(scope_from(args), warnings)
     if args.json:
         report = Report(roots=found, incomplete=incomplete, warnings=warnings)
-        cli.print_json(cli.bounded(report, brief.REST, keep=("roots",)) if args.brief else report)
+        cli.print_json(cli.bounded(report, cli.WITHOUT_BRIEF, keep=("roots",)) if args.brief else report)
     else:
         text = "\n".join(redact.one_line(root, 5000) if "\n" in root else redact.printable(root) for root in found)
         if text:
-            print(cli.bounded_text(text, brief.REST) if args.brief else text)
+            print(cli.bounded_text(text, cli.WITHOUT_BRIEF) if args.brief else text)
         cli.warn(warnings)
         if not found:
             print(

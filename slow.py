@@ -20,7 +20,6 @@ from pixel_retro.pixel.logs import SlowReport, log_of, read_all, slow_groups
 from pixel_retro.report import pixel
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts.scope import add_common, scope_from
-from pixel_retro.workflow import brief
 
 
 def named_log(path: str) -> str:
@@ -42,7 +41,7 @@ def run(argv: Sequence[str]) -> int:
         help="list calls of this many milliseconds or more; default 5000",
     )
     cli.add_roots(parser)
-    brief.add_flag(parser)
+    cli.add_brief(parser)
     add_common(parser)
     args = parser.parse_intermixed_args(argv)
     scope = scope_from(args)
@@ -56,12 +55,12 @@ def run(argv: Sequence[str]) -> int:
     real = [action for action in slow if not tables.in_test_suite(action.cwd)]
     report = SlowReport(groups=slow_groups(real), logs=logs, test_suite_calls=len(slow) - len(real), warnings=warnings)
     if args.json:
-        cli.print_json(cli.bounded(report, brief.REST, keep=("groups",)) if args.brief else report)
+        cli.print_json(cli.bounded(report, cli.WITHOUT_BRIEF, keep=("groups",)) if args.brief else report)
     else:
         out = Terminal.for_stdout()
         pixel.slow(out, report, args.min_ms)
         text = out.text()
-        print(cli.bounded_text(text, brief.REST) if args.brief else text)
+        print(cli.bounded_text(text, cli.WITHOUT_BRIEF) if args.brief else text)
     cli.warn(warnings)
     for why in incomplete:
         print(f"incomplete: {why}", file=sys.stderr)

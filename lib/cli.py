@@ -18,6 +18,7 @@ from lib import VERSION, Refused, UsageError, redact, shell, store
 SKILL_FOLDER = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 WINDOW_HELP = "90m, 24h, 7d, 2w, all, a date or time (local unless it has an offset), or A..B (B not included)"
 HTML_HELP = "also write the report as one offline page"
+WITHOUT_BRIEF = "run it without --brief"
 MAX_ARGUMENT_CHARS = 10_000
 MAX_WARNINGS_SHOWN = 10
 MAX_OUTPUT_CHARS = 24_000  # the agents' hosts cut a longer output
@@ -65,6 +66,10 @@ def add_roots(to: argparse.ArgumentParser) -> None:
 
 def add_html(to: argparse.ArgumentParser) -> None:
     to.add_argument("--html", type=page_file, metavar="FILE", help=HTML_HELP)
+
+
+def add_brief(to: argparse.ArgumentParser) -> None:
+    to.add_argument("--brief", action="store_true", help=f"print under {MAX_OUTPUT_CHARS:,} characters")
 
 
 def page_file(path: str) -> str:

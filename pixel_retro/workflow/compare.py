@@ -6,16 +6,50 @@ import math
 import random
 from collections.abc import Callable, Sequence
 from statistics import NormalDist, median
-from typing import TypeVar
+from typing import TypedDict, TypeVar
 
+from lib import Word
 from lib.window import iso
-from pixel_retro.workflow.reports import Compared, Comparison, Quantity, Side, Verdict
 
 Session = TypeVar("Session")
 
 MIN_SESSIONS = 5  # on each side
 RESAMPLES = 2000
 SEED = 0
+
+
+class Verdict(Word):
+    HIGHER = "higher"
+    LOWER = "lower"
+    NO_CLEAR_CHANGE = "no clear change"
+    TOO_FEW_TO_TELL = "too few to tell"
+
+
+class Quantity(Word):
+    SECONDS = "seconds"
+    SHARE = "share"
+    COUNT = "count"
+
+
+class Side(TypedDict):
+    value: float | None
+    sessions: int
+    n: float
+
+
+class Compared(TypedDict):
+    unit: Quantity
+    before: Side
+    after: Side
+    difference: float | None
+    interval: list[float] | None
+    verdict: Verdict
+
+
+class Comparison(TypedDict):
+    date: str
+    min_sessions: int
+    groups: dict[str, dict[str, Compared]]
 
 
 def comparison(date: float, groups: dict[str, dict[str, Compared]]) -> Comparison:

@@ -10,7 +10,6 @@ from typing import Any, Literal, NamedTuple
 
 from lib import Word, process, redact
 from lib.window import parse_iso
-from pixel_retro.workflow.reports import Checks
 from pixel_retro.workflow.steps import PULL_URL
 
 FIELDS = "state,createdAt,statusCheckRollup"
@@ -22,6 +21,14 @@ _UNSET = ("GH_FORCE_TTY", "CLICOLOR_FORCE", "GH_DEBUG", "DEBUG", "GH_REPO", "GH_
 _LOGGED_OUT_EXIT = 4
 _PASSED = ("SUCCESS", "NEUTRAL", "SKIPPED")
 _FAILED = ("FAILURE", "ERROR", "TIMED_OUT", "ACTION_REQUIRED", "STARTUP_FAILURE", "CANCELLED")
+
+
+class Checks(Word):
+    GREEN = "green"
+    RED = "red"
+    PENDING = "pending"
+    NONE = "none"
+    UNKNOWN = "unknown"
 
 
 class Problem(Word):

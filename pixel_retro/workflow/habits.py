@@ -11,6 +11,7 @@ from lib.shell import Stage
 from pixel_retro.pixel import tables
 from pixel_retro.transcripts.calls import commands, pixel
 from pixel_retro.transcripts.events import Call, Transcript
+from pixel_retro.transcripts.hosts.table import HOSTS, Gap
 from pixel_retro.transcripts.vocabulary import Action, Outcome
 
 PIXEL = "pixel"
@@ -48,6 +49,10 @@ class Habits(NamedTuple):
     began: float
     events: list[Event]
     ran_in: frozenset[str]  # the repositories where the tool ran, for any purpose
+
+
+def keeps_calls(agent: str) -> bool:
+    return Gap.CALLS not in HOSTS[agent].gaps
 
 
 def habits_of(transcript: Transcript, tool: str = PIXEL) -> Habits:

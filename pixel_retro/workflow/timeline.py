@@ -14,11 +14,20 @@ from enum import IntEnum
 from types import MappingProxyType
 from typing import NamedTuple
 
-from lib import redact
+from lib import Word, redact
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Call, Transcript
 from pixel_retro.transcripts.vocabulary import Action, MarkKind
-from pixel_retro.workflow.reports import Owner
+
+
+class Owner(Word):
+    """Whom a moment of a session is spent waiting for. IDLE is a background task."""
+
+    TOOL = "tool"
+    MODEL = "model"
+    IDLE = "idle"
+    HUMAN = "human"
+
 
 # What happened at an instant. Of several at once, the greatest is taken to be the last.
 Moment = IntEnum("Moment", "RUN WRITE COMPACTION STOP INTERRUPT NOTICE PROMPT")
