@@ -35,7 +35,7 @@ from pixel_retro.workflow.habits import PIXEL, Event, Habits, Use, habits_of, ke
 WIDE_LINES = 150
 COUNTS = """sessions pixel_calls native_searches sessions_with_search sessions_with_pixel first_search_pixel
     pixel_then_native reads unbounded_reads wide_reads reads_after_pixel unbounded_after_pixel wide_after_pixel
-    edit_sessions impact_before_edit""".split()
+    edit_sessions impact_before_edit briefs""".split()
 # Each count that is a part of another.
 OUT_OF = {
     "sessions_with_pixel": "sessions_with_search",
@@ -57,17 +57,19 @@ class Session(NamedTuple):
 
 def count_session(began: float, events: Sequence[Event]) -> Session:
     kinds = [event.kind for event in events]
-    searches = [kind for kind in kinds if kind in (Use.TOOL, Use.SEARCH)]
-    following = [after for before, after in zip(events, events[1:]) if before.kind == Use.TOOL]
+    searches = [kind for kind in kinds if kind in (Use.TOOL, Use.SEARCH, Use.BRIEF)]  # a brief is pixel's search
+    own = [event for event in events if event.kind != Use.BRIEF]
+    following = [after for before, after in zip(own, own[1:]) if before.kind == Use.TOOL]
     reads, reads_after = ([event for event in some if event.kind == Use.READ] for some in (events, following))
     before_editing = events[: kinds.index(Use.EDIT)] if Use.EDIT in kinds else []
     counts = Counter(
         sessions=1,
         pixel_calls=kinds.count(Use.TOOL),
+        briefs=kinds.count(Use.BRIEF),
         native_searches=kinds.count(Use.SEARCH),
         sessions_with_search=int(bool(searches)),
-        sessions_with_pixel=int(Use.TOOL in searches),
-        first_search_pixel=int(searches[:1] == [Use.TOOL]),
+        sessions_with_pixel=int(any(kind != Use.SEARCH for kind in searches)),
+        first_search_pixel=int(searches[:1] in ([Use.TOOL], [Use.BRIEF])),
         pixel_then_native=sum(event.kind == Use.SEARCH for event in following),
         reads=len(reads),
         unbounded_reads=sum(not read.bounded for read in reads),
@@ -149,6 +151,10 @@ def build_report(args: argparse.Namespace, scope: Scope) -> Adherence:
     if date is not None:
         groups = {agent: before_and_after(sessions[agent], date) for agent in scope.agents if agent in sessions}
         report["compare"] = compare.comparison(date, groups)
+    if any(session.counts["briefs"] for own in sessions.values() for session in own):
+        report["limits"].append(
+            tr("A session that got pixel's automatic brief counts as using it; pixel's share counts only calls.")
+        )
     if not sessions:
         report["empty"] = (
             tr("No session ran in a repository where {tool} is set up.", tool=tool)

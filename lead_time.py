@@ -1,8 +1,8 @@
 """Show where the time goes between a first edit and a green pull request.
 
 For each pull request opened in the window: the time from the first edit to its opening, and from then until its checks
-passed ("green"). Then how its session's time was shared between tools, the model, background tasks and you.
-Only the checks need the network: they come from `gh`.
+passed ("green"). Then how its session's time was shared between tools, the model, background tasks and you, with
+long silences apart as time away. Only the checks need the network: they come from `gh`.
 
 Examples:
   python3 lead_time.py 7d                       this repository and its worktrees
@@ -33,7 +33,7 @@ from pixel_retro.workflow import compare, gh, options, pulls
 from pixel_retro.workflow.compare import Compared, Quantity
 from pixel_retro.workflow.pulls import Share
 from pixel_retro.workflow.steps import PULL_URL, Step
-from pixel_retro.workflow.timeline import Owner, Split
+from pixel_retro.workflow.timeline import PRESENT, Owner, Split
 
 CLOCK_SLACK_SECONDS = 600  # between this machine and GitHub
 
@@ -82,6 +82,8 @@ def unit_of(share: Share, answer: gh.Answer) -> Unit:
         "model_s": share.split.owners[Owner.MODEL] / 1000,
         "idle_s": share.split.owners[Owner.IDLE] / 1000,
         "human_s": share.split.owners[Owner.HUMAN] / 1000,
+        "away_s": share.split.owners[Owner.AWAY] / 1000,
+        "delegated_s": share.split.delegated / 1000,
         "approval_s": share.split.approval / 1000,
         "unclear_s": sum(share.split.unclear.values()) / 1000,
         "silent_s": share.split.silent / 1000,
@@ -112,12 +114,12 @@ def before_and_after(units: Sequence[Unit], date: float) -> dict[str, Compared]:
         return list(map(measure, sessions[0].values())), list(map(measure, sessions[1].values()))
 
     def part(owner: Owner, own: list[Unit]) -> tuple[float, float]:
-        return sum(owners_of(unit)[owner] for unit in own), sum(unit["span_s"] for unit in own)
+        return sum(owners_of(unit)[owner] for unit in own), sum(unit["span_s"] - unit["away_s"] for unit in own)
 
     return {
         **{gap: compare.medians(*sides(partial(known, key=gap)), Quantity.SECONDS) for gap in GAPS},
         "pushes_in_session": compare.medians(*sides(lambda own: [unit["pushes_in_session"] for unit in own])),
-        **{f"{owner}_share": compare.shares(*sides(partial(part, owner))) for owner in Owner},
+        **{f"{owner}_share": compare.shares(*sides(partial(part, owner))) for owner in PRESENT},
     }
 
 
@@ -167,6 +169,7 @@ def build_report(args: argparse.Namespace, scope: Scope) -> LeadTime:
         median_lead_time_s=whole,
         totals_s=by_owner([share.split for share in kept]),
         totals_until_open_s=by_owner([share.until_open for share in kept]),
+        delegated_s=sum(share.split.delegated for share in kept) / 1000,
         approval_s=sum(share.split.approval for share in kept) / 1000,
         unclear_s=sum(sum(share.split.unclear.values()) for share in kept) / 1000,
         silent_s=sum(share.split.silent for share in kept) / 1000,

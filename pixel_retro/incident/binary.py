@@ -14,7 +14,7 @@ from lib import process
 from pixel_retro.incident.log_checks import listed
 from pixel_retro.incident.model import FAILED, NOTE, PASSED, SKIPPED, WARNING, Check, Log, check
 from pixel_retro.transcripts.hosts import pixir_files
-from pixel_retro.transcripts.hosts.reader import first_text
+from pixel_retro.transcripts.hosts.fields import first_text
 
 # Pixir sends any other first argument to the model as a prompt, so these forms are the only ones used.
 COMMANDS = {

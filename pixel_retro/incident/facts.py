@@ -12,6 +12,7 @@ from pixel_retro.incident.model import NOTE, PASSED, Child, Failure, Log, Said, 
 from pixel_retro.transcripts import hosts
 from pixel_retro.transcripts.endings import Ending, Side
 from pixel_retro.transcripts.events import Call, LogFile, Mark
+from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.vocabulary import Family, MarkKind, Outcome
 
 RECENT_SECONDS = 600  # these hosts leave no sign of life while a tool runs
@@ -123,7 +124,7 @@ def _unwritten_reply(log: Log) -> int:
 
 
 def _note_liveness(log: Log, now: float, environ: Mapping[str, str]) -> None:
-    variable = hosts.READERS[log.file.agent].session_variable
+    variable = HOSTS[log.file.agent].session_variable
     if variable and environ.get(variable) == log.transcript.session:
         log.live = "certain"
         log.own_checks.append(check("live_writer", NOTE, "own_session"))

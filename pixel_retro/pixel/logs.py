@@ -131,7 +131,7 @@ def read_all(
     found: dict[object, Action] = {}
     for log in logs:
         for action in _read(log, window, warnings, known or redact.Secrets()):
-            key = (action.invocation_id or action.pid, action.ended, action.args, action.cwd)
+            key = (action.invocation_id or action.pid, action.ended, action.duration_ms, action.args, action.cwd)
             found[key] = max(found.get(key, action), action, key=_nearness)
     return list(found.values())
 

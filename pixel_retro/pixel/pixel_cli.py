@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from lib import redact
 from lib.window import DAY, Window, iso, local_time
 from pixel_retro.pixel import logs
-from pixel_retro.transcripts.hosts import READERS
+from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scan import scan
 from pixel_retro.transcripts.scope import Scope
 
@@ -105,7 +105,7 @@ def describe(now: float, warnings: list[str]) -> dict[str, Any]:
         ingests = [row["last_ingest_at"] / 1000 for row in agents if isinstance(row.get("last_ingest_at"), int)]
         facts["recall_last_ingest"] = iso(max(ingests, default=None))
         facts["unread_agents"] = sorted(
-            str(row.get("agent")) for row in agents if row.get("sessions") and row.get("agent") not in READERS
+            str(row.get("agent")) for row in agents if row.get("sessions") and row.get("agent") not in HOSTS
         )
         if ingests:
             summary.append(f"recall {local_time(max(ingests))}")

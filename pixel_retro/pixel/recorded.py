@@ -84,7 +84,7 @@ def _session_of(item: Past, scanned: Scan[Any]) -> list[Call]:
 @lru_cache(maxsize=8)
 def _calls(file: LogFile) -> list[Call]:
     """Read past the masking, since a masked argument would make another call. What is printed is masked."""
-    return hosts.READERS[file.agent](file).read().calls
+    return hosts.reader_of(file.agent)(file).read().calls
 
 
 @lru_cache(maxsize=8)

@@ -21,13 +21,15 @@ _QUESTIONS: Sentences = {
     "callers": "Does it look up callers before editing?",
 }
 _ANSWERS = {
-    "reach": "pixel_calls native_searches pixel_share sessions_with_search sessions_with_pixel first_search_pixel",
+    "reach": "briefs pixel_calls native_searches pixel_share sessions_with_search sessions_with_pixel "
+    "first_search_pixel",
     "trust": "pixel_then_native",
     "narrow": "reads unbounded_reads wide_reads reads_after_pixel unbounded_after_pixel wide_after_pixel "
     "median_read_width_after_pixel",
     "callers": "edit_sessions impact_before_edit",
 }
 _NAMES: Sentences = {
+    "briefs": "automatic briefs from {tool}",
     "pixel_calls": "{tool} calls",
     "native_searches": "other searches, such as grep",
     "pixel_share": "{tool}'s share of searches",
@@ -111,8 +113,9 @@ def _counted(report: Adherence) -> dict[str, Counts]:
 
 def _questions(report: Adherence) -> Iterator[tuple[str, list[str]]]:
     """Yield each question, with the measures that answer it."""
+    briefed = any(counts["briefs"] for counts in report["hosts"].values())
     for question, keys in _ANSWERS.items():
-        yield tr(_QUESTIONS[question], tool=report["tool"]), keys.split()
+        yield tr(_QUESTIONS[question], tool=report["tool"]), [key for key in keys.split() if briefed or key != "briefs"]
 
 
 def _left_out(report: Adherence) -> str:

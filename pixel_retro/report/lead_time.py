@@ -13,7 +13,7 @@ from pixel_retro.report.measures import Opening, duration
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.workflow import gh
 from pixel_retro.workflow.gh import Checks
-from pixel_retro.workflow.timeline import Owner
+from pixel_retro.workflow.timeline import AWAY_MINUTES, PRESENT, Owner
 
 Gap = Literal["edit_to_open_s", "open_to_green_s", "lead_time_s"]
 GAPS: tuple[Gap, ...] = ("edit_to_open_s", "open_to_green_s", "lead_time_s")
@@ -34,6 +34,7 @@ _OWNERS: Sentences = {
     "model": "model",
     "idle": "background",
     "human": "you",
+    "away": "away",
 }
 _CHECKS: Sentences = {
     "green": "green, undated",
@@ -81,6 +82,8 @@ class Unit(TypedDict):
     model_s: float
     idle_s: float
     human_s: float
+    away_s: float
+    delegated_s: float
     approval_s: float
     unclear_s: float
     silent_s: float
@@ -97,6 +100,7 @@ class LeadTime(Opening):
     median_lead_time_s: float | None
     totals_s: dict[Owner, float]
     totals_until_open_s: dict[Owner, float]
+    delegated_s: float
     approval_s: float
     unclear_s: float
     silent_s: float
@@ -105,7 +109,7 @@ class LeadTime(Opening):
 
 
 def owners_of(unit: Unit) -> dict[Owner, float]:
-    return dict(zip(Owner, (unit["tool_s"], unit["model_s"], unit["idle_s"], unit["human_s"])))
+    return dict(zip(Owner, (unit["tool_s"], unit["model_s"], unit["idle_s"], unit["human_s"], unit["away_s"])))
 
 
 def limits() -> list[str]:
@@ -119,7 +123,7 @@ def limits() -> list[str]:
             "request's first edit, or to the session's end. That is not the same time as edit → green."
         ),
         tr(
-            "Your part includes your breaks. Background is time spent waiting for a background task: the most that "
+            "Background is time spent waiting for a background task: the most that "
             "other work could have filled, not a saving."
         ),
         tr("Tasks differ, so compare one period with another, not one session with another."),
@@ -147,7 +151,10 @@ def write_page(path: str, report: LeadTime) -> None:
     totals = tag("div.card.rows", (_time_row(name, "", seconds) for name, seconds in _totals(report)))
     body = [
         section(
-            tr("Pull requests"), _tiles(report), pulls, tag("p.soft", tr("Each bar is that pull request's whole span."))
+            tr("Pull requests"),
+            _tiles(report),
+            pulls,
+            tag("p.soft", tr("Each bar is that pull request's time, less the time away.")),
         ),
         section(tr("Where the session's time went"), totals, html.bullets(_split_notes(report))),
         section(tr("Commands that the agent waited for longest"), _blocking(report["blocking_s"])),
@@ -175,10 +182,15 @@ def _left_out(report: LeadTime) -> str:
 def _split_notes(report: LeadTime) -> Iterator[str]:
     if report["approval_s"] >= 1:
         yield tr("Of your part, {time} is calls waiting for your approval.", time=duration(report["approval_s"]))
-    if report["silent_s"] >= 1:
+    if report["totals_s"][Owner.AWAY]:
         yield tr(
-            "Of your part, {time} is gaps of over an hour with nothing recorded, taken to be breaks.",
-            time=duration(report["silent_s"]),
+            "Away is each wait for you of over {minutes} minutes, and other silences of over an hour. "
+            "Shares leave it out.",
+            minutes=AWAY_MINUTES,
+        )
+    if report["delegated_s"] >= 1:
+        yield tr(
+            "Of the tools' and the model's parts, {time} is subagents' work.", time=duration(report["delegated_s"])
         )
     if report["unclear_s"] >= 1:
         yield tr(
@@ -244,10 +256,10 @@ def _draw_split(out: Terminal, report: LeadTime, units: list[Unit]) -> None:
     for unit in units:
         rows.append([_pull_name(unit), *map(duration, (unit["span_s"], *owners_of(unit).values()))])
     for name, parts in _totals(report):
-        span = sum(parts.values())
-        cells = [f"{duration(parts[owner])} ({parts[owner] / (span or 1):.0%})" for owner in Owner]
-        rows.append([name, duration(span), *cells])
-    out.table(rows, right=range(1, 6))
+        present = sum(parts[owner] for owner in PRESENT) or 1
+        cells = [f"{duration(parts[owner])} ({parts[owner] / present:.0%})" for owner in PRESENT]
+        rows.append([name, duration(sum(parts.values())), *cells, duration(parts[Owner.AWAY])])
+    out.table(rows, right=range(1, 7))
     for note in _split_notes(report):
         out.paragraph(note, "  ")
 
@@ -289,8 +301,8 @@ def _time_row(name: str, facts: str, seconds: dict[Owner, float]) -> Markup:
     return tag(
         "div.row",
         tag("p.split", tag("strong", f"{name} · {duration(span)}"), tag("span.soft", facts)),
-        charts.stacked(parts, span),
-        tag("p.soft", (charts.key(owner, label) for owner, _, label in parts)),
+        charts.stacked(parts[:-1], span - seconds[Owner.AWAY]),
+        tag("p.soft", (charts.key(owner, label) for owner, _, label in parts[:-1]), parts[-1][2]),
     )
 
 

@@ -12,7 +12,7 @@ from pixel_retro.pixel import tables
 from pixel_retro.transcripts.calls import commands, pixel
 from pixel_retro.transcripts.events import Call, Transcript
 from pixel_retro.transcripts.hosts.table import HOSTS, Gap
-from pixel_retro.transcripts.vocabulary import Action, Outcome
+from pixel_retro.transcripts.vocabulary import Action, MarkKind, Outcome
 
 PIXEL = "pixel"
 _DEFAULT_LINES = 10  # of head and tail
@@ -28,12 +28,13 @@ _SED_PRINT = re.compile(r"(\d{1,9})(?:,(\+?)(\d{1,9}|\$))? *p")
 
 
 class Use(Word):
-    """TOOL is the tool that is measured; SEARCH, any other search."""
+    """TOOL is the tool that is measured; SEARCH, any other search; BRIEF, what pixel adds to a prompt unasked."""
 
     TOOL = "tool"
     SEARCH = "search"
     READ = "read"
     EDIT = "edit"
+    BRIEF = "brief"
 
 
 class Event(NamedTuple):
@@ -56,16 +57,18 @@ def keeps_calls(agent: str) -> bool:
 
 
 def habits_of(transcript: Transcript, tool: str = PIXEL) -> Habits:
-    events: list[Event] = []
-    ran_in = set()
+    briefs = [mark for mark in transcript.marks if mark.kind == MarkKind.PIXEL_BRIEF and tool == PIXEL]
+    events = [(mark.turn, Event(Use.BRIEF)) for mark in briefs]
+    ran_in = {transcript.repo} if briefs else set()
     for call in transcript.calls:
         for event in _events(call, tool):
             if event is None or event.kind == Use.TOOL:
                 ran_in.add(call.repo)
             if event:
-                events.append(event)
+                events.append((call.turn, event))
     times = [call.time for call in transcript.calls] + [human.time for human in transcript.humans]
-    return Habits(min(times, default=transcript.last or 0.0), events, frozenset(ran_in))
+    in_order = [event for _, event in sorted(events, key=lambda pair: pair[0])]
+    return Habits(min(times, default=transcript.last or 0.0), in_order, frozenset(ran_in))
 
 
 def _events(call: Call, tool: str) -> Iterator[Event | None]:

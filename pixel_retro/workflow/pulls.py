@@ -139,8 +139,9 @@ def _shares_of(session: str, sessions: dict[str, list[tuple[Summary, _Trace]]], 
     silent += [step for step in unseen if step in own]
 
     top_level = [trace.activity for summary, trace in files if not summary.subagent]
-    times = sorted({time for _, trace in files for time, _ in trace.activity.moments})
-    stretches = timeline.stretches(top_level or [trace.activity for _, trace in files], times)
+    times = [time for _, trace in files for time, _ in trace.activity.moments]
+    subagents = [trace.activity for summary, trace in files if summary.subagent]
+    stretches = timeline.stretches(top_level, subagents) if top_level else timeline.stretches(subagents)
     first, last = min(times, default=0), max(times, default=0)
     starts = [(min(max(_begin(pull), first), last), pull) for pull in pulls if pull.creation in own]
     starts.sort(key=lambda pair: pair[0])

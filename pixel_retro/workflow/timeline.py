@@ -1,4 +1,4 @@
-"""Give every moment of a session one owner: a tool, the model, a background task (idle) or the human.
+"""Give every moment of a session one owner: a tool, the model, a background task (idle), the human, or nobody.
 
 Lengths are whole milliseconds, so that the parts add up exactly.
 """
@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import heapq
 import re
-from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import IntEnum
@@ -21,17 +20,18 @@ from pixel_retro.transcripts.vocabulary import Action, MarkKind
 
 
 class Owner(Word):
-    """Whom a moment of a session is spent waiting for. IDLE is a background task."""
+    """Whom a moment of a session is spent waiting for. IDLE is a background task; AWAY, a long silence."""
 
     TOOL = "tool"
     MODEL = "model"
     IDLE = "idle"
     HUMAN = "human"
+    AWAY = "away"
 
 
 # What happened at an instant. Of several at once, the greatest is taken to be the last.
 Moment = IntEnum("Moment", "RUN WRITE COMPACTION STOP INTERRUPT NOTICE PROMPT")
-OWNERS = tuple(Owner)
+PRESENT = (Owner.TOOL, Owner.MODEL, Owner.IDLE, Owner.HUMAN)
 _PRECEDENCE = (Owner.TOOL, Owner.HUMAN, Owner.IDLE)  # among calls that are open at once
 # What a mark means for the time that led up to it. Other marks are bookkeeping, written at any time.
 _MARKS = {
@@ -44,6 +44,7 @@ _MARKS = {
 }
 _ASKS_A_PERSON = re.compile(r"user|plan|question", re.IGNORECASE)
 _LONGEST_LAST_MESSAGE_MS = 300_000  # a turn's last message can mark its end once for each block
+AWAY_MINUTES = 15  # a person who leaves the agent waiting for longer is taken to be elsewhere
 # Longer than this with no record at all, the machine was asleep or a prompt was left open.
 _LONGEST_SILENCE_MS = 3_600_000
 _LONGEST_RUN_MS = 4 * _LONGEST_SILENCE_MS  # the same, while a timed command or a background task runs
@@ -55,7 +56,7 @@ class Part(IntEnum):
     PLAIN = 0
     APPROVAL = 1
     UNCLEAR = 2  # the host does not tell running from waiting
-    SILENT = 3
+    SILENT = 3  # away, though the agent seemed to be at work
 
 
 class Stretch(NamedTuple):
@@ -64,6 +65,8 @@ class Stretch(NamedTuple):
     owner: Owner
     label: str = ""  # the command of the call that was open
     part: Part = Part.PLAIN
+    for_subagent: bool = False  # the open call is one that starts a subagent
+    delegated: bool = False  # it is a subagent's own
 
 
 class Activity(NamedTuple):
@@ -78,7 +81,8 @@ class Split(NamedTuple):
     commands: Counter[str]  # run time alone, by the command that was waited for
     approval: int  # of the human's part
     unclear: Mapping[str, int] = MappingProxyType({})  # by command
-    silent: int = 0  # of the human's part
+    silent: int = 0  # of the time away
+    delegated: int = 0  # of the tools' and the model's parts
 
 
 def milliseconds(seconds: float) -> int:
@@ -112,48 +116,64 @@ def _waits(call: Call) -> Iterator[Stretch]:
         return
     started = approved if call.seconds is None else max(ended - milliseconds(call.seconds), approved)
     timed = call.exact and call.seconds is not None
-    yield Stretch(started, ended, Owner.TOOL, label, Part.PLAIN if timed else Part.UNCLEAR)
+    yield Stretch(started, ended, Owner.TOOL, label, Part.PLAIN if timed else Part.UNCLEAR, call.action == Action.AGENT)
 
 
-def stretches(activities: Iterable[Activity], signs_of_life: Sequence[int] = ()) -> list[Stretch]:
-    """Cut a session, from its first moment to its last, into stretches with one owner each.
+def stretches(activities: Iterable[Activity], subagents: Iterable[Activity] = ()) -> list[Stretch]:
+    """Cut a session into stretches with one owner each. While it only waits, the time is its subagents' work."""
+    layers = [(4 if _only_waits(stretch) else 0, stretch) for stretch in _own(activities)]
+    for subagent in subagents:
+        for stretch in _own([subagent]):
+            if stretch.part == Part.APPROVAL:
+                layers.append((3, stretch))
+            elif stretch.owner in (Owner.TOOL, Owner.MODEL) and not _only_waits(stretch) and not _is_break(stretch):
+                layers.append((1 if stretch.owner == Owner.TOOL else 2, stretch._replace(delegated=True)))
+    edges = sorted({edge for _, stretch in layers for edge in (stretch.start, stretch.end)})
+    return [_as_break(stretch) if _is_break(stretch) else stretch for stretch in _uppermost(layers, edges)]
 
-    `signs_of_life` are the sorted times of its subagents' records, during which the session is not silent.
-    """
+
+def _own(activities: Iterable[Activity]) -> list[Stretch]:
+    """Cut one agent's time, from its first moment to its last."""
     kinds: dict[int, set[Moment]] = {}
-    waits: list[Stretch] = []
+    layers: list[tuple[int, Stretch]] = []
     for activity in activities:
-        waits += activity.waits
+        layers += [(_PRECEDENCE.index(wait.owner), wait) for wait in activity.waits]
         for time, kind in activity.moments:
             kinds.setdefault(time, set()).add(kind)
-    waits.sort(reverse=True)
     times = sorted(kinds)
-    open_waits: list[tuple[int, int, Stretch]] = []  # of parallel calls, the one that ends last is waited for
-    found = []
     for start, end in zip(times, times[1:]):
-        while waits and waits[-1].start <= start:
-            wait = waits.pop()
-            heapq.heappush(open_waits, (_PRECEDENCE.index(wait.owner), -wait.end, wait))
-        while open_waits and open_waits[0][2].end <= start:
-            heapq.heappop(open_waits)
-        if open_waits:
-            found.append(open_waits[0][2]._replace(start=start, end=end))
-        else:
-            found.append(Stretch(start, end, _gap_owner(max(kinds[start]), kinds[end], end - start)))
-    return [piece for stretch in found for piece in _with_breaks(stretch, signs_of_life)]
+        layers.append((len(_PRECEDENCE), Stretch(start, end, _gap_owner(max(kinds[start]), kinds[end], end - start))))
+    return list(_uppermost(layers, times))
 
 
-def _with_breaks(stretch: Stretch, signs_of_life: Sequence[int]) -> Iterator[Stretch]:
-    """Give a stretch's long silences to the human, as breaks."""
+def _uppermost(layers: list[tuple[int, Stretch]], edges: Sequence[int]) -> Iterator[Stretch]:
+    """Between each two edges, yield the open stretch of the lowest rank; of equals, the one that ends last."""
+    coming = sorted(layers, key=lambda layer: layer[1].start, reverse=True)
+    opened: list[tuple[int, int, Stretch]] = []
+    for start, end in zip(edges, edges[1:]):
+        while coming and coming[-1][1].start <= start:
+            rank, stretch = coming.pop()
+            heapq.heappush(opened, (rank, -stretch.end, stretch))
+        while opened and opened[0][2].end <= start:
+            heapq.heappop(opened)
+        yield opened[0][2]._replace(start=start, end=end) if opened else Stretch(start, end, Owner.IDLE)
+
+
+def _only_waits(stretch: Stretch) -> bool:
+    return stretch.for_subagent or (stretch.owner in (Owner.IDLE, Owner.HUMAN) and stretch.part == Part.PLAIN)
+
+
+def _is_break(stretch: Stretch) -> bool:
+    if stretch.owner == Owner.HUMAN:
+        return stretch.end - stretch.start > AWAY_MINUTES * 60_000
     timed = stretch.owner == Owner.IDLE or (stretch.label and stretch.part == Part.PLAIN)
-    longest = _LONGEST_RUN_MS if timed else _LONGEST_SILENCE_MS
-    if stretch.end - stretch.start <= longest or stretch.owner == Owner.HUMAN:
-        yield stretch
-        return
-    inside = signs_of_life[bisect_right(signs_of_life, stretch.start) : bisect_left(signs_of_life, stretch.end)]
-    for start, end in zip([stretch.start, *inside], [*inside, stretch.end]):
-        silent = end - start > longest
-        yield Stretch(start, end, Owner.HUMAN, part=Part.SILENT) if silent else stretch._replace(start=start, end=end)
+    return stretch.end - stretch.start > (_LONGEST_RUN_MS if timed else _LONGEST_SILENCE_MS)
+
+
+def _as_break(stretch: Stretch) -> Stretch:
+    return Stretch(
+        stretch.start, stretch.end, Owner.AWAY, "", Part.PLAIN if stretch.owner == Owner.HUMAN else Part.SILENT
+    )
 
 
 def _gap_owner(before: Moment, after: set[Moment], length: int) -> Owner:
@@ -172,15 +192,17 @@ def _gap_owner(before: Moment, after: set[Moment], length: int) -> Owner:
 
 
 def split(session: Iterable[Stretch], start: int, end: int) -> Split:
-    """Share out the time from `start` to `end`. Outside the session's own events, only its subagents were at work."""
+    """Share out the time from `start` to `end`."""
     owners: Counter[Owner] = Counter()
+    delegated = 0
     parts: dict[Part, Counter[str]] = {part: Counter() for part in Part}
     for stretch in session:
         length = min(stretch.end, end) - max(stretch.start, start)
         if length > 0:
             owners[stretch.owner] += length
             parts[stretch.part][stretch.label] += length
+            delegated += length * (stretch.delegated and stretch.owner in (Owner.TOOL, Owner.MODEL))
     owners[Owner.IDLE] += end - start - sum(owners.values())
     del parts[Part.PLAIN][""]
     approval, silent = (sum(parts[part].values()) for part in (Part.APPROVAL, Part.SILENT))
-    return Split(owners, parts[Part.PLAIN], approval, parts[Part.UNCLEAR], silent)
+    return Split(owners, parts[Part.PLAIN], approval, parts[Part.UNCLEAR], silent, delegated)

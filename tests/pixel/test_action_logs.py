@@ -6,6 +6,8 @@ import pytest
 from builders import START, sh, write
 from support import run, run_json, stand_in
 
+from lib.window import Window
+from pixel_retro.pixel import logs
 from pixel_retro.transcripts.calls import pixel
 
 
@@ -158,3 +160,24 @@ def test_a_secret_in_one_line_of_a_log_is_masked_in_the_others(tmp_path, repo):
     log(repo, action(f"publish --token {secret}", 1), *refused)
     said = run("retro.py", "all", "--all", "--json", "--root", tmp_path).stdout
     assert "was refused" in said and secret not in said
+
+
+def test_a_copied_log_counts_once_in_the_root_where_the_call_ran(tmp_path):
+    roots = [tmp_path / name for name in "abc"]
+    for root in roots:
+        (root / ".pixel").mkdir(parents=True)
+        old = {**action("find-symbol b", 2, cwd=str(roots[1])), "invocation_id": None}
+        log(root, action("find-symbol a", 1, cwd=str(roots[1] / "src")), old)
+    found = logs.read_all([logs.log_of(root) for root in roots], Window(), [])
+    assert [(one.args, one.root) for one in found] == [(f"find-symbol {name}", str(roots[1])) for name in "ab"]
+
+
+@pytest.mark.parametrize("script", ["roots.py", "slow.py", "retro.py"])
+def test_a_pixel_without_the_recall_plugin_is_no_failure(tmp_path, script):
+    source = """
+import sys
+answers = {"--version": "pixel 0.10.0", "doctor": '{"checks": []}'}
+print(answers[sys.argv[1]]) if sys.argv[1] in answers else sys.exit('pixel: "recall" moved to a plugin: pixel install x')
+"""
+    done = run(script, "7d", env={"PATH": stand_in(tmp_path / "bin", "pixel", source)})
+    assert "failed" not in done.stdout + done.stderr

@@ -9,7 +9,7 @@ from support import RECORDINGS, run, run_json
 
 import adherence
 from lib.jsonl import Damage
-from pixel_retro.transcripts.events import Call, LogFile, Transcript
+from pixel_retro.transcripts.events import Call, LogFile, Mark, Transcript
 from pixel_retro.workflow import options
 from pixel_retro.workflow.habits import Event, habits_of
 
@@ -56,7 +56,7 @@ def test_claudes_counts_equal_the_truth(all_repos):
     top = [session for session in truth["sessions"].values() if session["kind"] != "subagent"]
     kept = [session for session in top if all_repos or truth["repos"][session["repo"]]["indexed"]]
     counted = hosts(RECORDINGS / "claude", *["--all-repos"] * all_repos)["claude"]
-    assert counted == {**derived(kept), "sessions_left_out": len(top) - len(kept)}
+    assert counted == {**derived(kept), "briefs": 0, "sessions_left_out": len(top) - len(kept)}
 
 
 @pytest.mark.parametrize(
@@ -178,7 +178,9 @@ def test_before_and_after_is_per_agent(tmp_path):
 
 def test_the_table_has_every_measure_and_the_limits():
     shown = run("adherence.py", "all", "--home", RECORDINGS / "claude").stdout
-    assert shown.count("\n  · ") == len(hosts(RECORDINGS / "claude")["claude"]) - len(("sessions", "left out"))
+    assert shown.count("\n  · ") == len(hosts(RECORDINGS / "claude")["claude"]) - len(
+        ("sessions", "left out", "briefs")
+    )
     assert "order, not intent" in shown and "--all-repos counts them" in shown
 
 
@@ -186,3 +188,14 @@ def test_nothing_to_read_and_wrong_usage():
     done = run("adherence.py")
     assert "No transcripts found" in done.stderr and "No session to count" in done.stdout
     assert "bad --tool" in run("adherence.py", "--tool", "", code=2).stderr
+
+
+def test_a_session_that_got_the_automatic_brief_is_a_user_of_pixel():
+    transcript = Transcript(LogFile("claude", "", "id"), Damage(""), "id", repo="/shop")
+    transcript.calls.append(Call(2, 1.0, "id", "Bash", "shell", "/shop", "rg price"))
+    transcript.marks.append(Mark(1, 0.0, "pixel_brief"))
+    habits = habits_of(transcript)
+    counts = adherence.count_session(0, habits.events).counts
+    assert (counts["briefs"], counts["sessions_with_pixel"], counts["first_search_pixel"]) == (1, 1, 1)
+    assert (counts["pixel_calls"], counts["pixel_then_native"], habits.ran_in) == (0, 0, {"/shop"})
+    assert [event.kind for event in habits_of(transcript, "ast-grep").events] == ["search"]

@@ -81,7 +81,7 @@ def test_the_split_of_a_plain_session(tmp_path, agent):
     found = report(tmp_path)
     [unit] = found["units"]
     assert (unit["agent"], unit["edit_to_open_s"], unit["open_to_green_s"]) == (agent, 368.6, None)
-    assert found["totals_s"] == {"tool": 60.6, "model": 10, "idle": 0, "human": 300}
+    assert found["totals_s"] == {"tool": 60.6, "model": 10, "idle": 0, "human": 300, "away": 0}
     assert next(iter(found["blocking_s"].items())) == ("npm test", 60)
 
 

@@ -1,6 +1,7 @@
 """Every moment has exactly one owner."""
 
 import tempfile
+from collections import Counter
 
 import pytest
 from builders import AGENTS, edit, reply, say, sh, write
@@ -11,7 +12,7 @@ from test_lead_time import create, report, rewrite
 from lib.jsonl import Damage
 from pixel_retro.transcripts.events import Call, Human, LogFile, Mark, Transcript
 from pixel_retro.workflow import timeline
-from pixel_retro.workflow.timeline import OWNERS
+from pixel_retro.workflow.timeline import Owner
 
 TIMES = st.integers(0, 60).map(float) | st.floats(0, 60)
 MARKS = "turn_end reply notification interrupt command compaction pull_request".split()
@@ -22,12 +23,20 @@ def call(time, ended, seconds=None, action="shell", tool="Bash", command="make",
     return Call(1, time, "id", tool, action, "/", command, ended=ended, seconds=seconds, **more)
 
 
-def split(*events, start=0, end=60_000):
+def activity(*events):
     transcript = Transcript(LogFile("claude", "", "id"), Damage(""), "id")
     for event in events:
         {Call: transcript.calls, Human: transcript.humans, Mark: transcript.marks}[type(event)].append(event)
-    stretches = timeline.stretches([timeline.activity_of(transcript)])
+    return timeline.activity_of(transcript)
+
+
+def split(*events, start=0, end=60_000, subagents=()):
+    stretches = timeline.stretches([activity(*events)], [activity(*own) for own in subagents])
     return stretches, timeline.split(stretches, start, end)
+
+
+def seconds(parts):
+    return {owner: length / 1000 for owner, length in parts.owners.items() if length}
 
 
 EVENTS = st.lists(
@@ -51,7 +60,7 @@ EVENTS = st.lists(
 def test_any_events_in_any_order_tile_the_span(events, start, length, random):
     stretches, parts = split(*events, start=start, end=start + length)
     assert all(left.end == right.start for left, right in zip(stretches, stretches[1:]))
-    assert all(stretch.start < stretch.end and stretch.owner in OWNERS for stretch in stretches)
+    assert all(stretch.start < stretch.end and stretch.owner in set(Owner) for stretch in stretches)
     assert sum(parts.owners.values()) == length and min(parts.owners.values()) >= 0
     assert sum(parts.commands.values()) <= parts.owners["tool"] and parts.approval <= parts.owners["human"]
     random.shuffle(events)
@@ -81,7 +90,7 @@ def test_the_parts_add_up_when_a_transcripts_lines_are_out_of_order(agent, steps
         units = report(home)["units"]
     assert {unit["pr"] for unit in units} == {1} | {number for number in (2, 3) if create(number) in steps}
     for unit in units:
-        parts = [unit[f"{owner}_s"] for owner in OWNERS]
+        parts = [unit[f"{owner}_s"] for owner in Owner]
         assert sum(parts) == pytest.approx(unit["span_s"], abs=1e-6)
         assert min(*parts, unit["edit_to_open_s"] or 0, *unit["until_open_s"].values()) >= 0
 
@@ -100,7 +109,7 @@ def test_the_parts_add_up_when_a_transcripts_lines_are_out_of_order(agent, steps
     ],
 )
 def test_who_owns_what(events, expected):
-    assert {owner: length / 1000 for owner, length in split(*events)[1].owners.items() if length} == expected
+    assert seconds(split(*events)[1]) == expected
 
 
 def test_of_parallel_commands_the_slowest_blocks():
@@ -133,7 +142,7 @@ HOUR = 3600
 )
 def test_a_night_with_no_record_is_a_break(events):
     _, parts = split(*events, end=18 * HOUR * 1000)
-    assert parts.owners["human"] == parts.silent == 18 * HOUR * 1000
+    assert parts.owners["away"] == parts.silent == 18 * HOUR * 1000
     assert not (parts.commands or parts.unclear or parts.approval)
 
 
@@ -143,12 +152,44 @@ def test_two_silent_hours_are_a_tools_only_if_the_host_timed_them():
     assert (untimed.owners["tool"], untimed.silent) == (0, 2 * HOUR * 1000)
 
 
-def test_a_session_is_not_silent_while_its_subagent_writes():
-    hours = [hour * HOUR * 1000 for hour in range(21)]
-    waiting = timeline.Stretch(0, hours[20], "tool", "Task")
-    activity = timeline.Activity([(0, timeline.Moment.RUN), (hours[20], timeline.Moment.RUN)], [waiting])
-    parts = timeline.split(timeline.stretches([activity], hours[:7]), 0, hours[20])
-    assert (parts.commands, parts.silent) == ({"Task": hours[6]}, hours[14])
+@pytest.mark.parametrize(("minutes", "owner"), [(15, "human"), (16, "away"), (900, "away")])
+def test_a_long_wait_for_the_person_is_time_away(minutes, owner):
+    end = minutes * 60
+    for events in (
+        [Mark(1, 0, "turn_end"), Human(1, end, "Back.")],
+        [call(0, end, 0, waited=end)],
+        [call(0, end, action="wait", tool="AskUserQuestion")],
+    ):
+        parts = split(*events, end=end * 1000)[1]
+        assert seconds(parts) == {owner: end} and not parts.silent
+        assert parts.approval <= parts.owners["human"]
+
+
+@pytest.mark.parametrize(
+    ("parent", "rest"),
+    [
+        ([call(0, 60, action="agent", tool="Task", command="")], "tool"),
+        ([call(0, 60, action="wait", tool="wait_agent")], "idle"),
+        ([Mark(1, 0, "turn_end"), Human(1, 60, "Well?")], "human"),
+    ],
+)
+def test_while_the_session_waits_its_time_is_its_subagents_work(parent, rest):
+    one, two = [Mark(1, 10, "reply"), call(20, 50, command="go test")], [Mark(1, 10, "reply"), call(25, 30)]
+    parts = split(*parent, subagents=[one, two])[1]
+    assert Counter(seconds(parts)) == Counter(model=10, tool=30) + Counter({rest: 20})
+    assert (parts.delegated, parts.commands["go test"]) == (40_000, 30_000)
+
+
+def test_a_subagent_takes_no_time_from_the_sessions_own_work():
+    parts = split(call(0, 60), subagents=[[call(10, 50, command="go test")]])[1]
+    assert (parts.commands, parts.delegated) == ({"make": 60_000}, 0)
+
+
+@given(EVENTS, st.lists(EVENTS, max_size=3))
+def test_with_subagents_the_parts_still_add_up(events, subagents):
+    parts = split(*events, subagents=subagents)[1]
+    assert sum(parts.owners.values()) == 60_000 and min(parts.owners.values()) >= 0
+    assert parts.delegated <= parts.owners["tool"] + parts.owners["model"]
 
 
 @pytest.mark.parametrize("agent", AGENTS)
@@ -156,4 +197,4 @@ def test_the_report_books_no_night_as_a_tools(tmp_path, agent):
     write(tmp_path, agent, edit("a.py"), sh("make", seconds=18 * HOUR), create(1))
     found = report(tmp_path)
     assert found["totals_s"]["tool"] < 10 and "make" not in found["blocking_s"]
-    assert found["totals_s"]["human"] >= 18 * HOUR - 10
+    assert found["totals_s"]["away"] >= 18 * HOUR - 10
