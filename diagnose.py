@@ -20,11 +20,12 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from lib import Refused, UsageError, cli, redact
-from pixel_retro.incident import binary, bundle, facts, family, pixir_facts, report, t3
+from pixel_retro.incident import binary, facts, family, t3
 from pixel_retro.incident.locate import Located, NotFound, locate
 from pixel_retro.incident.model import FAILED, SKIPPED, WARNING, Log, check
-from pixel_retro.incident.report import Diagnosis
-from pixel_retro.report import language
+from pixel_retro.report import bundle, language
+from pixel_retro.report.diagnosis import Diagnosis, document, worst_first
+from pixel_retro.report.diagnosis_text import write_text
 from pixel_retro.report.language import tr
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts import lookup
@@ -37,7 +38,7 @@ DEFAULT_SECONDS = 20
 
 def diagnose(args: argparse.Namespace, scope: Scope) -> Diagnosis:
     environ = environment(scope)
-    t3_folders = t3.data_folders(scope.homes or [os.path.expanduser("~")], args.t3_dir)
+    t3_folders = t3.data_folders(scope.homes or [scope.user_home], args.t3_dir)
     thread = t3.read_thread(args.t3_thread, t3_folders) if args.t3_thread else None
     name = args.id or session_of(thread)
     try:
@@ -47,7 +48,7 @@ def diagnose(args: argparse.Namespace, scope: Scope) -> Diagnosis:
             return without_log(thread, str(error))
         raise
     is_pixir = found.file.agent == pixir_files.AGENT
-    diagnosis, log = examine(found, is_pixir, scope, environ)
+    diagnosis, log = examine(found, scope, environ)
     if is_pixir:
         add_pixir(diagnosis, log, found, args, thread, environ)
     if thread:
@@ -61,8 +62,8 @@ def diagnose(args: argparse.Namespace, scope: Scope) -> Diagnosis:
 def environment(scope: Scope) -> dict[str, str]:
     """Under --home, Pixir and its global folder follow that home too."""
     if not scope.homes:
-        return dict(os.environ)
-    return {**{name: value for name, value in os.environ.items() if name != "PIXIR_HOME"}, "HOME": scope.homes[0]}
+        return dict(scope.environ)
+    return {**{name: value for name, value in scope.environ.items() if name != "PIXIR_HOME"}, "HOME": scope.homes[0]}
 
 
 def session_of(thread: t3.Thread | None) -> str:
@@ -86,9 +87,9 @@ def without_log(thread: t3.Thread, searched: str) -> Diagnosis:
     return diagnosis
 
 
-def examine(found: Located, is_pixir: bool, scope: Scope, environ: Mapping[str, str]) -> tuple[Diagnosis, Log]:
+def examine(found: Located, scope: Scope, environ: Mapping[str, str]) -> tuple[Diagnosis, Log]:
     """Check the log, its subagents' logs and, for a subagent, what its parent says of it."""
-    read = partial(pixir_facts.read_log if is_pixir else facts.read_log, now=scope.now, environ=environ)
+    read = partial(facts.read_log, now=scope.now, environ=environ)
     log = read(found.file)
     if log.transcript.damage.unreadable.startswith("not read:"):
         raise Refused(f"{log.file.path}: {log.transcript.damage.unreadable}")
@@ -136,36 +137,16 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     add = parser.add_argument
     add("id", nargs="?", default="", metavar="ID", help="a session id or a ref; optional with --t3-thread")
     add("--workspace", default="", metavar="DIR", help="the folder that Pixir ran in; default: the current one")
-    add(
-        "--t3-thread",
-        default="",
-        metavar="ID",
-        help="also check that this T3 Code thread received and stored the answer",
-    )
+    add("--t3-thread", default="", metavar="ID", help="also check that this T3 Code thread stored the answer")
     add("--t3-dir", default="", metavar="DIR", help="T3 Code's data folder, if it is not in a usual place")
-    add(
-        "--symptom",
-        default="",
-        metavar="TEXT",
-        help="a note on what you saw; it is shown with the result, but not tested",
-    )
+    add("--symptom", default="", metavar="TEXT", help="what you saw; it is shown with the result, but not tested")
     add("--bundle", default="", metavar="DIR", help="also save the results in this folder, with secrets masked")
-    add(
-        "--pixir",
-        default="",
-        metavar="FILE",
-        help="the pixir program to run; default: T3's, the workspace's, or PATH's",
-    )
-    add(
-        "--no-doctor",
-        "--skip-doctor",
-        action="store_true",
-        help="skip `pixir doctor`, which writes and removes a test file",
-    )
+    add("--pixir", default="", metavar="FILE", help="the program to run; default: T3's, the workspace's, or PATH's")
+    add("--no-doctor", action="store_true", help="skip `pixir doctor`, which writes and removes a test file")
     add("--no-pixir", action="store_true", help="run no program; read the logs only")
     limit = f"time allowed to each pixir command; default {DEFAULT_SECONDS}"
     add("--timeout", type=cli.positive, default=DEFAULT_SECONDS, metavar="SECONDS", help=limit)
-    add("--brief", action="store_true", help="keep the output under 24,000 characters, and say what was left out")
+    cli.add_brief(parser)
     cli.add_roots(parser)
     add_common(parser)
     args = parser.parse_args(argv)
@@ -190,19 +171,17 @@ def run(argv: Sequence[str]) -> int:
         bundle.check_folder(args.bundle)
     diagnosis = diagnose(args, scope)
     diagnosis.symptom = args.symptom
-    document = report.document(diagnosis)
+    report = document(diagnosis)
     try:
         if args.bundle:  # first, so that `| head` cannot cut it short
-            bundle.write(args.bundle, diagnosis, document)
+            bundle.write(args.bundle, diagnosis, report)
             print(redact.printable(tr("bundle saved in {folder}", folder=args.bundle)), file=sys.stderr)
     finally:
         rest = tr("run it without --brief, or save everything with --bundle DIR")
         if args.json:
-            cli.print_json(
-                cli.bounded(report.worst_first(document), rest, ("do_not_infer",)) if args.brief else document
-            )
+            cli.print_json(cli.bounded(worst_first(report), rest, ("do_not_infer",)) if args.brief else report)
         else:
-            text = report.write_text(document, Terminal.for_stdout())
+            text = write_text(report, Terminal.for_stdout())
             print(cli.bounded_text(text, rest) if args.brief else text)
     return 0
 

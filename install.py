@@ -22,7 +22,8 @@ from typing import NamedTuple, TypedDict
 
 from lib import VERSION, Refused, Word, cli, redact
 from pixel_retro.installer import owned_files, payload
-from pixel_retro.transcripts.hosts.table import HOSTS, SHARED_SKILLS
+from pixel_retro.setup.hosts import LOADERS, SHARED_SKILLS
+from pixel_retro.transcripts.hosts.table import HOSTS
 
 SOURCE = Path(cli.SKILL_FOLDER)
 SESSION_SKILL = "skills/retro/SKILL.md"
@@ -207,8 +208,8 @@ def uninstall(places: Places, outcome: Outcome) -> None:
 def next_steps(for_user: bool) -> list[str]:
     """Say how to start the skill in each host that loads it from where it now is."""
     lines = ["Start a new session of your agent, then type:"]
-    for host in HOSTS.values():
-        if host is CLAUDE or SHARED_SKILLS in (host.user_skills if for_user else host.skills):
+    for host in LOADERS.values():
+        if host.name == CLAUDE.name or (f"~/{SHARED_SKILLS}" if for_user else SHARED_SKILLS) in host.skills:
             typed = (host.invocation or "Use the {name} skill on").format(name="pixel-retro")
             lines.append(f"  {host.title:<14}{typed} 7d")
     return [*lines, "", "7d means the last seven days. To look back on the session you are in, write `this session`."]

@@ -11,8 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from lib import process
-from pixel_retro.incident.log_checks import listed
-from pixel_retro.incident.model import FAILED, NOTE, PASSED, SKIPPED, WARNING, Check, Log, check
+from pixel_retro.incident.model import FAILED, NOTE, PASSED, SKIPPED, WARNING, Check, Log, check, listed
 from pixel_retro.transcripts.hosts import pixir_files
 from pixel_retro.transcripts.hosts.fields import first_text
 
@@ -110,7 +109,7 @@ def _identify(project: str, options: Options) -> Consulted:
     usable = [binary for binary in found.binaries if binary.version]
     if usable:
         found.used = usable[0]
-        found.checks.append(check("binary", PASSED, f"binary_{usable[0].source}", **usable[0]._asdict()))
+        found.checks.append(check("binary", PASSED, "binary_used", **usable[0]._asdict()))
     if len({binary.version for binary in usable}) > 1:
         versions = listed([f"{binary.path} {binary.version}" for binary in usable])
         found.checks.append(check("binary", WARNING, "versions_differ", "binary", versions=versions))

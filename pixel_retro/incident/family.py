@@ -5,8 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterator, Sequence
 
-from pixel_retro.incident import narrative
-from pixel_retro.incident.log_checks import check_log
+from pixel_retro.incident.checks import check_claims, check_log, check_refusals
 from pixel_retro.incident.model import FAILED, NOTE, PASSED, SKIPPED, WARNING, Check, Child, Log, Node, check
 from pixel_retro.transcripts.endings import Ending
 from pixel_retro.transcripts.events import LogFile
@@ -88,13 +87,13 @@ def _check_node(node: Node, parent: Log | None, now: float) -> Iterator[Check]:
     log, link = node.log, node.link
     if log:
         yield from check_log(log, end_is_judged=link is None or link.status in UNDER_WAY)
-        yield from narrative.check_answers(log)
+        yield from check_claims(log, log.answer, log.answer_ref) if log.answer else ()
     if parent and link:
         yield from _lifecycle(parent, link, log, now)
         if log and link.summary and link.summary != log.answer:
-            yield from narrative.check_summary(parent, link, log)
+            yield from (one for one in check_claims(log, link.summary, parent.file.ref(link.turn)) if one.cause)
         if log:
-            yield from narrative.check_refusals(parent, link, log)
+            yield from check_refusals(parent, link, log)
 
 
 def _lifecycle(parent: Log, link: Child, log: Log | None, now: float) -> Iterator[Check]:

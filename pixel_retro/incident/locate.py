@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from lib import Refused
-from pixel_retro.incident.log_checks import listed
+from pixel_retro.incident.model import listed
 from pixel_retro.transcripts import hosts, repos
 from pixel_retro.transcripts.events import LogFile
 from pixel_retro.transcripts.hosts import pixir_files
@@ -43,7 +43,7 @@ def locate(name: str, scope: Scope, workspace: str, thread_cwd: str, environ: Ma
     if not _matching(rings[0], prefix, exact=True):
         rings.append(search(_in_workspaces([thread_cwd]) + around))
         if pixir_files.AGENT in scope.agents and agent in ("", pixir_files.AGENT):
-            copies = [pixir_files.copies_folder(home, environ) for home in scope.homes or [os.path.expanduser("~")]]
+            copies = [pixir_files.copies_folder(home, environ) for home in scope.homes or [scope.user_home]]
             searched += copies
             rings.append([file for folder in copies for file in pixir_files.copies_under(folder, warnings)])
     where = ", ".join(dict.fromkeys(searched)) or "no folder: use one of " + ", ".join(scope.agents)

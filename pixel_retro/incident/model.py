@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ from lib import Word
 from pixel_retro.transcripts.endings import Ending, Side
 from pixel_retro.transcripts.events import Call, LogFile, Transcript
 from pixel_retro.transcripts.hosts.table import HOSTS, Gap
+
+MAX_LISTED = 8
 
 
 class Status(Word):
@@ -26,7 +28,7 @@ PASSED, NOTE, WARNING, FAILED, SKIPPED = Status
 class Check(NamedTuple):
     name: str
     status: Status
-    phrase: str  # a key of words.Details
+    phrase: str  # a key of report.diagnosis.DETAILS
     values: dict[str, object]
     cause: str  # a key of verdict.CAUSES, or "" if it leaves the verdict alone
 
@@ -56,7 +58,6 @@ class Said(NamedTuple):
     turn: int
     role: str  # prompt, assistant or tool
     text: str  # kept for the assistant only
-    troubled: bool  # it speaks of an error
 
 
 @dataclass
@@ -98,12 +99,17 @@ class Log:
         answers = [said.text for said in self.said if said.role == "assistant"]
         return answers[-1] if answers and self.ending == Ending.ANSWERED else ""
 
-    def report_after(self, turn: int) -> Said | None:
-        """Return the last thing that the agent said between a line and the next prompt."""
-        prompts = (human.turn for human in self.transcript.humans if human.turn > turn and not human.mid_turn)
-        end = next(prompts, float("inf"))
-        said = [one for one in self.said if one.role == "assistant" and turn < one.turn < end]
-        return said[-1] if said else None
+    @property
+    def answer_ref(self) -> str:
+        return self.file.ref(max([0, *(said.turn for said in self.said if said.role == "assistant")]))
+
+    @property
+    def last_calls(self) -> list[Call]:
+        """Those of the last turn that made any: "Sum it up" is answered with no call, and speaks of earlier ones."""
+        own = [call for call in self.transcript.calls if call.turn > self.transcript.copied_until]
+        prompts = (one.turn for one in self.transcript.humans if own and one.turn < own[-1].turn and not one.mid_turn)
+        start = max(prompts, default=0)
+        return [call for call in own if call.turn > start]
 
 
 @dataclass
@@ -119,3 +125,17 @@ class Node:
         yield self
         for child in self.children:
             yield from child.walk()
+
+
+def listed(items: Sequence[object]) -> str:
+    """Join the first few items, and count the others.
+
+    >>> listed(range(10))
+    '0, 1, 2, 3, 4, 5, 6, 7 (+2)'
+    """
+    more = len(items) - MAX_LISTED
+    return ", ".join(map(str, items[:MAX_LISTED])) + (f" (+{more})" if more > 0 else "")
+
+
+def refs(log: Log, turns: Sequence[int]) -> str:
+    return f"{log.name} " + listed([f"#{turn}" for turn in turns])

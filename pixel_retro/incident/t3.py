@@ -34,9 +34,15 @@ _CHUNK = re.compile(r'"sessionUpdate\\*"\s*:\s*\\*"agent_message_chunk')
 _TEXT = re.compile(r'(\\?)"text\\*"\s*:\s*\\*"(.*?)(?<!\\)\1"')
 _TURN_END = re.compile(r'"type\\*"\s*:\s*\\*"turn\.completed')
 _TURN_WORK = re.compile(r"turn\.started|session/prompt|agent_message_chunk|tool_call")
-_ROWS = """SELECT role, substr(text, 1, ?), is_streaming FROM projection_thread_messages
-           WHERE thread_id = ? ORDER BY created_at DESC, rowid DESC LIMIT ?"""
-_LAST_TURN = "SELECT state FROM projection_turns WHERE thread_id = ? ORDER BY requested_at DESC, rowid DESC LIMIT 1"
+# (table, its messages, its last turn's state), newest layout first. An upgrade leaves the older tables, frozen.
+_LAYOUTS = (
+    (
+        "orchestration_v2_projection_messages",
+        "role, substr(json_extract(payload_json, '$.text'), 1, ?), streaming",
+        "status FROM orchestration_v2_projection_runs",
+    ),
+    ("projection_thread_messages", "role, substr(text, 1, ?), is_streaming", "state FROM projection_turns"),
+)
 
 
 @dataclass
@@ -53,7 +59,7 @@ class Thread:
     log_problem: str = ""
     rows: list[tuple[str, str, bool]] = field(default_factory=list)  # (role, text, streaming), newest first
     turn_state: str = ""
-    rows_problem: str = ""  # of the newest database; `rows` may then come from an older one
+    rows_problem: str = ""  # of the newest tables; `rows` may then come from older ones
     rows_from: str = ""
 
     @property
@@ -97,8 +103,6 @@ def read_thread(thread_id: str, folders: Sequence[str]) -> Thread:
         for path in thread.databases:
             try:
                 _read_rows(thread, path)
-                if not thread.rows and os.path.basename(path) == DATABASES[0]:  # its layout is known only by report
-                    raise OSError(0, "no message of this thread in the known tables")
             except (OSError, sqlite3.Error) as error:
                 thread.rows_problem = thread.rows_problem or getattr(error, "strerror", None) or str(error)
             if thread.rows:
@@ -173,10 +177,18 @@ def _read_rows(thread: Thread, path: str) -> None:
         database.text_factory = lambda raw: raw.decode(errors="replace")
         deadline = time.monotonic() + QUERY_SECONDS
         database.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
-        rows = database.execute(_ROWS, (MAX_ROW_CHARS, thread.id, MAX_ROWS))
-        thread.rows = [(str(role), str(text or ""), bool(streaming)) for role, text, streaming in rows]
-        if database.execute("SELECT 1 FROM sqlite_master WHERE name = 'projection_turns'").fetchone():
-            thread.turn_state = "".join(str(state) for (state,) in database.execute(_LAST_TURN, (thread.id,)))
+        tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+        for table, columns, state in [layout for layout in _LAYOUTS if layout[0] in tables] or _LAYOUTS[-1:]:
+            newest = f"SELECT {columns} FROM {table} WHERE thread_id = ? ORDER BY created_at DESC, rowid DESC LIMIT ?"
+            rows = database.execute(newest, (MAX_ROW_CHARS, thread.id, MAX_ROWS))
+            thread.rows = [(str(role), str(text or ""), bool(streaming)) for role, text, streaming in rows]
+            if state.split()[-1] in tables:
+                last = f"SELECT {state} WHERE thread_id = ? ORDER BY requested_at DESC, rowid DESC LIMIT 1"
+                thread.turn_state = "".join(str(value) for (value,) in database.execute(last, (thread.id,)))
+            if thread.rows:
+                return
+            if os.path.basename(path) == DATABASES[0]:  # its layout is known only from T3's source
+                thread.rows_problem = "no message of this thread in the newest tables"
 
 
 def configured_binary(folder: str) -> tuple[str, list[Check]]:
@@ -219,7 +231,7 @@ def compare(thread: Thread, log: Log, symptom: bool) -> tuple[str | None, list[C
         chunks = check("t3_provider_log", SKIPPED, "not_checked", path=thread.log_path, why=thread.log_problem)
     elif thread.last_turn_chunks or answer in _squeeze(thread.streamed):
         chunks = check("t3_provider_log", PASSED, "chunks_found")
-    elif rows.status == PASSED:  # it did get through, so this log is merely incomplete
+    elif rows.status == PASSED or not thread.streamed:  # it did get through, or this T3 logs no text at all
         chunks = check("t3_provider_log", NOTE, "chunks_unlogged")
     else:
         chunks = check("t3_provider_log", FAILED, "chunks_missing", "t3")

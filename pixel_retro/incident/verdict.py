@@ -16,7 +16,7 @@ class Integrity(Word):
 
 
 class Step(Word):
-    """The kind of next action; words.Actions has the sentence."""
+    """The kind of next action; report.diagnosis.ACTIONS has the sentence."""
 
     PATCH_HOST = "patch_host"
     PATCH_ADAPTER = "patch_adapter"
@@ -52,7 +52,6 @@ CAUSES = {
     "unfinished": Cause(Integrity.WARNING, "unknown", Step.COLLECT_EVIDENCE),
     "past_provider": Cause(Integrity.PASS, "provider_backend_or_stream", Step.STOP),
     "narrative": Cause(Integrity.PASS, "assistant_narrative_error", Step.CLEAN_DOCS),
-    "refusal": Cause(Integrity.PASS, "unknown", Step.COLLECT_EVIDENCE),
     "workspace": Cause(None, OPERATOR, Step.FIX_SETUP),
     "binary": Cause(None, OPERATOR, Step.FIX_SETUP),
     "t3": Cause(None, "t3_projection_or_adapter", Step.PATCH_ADAPTER),
@@ -60,7 +59,7 @@ CAUSES = {
     "maybe_running": Cause(Integrity.WARNING, "", Step.WAIT),
     "running": Cause(None, "", Step.WAIT),
     "no_results": Cause(None, "unknown", Step.COLLECT_EVIDENCE),
-    "compare": Cause(None, "", Step.COLLECT_EVIDENCE),
+    "refusal": Cause(None, "", Step.COLLECT_EVIDENCE),
     "symptom": Cause(None, "", Step.COLLECT_EVIDENCE),
     "closure": Cause(Integrity.WARNING, "", Step.STOP),
     "healthy": Cause(Integrity.PASS, "", Step.STOP),

@@ -4,7 +4,6 @@ import json
 import os
 import shutil
 import stat
-import string
 import subprocess
 import sys
 
@@ -29,8 +28,8 @@ from pixir_builders import (
 )
 from support import CANARIES, ROOT, clean_env, run
 
-from pixel_retro.incident import bundle, check_words, words
 from pixel_retro.incident.verdict import CAUSES
+from pixel_retro.report import bundle, diagnosis
 
 EXPECTED = json.loads((SAMPLES / "expected.json").read_text())
 HEALTHY, CORRUPT = ("PASS", None), ("FAIL", "pixir_core_log")
@@ -322,12 +321,8 @@ def test_a_full_disk_leaves_the_earlier_bundle_or_none(tmp_path, monkeypatch, ea
     assert (code, contents()) == (1, before) and "No space left" in error
 
 
-def test_every_cause_has_an_action_and_both_languages_take_the_same_values():
-    assert set(CAUSES) <= set(words.Actions)
-    for table in (words.Report, check_words.Details, check_words.Names, words.Actions, words.Traps):
-        for pair in map(table.__getitem__, table):
-            english, french = ({field for _, field, _, _ in string.Formatter().parse(text) if field} for text in pair)
-            assert english == french, pair
+def test_every_cause_has_an_action():
+    assert set(CAUSES) == set(diagnosis.ACTIONS)
 
 
 FIELDS = """text call_id name args ok error kind details output event status subagent_id child_session_id metadata

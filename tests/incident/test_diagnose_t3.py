@@ -156,3 +156,29 @@ def test_beside_a_newer_database_without_the_thread_the_older_clears_but_never_b
         newer.execute(f"CREATE TABLE {tables}")
     found = report("--t3-thread", THREAD)
     assert found["label"] is None and details(found, "t3_projection").startswith(status)
+
+
+@pytest.mark.parametrize(
+    "frozen, rows, status",
+    [
+        ([], [*ASKED, ("assistant", ANSWER)], "passed"),
+        (ASKED[:2], [*ASKED, ("assistant", ANSWER)], "passed"),
+        (ASKED[:2], ASKED, "failed"),
+        (ASKED, [], "skipped"),
+    ],
+)
+def test_todays_t3_keeps_messages_in_new_tables_and_logs_no_text(shop, userdata, frozen, rows, status):
+    provider_log(userdata, shop, END)
+    with closing(database(userdata, *frozen)) as stored:
+        stored.executescript(
+            """CREATE TABLE orchestration_v2_projection_messages(thread_id, role, streaming, created_at, payload_json);
+            CREATE TABLE orchestration_v2_projection_runs(thread_id, status, requested_at);"""
+        )
+        stored.execute("INSERT INTO orchestration_v2_projection_runs VALUES (?, 'cancelled', 1)", (THREAD,))
+        for number, (role, text) in enumerate(rows):
+            row = (THREAD, role, number, json.dumps({"text": text}))
+            stored.execute("INSERT INTO orchestration_v2_projection_messages VALUES (?, ?, 0, ?, ?)", row)
+    (userdata / "state.sqlite").rename(userdata / "statev2.sqlite")
+    found = report("--t3-thread", THREAD)
+    assert details(found, "t3_provider_log").startswith("note") and details(found, "t3_projection").startswith(status)
+    assert (found["label"], "cancelled" in found["reason"]) == ((T3, True) if status == "failed" else (None, False))

@@ -66,7 +66,7 @@ def test_claudes_counts_equal_the_truth(all_repos):
 def test_codex_and_pi_counts_equal_the_truth(home, agent):
     truth = json.loads((RECORDINGS / "codex-pi/truth.json").read_text())
     top = [session for session in truth["sessions"] if session["host"] == agent and session["kind"] != "subagent"]
-    assert hosts(RECORDINGS / home)[agent] == {**derived(top), "sessions_left_out": 0}
+    assert hosts(RECORDINGS / home)[agent] == {**derived(top), "sessions_left_out": 0, "briefs": 0}
 
 
 @pytest.mark.parametrize(("agent", "reads"), [("opencode", 5), ("gemini", 7), ("copilot", 4)])

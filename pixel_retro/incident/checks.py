@@ -5,32 +5,38 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from pixel_retro.incident.model import FAILED, NOTE, PASSED, SKIPPED, WARNING, Check, Failure, Log, check
-from pixel_retro.transcripts.calls import outcome
+from pixel_retro.incident.model import (
+    FAILED,
+    MAX_LISTED,
+    NOTE,
+    PASSED,
+    SKIPPED,
+    WARNING,
+    Check,
+    Child,
+    Failure,
+    Log,
+    check,
+    listed,
+    refs,
+)
+from pixel_retro.transcripts.calls import commands, outcome
 from pixel_retro.transcripts.endings import Ending, Side
 from pixel_retro.transcripts.events import Call
 from pixel_retro.transcripts.hosts.table import HOSTS, on_disk
+from pixel_retro.transcripts.vocabulary import Action, Outcome
 
-MAX_LISTED = 8
 # How providers say that a call came to them without its result; the group is the call's id.
 _OUTPUT_MISSING = re.compile(
     r"(?:No tool output found for (?:function|custom tool) call|without `tool_result` blocks immediately after:)"
     r" +['\"`]?([\w-]+)"
 )
-
-
-def listed(items: Sequence[object]) -> str:
-    """Join the first few items, and count the others.
-
-    >>> listed(range(10))
-    '0, 1, 2, 3, 4, 5, 6, 7 (+2)'
-    """
-    more = len(items) - MAX_LISTED
-    return ", ".join(map(str, items[:MAX_LISTED])) + (f" (+{more})" if more > 0 else "")
-
-
-def refs(log: Log, turns: Sequence[int]) -> str:
-    return f"{log.name} " + listed([f"#{turn}" for turn in turns])
+# The only claims that are judged: each is a whole clause, and a result can refute it. The reader judges the rest.
+_BARE_CLAIM = re.compile(
+    r"(?im)(?:^|(?<=[.!] ))(?:(?:both|all) (?:of )?(?:my |the )?tool calls failed"
+    r"|I (?:could not|couldn['’]t) (?:read|open) `?(?P<path>[\w./\\-]{0,300}\w)`?)(?=[,:;]|[.!]?$|[.!] )"
+)
+_MAX_ANSWER_CHARS = 20_000
 
 
 def _calls(log: Log, calls: Sequence[Call]) -> str:
@@ -145,3 +151,42 @@ def _failure(log: Log, failure: Failure) -> Check:
     if any(call is unpaired for call in named for unpaired in (*log.open_calls, *log.cut_calls)):
         return check("provider", FAILED, "output_unpaired", "open_call", **told)
     return check("replay", FAILED, "output_paired", "replay", call=log.file.ref(named[-1].turn), **told)
+
+
+def check_claims(log: Log, said: str, at: str) -> Iterator[Check]:
+    """Check what was said of a log's last turn, by its own answer or by the summary that its parent got."""
+    calls = log.last_calls
+    if any(call.action in (Action.AGENT, Action.WAIT) for call in calls):  # it may pass on what a subagent did
+        calls = []
+    prose = re.sub(r"(?s)```.*?(?:```|\Z)", "\n", said[:_MAX_ANSWER_CHARS])
+    for claim in _BARE_CLAIM.finditer(prose):
+        meant = [call for call in calls if (claim["path"] or "") in call.command + call.target]
+        as_claimed = not claim["path"] or all(map(_only_looks, meant))
+        if meant and as_claimed and all(call.outcome == Outcome.OK for call in meant):
+            told = {"at": at, "quote": claim[0], "call": log.file.ref(meant[0].turn)}
+            yield check("narrative", WARNING, "claims_failure", "narrative", **told)
+            return
+    yield check("narrative", SKIPPED, "not_judged")
+
+
+def check_refusals(parent: Log, link: Child, child: Log) -> Iterator[Check]:
+    """Name what a subagent was refused, if nobody did it later."""
+    own = [call for call in child.transcript.calls if call.turn > child.transcript.copied_until]
+    later = [*own, *(call for call in parent.transcript.calls if call.turn > link.turn)]
+    last_done = {_job(call): index for index, call in enumerate(later) if call.outcome == Outcome.OK}
+    denied = [(index, call) for index, call in enumerate(own) if call.outcome == Outcome.DENIED]
+    refused = [call for index, call in denied if last_done.get(_job(call), -1) < index]
+    if refused:
+        told = {"call": refs(child, [call.turn for call in refused]), "tool": outcome.tool_name(refused[-1])}
+        yield check("child_refusal", NOTE, "refusal_seen", "refusal", **told)
+
+
+def _job(call: Call) -> tuple[str, str]:
+    """Any other way to read or search makes up for a refused one; anything else must itself be done."""
+    return ("look", "") if _only_looks(call) else (outcome.tool_name(call), call.target)
+
+
+def _only_looks(call: Call) -> bool:
+    return call.action in (Action.READ, Action.SEARCH) or bool(
+        call.stages and all(map(commands.shows_data, call.stages))
+    )

@@ -3,12 +3,66 @@
 from __future__ import annotations
 
 from lib import redact
-from pixel_retro.incident.check_words import NAMES
-from pixel_retro.incident.document import Account, Document, Layer, Tree
-from pixel_retro.incident.model import FAILED, WARNING
-from pixel_retro.incident.words import OUTCOMES, REPORT
-from pixel_retro.report.language import tr
+from pixel_retro.incident.model import (
+    FAILED,
+    WARNING,
+)
+from pixel_retro.report.diagnosis import Account, Document, Layer, Tree
+from pixel_retro.report.language import Sentences, tr
 from pixel_retro.report.terminal import Terminal
+
+NAMES: Sentences = {
+    "lines": "lines",
+    "seq": "event numbers (seq)",
+    "tool_pairing": "calls and results",
+    "synthetic_closures": "made-up results",
+    "live_writer": "still running",
+    "turn_completion": "last turn",
+    "subagents": "subagents",
+    "symptom": "what you saw",
+    "provider": "errors",
+    "replay": "history sent",
+    "continuation": "connection",
+    "narrative": "closing message",
+    "child_refusal": "refused subagent",
+    "workspace": "folder",
+    "binary": "program",
+    "t3_thread": "thread",
+    "t3_provider_log": "received",
+    "t3_projection": "stored",
+    "t3_screen": "shown",
+}
+REPORT: Sentences = {
+    "log": "The log",
+    "provider": "The model's provider",
+    "narrative": "What the agent said",
+    "setup": "The folder and the pixir program",
+    "projection": "T3 Code",
+    "passed": "passed",
+    "note": "note",
+    "warning": "WARNING",
+    "failed": "FAILED",
+    "skipped": "skipped",
+    "turn_answered": "last turn answered",
+    "turn_failed": "last turn failed",
+    "turn_interrupted": "last turn interrupted",
+    "turn_open": "last turn not ended",
+    "turn_none": "no turn",
+    "no_log": "no log",
+    "parent_says": "its parent says {value}",
+    "parent": "subagent of {value}",
+    "forked_from": "forked from {value}",
+}
+OUTCOMES: Sentences = {
+    "ok": "succeeded",
+    "failed": "failed",
+    "benign": "ran and answered no",
+    "denied": "refused",
+    "timeout": "timed out",
+    "interrupted": "interrupted",
+    "unanswered": "with no result",
+    "unknown": "with no outcome recorded",
+}
 
 
 def write_text(report: Document, out: Terminal) -> str:

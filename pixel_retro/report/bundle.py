@@ -9,8 +9,9 @@ import tempfile
 import textwrap
 
 from lib import Refused, store
-from pixel_retro.incident import binary, report
-from pixel_retro.incident.document import Document, Layer
+from pixel_retro.incident import binary
+from pixel_retro.report.diagnosis import Diagnosis, Document, Layer, masked
+from pixel_retro.report.diagnosis_text import write_text
 from pixel_retro.report.language import tr
 from pixel_retro.report.terminal import Terminal
 
@@ -39,14 +40,13 @@ def check_folder(folder: str) -> None:
     paths = [path for name in FILES if os.path.lexists(path := os.path.join(folder, name))]
     plain = {path: store.read_bytes(path) for path in paths if os.path.isfile(path) and not os.path.islink(path)}
     index_path = os.path.join(folder, FILES[0])
-    index, has_digests, last_lines = store.decode(plain.get(index_path, b"")).partition(_DIGESTS)
+    index, _, last_lines = store.decode(plain.get(index_path, b""), index_path).partition(_DIGESTS)
     digests, _, added = last_lines.partition("\n")
     for path in paths:
         name = os.path.basename(path)
         if path not in plain or not index.startswith(MARKER):
             raise Refused(f"--bundle {folder}: it holds {name} and is not a bundle; name a new folder")
-        # The first release kept no digests.
-        if has_digests and _digest((index + added).encode() if path == index_path else plain[path]) not in digests:
+        if _digest((index + added).encode() if path == index_path else plain[path]) not in digests:
             raise Refused(f"--bundle {folder}: {name} was changed after it was saved, so it is kept; name a new folder")
 
 
@@ -54,11 +54,11 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-def write(folder: str, diagnosis: report.Diagnosis, document: Document) -> None:
+def write(folder: str, diagnosis: Diagnosis, document: Document) -> None:
     # The verdict is a code block, so that nothing from a log is ever rendered as a link or as HTML.
-    verdict = textwrap.indent(report.write_text(document, Terminal()), "    ")
+    verdict = textwrap.indent(write_text(document, Terminal()), "    ")
     contents = {
-        "INDEX.md": f"{MARKER}\n{tr(INDEX)}",
+        "INDEX.md": f"{MARKER}\n{INDEX}",
         "verdict.md": f"# Verdict\n\n{verdict}\n",
         "verdict.json": _json(document),
     }
@@ -66,7 +66,7 @@ def write(folder: str, diagnosis: report.Diagnosis, document: Document) -> None:
         output = diagnosis.consulted.outputs.get(command)
         if output is None:
             output = _stand_in(command, document)
-        contents[f"{command}.json"] = _json(report.masked(output, diagnosis.secrets))
+        contents[f"{command}.json"] = _json(masked(output, diagnosis.secrets))
     files = {name: content.encode(errors="replace") for name, content in contents.items()}
     files[FILES[0]] += f"{_DIGESTS}{' '.join(map(_digest, files.values()))} -->\n".encode()
     check_folder(folder)
