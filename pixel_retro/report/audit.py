@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import median
@@ -23,11 +22,12 @@ from pixel_retro.transcripts.events import Offer
 
 MAX_SHEET_CHARS = 8000
 _ROW_CHARS = 220
+_RULE_CHARS = 200
 _PERSONAL_FILES = ("CLAUDE.local.md", ".claude/settings.local.json", "AGENTS.override.md", ".codex/hooks.json")
 _GIT_HOOK_FILES = (".pre-commit-config.yaml", "prek.toml", "lefthook.yml", "hk.pkl", ".husky/pre-commit")
 # These only choose which lines a full sheet keeps.
 _INSISTS = re.compile(r"(?i)\b(?:must|never|always|do not|don't|avoid|prefer|before|instead of)\b|(?:^\W*|[,.] )use ")
-_SHELL_LINE = re.compile(r"\s*(?:\$ )?(?:[A-Z_]+=\S+ )*[a-z.][\w./-]* [\w./-][^=;{(#]*(?:#|$)")
+_COMMAND = re.compile(r"\s*(?:\$ )?(?:[A-Z_]+=\S+ )*[a-z.][\w./-]* [\w./-][^=;{(#]*(?:#|$)")
 
 FAULTS: Sentences = {
     "not_loaded": "{what} is not loaded by {agents}.",
@@ -70,7 +70,7 @@ def document(setup: Setup, sessions: Sessions, counted: Sequence[Counted]) -> Do
         "skills": sorted(_skills(setup, usage), key=lambda skill: -skill["uses"]),
         "hooks": list(_hooks(setup, usage)),
         "git_hooks": [name for name in _GIT_HOOK_FILES if name in git.tracked],
-        "unused": _unused(setup, usage) if sessions.agents else [],
+        "unused": _unused(usage),
         "tasks": sorted(_tasks(setup, usage), key=lambda task: (-task["runs"], not task["check"])),
         "faults": [
             {"kind": fault.kind, "where": fault.where, "what": fault.what, "instead": fault.instead or None}
@@ -88,7 +88,7 @@ def document(setup: Setup, sessions: Sessions, counted: Sequence[Counted]) -> Do
         "history_cut": git.history_is_cut,
         "warnings": [*setup.warnings, *git.warnings, *coverage.warnings(sessions.scanned)],
     }
-    return {key: _masked(value, sessions.scanned.secrets) for key, value in report.items()}
+    return dict(_masked(report, sessions.scanned.secrets))
 
 
 def _masked(value: Any, secrets: Any) -> Any:
@@ -102,8 +102,9 @@ def _masked(value: Any, secrets: Any) -> Any:
 def _skills(setup: Setup, usage: Usage) -> Iterator[Document]:
     left = {key: uses for key, uses in sorted(usage.uses.items()) if uses and key[0] != Offer.MCP_SERVER}
     for each in setup.skills:
-        key = (Offer.SUBAGENT if each.kind == Kind.SUBAGENT else Offer.SKILL, each.name)
-        uses = left.pop(key, 0)  # copies for several hosts share a name, so the first bears the count
+        offer = Offer.SUBAGENT if each.kind == Kind.SUBAGENT else Offer.SKILL
+        # Copies for several hosts share a name, so the first bears the count.
+        uses = sum(left.pop((offer, name), 0) for name in (each.name, each.name.rpartition(":")[2]))
         about = {"name": each.name, "kind": each.kind, "path": each.shown, "uses": uses}
         yield about | {"loaded_by": each.loaded_by, "personal": each.personal, "description": each.description}
     for (kind, name), uses in left.items():
@@ -118,14 +119,15 @@ def _hooks(setup: Setup, usage: Usage) -> Iterator[Document]:
             yield {"event": event, "matcher": "", "command": command, "where": None, "runs": runs}
 
 
-def _unused(setup: Setup, usage: Usage) -> list[str]:
-    """Name the plugins and MCP servers of which nothing was used. A plugin of hooks alone cannot be judged."""
-    servers = {re.sub(r"[^\w-]", "_", each.name) for each in setup.extensions if each.kind == "mcp"}
-    servers |= {name for kind, name in usage.uses if kind == Offer.MCP_SERVER}
-    names = [*(name for _, name in usage.uses), *(each.name for each in setup.skills)]
-    plugins = {name.partition(":")[0] for name in names if ":" in name}
-    used = {name.partition(":")[0].replace("-", "_") for (_, name), uses in usage.uses.items() if uses}
-    return sorted(name for name in servers | plugins if name.replace("-", "_") not in used)
+def _unused(usage: Usage) -> list[str]:
+    """Name the plugins and MCP servers that sessions were offered, and never called."""
+    called = {name for (_, name), uses in usage.uses.items() if uses}
+    used: dict[str, bool] = {}
+    for kind, name in usage.uses:
+        if kind == Offer.MCP_SERVER or ":" in name:
+            owner = name.split("_")[1] if name.startswith("plugin_") else name.partition(":")[0]
+            used[owner] = used.get(owner, False) or bool({name, name.rpartition(":")[2]} & called)
+    return sorted(owner for owner in used if not used[owner])
 
 
 def _tasks(setup: Setup, usage: Usage) -> Iterator[Document]:
@@ -212,8 +214,8 @@ def _opening(report: AnyReport) -> Iterator[Row]:
             if report["shared"]
             else tr("Not shared, as far as git shows: {authors} lately.", authors=authors)
         )
-        ignored, seen = (", ".join(n for n, is_so in report["ignored"].items() if is_so == so) for so in (True, False))
-        yield Row(tr("Git ignores {ignored}; it does not ignore {seen}.", ignored=ignored or "-", seen=seen or "-"))
+        states = (f"{name} {tr('yes') if ignored else tr('no')}" for name, ignored in report["ignored"].items())
+        yield Row(tr("Does git ignore these personal files? {answers}.", answers=", ".join(states)))
     if not report["ignored"] or report["history_cut"]:
         yield Row(tr("Git's history is missing or was not read to its start, so stale paths may be missed."))
 
@@ -270,7 +272,7 @@ def _instruction_rows(report: AnyReport, setup: Setup, mask: Callable[[str], str
         matters = bool(in_use & set(each.loaded_by)) or any(fault["what"] == each.shown for fault in report["faults"])
         yield Row(
             f"{' = '.join([about['path'], *about['links']])}: {'; '.join(facts)}",
-            index / 20 if matters else 1 + index / 4,
+            index / 20 if matters else 2 + index / 4,
         )
         masked = mask(each.text)  # a secret of several lines shows only in the whole, whose line numbers it shifts
         lines = (line._replace(text=mask(line.text)) for line in markdown.lines(each.text))
@@ -280,16 +282,20 @@ def _instruction_rows(report: AnyReport, setup: Setup, mask: Callable[[str], str
 
 def _outline(lines: Iterable[markdown.Line]) -> Iterator[Row]:
     """Yield the headings and the lines that can be rules. Those that insist, or name a command, rank first."""
-    for number, text, in_code in markdown.paragraphs(lines):
-        names_command = any(_SHELL_LINE.match(span) for span in ([text] if in_code else re.findall(r"`([^`]+)`", text)))
-        if heading := not in_code and re.match(r"#+ ", text):
-            rank = min(len(heading[0]), 5) - 1.5 + bool(len(heading[0]) > 3 and not _INSISTS.search(text))
-        elif in_code:
-            rank = 2.25 if names_command else 0
+    in_block = 0
+    for number, text, in_code, language in markdown.paragraphs(lines):
+        in_block = in_block + 1 if in_code else 0
+        insists = bool(_INSISTS.search(text[:_RULE_CHARS]))
+        if in_code:
+            is_shell = language in ("", "sh", "bash", "shell", "zsh", "console", "powershell")
+            rank = 2 + in_block / 10 if is_shell and _COMMAND.match(text) else 0
+        elif heading := re.match(r"#+ ", text):
+            rank = 1.5 if insists or len(heading[0]) <= 3 else 2 + len(heading[0]) / 8
         else:
-            rank = 4.5 - 2.25 * bool(_INSISTS.search(text)) - 1.5 * names_command + text.startswith("|")
+            names_command = any(map(_COMMAND.match, re.findall(r"`([^`]+)`", text[:_RULE_CHARS])))
+            rank = 4.5 - 2.25 * insists - 1.75 * names_command + text.startswith("|")
         if rank and any(map(str.isalpha, text)):
-            yield Row(f" {number} {text.replace('**', '').strip()}", rank + len(text[:200]) / 800, 200)
+            yield Row(f" {number} {text.replace('**', '').strip()}", rank + len(text[:_RULE_CHARS]) / 800, _RULE_CHARS)
 
 
 def _skill_rows(report: AnyReport) -> Iterator[Row]:
@@ -316,7 +322,13 @@ def _skill_rows(report: AnyReport) -> Iterator[Row]:
         )
         yield Row(text, 1 + index / 3)
     if report["unused"]:
-        yield Row(tr("Plugins and MCP servers never used: {names}", names=", ".join(report["unused"])), 2)
+        yield Row(
+            tr(
+                "Plugins and MCP servers whose skills and tools were never called: {names}",
+                names=", ".join(report["unused"]),
+            ),
+            2,
+        )
 
 
 def _hook_rows(report: AnyReport) -> Iterator[Row]:
@@ -333,7 +345,7 @@ def _hook_rows(report: AnyReport) -> Iterator[Row]:
         )
         command = hooks[0]["command"] if len({hook["command"] for hook in hooks}) == 1 else f"{stem} …"
         where = hooks[0]["where"] or tr("only in transcripts")
-        yield Row(f"{where} {', '.join(events)}: {command}", index / 4 + (0.5 if hooks[0]["where"] else 1.5))
+        yield Row(f"{where} {', '.join(events)}: {command}", index / 4 + (0.5 if hooks[0]["where"] else 1))
 
 
 def _task_rows(report: AnyReport) -> Iterator[Row]:
@@ -341,7 +353,7 @@ def _task_rows(report: AnyReport) -> Iterator[Row]:
         facts = [task["where"]] if task["where"] else []
         facts += [count(task["runs"], "run/runs")] if task["runs"] else []
         if task["seconds"] is not None:
-            seconds = math.ceil(task["seconds"])
+            seconds = max(1, round(task["seconds"]))
             facts.append(tr("usually {s} s" if task["exact"] else "usually at most {s} s", s=seconds))
         body = ": " + task["body"].replace("\n", " ; ") if task["body"] else ""
         rank = index / 5 + (0 if task["check"] or task["runs"] else 2) + (task["runs"] < 3 and not task["where"])

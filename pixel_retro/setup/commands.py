@@ -1,4 +1,4 @@
-"""What a setup runs: the hooks, plugins and MCP servers of a host's settings, and a repository's tasks.
+"""What a setup runs: the hooks and plugins of a host's settings, and a repository's tasks.
 
 They are read as text, and never run.
 """
@@ -28,12 +28,6 @@ class Hook(NamedTuple):
     personal: bool
 
 
-class Extension(NamedTuple):
-    agent: str
-    kind: str  # plugin or mcp
-    name: str
-
-
 class Task(NamedTuple):
     command: str  # as one types it: `make lint`
     body: str
@@ -41,15 +35,10 @@ class Task(NamedTuple):
 
 
 def settings(path: str, warnings: list[str]) -> dict[str, Any]:
-    """Return a JSON file's object. Of a TOML file, only the names of its plugins and MCP servers are read."""
-    text = markdown.read(path, warnings) if os.path.isfile(path) else ""
-    if path.endswith(".toml"):
-        tables = re.findall(r'(?m)^\[(plugins|mcp_servers)\."?([\w@-]+)"?\]([^\[]*)', text)
-        on = [(table, name) for table, name, body in tables if not re.search(r"enabled *= *false", body)]
-        keys = {"plugins": "enabledPlugins", "mcp_servers": "mcpServers"}
-        return {key: {name: True for table, name in on if table == wanted} for wanted, key in keys.items()}
+    """Return a JSON file's object; an empty one if there is no such file."""
+    text = markdown.read(path, warnings) if os.path.isfile(path) and path.endswith(".json") else ""
     try:
-        return _object(json.loads((text.strip() and text) or "{}"))
+        return _object(json.loads(text)) if text.strip() else {}
     except (ValueError, RecursionError) as error:
         warnings.append(f"{path}: not read: not valid JSON ({error})")
         return {}
@@ -65,9 +54,11 @@ def hooks(values: dict[str, Any], path: str, shown: str, agent: str, personal: b
                     yield Hook(agent, event, str(group.get("matcher") or ""), command, f"{shown}:{line}", personal)
 
 
-def extensions(values: dict[str, Any], agent: str) -> Iterator[Extension]:
-    for kind, key in (("plugin", "enabledPlugins"), ("mcp", "mcpServers")):
-        yield from (Extension(agent, kind, name.split("@")[0]) for name, on in _object(values.get(key)).items() if on)
+def plugins(values: dict[str, Any], path: str) -> dict[str, bool]:
+    """Return whether each plugin that a settings file names is on."""
+    text = markdown.read(path, []) if os.path.isfile(path) and path.endswith(".toml") else ""
+    tables = {name: "false" not in body for name, body in re.findall(r'(?m)^\[plugins\."(.+)"\]([^\[]*)', text)}
+    return {name.split("@")[0]: bool(on) for name, on in (tables or _object(values.get("enabledPlugins"))).items()}
 
 
 def tasks(root: str, warnings: list[str]) -> Iterator[Task]:

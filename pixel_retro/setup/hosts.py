@@ -40,7 +40,7 @@ class Loader(NamedTuple):
     skills: tuple[str, ...] = ()  # a new skill goes in the first
     commands: tuple[str, ...] = ()
     subagents: tuple[str, ...] = ()
-    settings: tuple[str, ...] = ()  # files that hold its hooks, plugins and MCP servers
+    settings: tuple[str, ...] = ()  # files that hold its hooks and plugins, the nearest first
     invocation: str = ""  # how a person starts a skill; "": by asking for it in words
     builtins: str = ""  # the commands that a skill of the same name would clash with
     allow_rules: AllowRules | None = None
@@ -82,7 +82,7 @@ _ROWS = (
         skills=(".claude/skills", "@/skills"),
         commands=(".claude/commands", "@/commands"),
         subagents=(".claude/agents", "@/agents"),
-        settings=(".claude/settings.json", ".claude/settings.local.json", ".mcp.json", "@/settings.json"),
+        settings=(".claude/settings.local.json", ".claude/settings.json", "@/settings.json"),
         invocation="/{name}",
         builtins="add-dir agents batch branch btw bug cd clear code-review color compact config context copy cost "
         "debug diff doctor effort exit export fast feedback fork goal help hooks ide init insights "
@@ -162,7 +162,7 @@ _ROWS = (
         ),
         commands=(".cursor/commands", "@/commands"),
         subagents=(".cursor/agents", "@/agents"),
-        settings=(".cursor/hooks.json", ".cursor/mcp.json", "@/hooks.json", "@/mcp.json"),
+        settings=(".cursor/hooks.json", "@/hooks.json"),
     ),
 )
 LOADERS = {loader.name: loader for loader in _ROWS}

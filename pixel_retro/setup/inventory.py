@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from lib import Word
 from pixel_retro.setup import commands, markdown
-from pixel_retro.setup.commands import Extension, Hook, Task
+from pixel_retro.setup.commands import Hook, Task
 from pixel_retro.setup.git import Git
 from pixel_retro.setup.hosts import LOADERS, Loader, is_personal
 from pixel_retro.transcripts import repos
@@ -110,7 +110,6 @@ class Setup(NamedTuple):
     memories: tuple[Document, ...]
     skills: tuple[Document, ...]  # with commands and subagents
     hooks: tuple[Hook, ...]
-    extensions: tuple[Extension, ...]
     tasks: tuple[Task, ...]
     git: Git
     warnings: tuple[str, ...]  # `git.warnings` has those of the questions put to git
@@ -144,16 +143,16 @@ def read(places: Places) -> Setup:
     reader, git = _Reader(places), Git(places.root)
     subfolders = {posixpath.dirname(path) for path in git.tracked if posixpath.basename(path) in ENTRY_FILES}
     hooks: list[Hook] = []
-    extensions: list[Extension] = []
     for host in LOADERS.values():
         reader.entries(host, subfolders)
         reader.folders(host)
+        plugins: dict[str, bool] = {}
         for place in host.settings:
             values = commands.settings(path := places.of(host, place), reader.warnings)
             hooks += commands.hooks(values, path, places.shown(path), host.name, is_personal(place))
-            extensions += commands.extensions(values, host.name)
-    for plugin in dict.fromkeys(each for each in extensions if each.kind == "plugin"):
-        reader.plugin(LOADERS[plugin.agent], plugin.name)
+            plugins = commands.plugins(values, path) | plugins  # the nearer file wins
+        for name in filter(plugins.get, plugins):
+            reader.plugin(host, name)
     tasks = tuple(commands.tasks(places.root, reader.warnings)) if places.root else ()
     found = sorted(reader.found.values(), key=lambda each: (not each.in_repo, not each.loaded_by))
     return Setup(
@@ -162,7 +161,6 @@ def read(places: Places) -> Setup:
         memories=tuple(each for each in found if each.kind is Kind.MEMORY),
         skills=tuple(each for each in found if each.name),
         hooks=tuple(hooks),
-        extensions=tuple(dict.fromkeys(extensions)),
         tasks=tasks,
         git=git,
         warnings=tuple(dict.fromkeys(reader.warnings)),

@@ -20,6 +20,7 @@ class Line(NamedTuple):
     number: int
     text: str
     in_code: bool  # inside a fenced block
+    language: str = ""  # of that block
 
 
 def read(path: str, warnings: list[str]) -> str:
@@ -60,13 +61,13 @@ def _unquoted(value: str) -> str:
 
 def lines(text: str) -> Iterator[Line]:
     """Yield the lines that hold anything, less the fences of code blocks."""
-    fence = ""
+    fence = language = ""
     for number, line in enumerate(text.split("\n"), 1):
         mark = re.match(r"\s*(`{3,}(?=[^`]*$)|~{3,})", line)
         if mark and (not fence or (mark[1].startswith(fence) and line.strip() == mark[1])):
-            fence = "" if fence else mark[1]
+            fence, language = ("", "") if fence else (mark[1], line[mark.end() :].strip())
         elif line.strip():
-            yield Line(number, line.rstrip(), bool(fence))
+            yield Line(number, line.rstrip(), bool(fence), language)
 
 
 def paragraphs(split: Iterable[Line]) -> list[Line]:
