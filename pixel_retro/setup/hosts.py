@@ -31,9 +31,8 @@ class Loader(NamedTuple):
     user_instructions: tuple[tuple[str, ...], ...] = ()  # likewise, in its own folder
     new_instructions: str = "AGENTS.md"  # the file to create where it loads none
     local_instructions: str = ""  # one person's own file in a project, added to the shared one
-    fallback: str = ""  # another host's file, which its newer versions load in a folder that has none of its own
+    fallback: str = ""  # another host's file, which its newer versions load while they find none of their own
     imports: int = 0  # how deep `@path` in an instruction file loads other files
-    descends: bool = False  # it loads a subfolder's file once it works there, and not only when started there
     max_instruction_bytes: int = 0  # what lies past it is not loaded; 0: no known limit
     rules: tuple[str, ...] = ()
     memories: tuple[str, ...] = ()  # {slug} is the repository's path, with - for each sign
@@ -76,7 +75,6 @@ _ROWS = (
         local_instructions="CLAUDE.local.md",
         fallback="AGENTS.md",
         imports=4,
-        descends=True,
         rules=(".claude/rules", "@/rules"),
         memories=("@/projects/{slug}/memory",),
         skills=(".claude/skills", "@/skills"),
@@ -134,7 +132,6 @@ _ROWS = (
         user_instructions=(("GEMINI.md",),),
         new_instructions="GEMINI.md",
         imports=5,
-        descends=True,
         skills=(SHARED_SKILLS, ".gemini/skills", f"~/{SHARED_SKILLS}", "@/skills"),
         commands=(".gemini/commands", "@/commands"),
         subagents=(".gemini/agents", "@/agents"),
@@ -154,7 +151,6 @@ _ROWS = (
     Loader(
         "cursor",
         instructions=(("AGENTS.md",), (".cursorrules",)),
-        descends=True,
         rules=(".cursor/rules",),
         skills=(
             *(SHARED_SKILLS, ".cursor/skills", ".claude/skills", ".codex/skills"),

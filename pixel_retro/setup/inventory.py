@@ -46,7 +46,7 @@ class Document(NamedTuple):
     text: str
     personal: bool  # in the home, or a `.local.` file
     loaded_by: tuple[str, ...] = ()  # hosts that load it (a skill: list it) in a session started in this folder
-    on_demand: tuple[str, ...] = ()  # hosts that load it only for work on its subfolder or its `paths`
+    on_demand: tuple[str, ...] = ()  # hosts that load it only for work in its subfolder or its `paths`
     name: str = ""  # of a skill, command or subagent; a plugin's is `plugin:name`
     links: tuple[str, ...] = ()  # its other names, spelt like `shown`
 
@@ -214,15 +214,20 @@ class _Reader:
         while root and above[0] != os.path.dirname(above[0]) and (above[0] != root or host.name == "claude"):
             above.insert(0, os.path.dirname(above[0]))  # only Claude Code looks above the repository
         below = [os.path.normpath(os.path.join(root, name)) for name in sorted(subfolders) if name[:1] != "."]
-        for folder in dict.fromkeys([root, *above, *below]) if root else ():
-            inside = (folder + os.sep).startswith(root + os.sep)
-            present = [name for name in ENTRY_FILES if os.path.isfile(os.path.join(folder, name))]
-            loaded = host.loads(present.__contains__)
-            for name in present:
+        folders = dict.fromkeys([root, *above, *below] if root else ())
+        present = {top: [name for name in ENTRY_FILES if os.path.isfile(os.path.join(top, name))] for top in folders}
+        outside = [folder for folder in folders if len(folder) < len(root)]
+        loaded = {
+            top: host.loads([n for n in present[top] if top not in outside or "/" not in n].__contains__)
+            for top in folders
+        }
+        has_own = any(name != host.fallback for folder in above for name in loaded.get(folder, ()))
+        for folder in folders:
+            for name in present[folder]:
                 path = os.path.normpath(os.path.join(folder, name))
-                if name in loaded and (inside or "/" not in name):
+                if name in loaded[folder] and not (has_own and name == host.fallback):
                     self.load(path, Kind.ENTRY, host, later=folder not in above)
-                elif inside:
+                elif folder not in outside:
                     self.add(path, Kind.ENTRY, None)
         own = self.places.of(host, "@/")
         for name in host.loads(lambda name: os.path.isfile(os.path.join(own, name)), user=True):

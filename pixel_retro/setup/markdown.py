@@ -85,13 +85,15 @@ def paragraphs(split: Iterable[Line]) -> list[Line]:
 
 
 def imports(text: str) -> list[str]:
-    r"""Return the paths that a file of instructions pulls in with `@path`. In code, that is only a mention.
+    r"""Return the paths that a file of instructions pulls in with `@path`. In code or a comment, that is only a mention.
 
     >>> imports("@AGENTS.md\nSee @docs/style.md#go and `@notes.md`, or write to me@example.com")
     ['AGENTS.md', 'docs/style.md']
     """
-    prose = (re.sub(r"`[^`]*`", "", line.text) for line in lines(text) if not line.in_code)
-    return [path for line in prose for path in re.findall(r"(?<!\S)[*_]*@([\w~./][^\s#*]*)", line)]
+    prose = re.sub(
+        r"`[^`\n]*`|(?s:<!--.*?(?:-->|$))", "", "\n".join(line.text for line in lines(text) if not line.in_code)
+    )
+    return [path.rstrip(".,;:!?)") for path in re.findall(r"(?<!\S)[*_]*@([\w~./][^\s#*]*)", prose)]
 
 
 def generated(text: str) -> str:

@@ -39,6 +39,7 @@ SETUPS = {
         dict.fromkeys(("CLAUDE.md", "src/AGENTS.md", "../CLAUDE.md", "../AGENTS.md"), ""),
         "src",
     ),
+    "nested, below another host's": ({"AGENTS.md": "", "src/CLAUDE.md": ""}, "src"),
     "rules, and the home": (
         {
             ".claude/rules/all.md": "",
@@ -75,7 +76,8 @@ def test_loaded_by_is_what_the_model_is_sent(machine, source, client, setup):  #
         else:
             machine.write(path, f"{text}\n\nMARKER\n".replace("MARKER", marker))
             markers[marker] = path.resolve()
-    machine.run("git", "add", "--all")
+    machine.run("git", "add", "--all")  # and committed, since Claude Code sends the names of changed files
+    machine.run("git", "-c", "user.name=A", "-c", "user.email=a@example.com", "commit", "--quiet", "-m", "Start")
     root, machine.project = machine.project, machine.project / start
 
     report = json.loads(machine.run("python3", source / "audit.py", "--json"))
