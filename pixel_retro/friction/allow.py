@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lib.shell import Stage
+from pixel_retro.setup.hosts import AllowRules
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.events import Call
-from pixel_retro.transcripts.hosts.table import AllowRules
 
 
 def _spellings(text: str) -> frozenset[tuple[str, ...]]:

@@ -10,18 +10,19 @@ from typing import Any, NamedTuple
 
 from lib import patterns
 from lib.window import Window
-from pixel_retro.friction import causes, instructed, triage, waiting
+from pixel_retro.friction import causes, instructed, rank, triage, waiting
 from pixel_retro.friction import detect as detectors
 from pixel_retro.friction.detect import pixel
 from pixel_retro.friction.model import Finding, Grouped, Occurrence
-from pixel_retro.friction.rank import findings_of
 from pixel_retro.friction.said import corrections, repeated, wording
 from pixel_retro.friction.said import themes as theming
 from pixel_retro.friction.said.themes import Theme
 from pixel_retro.friction.said.turns import Turn, gathered, turns_of
-from pixel_retro.friction.vocabulary import Reason
+from pixel_retro.friction.vocabulary import Reason, Signal
 from pixel_retro.pixel.logs import logs_of, read_all
 from pixel_retro.pixel.use import Invocation
+from pixel_retro.setup.checks.counting import Counted
+from pixel_retro.setup.inventory import Setup
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.events import LogFile, Transcript
 from pixel_retro.transcripts.scan import Scan, scan
@@ -30,6 +31,7 @@ from pixel_retro.transcripts.vocabulary import Family
 
 _MIN_SENTENCE_BYTES = 20
 _MIN_FOREIGN_TURNS = 3
+_NOT_COMPARED = (Signal.THEME, Signal.SETUP, Signal.BROKEN_RULE, Signal.APPROVAL)
 
 
 class Detected(NamedTuple):
@@ -88,11 +90,14 @@ def analyse(
     topic: str = "",
     compare: bool = False,
     quote_all: bool = False,
+    setup: Setup | None = None,
+    counted: Sequence[Counted] = (),
 ) -> Analysis:
     """Return the scope's findings; with `tool`, only that tool's, and with `topic`, only what mentions it.
 
     With `files`, read those and no action log. With `compare`, also read the window before. With `quote_all`,
-    whole turns are kept from every repository.
+    whole turns are kept from every repository. The faults of `setup`, and the rules that `counted` shows to be often
+    broken, are findings too.
     """
     tool, about = tool.lower(), patterns.topic(topic) if topic else None
     scanned = scan(scope, partial(detect, tool=tool), files=files)
@@ -103,7 +108,17 @@ def analyse(
     spoken, grouped = _spoken(turns, scanned, themes, about, quotable) if themes or not tool else ([], {})
     found = [_as_quotable(item, quotable) for item in _occurrences(scanned, logs, about)]
     told = [one for detected in detections for one in detected.told]
-    every = findings_of(found + spoken, scanned, tool, told, grouped)
+    timings = [detected.timings for detected in detections]
+    waits = waiting.waits(timings, scanned, partial(_is_wanted, tool, about))
+    faults, found = (
+        instructed.of_faults(setup, scanned, may_quote(scanned), found) if setup and not tool else ([], found)
+    )
+    every = rank.findings_of(found + spoken, scanned, tool, told, grouped)
+    if not tool:
+        rules = [instructed.of_rule(one) for one in counted if one.is_finding]
+        approvals = waiting.finding_of(timings, waits.approvals, scanned, (one for one in every if one.leads))
+        more = [one for one in (*faults, *rules) if not about or about.search(_about(one))]
+        every = rank.joined(every, [*more, approvals] if approvals else more, scanned)
     return Analysis(
         scanned,
         [finding for finding in every if finding.occurrences[0].family != Family.SUCCESS],
@@ -113,7 +128,7 @@ def analyse(
         _previous(every, scanned, logs, tool, about) if compare and every else {},
         topic,
         None if tool else _foreign(turns),
-        waiting.waits((detected.timings for detected in detections), scanned, partial(_is_wanted, tool, about)),
+        waits,
     )
 
 
@@ -165,6 +180,11 @@ def _spoken(
     return theming.count(themes, turns, requests, quotable, scanned.secrets) if themes else (requests, {})
 
 
+def _about(finding: Finding) -> str:
+    """Return the words by which --topic finds a fault of the setup, or a rule."""
+    return f"{finding.fingerprints[0]} {finding.rule.check.rule if finding.rule else ''}"
+
+
 def _is_wanted(tool: str, about: re.Pattern[str] | None, command: str) -> bool:
     return tool in ("", command.lower().partition(" ")[0]) and (not about or bool(about.search(command)))
 
@@ -201,7 +221,7 @@ def _previous(
         pattern = finding.theme.pattern if finding.theme else ""
         if finding.saying or pattern:
             items = [turn for turn, _ in repeated.saying(turns, finding.fingerprints, pattern)]
-        if pattern or not finding.theme:
+        if pattern or finding.example.signal not in _NOT_COMPARED:
             counts[finding.id] = Before(len(items), len({(one.agent, one.session) for one in items if one.session}))
     return counts
 

@@ -1,4 +1,4 @@
-"""Find the line of an instruction file or a skill that sends the agent to a path or a command that keeps failing."""
+"""Friction that comes from the setup: its faults, its broken rules, and the lines that name what keeps failing."""
 
 from __future__ import annotations
 
@@ -7,20 +7,23 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from glob import escape, glob
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 from lib import redact
-from lib.shell import Stage, parse
-from pixel_retro.friction.model import Finding, Named
-from pixel_retro.friction.vocabulary import Remedy
+from lib.shell import Stage, base_name, parse
+from pixel_retro.friction.causes import id_of
+from pixel_retro.friction.model import Broken, Finding, Named, Occurrence
+from pixel_retro.friction.vocabulary import TURN_COST, Kind, Reason, Remedy, Signal
+from pixel_retro.setup import faults, inventory, markdown
+from pixel_retro.setup.checks.counting import Counted
+from pixel_retro.setup.faults import Fault, FaultKind
+from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.events import Transcript
-from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scan import Scan
 from pixel_retro.transcripts.vocabulary import Family
 
-_MAX_FILE_BYTES = 1 << 20
 _MAX_LINE_CHARS = 1000
 _BY_WHOLE_COMMAND = (Family.ERROR, Family.OTHER, Family.MISSING_MODULE, Family.ALWAYS_RED, Family.USAGE)
 # Such a line warns against the thing; if the agent does it anyway, the line is not at fault.
@@ -38,6 +41,61 @@ class Shown(NamedTuple):
     text: str
 
 
+def of_faults(
+    setup: inventory.Setup, scanned: Scan[Any], is_here: Callable[[str], bool], found: list[Occurrence]
+) -> tuple[list[Finding], list[Occurrence]]:
+    """Return a finding for each fault of the setup, with the failures that met it, and the other occurrences."""
+    scope, root = scanned.scope, repos.root_of(setup.root)
+    sessions = {
+        (one.file.agent, scanned.top_of(one.session))
+        for one, _ in scanned.results
+        if is_here(scanned.repo_of(one.repo))
+    }
+    findings = []
+    for raw in faults.find(setup, {agent for agent, _ in sessions}):
+        what, instead, written = redact.mask_together([raw.what, raw.instead, raw.written], scanned.secrets)
+        fault = raw._replace(what=what, instead=instead, written=written)
+        # A path with a new name is a fault of each file that has it. A line's number changes too often to name one.
+        file = f" in {fault.where.partition(':')[0]}" if instead else ""
+        key = redact.one_line(f"setup {repos.name_of(root)}|{fault.kind}: {what.partition(':')[0]}{file}", 300)
+        met = [item for item in found if _meets(item, fault) and is_here(item.repo)]
+        found = [item for item in found if not (_meets(item, fault) and is_here(item.repo))] if met else found
+        occurrences = [
+            item._replace(
+                signal=Signal.SETUP, cause=key, dropped=Reason.NONE, fingerprint=(item.suspect or item).fingerprint
+            )
+            for item in sorted(met, key=lambda item: (item.time, item.ref))
+        ]
+        # What an agent does not load is missed in each of its sessions.
+        missed = sum(agent in fault.agents for agent, _ in sessions) * (fault.kind == FaultKind.NOT_LOADED)
+        now = min(scope.window.until or scope.now, scope.now)
+        alone = Occurrence(Signal.SETUP, Family.OTHER, key, key, "", "", "", now, root, turns=max(missed, TURN_COST))
+        findings.append(Finding(id_of(key), tuple(occurrences or [alone]), Kind.DRIFT, fault=fault))
+    return findings, found
+
+
+def _meets(item: Occurrence, fault: Fault) -> bool:
+    if fault.kind == FaultKind.BROKEN_HOOK:
+        return item.family == Family.HOOK_CRASH and item.subject == base_name(fault.what)
+    if fault.kind != FaultKind.STALE_PATH or not item.suspect or item.suspect.family != Family.SAME_PATH:
+        return False
+    return f"{item.suspect.subject}/".startswith(tuple(f"{path.rstrip('/')}/" for path in (fault.what, fault.written)))
+
+
+def of_rule(counted: Counted) -> Finding:
+    """Return a rule that is often broken as a finding. Each breach is an occurrence."""
+    check = counted.check
+    key = f"rule {repos.name_of(check.repo)}|{check.id} is broken"
+    breaches = tuple(
+        Occurrence(
+            Signal.BROKEN_RULE, Family.OTHER, key, key, "", one.command, "", one.time, one.repo, one.agent,
+            one.session, one.ref, int(one.ref.rpartition("#")[2]),
+        )
+        for one in counted.breaches
+    )  # fmt: skip
+    return Finding(id_of(key), breaches, Kind.MISUSE, rule=Broken(check, counted.after))
+
+
 def shown_in(transcript: Transcript) -> list[Shown]:
     texts = {told.source: told.text for told in transcript.told}
     return [Shown(transcript.owner, transcript.repo, source, sys.intern(text)) for source, text in texts.items()]
@@ -47,9 +105,10 @@ class Instructions:
     """What the agents were told: the files as they are now, else as the transcripts show them."""
 
     def __init__(self, scanned: Scan[Any], shown: Iterable[Shown]) -> None:
-        self.scanned = scanned
+        self.setup_of = cache(partial(inventory.of, scanned.scope))
+        self.read = cache(lambda path: markdown.read(path, scanned.warnings))
+        self.secrets = scanned.secrets
         self.shown = [Shown(scanned.top_of(one.session), scanned.repo_of(one.repo), *one[2:]) for one in shown]
-        self.files: dict[str, str | None] = {}
         # Places in `shown`. A skill counts for its session, a file for its repository too, where it was last shown.
         self.in_session: dict[str, list[int]] = {}
         self.in_repo: dict[str, dict[tuple[str, str], int]] = {}
@@ -66,52 +125,23 @@ class Instructions:
                 fenced ^= line.lstrip().startswith(("```", "~~~"))
                 fits = hint in line and len(line) < _MAX_LINE_CHARS and not re.search(_WARNS, line)
                 if fits and (words := test(line, fenced or line.startswith(("    ", "\t")))):
-                    said, words, source = redact.mask_together([line, words, source])
+                    said, words, source = redact.mask_together([line, words, source], self.secrets)
                     return Named(source, number * on_disk, redact.one_line(said), redact.one_line(words, 80), repo)
         return None
 
     def _texts(self, finding: Finding) -> Iterator[tuple[str, str, str, bool]]:
         """Yield (source, repository, text, whether it is on disk) for all that the finding's sessions may have read."""
-        repos = [repo for repo, _ in Counter(item.repo for item in finding.occurrences).most_common(3) if repo]
-        sources = {path: repo for repo in repos for path in _files_in(repo, finding.agents)}
-        sources |= dict.fromkeys(self._users_files(finding.agents), "")
-        earlier: dict[str, tuple[str, str]] = {}
+        roots = [root for root, _ in Counter(item.repo for item in finding.occurrences).most_common(3) if root]
+        for root in roots or [""]:
+            for each in self.setup_of(root).documents:
+                if not {*each.loaded_by, *each.on_demand}.isdisjoint(finding.agents):
+                    yield each.path, root * each.in_repo, each.text, True
         places = {place for _, session in finding.sessions for place in self.in_session.get(session, ())}
-        places.update(place for repo in repos for place in self.in_repo.get(repo, {}).values())
-        for one in (self.shown[place] for place in sorted(places, reverse=True)):
-            sources.setdefault(one.source, one.repo)
-            earlier.setdefault(one.text, (one.source, one.repo))
-        for path, repo in sources.items():
-            if text := self._read(path):
-                yield path, repo, text, True
-        for text, (source, repo) in earlier.items():
-            if self._read(source) is None:
-                yield source, repo, text, False
-
-    def _users_files(self, agents: Iterable[str]) -> Iterator[str]:
-        homes = self.scanned.scope.homes
-        for host in (HOSTS[agent] for agent in agents):
-            for home in homes or (os.path.expanduser("~"),):
-                folder = host.config.path(home, {} if homes else os.environ)
-                yield from (os.path.join(folder, name) for names in host.user_instructions for name in names)
-
-    def _read(self, path: str) -> str | None:
-        if path not in self.files:
-            self.files[path] = None
-            if path.endswith(".md") and os.path.isabs(path) and os.path.isfile(path):
-                try:
-                    with open(path, encoding="utf-8-sig", errors="replace") as file:
-                        self.files[path] = file.read(_MAX_FILE_BYTES)
-                except OSError as error:
-                    self.scanned.warnings.append(f"{path}: not read: {error.strerror}")
-        return self.files[path]
-
-
-def _files_in(repo: str, agents: Iterable[str]) -> Iterator[str]:
-    for host in (HOSTS[agent] for agent in agents if os.path.isdir(repo)):
-        yield from (os.path.join(repo, name) for names in host.instructions for name in names)
-        for pattern in (*(f"{folder}/*.md" for folder in host.rules), *(f"{one}/*/SKILL.md" for one in host.skills)):
-            yield from sorted(glob(os.path.join(escape(repo), pattern)))
+        places.update(place for root in roots for place in self.in_repo.get(root, {}).values())
+        shown = (self.shown[place][1:] for place in sorted(places, reverse=True))
+        for root, source, text in dict.fromkeys(shown):
+            on_disk = source.endswith(".md") and os.path.isabs(source) and os.path.isfile(source)
+            yield source, root, self.read(source) if on_disk else text, on_disk
 
 
 def _test_for(finding: Finding) -> tuple[str, Test]:

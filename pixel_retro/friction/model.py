@@ -6,16 +6,21 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from lib import redact
 from lib.shell import strip_heredocs
 from lib.window import DAY
-from pixel_retro.friction.vocabulary import Kind, Reason, Remedy, SetAside, Signal, ThemeKind
+from pixel_retro.friction.vocabulary import Kind, Reason, Remedy, SetAside, Signal, ThemeKind, Why
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import commands, pixel
 from pixel_retro.transcripts.events import Call, Human, Mark, Transcript
 from pixel_retro.transcripts.vocabulary import Action, Family
+
+if TYPE_CHECKING:
+    from pixel_retro.setup.checks.counting import Tally
+    from pixel_retro.setup.checks.files import Check
+    from pixel_retro.setup.faults import Fault
 
 _KEPT_COMMAND_CHARS = 1500  # far more than is shown, so that masking sees whole values
 _SHARED_BRANCHES = commands.words("main master trunk default develop development dev staging next HEAD")
@@ -27,6 +32,7 @@ class Recovery(NamedTuple):
     kind: Remedy
     detail: str  # the new program, `--max → --limit`, the folder, …
     command: str
+    steps: tuple[str, ...] = ()  # of a set-up, each line that did something before `command`, whole
 
 
 class Suspect(NamedTuple):
@@ -187,6 +193,31 @@ class TypedFix(NamedTuple):
     ref: str
 
 
+class Broken(NamedTuple):
+    """A written rule, and how it fared since it was written."""
+
+    check: Check
+    tally: Tally
+
+
+class Approvals(NamedTuple):
+    """One agent's prompts for one command."""
+
+    command: str
+    agent: str
+    asked: int
+    refused: int
+    minutes: float | None
+    untimed: int  # prompts that `minutes` leaves out
+    sessions: int
+    repos: tuple[str, ...]  # most prompts first
+    refs: tuple[str, ...]  # longest wait first
+    why: Why
+    rule: str | None = None
+    rule_file: str | None = None
+    spared: int = 0
+
+
 @dataclass(frozen=True)
 class Finding:
     """The occurrences that share one cause, oldest first, and what was concluded of them."""
@@ -200,6 +231,9 @@ class Finding:
     saying: Saying | None = None
     theme: Grouped | None = None
     typed_fix: TypedFix | None = None
+    fault: Fault | None = None  # of the setup; unless calls met it, its one occurrence has no ref
+    rule: Broken | None = None
+    approvals: tuple[Approvals, ...] = ()  # costliest first
 
     @property
     def leads(self) -> bool:
@@ -212,9 +246,10 @@ class Finding:
 
     @cached_property
     def fingerprints(self) -> list[str]:
-        """Commonest first."""
+        """Commonest first. A fault of the setup is known by its own, whether or not calls met it."""
         counts = Counter(item.fingerprint for item in self.occurrences)
-        return sorted(counts, key=lambda fingerprint: (-counts[fingerprint], fingerprint))
+        ordered = sorted(counts, key=lambda fingerprint: (-counts[fingerprint], fingerprint))
+        return list(dict.fromkeys([self.occurrences[0].cause, *ordered])) if self.fault else ordered
 
     @cached_property
     def example(self) -> Occurrence:
@@ -290,7 +325,7 @@ class Finding:
 
     @property
     def recurs(self) -> bool:
-        return len(self.sessions) > 1 and not self._is_one_task()
+        return bool(self.fault) or (len(self.sessions) > 1 and not self._is_one_task())
 
     def _is_one_task(self) -> bool:
         """Two sessions on one topic branch within a day are a task and its review or retry, not a recurrence."""

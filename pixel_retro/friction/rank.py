@@ -62,6 +62,17 @@ def findings_of(
     return sorted(_with_typed_fixes(findings), key=_rank)
 
 
+def joined(findings: list[Finding], others: list[Finding], scanned: Scan[Any]) -> list[Finding]:
+    """Rank with them the findings that need no grouping. Only a fault of the setup is sure to be there still."""
+    if not others:
+        return findings
+    has_stopped = triage.History(scanned).has_stopped
+    settled = (
+        replace(one, set_aside=SetAside.STOPPED) if not one.fault and has_stopped(one) else one for one in others
+    )
+    return sorted([*findings, *settled], key=_rank)
+
+
 def _with_typed_fixes(findings: list[Finding]) -> list[Finding]:
     """A request that only names the fix of a failure is counted with that failure."""
     failures = [finding for finding in findings if finding.leads and finding.recovery]

@@ -29,6 +29,9 @@ class Signal(Word):
     BYPASS = "bypass"
     REPEATED = "repeated"
     THEME = "theme"
+    SETUP = "setup"
+    BROKEN_RULE = "broken_rule"
+    APPROVAL = "approval"
 
 
 class Kind(Word):
@@ -182,3 +185,19 @@ STOPPED_BY_USER = frozenset({Family.REFUSED_BY_USER, Family.INTERRUPTED})
 
 def traits_of(family: Family) -> Traits:
     return _TRAITS.get(family) or Traits()
+
+
+class Why(Word):
+    """What an allow rule opens up, or why there is none."""
+
+    READS = "reads"
+    READS_UNSANDBOXED = "reads_unsandboxed"
+    RUNS_PROJECT = "runs_project"
+    NO_RULES = "no_rules"
+    EDITS = "edits"
+    NOT_SHELL = "not_shell"
+    FREE_ALREADY = "free_already"
+    UNKNOWN_COMMAND = "unknown_command"
+    REFUSED = "refused"
+    LEAVES_SANDBOX = "leaves_sandbox"
+    SPARES_FEW = "spares_few"

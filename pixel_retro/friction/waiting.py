@@ -8,11 +8,13 @@ from functools import cache, lru_cache, partial
 from math import inf
 from typing import Any, NamedTuple
 
-from lib import Word, redact
+from lib import redact
 from pixel_retro.friction import allow
+from pixel_retro.friction.model import Approvals, Finding, Occurrence
+from pixel_retro.friction.vocabulary import Kind, Signal, Why
+from pixel_retro.setup.hosts import LOADERS
 from pixel_retro.transcripts.calls import commands, outcome, pixel
 from pixel_retro.transcripts.events import Approval, Call, Transcript
-from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scan import Scan
 from pixel_retro.transcripts.vocabulary import Action, Family, Outcome
 
@@ -21,6 +23,8 @@ MAX_WAIT_SECONDS = 600  # past this, the person was doing something else
 _REFUSALS = (Family.REFUSED_BY_USER, Family.REFUSED_BY_RULE, Family.REFUSED_BY_HOOK)
 _ANSWERED = (Approval.APPROVED, Approval.REFUSED)
 _RAN_TO_ITS_END = (Outcome.OK, Outcome.FAILED, Outcome.BENIGN, Outcome.UNKNOWN)
+APPROVALS_ID = "approvals"
+_MIN_LEADING_MINUTES = 5
 MIN_REPEATS = 3  # for a rule, and for a command to be called slow
 
 
@@ -30,8 +34,11 @@ class Prompt(NamedTuple):
     command: str
     tool: str
     ref: str
+    turn: int
+    time: float
     repo: str
     refused: bool
+    is_edit: bool
     seconds: float | None  # None: the host does not tell the wait from the run
     only_reads: bool  # none of its commands needs approval in itself
     known: allow.Known | None  # its command, if that only reads or checks
@@ -56,39 +63,6 @@ class Timings(NamedTuple):
     runs: tuple[Run, ...]
     unclear: tuple[str, ...]  # the commands of long calls that may have run, or waited
     refused: frozenset[str]  # every command in a line that a person, a rule or a hook refused
-
-
-class Why(Word):
-    """What an allow rule opens up, or why there is none."""
-
-    READS = "reads"
-    READS_UNSANDBOXED = "reads_unsandboxed"
-    RUNS_PROJECT = "runs_project"
-    NO_RULES = "no_rules"
-    NOT_SHELL = "not_shell"
-    FREE_ALREADY = "free_already"
-    UNKNOWN_COMMAND = "unknown_command"
-    REFUSED = "refused"
-    LEAVES_SANDBOX = "leaves_sandbox"
-    SPARES_FEW = "spares_few"
-
-
-class Approvals(NamedTuple):
-    """One agent's prompts for one command."""
-
-    command: str
-    agent: str
-    asked: int
-    refused: int
-    minutes: float | None
-    untimed: int  # prompts that `minutes` leaves out
-    sessions: int
-    repos: tuple[str, ...]  # most prompts first
-    refs: tuple[str, ...]  # longest wait first
-    why: Why
-    rule: str | None = None
-    rule_file: str | None = None
-    spared: int = 0
 
 
 class Slow(NamedTuple):
@@ -131,7 +105,7 @@ def _held_the_agent_up(call: Call) -> bool:
 
 
 def _prompts(transcript: Transcript, calls: list[Call]) -> Iterator[Prompt]:
-    rules, first_unasked = HOSTS[transcript.agent].allow_rules, cache(partial(_first_unasked, transcript))
+    rules, first_unasked = LOADERS[transcript.agent].allow_rules, cache(partial(_first_unasked, transcript))
     counted_until = 0.0  # prompts that are open together are one wait
     for call in sorted(calls, key=lambda call: call.time + call.waited):
         refused, seconds = call.approval == Approval.REFUSED, None
@@ -148,8 +122,8 @@ def _prompts(transcript: Transcript, calls: list[Call]) -> Iterator[Prompt]:
         if rules and known and not refused and call.repo == transcript.repo and allow.is_sparable(call, rules):
             # If it had already run unasked, it was allowed, and this prompt was about something else.
             sparable = call.escalated or call.turn < first_unasked(" ".join(known.prefix or known.whole))
-        ref = transcript.file.ref(call.turn)
-        yield Prompt(name, call.tool, ref, call.repo, refused, seconds, not asked, known, sparable)
+        place = transcript.file.ref(call.turn), call.turn, call.time, call.repo
+        yield Prompt(name, call.tool, *place, refused, call.action == Action.EDIT, seconds, not asked, known, sparable)
 
 
 def _first_unasked(transcript: Transcript, typed: str) -> float:
@@ -195,6 +169,27 @@ def waits(timings: Iterable[Timings], scanned: Scan[Any], wanted: Callable[[str]
     )
 
 
+def finding_of(
+    timings: Iterable[Timings], rows: Sequence[Approvals], scanned: Scan[Any], others: Iterable[Finding]
+) -> Finding | None:
+    """Return the waits as a finding, if they took more time than the others. A prompt that was refused did its job."""
+    commands_asked, key = {(row.agent, row.command) for row in rows}, "approvals|waited for"
+    found = [
+        Occurrence(
+            Signal.APPROVAL, Family.NEEDS_APPROVAL, key, key, prompt.tool, prompt.command, "", prompt.time,
+            scanned.repo_of(prompt.repo), one.agent, scanned.top_of(one.session), prompt.ref, prompt.turn,
+            seconds=prompt.seconds or 0.0, lost_seconds=prompt.seconds,
+        )
+        for one in timings
+        for prompt in one.prompts
+        if not prompt.refused and (one.agent, prompt.command) in commands_asked
+    ]  # fmt: skip
+    found.sort(key=lambda item: (item.time, item.ref))
+    finding = Finding(APPROVALS_ID, tuple(found), Kind.ENVIRONMENT, approvals=tuple(rows))
+    to_beat = max(_MIN_LEADING_MINUTES, sum(other.minutes or 0 for other in others))
+    return finding if (finding.minutes or 0) > to_beat and finding.recurs else None
+
+
 def _approvals(read: Sequence[Timings], scanned: Scan[Any]) -> list[Approvals]:
     refused = {command for one in read for command in one.refused}
     groups: dict[tuple[str, str], list[tuple[str, Prompt]]] = {}
@@ -230,9 +225,11 @@ def _approvals(read: Sequence[Timings], scanned: Scan[Any]) -> list[Approvals]:
 
 def _narrowest_rule(agent: str, prompts: Sequence[Prompt], refused: bool) -> _Rule:
     """Of the safe rules that spare the most prompts, return the one that allows the least."""
-    rules = HOSTS[agent].allow_rules
+    rules = LOADERS[agent].allow_rules
     known = [prompt.known for prompt in prompts if prompt.known]
     runs_project = any(use.runs_project for use in known)
+    if all(prompt.is_edit for prompt in prompts):
+        return _Rule(Why.EDITS)
     if rules is None:
         return _Rule(Why.NO_RULES)
     if all(prompt.command == prompt.tool for prompt in prompts):

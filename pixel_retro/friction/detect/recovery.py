@@ -27,6 +27,11 @@ _FILE_REACH = 8  # a later edit of the same file is more likely another task
 _WORKED = (Outcome.OK, Outcome.BENIGN)
 _NOT_MENDED_BY_CODE = frozenset({Family.SANDBOX, Family.SANDBOX_NETWORK, Family.NETWORK})
 _MENDED_BY_CODE = frozenset({Family.TEST, Family.DIAGNOSTIC, Family.EXCEPTION})
+_SOURCING = ("source", ".", "export")
+_MISSING_TASK = (
+    r"(?i)missing script|no rule to make target|no task |does not contain recipe|task \S+ (?:does not exist|not found)"
+)
+_TASK_REACH = 3
 # Steps that explain no recovery.
 _ROUTINE = frozenset({"git add", "git commit", "git branch", "mkdir", "ps", "env", "read", "local", "shift", "trap"})
 # Programs that stand in for one another. `cargo test` and `npm test` share their words, but not their job.
@@ -68,13 +73,26 @@ def find_recovery(calls: Sequence[Call], index: int, fault: Fault) -> tuple[Reco
             way = (Remedy.FALLBACK, searcher) if same_topic(term, sought) else None
         if not way and stage and any(map(later.command.__contains__, clues)):
             way = _by_command(failed, stage, fault, later, calls[index + 1 : position])
-        elif not way and not stage and later.outcome == Outcome.OK and later.action == failed.action:
+        if not way and stage and position - index <= _TASK_REACH and re.search(_MISSING_TASK, fault.line):
+            way = _other_task(stage, later)
+        if not way and not stage and later.outcome == Outcome.OK and later.action == failed.action:
             way = _by_tool(failed, fault, later, calls[index + 1 : position])
         if way and not (
             way[0] in (Remedy.EDITED, Remedy.CHANGED, Remedy.ADDED) and fault.family in _NOT_MENDED_BY_CODE
         ):
-            return Recovery(way[0], redact.one_line(redact.mask_command(way[1]), 80), describe(later)), position
+            steps = steps_in(calls[index + 1 : position]) if way[0] == Remedy.SETUP else ()
+            return Recovery(way[0], redact.one_line(redact.mask_command(way[1]), 80), describe(later), steps), position
     return None
+
+
+def steps_in(calls: Sequence[Call]) -> tuple[str, ...]:
+    """Return the lines that worked and did more than look."""
+    worked = (call for call in calls if call.outcome == Outcome.OK)
+    return tuple(
+        describe(call)
+        for call in worked
+        if any(one.program in _SOURCING or _does_something(one) for one in call.stages)
+    )
 
 
 def pixel_term(call: Call, stage: Stage | None) -> str:
@@ -96,6 +114,16 @@ def native_search(call: Call) -> tuple[str, str]:
 def _clues(stage: Stage) -> tuple[str, ...]:
     """Words of which a related command has at least one; the others are never parsed."""
     return (stage.program.partition("-")[0], *map(base_name, commands.operands(stage)[:4]), *stage.argv[1:2])
+
+
+def _other_task(stage: Stage, later: Call) -> Way | None:
+    """A check that the runner does not have gave way to one that it has. Any other task may do another job."""
+    others = (one for one in later.stages if one.program == stage.program and one.argv != stage.argv)
+    other = next(filter(harmless.is_check, others), None) if harmless.is_check(stage) else None
+    if other is None or _rehearses(stage, other) or commands.name(other) == commands.name(stage):
+        return None
+    missing, found = (commands.name(one).rpartition(" ")[2] for one in (stage, other))
+    return Remedy.FLAG, f"{missing} → {found}"
 
 
 def _by_tool(failed: Call, fault: Fault, later: Call, between: Sequence[Call]) -> Way | None:

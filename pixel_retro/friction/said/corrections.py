@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from hashlib import blake2b
 
 from lib.shell import Stage
+from pixel_retro.friction.detect.recovery import steps_in
 from pixel_retro.friction.model import Finding, Occurrence, Recovery, Said, describe, occurrence
 from pixel_retro.friction.said.turns import stretches
 from pixel_retro.friction.vocabulary import TURN_COST, Reason, Remedy, Signal
@@ -91,7 +92,7 @@ def _named(text: str, failed: Call, program: str, after: Sequence[Call]) -> Reco
         for stage in call.stages if call.outcome == Outcome.OK else ():
             typed = "" if stage.argv in tried else _as_typed(stage, text)
             if typed and any(_does_job(later, failed, program) for later in after[position:]):
-                return Recovery(Remedy.NAMED, typed, describe(call))
+                return Recovery(Remedy.NAMED, typed, describe(call), steps_in(after[:position]))
     return None
 
 

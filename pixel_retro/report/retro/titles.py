@@ -12,11 +12,12 @@ from lib import redact
 from lib.shell import base_name, parse
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding, Occurrence, Recovery, Saying
-from pixel_retro.friction.vocabulary import UNNOTICED, Remedy
+from pixel_retro.friction.vocabulary import UNNOTICED, Remedy, Signal
 from pixel_retro.report import Document
 from pixel_retro.report.language import Sentences, count, tr
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import commands
+from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.vocabulary import Family
 
 TITLES: Sentences = {
@@ -87,6 +88,18 @@ TITLES: Sentences = {
     "told": "{source} says to run `{words}`, which keeps failing: {error}",
 }
 
+FAULTS: Sentences = {
+    "not_loaded": "`{what}` is not loaded by {agents}",
+    "cut": "{where} is too far down: {agents} loads nothing from there on",
+    "stale_path": "{where} names `{what}`, which no longer exists",
+    "moved": "{where} names `{what}`, which is now `{instead}`",
+    "broken_hook": "A hook in {where} runs `{what}`, which is not there",
+}
+WITHOUT_DETAILS: Sentences = {
+    "setup": "The agent's setup has a fault",
+    "broken_rule": "A written rule is not followed",
+    "approval": "The agent waits for your approval",
+}
 RECOVERIES: Sentences = {
     "program": "recovered with `{detail}`",
     "runner": "recovered by running it through `{detail}`",
@@ -171,6 +184,8 @@ def titles_of(findings: Iterable[Finding]) -> dict[str, str]:
 def title(finding: Finding) -> str:
     if finding.theme:
         return finding.theme.title
+    if finding.example.signal in (Signal.SETUP, Signal.BROKEN_RULE, Signal.APPROVAL):
+        return _setup_title(finding)
     if finding.saying:
         return _request_title(finding.saying, finding.example.family)
     key = _title_key(finding)
@@ -198,6 +213,22 @@ def _title_key(finding: Finding) -> str:
     if family in (Family.MISSING_PROGRAM, Family.MISSING_MODULE) and len(_subjects(finding)) > 1:
         return f"{family}s"
     return family if family in TITLES else "any_failure"
+
+
+def _setup_title(finding: Finding) -> str:
+    if fault := finding.fault:
+        agents = ", ".join(HOSTS[agent].title for agent in fault.agents)
+        key = "cut" if fault.what == fault.where and fault.line else "moved" if fault.instead else fault.kind
+        values = {"where": fault.where, "what": fault.written or fault.what, "instead": fault.instead}
+        return tr(FAULTS[key], agents=agents, **{name: redact.one_line(text, 80) for name, text in values.items()})
+    if finding.rule:
+        return tr("A written rule is not followed: {rule}", rule=_quoted([finding.rule.check.rule]))
+    if finding.approvals:
+        costliest = dict.fromkeys(row.command for row in finding.approvals if row.asked > row.refused)
+        return tr(
+            "The agent waits for your approval, most of all for `{commands}`", commands="`, `".join(list(costliest)[:3])
+        )
+    return tr(WITHOUT_DETAILS[finding.example.signal])
 
 
 def _request_title(saying: Saying, family: Family) -> str:
@@ -244,6 +275,20 @@ def remarks(finding: Finding) -> list[str]:
         lines.append(
             tr("You typed this fix yourself in {sessions}, for example at {ref}.", sessions=sessions, ref=typed.ref)
         )
+    if finding.fault and finding.fault.also:
+        lines.append(tr("Also at {places}.", places=redact.one_line(", ".join(finding.fault.also))))
+    if rule := finding.rule:
+        lines.append(
+            tr(
+                "Check `{id}`{place}: broken {broken} times and kept {kept}. Enforce it, reword it or delete it.",
+                id=rule.check.id,
+                place=f" ({rule.check.place})" if rule.check.place else "",
+                broken=rule.tally.broken,
+                kept=rule.tally.kept,
+            )
+        )
+    if refused := sum(row.refused for row in finding.approvals):
+        lines.append(tr("Not counted: {prompts} that you refused.", prompts=count(refused, "prompt/prompts")))
     if finding.theme:
         lines.append(tr("The agent grouped these turns; the script counted them."))
     if finding.theme and (matches := finding.theme.matches):

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import TypedDict
 
-from pixel_retro.friction.waiting import MAX_WAIT_SECONDS, MIN_REPEATS, SLOW_SECONDS, Approvals, Slow, Waits
+from pixel_retro.friction.model import Approvals
+from pixel_retro.friction.waiting import MAX_WAIT_SECONDS, MIN_REPEATS, SLOW_SECONDS, Slow, Waits
 from pixel_retro.report.language import Sentences, count, tr
 from pixel_retro.transcripts.hosts.table import HOSTS
 
@@ -15,6 +16,8 @@ WHY: Sentences = {
     "reads_unsandboxed": "It only reads, and would run outside the sandbox.",
     "runs_project": "The agent could then run the repository's own checks, and so its code, without asking.",
     "no_rules": "No rule: allow rules are not drafted for {agent}.",
+    "edits": "You refused {refused} of these {asked} edits. To review edits afterwards instead, choose the mode that "
+    "accepts them (in Claude Code, `permissions.defaultMode`: `acceptEdits`). That is your choice to make.",
     "not_shell": "No rule: rules are drafted only for shell commands that read or check.",
     "free_already": "No rule: it already reads without asking. The prompt was for something else in the line, such as"
     " another folder or a write.",
@@ -80,7 +83,7 @@ def section(waits: Waits, everything: bool = False) -> TimeSection:
 
 def note(row: Approvals) -> str:
     """Say what a row's rule opens up, or why it has none."""
-    return tr(WHY[row.why], agent=HOSTS[row.agent].title, least=MIN_REPEATS)
+    return tr(WHY[row.why], agent=HOSTS[row.agent].title, least=MIN_REPEATS, refused=row.refused, asked=row.asked)
 
 
 def _approval_row(row: Approvals, refs: int | None) -> ApprovalRow:
