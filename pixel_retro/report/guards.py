@@ -6,9 +6,11 @@ from collections.abc import Sequence
 from typing import Any, TypedDict
 
 from pixel_retro.fixes import hook
+from pixel_retro.fixes.guard import Plan, Sequel
 from pixel_retro.friction.model import shown
-from pixel_retro.report.language import Sentences, tr
+from pixel_retro.report.language import Sentences, count, tr
 from pixel_retro.report.terminal import Terminal
+from pixel_retro.setup.checks.counting import Counted
 
 _LEFT_ASIDE: Sentences = {
     "crashed": "the guard crashed or hung on past calls: {number}",
@@ -16,6 +18,44 @@ _LEFT_ASIDE: Sentences = {
     "without_outcome": "calls left out because their outcome is not known: {number}",
     "over_limit": "older calls left out: {number}; raise --max-calls",
 }
+
+
+def proposal(counted: Counted, sequel: Sequel, plan: Plan) -> str:
+    """Write a guard's proposal. The labels stay English, since `verify.py proposal` reads them."""
+    check, after = counted.check, counted.after
+    sessions = count(len({one.session for one in counted.breaches}), "session/sessions")
+    lines = [
+        "# " + tr("Guard the rule `{id}`", id=check.id),
+        "",
+        f"> {check.rule}" + (f" ({check.place})" if check.place else ""),
+        "",
+        tr(
+            "The rule was broken at {broken} of {total} opportunities, in {sessions}; a guard would have spoken at each.",
+            broken=after.broken,
+            total=sum(after),
+            sessions=sessions,
+        ),
+    ]
+    if after.unclear:
+        lines.append(
+            tr("It may have spoken at {number} more, where the transcript hides a step.", number=after.unclear)
+        )
+    complaints, red = (
+        count(len(refs), noun) + (f" ({', '.join(refs[-3:])})" if refs else "")
+        for refs, noun in ((sequel.complaints, "complaint/complaints"), (sequel.red_checks, "red check/red checks"))
+    )
+    lines += [
+        tr("In the two turns after a breach, on any subject: {complaints} and {red}.", complaints=complaints, red=red),
+        "",
+        tr("The guard runs nothing. It stops the step once, with the rule's words, and lets the second try through."),
+        tr("If it fails, work goes on. To switch it off, delete `{file}`.", file=plan.check_file),
+    ]
+    if "codex" in plan.hooked:
+        lines.append(tr("Codex runs it once you have trusted its hooks in `/hooks`."))
+    lines += [
+        tr("`git status` will show `{file}`; that is harmless if committed.", file=one) for one in plan.seen_by_git
+    ]
+    return "\n\n".join(["\n".join(lines), f"Check: {check.id}\nRefs: {', '.join(counted.refs)}", *plan.blocks])
 
 
 class HookReport(TypedDict):

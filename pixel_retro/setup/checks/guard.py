@@ -1,4 +1,4 @@
-"""A hook for Claude Code and Codex that holds the agent to the rules in checks.json, beside this file.
+"""A hook for Claude Code and Codex that holds the agent to the rules in the JSON files beside it.
 
 A step that would break a rule is stopped once, with the rule's words; the second try goes through.
 It runs nothing, and notes what the agent has done in one small temporary file for each session.
@@ -71,7 +71,7 @@ def commands(line: str, powershell: bool) -> Iterator[tuple[list[str], list[str]
     words: list[str] = []
     written: list[str] = []
     pending = ""
-    for redirect, sign, word in re.findall(TOKEN, line) + [("", "\n", "")]:  # noqa: RUF005
+    for redirect, sign, word in [*re.findall(TOKEN, line), ("", "\n", "")]:
         if sign:
             yield words, written, sign
             words, written = [], []
@@ -199,33 +199,34 @@ def place_of(folder: str, project: str) -> Place:
     return Place(folder.replace("\\", "/"), tuple(root.replace("\\", "/") for root in roots))
 
 
+def read_json(path: str) -> Any:
+    with open(path, "rb") as file:
+        return json.load(file)
+
+
 def answer(event: dict[str, Any], own_folder: str, temporary: str) -> dict[str, Any] | None:
     """Note an event, and return what the host must be told if the step is to be stopped."""
-    with open(os.path.join(own_folder, "checks.json"), encoding="utf-8-sig") as file:
-        checks = json.load(file)
+    names = sorted(name[:-5] for name in os.listdir(own_folder) if name.endswith(".json"))
+    checks = {name: read_json(os.path.join(own_folder, f"{name}.json")) for name in names}
     notes = os.path.join(temporary, f"{os.path.basename(own_folder)}-{os.path.basename(event['session_id'])}.json")
-    try:
-        with open(notes, encoding="utf-8") as file:
-            before = json.load(file)
-    except (FileNotFoundError, ValueError):  # a new session, or two hooks wrote at once
-        before = {}
+    noted = read_json(notes) if os.path.exists(notes) else {}
+    before, after = ({name: Rule(checks[name], noted.get(name, ())) for name in names} for _ in range(2))
+    moment = event["hook_event_name"]
     steps = steps_of(event, place_of(event["cwd"], os.path.dirname(os.path.dirname(own_folder))))
-    moment, after, said = event["hook_event_name"], {}, {}
-    for check in checks:
-        now, then = Rule(check, before.get(check["id"], ())), Rule(check, before.get(check["id"], ()))
-        broken = "broken" in [then.take(step) for step in steps]
-        if broken and moment in ("PreToolUse", "Stop") and not (now.spoke or event.get("stop_hook_active")):
-            now.spoke = True
-            said[check["id"]] = check["rule"]
-        after[check["id"]] = now, then
-    taken = moment != "PreToolUse" and not said  # a step counts once it has happened
-    state = {name: [pair[taken].due, pair[taken].met, pair[taken].spoke] for name, pair in after.items()}
-    if state != before:
-        with open(notes, "w", encoding="utf-8") as file:
+    broken = [name for name in names if "broken" in list(map(after[name].take, steps))]
+    can_stop = moment in ("PreToolUse", "Stop") and not event.get("stop_hook_active")
+    due = [name for name in broken if can_stop and not before[name].spoke]
+    for name in due:
+        before[name].spoke = True
+    rules = before if due or moment == "PreToolUse" else after  # a step counts once it has happened
+    state = {name: [rule.due, rule.met, rule.spoke] for name, rule in rules.items()}
+    if state != noted:  # before it speaks: a guard that cannot remember would stop the second try too
+        with open(f"{notes}.{os.getpid()}", "x", encoding="utf-8") as file:
             json.dump(state, file)
-    if not said:
+        os.replace(file.name, notes)
+    if not due:
         return None
-    reason = f"Rule guard ({', '.join(said)}): {' '.join(said.values())}\n{ADVICE}"
+    reason = f"Rule guard ({', '.join(due)}): {' '.join(checks[name]['rule'] for name in due)}\n{ADVICE}"
     denial = {"hookEventName": moment, "permissionDecision": "deny", "permissionDecisionReason": reason}
     return {"decision": "block", "reason": reason} if moment == "Stop" else {"hookSpecificOutput": denial}
 
