@@ -30,7 +30,7 @@ def proposal(counted: Counted, sequel: Sequel, plan: Plan) -> str:
         f"> {check.rule}" + (f" ({check.place})" if check.place else ""),
         "",
         tr(
-            "The rule was broken at {broken} of {total} opportunities, in {sessions}; a guard would have spoken at each.",
+            "Broken at {broken} of {total} opportunities, in {sessions}. A guard would have spoken at each.",
             broken=after.broken,
             total=sum(after),
             sessions=sessions,
@@ -38,7 +38,7 @@ def proposal(counted: Counted, sequel: Sequel, plan: Plan) -> str:
     ]
     if after.unclear:
         lines.append(
-            tr("It may have spoken at {number} more, where the transcript hides a step.", number=after.unclear)
+            tr("At {number} more, the transcript does not show enough to tell.", number=after.unclear)
         )
     complaints, red = (
         count(len(refs), noun) + (f" ({', '.join(refs[-3:])})" if refs else "")
@@ -53,7 +53,7 @@ def proposal(counted: Counted, sequel: Sequel, plan: Plan) -> str:
     if "codex" in plan.hooked:
         lines.append(tr("Codex runs it once you have trusted its hooks in `/hooks`."))
     lines += [
-        tr("`git status` will show `{file}`; that is harmless if committed.", file=one) for one in plan.seen_by_git
+        tr("`git status` will show `{file}`; it is harmless to others.", file=one) for one in plan.seen_by_git
     ]
     return "\n\n".join(["\n".join(lines), f"Check: {check.id}\nRefs: {', '.join(counted.refs)}", *plan.blocks])
 

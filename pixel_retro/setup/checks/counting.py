@@ -132,8 +132,12 @@ def steps_in(transcript: Transcript) -> list[Taken]:
     checkout = repos.checkout_of(transcript.cwd)
     roots = tuple(map(repos.tidy_path, (checkout, transcript.repo) if checkout else (transcript.repo, transcript.cwd)))
     taken = [Taken(call.time, call.turn, step) for call in transcript.calls for step in _steps_of(call, roots)]
+    if (transcript.forked_from or transcript.copied_until) and not transcript.subagent:
+        taken.append(Taken(transcript.first or 0, 0, Step(_HIDDEN)))  # its start counts with another session
     for mark in transcript.marks:
-        if mark.kind == MarkKind.SKILL:
+        if mark.kind == MarkKind.COMPACTION and not any(call.turn < mark.turn for call in transcript.calls[:1]):
+            taken.append(Taken(mark.time, mark.turn, Step(_HIDDEN)))  # it goes on from a summary
+        elif mark.kind == MarkKind.SKILL:
             taken.append(Taken(mark.time, mark.turn, Step("skill", (mark.detail,))))
         elif mark.kind == MarkKind.STOP and not transcript.subagent:
             taken.append(Taken(mark.time, mark.turn, Step("stop")))
@@ -208,7 +212,7 @@ def _sessions(scanned: Scan[list[Taken]]) -> list[_Session]:
         started = [taken.step for taken, _ in steps if taken.step.kind == _HIDDEN and taken.step.spellings[0]]
         if len(started) <= sum(summary.subagent for summary, _ in family):  # every subagent's own steps are here
             steps = [pair for pair in steps if pair[0].step not in started]
-        cut = head.subagent or head.forked_from or (head.first or 0) < (scanned.scope.window.since or 0)
+        cut = head.subagent or (head.first or 0) < (scanned.scope.window.since or 0)
         sessions.append(_Session(session, head, scanned.repo_of(head.repo), steps, not cut))
     return sessions
 
