@@ -9,10 +9,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from lib import shell, store
+from lib.window import iso
 from pixel_retro.fixes import proposal
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.said.turns import Turn
-from pixel_retro.setup.checks import guard
+from pixel_retro.setup.checks import files, guard
 from pixel_retro.setup.checks.counting import Counted
 from pixel_retro.setup.checks.files import Check
 from pixel_retro.setup.git import Git
@@ -48,10 +49,12 @@ class Plan(NamedTuple):
 
 def plan(check: Check, agents: Sequence[str], root: str, shared: bool) -> Plan:
     """Return what is still missing for a guard. One script and one set of hooks serve every check."""
-    folder = ".agents/guard" if shared else ".agents/guard.local"
+    folder = files.SHARED_GUARDS if shared else files.PERSONAL_GUARDS
     check_file, git = f"{folder}/{check.id}.json", Git(root)
     steps = {field: listed[0] if len(listed) == 1 else listed for field, listed in check.steps.items()}
-    wanted = {check_file: json.dumps({"rule": check.rule, **steps}, indent=2, ensure_ascii=False) + "\n"}
+    about = {"rule": check.rule, "place": check.place, "since": iso(check.since)}
+    item = {key: value for key, value in {**about, **steps}.items() if value}
+    wanted = {check_file: json.dumps(item, indent=2, ensure_ascii=False) + "\n"}
     hooks, seen = {}, []
     for agent in agents:
         settings = HOSTS[agent].shared if shared else HOSTS[agent].personal

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -185,12 +186,12 @@ def count(checks: Sequence[Check], scope: Scope) -> list[Counted]:
         return []
     since, until = scope.window
     earlier = Window(since and since - DAY, until)  # what a session did just before the window still counts for it
-    shared = checks[0].repo if len({check.repo for check in checks}) == 1 else ""
-    sessions = _sessions(scan(scope._replace(window=earlier, repo=scope.repo or shared), steps_in))
+    sessions = _sessions(scan(scope._replace(window=earlier), steps_in))
     fitting = _fitting(checks, {taken.step for session in sessions for taken, _ in session.steps})
+    by_repo = {repo: _sessions_of(repo, sessions) for repo in {check.repo for check in checks}}
     counted = []
     for check in checks:
-        own = [one for one in sessions if not check.repo or repos.is_wanted(check.repo, one.head.repo, one.head.remote)]
+        own = by_repo[check.repo]
         found = [chance for session in own for chance in _follow(check, session, fitting[check.id, check.repo])]
         found = sorted((chance for chance in found if scope.window.holds(chance.time)), key=lambda chance: chance.time)
         chances = tuple(chance for chance in found if chance.verdict != Verdict.STOPPED)
@@ -215,6 +216,14 @@ def _sessions(scanned: Scan[list[Taken]]) -> list[_Session]:
         cut = head.subagent or (head.first or 0) < (scanned.scope.window.since or 0)
         sessions.append(_Session(session, head, scanned.repo_of(head.repo), steps, not cut))
     return sessions
+
+
+def _sessions_of(repo: str, sessions: list[_Session]) -> list[_Session]:
+    """Return a repository's sessions. If it has none, it may be a clone of one namesake on another machine."""
+    name = repos.name_of(repo)
+    own = [one for one in sessions if not repo or repos.is_wanted(repo, one.head.repo, one.head.remote)]
+    alike = [one for one in sessions if repos.is_wanted(name, one.head.repo, one.head.remote)]
+    return own or (alike if len({one.repo for one in alike}) == 1 and not os.path.isdir(alike[0].repo) else [])
 
 
 def _fitting(checks: Sequence[Check], steps: set[Step]) -> dict[tuple[str, str], set[Step]]:

@@ -8,6 +8,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from lib import Refused, Word, patterns, redact, store
@@ -17,6 +18,7 @@ from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scope import Scope
 
 VERSION = 1
+GUARD_FOLDERS = SHARED_GUARDS, PERSONAL_GUARDS = ".agents/guard", ".agents/guard.local"
 MAX_CHECKS = 200
 MAX_RULE_CHARS = 600
 FIELDS = ("when", "needs", "after", "never", "instead")
@@ -63,7 +65,7 @@ def load(path: str, scope: Scope) -> list[Check]:
     if len(items) > MAX_CHECKS:
         raise Refused(f"{name}: more than the limit of {MAX_CHECKS} checks")
     checks: dict[str, Check] = {}
-    git = Git(scope.repo if os.path.isabs(scope.repo) else repos.checkout_of(scope.cwd) or scope.cwd)
+    git = Git(_named_folder(scope) or repos.checkout_of(scope.cwd) or scope.cwd)
     for number, item in enumerate(items, 1):
         called = f" ({item['id']!s:.40})" if isinstance(item, dict) and "id" in item else ""
         label = f"{name}: check {number}{called}"
@@ -128,7 +130,11 @@ def _words(text: str) -> str:
 
 def root_of(scope: Scope) -> str:
     """Return the repository that the command is about, or "" outside any."""
-    return scope.repo if os.path.isabs(scope.repo) else repos.checkout_of(scope.cwd) and repos.root_of(scope.cwd)
+    return _named_folder(scope) or (repos.checkout_of(scope.cwd) and repos.root_of(scope.cwd))
+
+
+def _named_folder(scope: Scope) -> str:
+    return scope.repo if os.path.isabs(scope.repo) and os.path.isdir(scope.repo) else ""
 
 
 def _placed(check: Check, git: Git, scope: Scope) -> Check:
@@ -153,14 +159,22 @@ def _path(written: str, root: str, scope: Scope) -> str:
 
 
 def kept(scope: Scope) -> list[Check]:
-    """Return the kept checks of the current repository; outside any, those of all."""
-    here = root_of(scope)
-    return [
-        _followed(check, root or scope.cwd, scope)
-        for root, checks in _read(scope).items()
-        if here in (root, "")
-        for check in checks
-    ]
+    """Return the checks that the current repository keeps or guards; outside any, the kept ones of all."""
+    here, stored = root_of(scope), _read(scope)
+    if here:
+        stored = {here: list({check.id: check for check in (*guarded(here), *stored.get(here, ()))}.values())}
+    return [_followed(check, root or scope.cwd, scope) for root, checks in stored.items() for check in checks]
+
+
+def guarded(root: str) -> list[Check]:
+    """Return the checks that a repository's guards enforce now."""
+    checks = []
+    for path in sorted(path for folder in GUARD_FOLDERS for path in Path(root, folder).glob("*.json")):
+        try:
+            checks.append(from_item({**store.read_json(str(path)), "id": path.stem, "repo": root}))
+        except (ValueError, TypeError) as error:
+            raise Refused(f"{path}: {error}") from None
+    return checks
 
 
 def _followed(check: Check, root: str, scope: Scope) -> Check:
