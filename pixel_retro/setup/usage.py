@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import Counter
 from typing import NamedTuple
 
-from pixel_retro.transcripts import repos
+from pixel_retro.transcripts import here, repos
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.events import Offer, Transcript
 from pixel_retro.transcripts.scan import Scan, scan
@@ -53,20 +52,11 @@ def used_in(transcript: Transcript) -> Usage:
 
 
 def sessions_of(scope: Scope, root: str) -> Sessions:
-    """Read the sessions of the scope's repository, else of this one.
-
-    Where it has none, and one repository of its name has, on another machine, they are taken for its own.
-    """
+    """Read the sessions of the scope's repository, else of this one. The scan's scope says which that was."""
     scanned = scan(scope._replace(repo=scope.repo or (root and repos.root_of(root))), used_in)
-    namesakes: set[str] = set()
-    if root and not scope.repo and not scanned.results:
-        own = scanned.scope.repo
-        names = {repos.name_of(own), repos.name_of(repos.remote_of(own))} - {""}
-        alike = [each for each in scanned.summaries if names & {repos.name_of(each.repo), repos.name_of(each.remote)}]
-        namesakes = {scanned.repo_of(each.repo) for each in alike} - {scanned.repo_of(own)}
-        if len(namesakes) == 1 and not os.path.isdir(min(namesakes)):
-            name = min(names & {repos.name_of(alike[0].repo), repos.name_of(alike[0].remote)})
-            scanned = scan(scope._replace(repo=name), used_in)
+    namesakes = here.namesakes(scanned) if root and not scope.repo and not scanned.results else []
+    if namesakes and here.is_here(scanned)(namesakes[0]):
+        scanned = scan(scope._replace(repo=repos.name_of(namesakes[0])), used_in)
     total = Usage(Counter(), Counter(), {})
     for _, usage in scanned.results:
         total.uses.update(usage.uses)
@@ -74,4 +64,4 @@ def sessions_of(scope: Scope, root: str) -> Sessions:
         for name, runs in usage.runs.items():
             total.runs.setdefault(name, []).extend(runs)
     held = {(summary.file.agent, scanned.top_of(summary.session)) for summary, _ in scanned.results}
-    return Sessions(scanned, total, dict(Counter(agent for agent, _ in sorted(held))), tuple(sorted(namesakes)))
+    return Sessions(scanned, total, dict(Counter(agent for agent, _ in sorted(held))), tuple(namesakes))
