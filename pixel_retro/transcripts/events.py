@@ -24,7 +24,7 @@ _SLOTS = {"slots": True} if sys.version_info >= (3, 10) else {}  # a third of th
 
 
 class Approval(Word):
-    """Whether a person was asked before a call ran. UNKNOWN: it took a while, and the host does not say why."""
+    """Whether a person was asked before a call ran. UNKNOWN: they may have been, and the host does not say."""
 
     NONE = "none"
     APPROVED = "approved"

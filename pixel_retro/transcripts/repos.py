@@ -13,9 +13,11 @@ from functools import lru_cache
 _WORKTREE = re.compile(r"(.+?)(?:/\.(?:claude|git)/worktrees/|/\.worktrees/|[.-]worktrees/|/\.pixir/subagents/).")
 # Worktrees kept far from their repository, of which the path gives only the name: group 2.
 _DETACHED_WORKTREE = re.compile(
-    r"(.*?/(?:\.codex/worktrees|\.claude-worktrees|\.cursor/worktrees|\.t3/worktrees|conductor/workspaces))/"
+    r"(.*?/(?:\.codex/worktrees|\.claude-worktrees|\.cursor/worktrees|\.t3/worktrees|conductor/workspaces)"
+    r"|(?:[A-Z]:)?/(?:home|Users)/[^/]+/\.(?!claude/|git/)[\w-]+/worktrees)/"
     r"(?:(?<=codex/worktrees/)[^/]+/)?([^/]+)"
 )
+_WORKTREE_FOLDERS = ("worktrees", "workspaces", "wt")
 # Folder names that say nothing of which project they hold.
 _COMMON_NAMES = frozenset(
     "api app backend cli client core docs frontend lib main repo server site src test tests ui web".split()
@@ -84,6 +86,22 @@ def root_of(folder: str) -> str:
         above = os.path.dirname(above)
     checkout = checkout_of(above)
     return root_of(checkout) if checkout and checkout != os.path.expanduser("~") else folder
+
+
+def root_of_session(folder: str, branch: str = "", checkout: str = "") -> str:
+    """Like `root_of`. For a folder that is gone, the host may name the main `checkout`, or the path end in the branch.
+
+    >>> root_of_session("/gone/shop/feat/cart", "feat/cart"), root_of_session("/gone/shop-feat/cart", "feat/cart")
+    ('/gone/shop', '/gone/shop')
+    """
+    folder = tidy_path(folder)
+    root = root_of(folder)
+    if checkout_of(folder):
+        return root
+    if checkout:
+        return root_of(checkout)
+    above = re.match(rf"(.+)[/._-]{re.escape(branch)}(?:/|$)", root) if "/" in branch else None
+    return root_of(above[1]) if above and name_of(above[1]) not in _WORKTREE_FOLDERS else root
 
 
 def in_worktree(folder: str) -> bool:
@@ -179,7 +197,7 @@ def merge_roots(seen: Iterable[tuple[str, str]], files: Mapping[str, set[str]] |
     """
     pairs, files = list(seen), files or {}
     sessions = Counter(root for root, _ in pairs)
-    roots = sorted(sessions, key=lambda r: (bool(_DETACHED_WORKTREE.search(r)), -sessions[r], len(r), r))
+    roots = sorted(sessions, key=lambda r: (_is_only_a_name(r), -sessions[r], len(r), r))
     family = {root: {root} for root in roots}
     remotes: dict[str, set[str]] = {root: set() for root in roots}
 
@@ -204,13 +222,19 @@ def merge_roots(seen: Iterable[tuple[str, str]], files: Mapping[str, set[str]] |
             if not (remotes[root] and remotes[other]) and _hold_the_same(root, other, files[root] & files[other]):
                 join(root, other)
     for index, root in enumerate(roots):  # worktrees of which only the name is known come last
-        if not remotes[root] and _DETACHED_WORKTREE.match(root):
+        if not remotes[root] and _is_only_a_name(root):
             placed = roots[:index] + [other for other in roots[index:] if remotes[other]]
             namesakes = {min(family[other]) for other in placed if name_of(other) == name_of(root)}
             if len(namesakes) == 1:
                 join(root, namesakes.pop())
     rank = {root: (root in inner, index) for index, root in enumerate(roots)}
     return {root: min(family[root], key=rank.__getitem__) for root in roots}
+
+
+def _is_only_a_name(root: str) -> bool:
+    """Whether a root lies among worktrees, in a folder that is named after their repository."""
+    among = name_of(root.rpartition("/")[0]) in _WORKTREE_FOLDERS and not checkout_of(root)
+    return among or bool(_DETACHED_WORKTREE.match(root))
 
 
 def _hold_the_same(root: str, other: str, shared: set[str]) -> bool:

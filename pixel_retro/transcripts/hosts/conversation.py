@@ -31,11 +31,13 @@ _FROM_AN_AGENT = (
     r"(?:[^\n]{1,120}:\s+)?<(?:teammate|agent|peer|cross[-_]session)[-_]message\b"
     r"|(?:Another \w+ session|The coordinator|A teammate) sent a message"
 )
+_FROM_A_PLUGIN = r"<!-- [A-Z_]*INTERNAL[A-Z_]* -->\Z|\A\[SYSTEM DIRECTIVE: "
 _BUTTONS = (
     r"Review the (?:current code changes \(staged, unstaged"
     r"|code changes (?:against the base branch|introduced by commit))"
     r"|Implement the plan\.$|PLEASE IMPLEMENT THIS PLAN:|Generate a file named AGENTS\.md that serves as"
     r"|The user likes the (?:current )?state of the code"
+    r"|(?:[^\n]{0,300}\n+)?Implement the plan as specified, it is attached"
 )
 _BUTTON_ATTACHMENT = r"attachments/(?:[\w-]+/)?(?:PR instructions|Review request)[^\n/]{0,20}\.md"
 _PASTE_TAG = r"</?pasted_content\b[^<>\n]{0,200}>"
@@ -188,12 +190,14 @@ def unwrap_prompt(prompt: str) -> str:
 
 
 def without_client_text(prompt: str) -> str:
-    """Return what is left once other agents' messages, and any client's opening blocks, are taken away.
+    """Return what is left once the messages of other agents or plugins, and a client's opening blocks, are taken away.
 
     >>> without_client_text("<build-event>failed</build-event>"), without_client_text("<my-tab> is too wide")
     ('', '<my-tab> is too wide')
     """
     if "message" in prompt[:200] and re.match(_FROM_AN_AGENT, prompt):
+        return ""
+    if (prompt.endswith("-->") or prompt.startswith("[SYSTEM")) and re.search(_FROM_A_PLUGIN, prompt):
         return ""
     at = 0
     while (tag := _CLIENT_TAG.match(prompt, at)) and (closed := prompt.find(f"</{tag[1]}>", tag.end())) > 0:

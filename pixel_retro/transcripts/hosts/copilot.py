@@ -26,7 +26,7 @@ ACTIONS = {
 _FOR_SUBAGENTS_TOO = ("session.start", "session.resume", "session.context_changed", "abort", "subagent.started")
 _EXITED = r"<(?:shellId: \S+ completed|exited) with exit code (-?\d{1,10})>\s*\Z"
 _STILL_RUNNING = r"<command (?:with|started in)[^>]*? (?:shell|session)Id: ([^\s>]+)[^>]*>\s*\Z"
-_ANSWERED = r"(?s)User (?:selected|responded): (.*)"
+_ANSWERED = r"(?s)User (?:selected|responded): (?!The user is not available)(.*)"  # autopilot answers so
 
 
 class CopilotReader(ToolReader):
@@ -43,7 +43,8 @@ class CopilotReader(ToolReader):
         self.event = ""  # the key of the one being read
         self.request: int | None = None  # the place in `usage` of the response that comes next
         self.itemised = False  # the log has a usage record for each response
-        self.totals: tuple[int, int] | None = 0, 0  # at the last shutdown; None where that is not known
+        self.totals: tuple[int, ...] | None = 0, 0, 0  # input, output and cached at the last shutdown; None: not known
+        self.output = 0  # the tokens counted message by message since then, subagents' too
         self.tools = tools = Calls(self)
         self.handlers: dict[str, Callable[[Record], None]] = {
             "session.start": self._start,
@@ -80,6 +81,8 @@ class CopilotReader(ToolReader):
         speaker = record.get("agentId") or data.get("parentToolCallId") or ""
         if kind == "subagent.started" and (call := self.calls.get(data.get("toolCallId", ""))):
             call.child = text(speaker or call.id)
+        if kind == "assistant.message":
+            self.output += count(data, "outputTokens")
         handler = self.handlers.get(kind)
         if handler is None:
             self.transcript.unknown_records += "." not in kind
@@ -136,29 +139,38 @@ class CopilotReader(ToolReader):
         requests = data.get("toolRequests") or []
         for request in requests:
             self.tools.request(request["toolCallId"], request["name"], request.get("arguments"))
+        if not self.itemised and (output := count(data, "outputTokens")):
+            self.counts_prompts = False
+            self.add_usage(self.event, output, 0)
         self.charge_calls(self.request)
         self.mark(MarkKind.REPLY if requests else MarkKind.TURN_END)
 
     def _usage(self, data: Record) -> None:
         self.itemised = True
         self.charge_calls(None)
-        self.add_usage(self.event, *_tokens(data["usage"]))
+        self.add_usage(self.event, *_new_and_cached(*_counts(data["usage"])))
         self.request = len(self.transcript.usage) - 1
 
     def _shutdown(self, data: Record) -> None:
-        """Older clients write only running totals, which take in every resume and subagent."""
-        if self.itemised:
+        """Older clients count input only in running totals, which take in subagents and, mostly, earlier runs."""
+        models = [_counts(model["usage"]) for model in (data.get("modelMetrics") or {}).values()]
+        totals = tuple(map(sum, zip(*models)))
+        if self.itemised or not any(totals):
             return
-        models = [_tokens(model["usage"]) for model in (data.get("modelMetrics") or {}).values()]
-        before, self.totals = self.totals, (sum(one[0] for one in models), sum(one[1] for one in models))
-        if before and self.totals[0] > before[0]:
+        before, counted, self.totals, self.output = self.totals, self.output, totals, 0
+        if before:
+            since = [now - then for now, then in zip(totals, before)]
+            sent, output, cached = totals if min(since) < 0 else since  # a total that fell began again
             self.charge_calls(None)
-            self.add_usage(self.event, self.totals[0] - before[0], max(self.totals[1] - before[1], 0))
+            self.add_usage(self.event, *_new_and_cached(sent, max(output - counted, 0), cached))
 
 
-def _tokens(usage: Record) -> tuple[int, int]:
-    cached = count(usage, "cacheReadTokens")
-    return max(count(usage, "inputTokens") - cached, 0) + count(usage, "outputTokens"), cached
+def _counts(usage: Record) -> tuple[int, int, int]:
+    return count(usage, "inputTokens"), count(usage, "outputTokens"), count(usage, "cacheReadTokens")
+
+
+def _new_and_cached(sent: int, output: int, cached: int) -> tuple[int, int]:
+    return max(sent - cached, 0) + output, cached
 
 
 class Calls:
@@ -198,6 +210,7 @@ class Calls:
         if not decision.startswith("approved"):
             reader.refuse(call, _refusal(decision), first_text(data["result"], "feedback", "message"), asked)
         elif data.get("decisionSource") in (None, "human_response"):
+            reader.asks = True
             waits.approved(call, call.waited + max(reader.time - asked, 0.0), 0.0)
 
     def abort(self, data: Record) -> None:

@@ -77,6 +77,11 @@ class CursorReader(ToolReader):
         if stamp := re.search(_TIMESTAMP, context):
             self._set_clock(_instant(stamp))
         typed = query.rpartition("</user_query>")[0] or query if tag else re.sub(_CONTEXT, "", sent)
+        if "<system_notification>" in context:  # the query is the client's too, and wakes the agent
+            self.mark(MarkKind.NOTIFICATION)
+            self.say("injected", sent)
+            return
+        typed = typed.strip() or "[image]" * ("<image_files>" in context or "[Image]" in context)
         # One prompt sent to several agents at once, or copied with its chat, is one turn.
         self.prompt(typed, f"{self.time}:{len(self.transcript.humans)}:{typed[:200]}" if stamp else "")
 
@@ -93,7 +98,7 @@ class CursorReader(ToolReader):
         for use in uses:
             self.phase = Phase.WORKING
             path = first_text(use.get("input"), *_PATHS)
-            self.cwd = self.cwd or _folder_in(path, self.project)
+            self.cwd = self.cwd or (self.project and _folder_in(path, self.project))
             self.say("call", first_text(use.get("input"), "command") or f"{first_text(use, 'name')} {path}".strip())
         self.mark(MarkKind.REPLY if uses else MarkKind.TURN_END)
 

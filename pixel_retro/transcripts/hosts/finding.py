@@ -222,7 +222,8 @@ def _cursor_chats(projects: str, warnings: list[str]) -> list[LogFile]:
     """Return one file for each id. Subagents' files are passed over: nobody types in them."""
     found: dict[tuple[str, str], LogFile] = {}
     for project in files.entries(projects, warnings):
-        top = files.entries(os.path.join(project.path, _TRANSCRIPTS), warnings)
+        below = project.path if project.name == _TRANSCRIPTS else os.path.join(project.path, _TRANSCRIPTS)
+        top = files.entries(below, warnings)
         for entry in top + [inner for folder in top for inner in files.entries(folder.path, warnings)]:
             session, extension = os.path.splitext(entry.name)
             if extension == ".jsonl" or (extension == ".txt" and (project.name, session) not in found):
@@ -260,7 +261,9 @@ def _ends_in_error(file: LogFile) -> bool:
 
 
 def cursor_project(path: str) -> str:
-    return os.path.basename(path.rpartition(os.sep + _TRANSCRIPTS + os.sep)[0])
+    """Return the name of a chat's workspace; "" for a chat that was started outside any."""
+    above, name = os.path.split(path.rpartition(os.sep + _TRANSCRIPTS + os.sep)[0])
+    return "" if name == "projects" != os.path.basename(above) else name
 
 
 def slug(path: str) -> str:
@@ -276,7 +279,7 @@ def slug(path: str) -> str:
 def cursor_folder(project: str) -> str:
     """A project's name cannot be turned back into a path, so follow the folders whose names fit it."""
     drive = re.match(r"([A-Za-z])-", project) if os.name == "nt" else None
-    return next(_fitting(f"{drive[1]}:\\" if drive else os.sep, slug(project)), "")
+    return next(_fitting(f"{drive[1]}:\\" if drive else os.sep, slug(project)), "") if project else ""
 
 
 def _fitting(folder: str, wanted: str) -> Iterator[str]:

@@ -23,7 +23,12 @@ ACTIONS = {
     "activate_skill": Action.SKILL,
 }  # fmt: skip
 _EDITS_OF_HISTORY = ("$set", "$patch", "$rewindTo")  # they say what the model sees next, not what happened
-_INJECTED = ("<session_context>", "System: Potential loop detected", "Background execution update:")
+_INJECTED = (
+    "<session_context>",
+    "System: Potential loop detected",
+    "System: Please continue",
+    "Background execution update:",
+)
 _STEERING = r"(?s)User (?:steering update|hints):\n<user_input>\n(.*)\n</user_input>"
 _REFERENCED_FILES = "--- Content from referenced files ---"
 _PATHS = ("file_path", "absolute_path", "path", "dir_path", "directory")

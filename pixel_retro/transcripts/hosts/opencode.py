@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from lib.jsonl import Record
+from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Call, LogFile, TextSink, Transcript
 from pixel_retro.transcripts.hosts import opencode_store
@@ -21,6 +22,7 @@ ACTIONS = {
 }  # fmt: skip
 _BOOKKEEPING = frozenset({"model-switched", "agent-switched", "location-switched"})
 _OWN_COMMAND = "The following tool was executed by the user"
+_SKILL_FOOTER = r"(?m)^Base directory for this skill: (?:file://)?(.+)\nRelative paths in this skill.*"
 _FEEDBACK = "with the following feedback:"
 _REFUSALS = (  # by the start of a call's error
     (("The user rejected permission", "The user declined"), Family.REFUSED_BY_USER),
@@ -81,10 +83,14 @@ class OpenCodeReader(ToolReader):
         transcript.created = self.time
         transcript.parent, transcript.forked_from = first_text(record, "parentID"), first_text(record, "origin")
         transcript.subagent = bool(transcript.parent)
-        self.version = first_text(record, "version")
+        self.version, self.checkout = first_text(record, "version"), first_text(record, "checkout").rstrip("/")
 
     def _user(self, parts: list[Record]) -> None:
-        texts = [(text(part["text"]), part.get("synthetic")) for part in parts if part["type"] == "text"]
+        texts = [
+            (text(part["text"]), part.get("synthetic") or part.get("ignored"))
+            for part in parts
+            if part["type"] == "text"
+        ]
         kinds = {part["type"] for part in parts}
         typed = "\n".join(said for said, synthetic in texts if not synthetic).strip()
         self.note_context("\n".join(said for said, _ in texts))
@@ -100,6 +106,12 @@ class OpenCodeReader(ToolReader):
         self.say("injected", "\n".join(said for said, synthetic in texts if synthetic))
 
     def _typed(self, typed: str) -> None:
+        if footer := re.search(_SKILL_FOOTER, typed):  # a `/skill` is stored as its text, this footer, its arguments
+            name = repos.name_of(repos.tidy_path(footer[1]))
+            self.follow_turn(MarkKind.TURN_START)
+            self.add_skill(f"{footer[1]}/SKILL.md", typed[: footer.start()], name)
+            self.say("injected", typed[: footer.end()])
+            typed = f"/{name} {typed[footer.end() :].strip()}".strip()
         inside = typed[1:-1]
         self.unattended = typed[0] == typed[-1] == '"' and " " in inside and '"' not in inside.replace('\\"', "")
         if self.unattended:  # `opencode run` stores its argument in quotes

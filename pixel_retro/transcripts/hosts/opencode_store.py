@@ -9,6 +9,7 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from lib.jsonl import Damage, Record
@@ -52,7 +53,7 @@ _LAYOUTS = (  # newest first: an upgrade leaves a copy in the older one, which t
     ),
 )
 _OPTIONAL = "session_part"  # 2.x usually keeps a message's parts inside it
-_TABLES = frozenset(table for layout in _LAYOUTS for table in layout[:3])  # others hold credentials
+_TABLES = frozenset(table for layout in _LAYOUTS for table in layout[:3]) | {"project"}  # others hold credentials
 
 
 def sessions_under(place: str, warnings: list[str]) -> list[LogFile]:
@@ -134,10 +135,19 @@ def _from_database(path: str, session: str, damage: Damage) -> Iterator[tuple[in
         for layout in _layouts(connection):
             if row := connection.execute(layout.header, (session,)).fetchone():
                 header = dict(zip(("parentID", "origin", "directory", "version"), row))
+                header["checkout"] = _checkout(connection, layout, session)
                 yield 1, {**header, "role": "session", "time": {"created": row[-1]}}
                 yield from _rows(connection, layout, session, damage)
                 return
     raise OSError("the database changed while it was read; try again")
+
+
+def _checkout(connection: Connection, layout: _Layout, session: str) -> object:
+    """Return the folder of a session's project, which a checkout and its worktrees share."""
+    if "project" not in files.tables_of(connection):
+        return None
+    query = f"SELECT worktree FROM project WHERE id = (SELECT project_id FROM {layout.sessions} WHERE id = ?)"
+    return next(connection.execute(query, (session,)), (None,))[0]
 
 
 def _rows(connection: Connection, layout: _Layout, session: str, damage: Damage) -> Iterator[tuple[int, Record]]:
@@ -162,7 +172,11 @@ def _decoded(data: str, turn: int, damage: Damage) -> list[Record]:
 
 def _from_tree(file: LogFile, damage: Damage) -> Iterator[tuple[int, Record]]:
     storage = os.path.dirname(os.path.dirname(os.path.dirname(file.path)))
-    yield 1, {**files.load(file.path), "role": "session"}
+    project = os.path.join(storage, "project", os.path.basename(os.path.dirname(file.path)) + ".json")
+    checkout = None
+    with suppress(OSError):  # without it, the session's own folder stands for its repository
+        checkout = files.load(project).get("worktree")
+    yield 1, {**files.load(file.path), "role": "session", "checkout": checkout}
     problems: list[str] = []
     ordered: list[tuple[float, str, Record]] = []
     time = 0.0  # a damaged message keeps its place, so that the refs after it hold

@@ -6,6 +6,7 @@ from lib.jsonl import Record
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Approval, Call, LogFile, TextSink
 from pixel_retro.transcripts.hosts import pixir_files, waits
+from pixel_retro.transcripts.hosts.conversation import unwrap_prompt, without_client_text
 from pixel_retro.transcripts.hosts.fields import change, first_text, text, whole
 from pixel_retro.transcripts.hosts.reader import Reader
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
@@ -101,10 +102,11 @@ class PixirReader(Reader):
         return seq <= self.last_copied_seq
 
     def _prompt(self, typed: str) -> None:
-        if self.transcript.subagent:
-            self.say("injected", typed)
+        words = without_client_text(unwrap_prompt(typed)) if typed.strip() else "[attachment]"
+        if words and not self.transcript.subagent:
+            self.add_human(words, f"{self.time}:{typed[:80]}", wrapped=typed)
         else:
-            self.add_human(typed.strip() or "[attachment]", f"{self.time}:{typed[:80]}")
+            self.say("injected", typed)
 
     def _call(self, data: Record) -> None:
         tool, arguments = data["name"], data.get("args")
@@ -121,7 +123,7 @@ class PixirReader(Reader):
         if call := self.calls.get(call_id):
             call.waited = max(self.time - call.time, 0.0)
             if call.waited > waits.PROMPT_SECONDS:  # a policy answers at once
-                call.approval = Approval.APPROVED
+                call.approval, self.asks = Approval.APPROVED, True
 
     def _result(self, data: Record) -> None:
         error = data.get("error")

@@ -10,11 +10,13 @@ from typing import Any, ClassVar
 
 from lib import jsonl
 from lib.jsonl import Record
+from lib.shell import Shell
 from lib.window import parse_stamp
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import commands, outcome
 from pixel_retro.transcripts.calls.powershell import shell_for
 from pixel_retro.transcripts.events import (
+    Approval,
     Call,
     Human,
     LogFile,
@@ -41,6 +43,7 @@ MAX_TOLD_CHARS = 100_000
 _CACHE_SECONDS = 300  # no provider drops a prompt cache sooner
 MISSHAPEN = (TypeError, AttributeError, LookupError, ValueError, OverflowError, RecursionError)
 _LEADING_CD = re.compile(r"""cd +["']?([^\s"';&|$]+)["']? *(?:&&|;|\n)""")
+_ASSIGNMENT = r"(?:\A|&&|\|\|)\s*(?:export +|env +)?[A-Za-z_]\w*="
 _shell_for = lru_cache(maxsize=64)(shell_for)
 _TARGETS = ("pattern", "filePath", "file_path", "absolute_path", "path", "dir_path", "url", "query", "symbol")
 _OLD_AND_NEW = (("oldString", "old_string", "old_str"), ("newString", "new_string", "new_str"))
@@ -85,6 +88,9 @@ class Reader(Conversation):
         super().__init__(file, sink)
         self.cwd = ""
         self.calls: dict[str, Call] = {}
+        self.checkout = ""  # the main one, where the host names it
+        self.asks = False  # the file shows that its client asks the person before some calls
+        self.counts_prompts = True  # False: a request's tokens are only its output
         self.busy_until = 0.0  # when a call was last issued or ended
         self._requests: dict[str, int] = {}  # the place in `usage` of each key
         self._issued: dict[int, list[Call]] = {}  # the calls of the request at each place
@@ -120,7 +126,7 @@ class Reader(Conversation):
         key = self.key_of(call_id)
         call = Call(self.turn, self.time, call_id, sys.intern(tool), action, self.cwd, command, target, key)
         if command:
-            call.shell = _shell_for(tool, self.cwd)
+            call.shell = shell_of(command, tool, self.cwd)
             if command.startswith("cd ") and (moved := _LEADING_CD.match(command)):
                 call.cwd = repos.joined(self.cwd, moved[1])
         self.calls[call_id] = call
@@ -148,11 +154,11 @@ class Reader(Conversation):
         """Return how long nothing but this call has kept the agent. Ask before ending the call."""
         return max(self.time - max(call.time, self.busy_until), 0.0)
 
-    def end_unsure(self, call: Call) -> None:
-        """End a call that a person may have had to approve, where the host does not say."""
+    def end_unrecorded(self, call: Call) -> None:
+        """End a call of a host whose approvals leave no mark."""
         held = self.held(call)
         self.end_call(call)
-        waits.infer(call, held)
+        waits.infer(call, held, edits_ask=False)  # here an edit may wait some seconds for a linter, or for a model
 
     def answered_call(self, call_id: str) -> Call | None:
         """Return the call that a result answers, marking a result that has none."""
@@ -226,9 +232,13 @@ class Reader(Conversation):
         transcript.lines = transcript.damage.lines
         transcript.calls.sort(key=lambda call: call.turn)
         transcript.cwd = transcript.cwd or self.cwd
+        if not self.asks and all(call.approval != Approval.REFUSED for call in transcript.calls):
+            for call in transcript.calls:
+                if call.approval == Approval.APPROVED:
+                    waits.retract(call)
         self._price_calls()
         self._leave_out_turns()
-        transcript.repo = repos.root_of(transcript.cwd)
+        transcript.repo = repos.root_of_session(transcript.cwd, transcript.branch, self.checkout)
         transcript.remote = transcript.remote or repos.remote_of(transcript.repo)
         for call in transcript.calls:
             call.repo = transcript.repo if call.cwd == transcript.cwd else repos.root_of_call(call.cwd, transcript.repo)
@@ -246,16 +256,21 @@ class Reader(Conversation):
         """Give each request's tokens to one call: the first that was wasted, if any was."""
         usage = self.transcript.usage
         for index, (before, now) in enumerate(zip(usage, usage[1:]), 1):
-            if now.time - before.time >= _CACHE_SECONDS:  # what was sent before, and is not read from the cache now
-                usage[index] = now._replace(
-                    rewritten=min(max(before.tokens + before.cached - now.cached, 0), now.tokens)
-                )
+            if now.time - before.time >= _CACHE_SECONDS and self.counts_prompts:
+                lost = before.tokens + before.cached - now.cached  # sent before, and not read from the cache now
+                usage[index] = now._replace(rewritten=min(max(lost, 0), now.tokens))
         for index, calls in self._issued.items():
             bearer = calls[0]
             for call in reversed(calls):
                 call.tokens = call.cached_tokens = 0
                 bearer = call if call.faults else bearer
             bearer.tokens, bearer.cached_tokens = usage[index].tokens - usage[index].rewritten, usage[index].cached
+
+
+def shell_of(command: str, program: str, cwd: str) -> Shell:
+    """Tell which shell a line is written for. PowerShell has no `NAME=value command`, whatever ran it."""
+    shell = _shell_for(program, cwd)
+    return Shell.POSIX if shell != Shell.POSIX and re.search(_ASSIGNMENT, command) else shell
 
 
 def _describe(error: Exception) -> str:
@@ -296,12 +311,6 @@ class ToolReader(Reader):
         elif action == Action.EDIT and (old := first_text(arguments, *_OLD_AND_NEW[0])):
             call.change = change(old, first_text(arguments, *_OLD_AND_NEW[1]))
         return call
-
-    def end_unrecorded(self, call: Call) -> None:
-        """End a call of a host whose approvals leave no mark."""
-        held = self.held(call)
-        self.end_call(call)
-        waits.infer(call, held, edits_ask=False)  # here an edit may wait some seconds for a linter, or for a model
 
     def refuse(self, call: Call, family: Family, reason: str = "", asked: float | None = None) -> None:
         """End a call that never ran. `reason` is what the person typed, or what a hook answered."""

@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 from lib.shell import Shell, Stage
+from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.events import Approval, Call
 from pixel_retro.transcripts.vocabulary import Action, Outcome
@@ -41,19 +42,34 @@ def unknown(call: Call) -> None:
         call.approval, call.exact = Approval.UNKNOWN, False
 
 
+def retract(call: Call) -> None:
+    """Take back an approval that a delay suggested, since nothing showed that the person was ever asked."""
+    call.approval, call.waited, call.exact = Approval.UNKNOWN, 0.0, False
+    call.seconds = (call.ended or call.time) - call.time
+
+
 def infer(call: Call, held: float, limit: float = 0.0, edits_ask: bool = True) -> None:
-    """Where the host records no approval, only a delay that the call itself cannot explain is a wait."""
+    """Where the host records no approval, only a delay that the call itself cannot explain may be a wait."""
     if (call.seconds or 0.0) <= PROMPT_SECONDS or call.action == Action.WAIT:
         return
     patience = PROMPT_SECONDS if call.action == Action.EDIT and edits_ask else _QUICK_SECONDS
     if held <= PROMPT_SECONDS and call.action != Action.SHELL and _is_instant(call):
         call.seconds = held
+    elif _needs_no_approval(call):
+        unknown(call)
     elif held > patience and call.outcome not in (Outcome.TIMEOUT, Outcome.INTERRUPTED) and _is_instant(call):
         approved(call, held, 0.0)
     elif limit and held > limit + _QUICK_SECONDS:
         approved(call, held - limit, limit if call.outcome == Outcome.TIMEOUT else None)
     elif call.outcome != Outcome.TIMEOUT or not limit:
         unknown(call)
+
+
+def _needs_no_approval(call: Call) -> bool:
+    """No host asks before it looks inside the working folder."""
+    path = call.target if call.action == Action.READ else call.where.partition(" ")[0]
+    inside = f"{repos.joined(call.cwd, path)}/".startswith(f"{repos.tidy_path(call.cwd)}/")
+    return inside and call.action in (Action.READ, Action.SEARCH)
 
 
 def _is_instant(call: Call) -> bool:

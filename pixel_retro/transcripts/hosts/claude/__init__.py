@@ -28,6 +28,7 @@ _BOOKKEEPING = frozenset(
 )
 _SYSTEM_MARKS = {"compact_boundary": MarkKind.COMPACTION, "turn_duration": MarkKind.TURN_END}
 _SCRIPTS = ("sdk-cli", "mcp", "claude-code-github-action")  # entry points; the other SDKs also serve apps for people
+_APART = ("advisor_message", "compaction")  # steps of a request that its totals leave out
 _RETRIEVAL = "<retrieval_status>"
 
 
@@ -71,17 +72,20 @@ class ClaudeReader(Reader):
             elif name := _SYSTEM_MARKS.get(record.get("subtype", "")):
                 self.mark(name)
         elif kind == "permission-mode":
-            self.results.mode = first_text(record, "permissionMode")
+            self.results.set_mode(first_text(record, "permissionMode"))
         elif kind == "pr-link":
             self.mark(MarkKind.PULL_REQUEST, record["prUrl"])
         elif kind == "queue-operation":
             if record.get("operation") == "enqueue":
                 self._enqueued(content_text(record.get("content")))
+            elif record.get("operation") == "popAll":
+                self.prompts.withdraw(content_text(record.get("content")))
         else:
             self.transcript.unknown_records += 1
 
     def finish(self) -> None:
         self.uses.finish()
+        self.results.finish()
         self.prompts.finish()
         if self.prompts.warmup:
             self.transcript.calls.clear()
@@ -126,15 +130,18 @@ class ClaudeReader(Reader):
             self.phase = Phase.CUT_SHORT
             return
         if usage := message.get("usage"):
-            fresh = count(usage, "input_tokens") + count(usage, "cache_creation_input_tokens")
-            key = text(message.get("id") or "")
-            self.add_usage(key, fresh + count(usage, "output_tokens"), count(usage, "cache_read_input_tokens"))
+            tokens = cached = 0
+            for part in (usage, *(step for step in usage.get("iterations") or () if step.get("type") in _APART)):
+                tokens += count(part, "input_tokens") + count(part, "cache_creation_input_tokens")
+                tokens += count(part, "output_tokens")
+                cached += count(part, "cache_read_input_tokens")
+            self.add_usage(text(message.get("id") or ""), tokens, cached)
         self.mark(MarkKind.TURN_END if message.get("stop_reason") == "end_turn" else MarkKind.REPLY)
 
     def _user(self, record: Record) -> None:
         content = record["message"]["content"]
         if "permissionMode" in record:
-            self.results.mode = first_text(record, "permissionMode")
+            self.results.set_mode(first_text(record, "permissionMode"))
         results = [] if isinstance(content, str) else [block for block in content if block["type"] == "tool_result"]
         comment = content_text(content) if results and len(content) > len(results) else ""
         for block in results:

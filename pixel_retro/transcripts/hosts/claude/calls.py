@@ -22,8 +22,7 @@ ACTIONS = {
     "ExitPlanMode": Action.WAIT, "TaskOutput": Action.WAIT, "Skill": Action.SKILL,
 }  # fmt: skip
 _DEFAULT_TIMEOUT_MS = 120_000
-# Looking a member up in its enum takes ten times as long, and these are asked for at every call.
-_SHELL, _READ, _SEARCH, _OTHER = Action.SHELL, Action.READ, Action.SEARCH, Action.OTHER
+_ASKS = ("default", "acceptEdits", "plan")
 _NEVER_ASKS = ("bypassPermissions", "dontAsk")
 _WITH_PROGRESS = range(12, 72)  # the releases of 2.1 that write a progress record once a command has run for 3 s
 _START_UP_SECONDS = 3.0  # progress counts whole seconds, from after the hooks and the shell's own start
@@ -94,10 +93,10 @@ class ToolUses:
             reader.say_call(early)
 
     def _add(self, call_id: str, tool: str, arguments: Any, said: bool = True) -> None:
-        action = ACTIONS.get(tool, _OTHER)
+        action = ACTIONS.get(tool, Action.OTHER)
         if not isinstance(arguments, dict):
             arguments = {}
-        if action is _SHELL:
+        if action == Action.SHELL:
             call = self.reader.add_call(call_id, tool, action, first_text(arguments, "command"), said=said)
             call.escalated = bool(arguments.get("dangerouslyDisableSandbox"))
             call.background = bool(arguments.get("run_in_background"))
@@ -107,9 +106,9 @@ class ToolUses:
         if tool == "Skill":
             target = self.prompts.skill = first_text(arguments, "skill", "command").lstrip("/")
         call = self.reader.add_call(call_id, tool, action, target=target, said=said)
-        if action is _READ:
+        if action == Action.READ:
             call.width, call.where = whole(arguments.get("limit")), place(arguments, "offset", "pages")
-        elif action is _SEARCH:
+        elif action == Action.SEARCH:
             call.where = place(arguments, "path", "glob", "type", "offset")
         elif tool == "Edit":
             call.change = change(first_text(arguments, "old_string"), first_text(arguments, "new_string"))
@@ -125,9 +124,21 @@ class Results:
         self.started: dict[str, float] = {}  # when calls began to run, after any approval
         self.progressed: dict[str, tuple[float, float]] = {}  # when a command began, and how long it had been held
         self.time_limits: dict[str, float] = {}
+        self.shows_progress = False  # none is written when an app drives the client
+        self.without_progress: list[Call] = []  # slow commands that, had they been running, would have shown it
+
+    def set_mode(self, mode: str) -> None:
+        self.mode = mode
+        self.reader.asks |= mode in _ASKS
+
+    def finish(self) -> None:
+        for call in () if self.shows_progress else self.without_progress:
+            waits.retract(call)
 
     def progress(self, call_id: str, started: float) -> None:
-        if call := self.reader.calls.get(call_id):
+        self.shows_progress = True
+        call = self.reader.calls.get(call_id)
+        if call and call.action == Action.SHELL:  # a subagent's commands report under the call that started it
             self.progressed.setdefault(call_id, (started, started - max(call.time, self.reader.busy_until)))
 
     def take(self, call: Call, record: Record, failed: bool, output: str) -> None:
@@ -170,6 +181,7 @@ class Results:
         held = max(self.reader.time - max(call.time, busy_until), 0.0)
         if call.action == Action.WAIT:
             return
+        self.reader.asks |= decided_by.startswith("user")
         if call.faults and call.faults[0].family in _NEVER_RAN:
             waits.never_ran(call, held, call.faults[0].family == Family.REFUSED_BY_USER)
         elif call.id in self.started or call.id in self.progressed:
@@ -185,10 +197,14 @@ class Results:
             call.exact = elapsed - held <= waits.PROMPT_SECONDS  # else it may have queued behind another call
             if limit and held > limit + _START_UP_SECONDS + waits.PROMPT_SECONDS:  # the machine slept
                 call.seconds, call.exact = None, False
-        elif self.mode == "auto" or call.action == Action.AGENT:  # a model decides, or a subagent asks by itself
+        elif self.mode == "auto" or call.action in (
+            Action.AGENT,
+            Action.SKILL,
+        ):  # a model decides, or a subagent asks by itself
             waits.unknown(call)
         elif held > _START_UP_SECONDS + waits.PROMPT_SECONDS and call.tool == "Bash" and self._would_show_progress():
             waits.approved(call, held, 0.0)
+            self.without_progress.append(call)
         else:
             waits.infer(call, held, limit, edits_ask=self.mode != "acceptEdits")
 

@@ -6,7 +6,7 @@ import re
 from typing import NamedTuple
 
 from lib.jsonl import Record
-from pixel_retro.transcripts.events import Call, HookRun, TurnKind
+from pixel_retro.transcripts.events import Call, HookRun, LeftOut, TurnKind
 from pixel_retro.transcripts.hosts.conversation import unwrap_prompt, without_client_text
 from pixel_retro.transcripts.hosts.fields import first_text, text, whole
 from pixel_retro.transcripts.hosts.reader import Reader
@@ -28,6 +28,7 @@ _INJECTED = (
 )  # fmt: skip
 _HOOK_TEXT = r"\w+(?::\w+)? (?:operation|hook) (?:feedback:|blocked by hook:|stopped continuation)"
 _REASON = r"(?s)(?:reason for the rejection|the user said):\s*(.+)"
+_TASK_RECORD = r'(?s)\{(?=.*"task_id":)(?=.*"task_type":).*\}\Z'  # queued as a background task starts
 _QUEUE_LENGTH = 50  # older messages were handed over long ago
 _CLIENT_NOTE = "\n\nNote: The user's next message"
 _MAX_ERROR_CHARS = 2000
@@ -54,7 +55,7 @@ class Prompts:
     def take(self, record: Record, said: str, has_image: bool = False, mid_turn: bool = False) -> None:
         """Take a text in the user's role."""
         reader, typed = self.reader, unwrap_prompt(said)
-        words = ""
+        words, source = "", record.get("promptSource")
         if typed.startswith("[Request interrupted by user"):
             reader.mark(MarkKind.INTERRUPT)
         elif record.get("isMeta"):
@@ -66,21 +67,30 @@ class Prompts:
             words = _own_words(typed)
         elif not record.get("isCompactSummary"):
             self.skill = ""
-            words = _own_words(typed, record.get("promptSource") == "typed") or "[image]" * (has_image and not said)
+            words = _own_words(typed, source == "typed") or "[image]" * (has_image and not said)
         queued_at = self._deliver(typed)
         origin = first_text(record.get("origin"), "kind")
         if reader.transcript.subagent or record.get("isSidechain"):
             self.warmup = self.warmup or (typed == "Warmup" and reader.transcript.subagent)
-        elif words and origin in ("", "human"):
+        elif words and origin in ("", "human") and source != "system":
             reader.attended = reader.attended or origin == "human"
-            queued = mid_turn or record.get("promptSource") == "queued" or queued_at < reader.last_answer_turn
-            reader.add_human(words, self._key(record), mid_turn, TurnKind.QUEUED if queued else None, said)
+            queued = mid_turn or source == "queued" or queued_at < reader.last_answer_turn
+            human = reader.add_human(words, self._key(record), mid_turn, TurnKind.QUEUED if queued else None, said)
+            if source == "suggestion_accepted":  # the client proposed the words
+                human.left_out, human.correction = LeftOut.BUTTON, False
             return
         reader.say("injected", said)
 
     def enqueue(self, said: str) -> None:
-        if words := _own_words(unwrap_prompt(said)):
+        if (words := _own_words(unwrap_prompt(said))) and not re.match(_TASK_RECORD, words):
             self.queue.append(_Queued(self.reader.turn, self.reader.time, words))
+
+    def withdraw(self, said: str) -> None:
+        """Forget what the person pulled back to edit; where the client does not say what, all since the last answer."""
+        if said:
+            self._deliver(unwrap_prompt(said))
+        else:
+            self.queue = [queued for queued in self.queue if queued.turn < self.reader.last_answer_turn]
 
     def _deliver(self, typed: str) -> int:
         """Take the messages that a text repeats off the queue, and return the line of the first."""

@@ -45,6 +45,7 @@ class CodexReader(Reader):
         self.total_usage: object = None
         self.replaying = False
         self.imported = False
+        self.reviewer = "user"  # of approvals, as the last developer message on permissions names it
         self.questions: dict[str, str] = {}  # the headings of the last round, by id
         self.last_prompt = ""  # a digest of its start
 
@@ -121,7 +122,7 @@ class CodexReader(Reader):
         profile = first_text(context.get("permission_profile"), "type")
         self.tracker.sandbox = policy
         self.tracker.sandboxed = policy in ("workspace-write", "read-only") if policy else profile == "managed"
-        reviewer = first_text(context, "approvals_reviewer") or "user"
+        reviewer = first_text(context, "approvals_reviewer") or self.reviewer
         self.tracker.asks_a_person = context.get("approval_policy") != "never" and reviewer == "user"
 
     def _item(self, item: Record) -> None:
@@ -235,6 +236,10 @@ class CodexReader(Reader):
                     self.transcript.hooks.append(HookRun(self.turn, self.time, "Stop", "", None, reason, blocked=True))
 
     def _developer(self, said: str) -> None:
+        if said.startswith("<permissions instructions>"):
+            named = re.search(r"`approvals_reviewer` is `(\w+)`", said)
+            self.reviewer = named[1] if named else "user"
+            self.tracker.asks_a_person &= self.reviewer == "user"
         self.note_context(said)
         self._listed_skills(said)
         if memory := said.partition("MEMORY_SUMMARY BEGINS")[2].partition("MEMORY_SUMMARY ENDS")[0]:

@@ -11,8 +11,7 @@ from lib.jsonl import Record
 from lib.shell import SHELLS, base_name
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import error_line, outcome
-from pixel_retro.transcripts.calls.powershell import shell_for
-from pixel_retro.transcripts.events import Call
+from pixel_retro.transcripts.events import Approval, Call
 from pixel_retro.transcripts.hosts import waits
 from pixel_retro.transcripts.hosts.codex.output import (
     Result,
@@ -23,7 +22,7 @@ from pixel_retro.transcripts.hosts.codex.output import (
     steps,
 )
 from pixel_retro.transcripts.hosts.fields import change, first_text, patched_files, place, text, whole
-from pixel_retro.transcripts.hosts.reader import Reader
+from pixel_retro.transcripts.hosts.reader import Reader, shell_of
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
 _KEPT_CHARS = 400_000  # of a polled command's output
@@ -89,20 +88,22 @@ class Endings:
             self.end(call, result, process)
 
     def time(self, call: Call, reported: float | None) -> None:
-        """Codex stores no approval: a wait is the part of a delay that the reported run time does not explain."""
+        """Codex stores no approval: a wait is what the run time of an escalated call leaves unexplained."""
         held = self.reader.held(call)
         self.reader.end_call(call, reported)
         alone = call.id not in self.in_company
-        call.exact = reported is not None or (alone and not self.asks_a_person)
+        call.exact = reported is not None or (alone and not self.asks_a_person and not call.escalated)
         if not self.asks_a_person or call.action in (Action.WAIT, Action.AGENT):
             return
-        if reported is None:
-            if alone:
-                waits.infer(call, held, edits_ask=False)
-            else:
-                waits.unknown(call)
-        elif held - reported > waits.PROMPT_SECONDS and (call.escalated or alone):
+        if reported is None and call.escalated and alone:
+            waits.infer(call, held)
+        elif reported is None:
+            waits.unknown(call)
+        elif held - reported > waits.PROMPT_SECONDS and call.escalated:
             waits.approved(call, held - reported, reported)
+        elif held - reported > waits.PROMPT_SECONDS and alone:  # a rule may have prompted, or the machine slept
+            call.approval = Approval.UNKNOWN
+        self.reader.asks |= call.escalated
 
     def end(self, call: Call, result: Result, process: Process | None) -> None:
         reader, earlier = self.reader, call.faults
@@ -202,7 +203,7 @@ class CallTracker(Endings):
         command = command_line(given)
         call = self.reader.add_call(call_id, tool, Action.SHELL, command)
         if shell := str(given[0]) if isinstance(given, list) and given else first_text(arguments, "shell"):
-            call.shell = shell_for(shell, "" if isinstance(given, list) else call.cwd)
+            call.shell = shell_of(command, shell, "" if isinstance(given, list) else call.cwd)
         if command.startswith(("apply_patch", "applypatch")):
             target, *others = patched_files(command) or [""]
             call.action, call.target, call.other_targets = Action.EDIT, target, tuple(others)
@@ -215,6 +216,8 @@ class CallTracker(Endings):
         call.escalated = arguments.get("sandbox_permissions") == "require_escalated" or bool(
             arguments.get("with_escalated_permissions")
         )
+        if call.escalated and self.asks_a_person:  # with no delay to show a prompt, a saved rule may have answered
+            call.approval = Approval.UNKNOWN
         return call
 
     def _issue_script(self, call_id: str, source: str) -> None:
