@@ -59,6 +59,7 @@ class Said(NamedTuple):
     text: str  # the whole turn; "" where it may not be quoted
     clauses: tuple[str, ...] = ()  # the repeated words alone, which may be shown from any repository
     closeness: float = 0.0  # how near those come to the request itself, from 0 to 1
+    routine: SetAside = SetAside.NONE  # why no change would have spared this turn
     pasted_error: str = ""  # the line of a pasted output that says what failed, or a review's grade
     topic: tuple[str, ...] = ()  # of a correction, the digests of its words
 
@@ -98,7 +99,7 @@ class Occurrence(NamedTuple):
     then: str = ""  # the call that came next, short
     stepped_in: bool = False  # the agent stopped here, and the person spoke
     spent: tuple[int, ...] = ()  # the calls that it cost, by their index in the transcript
-    lost_seconds: float | None = None  # of the agent's time; never a wait for a person
+    lost_seconds: float | None = None  # what a fix would save; None, like the tokens, for a person's words
     tokens: int | None = None  # new input and output
     cached_tokens: int | None = None
 
@@ -164,6 +165,7 @@ class Saying(NamedTuple):
 
     parts: tuple[str, ...]  # the usual wording of each part, in the order typed; none if it was only pasted
     is_answer: bool = False  # to a question of the agent's
+    is_mixed: bool = False  # `parts` are two ways of putting it, which may mean different things
     checks: tuple[str, ...] = ()  # those that a person usually brings back red
 
 

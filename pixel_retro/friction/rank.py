@@ -43,19 +43,16 @@ def findings_of(
 
     def concluded(group: Finding) -> Finding:
         kind, reason, example = _kind(group), triage.dropped(group), group.example
-        if reason:
-            return Finding(group.id, group.occurrences, kind, reason)
-        named = instructions.at_fault(group) if instructions and triage.is_one_trouble(group) else None
-        return Finding(
-            group.id,
-            group.occurrences,
-            kind,
-            Reason.ENVIRONMENT if tool and kind == Kind.ENVIRONMENT else Reason.NONE,
-            SetAside.NONE if tool else triage.set_aside(group, history, instructed=bool(named)),
-            named,
-            repeated.saying_of(group) if example.signal == Signal.REPEATED else None,
-            themes.get(example.cause),
+        if reason or (tool and kind == Kind.ENVIRONMENT):
+            return replace(group, kind=kind, reason=reason or Reason.ENVIRONMENT)
+        described = replace(
+            group,
+            kind=kind,
+            named_in=instructions.at_fault(group) if instructions and triage.is_one_trouble(group) else None,
+            saying=repeated.saying_of(group) if example.signal == Signal.REPEATED else None,
+            theme=themes.get(example.cause),
         )
+        return described if tool else replace(described, set_aside=triage.set_aside(described, history))
 
     wanted = (item for item in occurrences if not tool or item.tool.lower() == tool)
     findings = sorted(map(concluded, causes.grouped(wanted, history.enough)), key=_rank)
@@ -78,7 +75,7 @@ def _with_typed_fixes(findings: list[Finding]) -> list[Finding]:
     failures = [finding for finding in findings if finding.leads and finding.recovery]
     joined: dict[str, Finding] = {}
     for request in findings:
-        if request.saying and request.set_aside != SetAside.SAID_RARELY:
+        if request.saying and request.set_aside not in (SetAside.SAID_RARELY, SetAside.SUBJECT):
             if failure := corrections.mended_by(request, failures):
                 joined[request.id] = replace(request, set_aside=SetAside.NAMED_FIX)
                 joined[failure.id] = replace(failure, typed_fix=TypedFix(len(request.sessions), request.example.ref))

@@ -21,6 +21,7 @@ from pixel_retro.friction.vocabulary import (
     Remedy,
     SetAside,
     Signal,
+    ThemeKind,
     traits_of,
 )
 from pixel_retro.transcripts.calls import commands
@@ -77,12 +78,35 @@ def dropped(finding: Finding) -> Reason:
     return Reason.RARELY_SLOW if doubtful and finding.example.family == Family.SLOW_READ else Reason.NONE
 
 
-def set_aside(finding: Finding, history: History, instructed: bool = False) -> SetAside:
-    """Return why a finding should not lead, if there is a reason. It is `instructed` if an instruction is at fault."""
+def set_aside(finding: Finding, history: History) -> SetAside:
+    """Return why a finding should not lead, if there is a reason."""
     example = finding.example
     if example.signal == Signal.DRIFT or example.family == Family.SLOW_READ:
         return SetAside.NONE  # pixel states these of itself, so once is proof
-    if example.family == Family.TIMEOUT and len(finding.occurrences) * _SESSIONS_PER_TIMEOUT >= history.sessions:
+    if example.signal in (Signal.REPEATED, Signal.THEME):
+        reason = _of_words(finding, history)
+    else:
+        reason = _of_calls(finding, history)
+    return reason or (SetAside.STOPPED if history.has_stopped(finding) else SetAside.NONE)
+
+
+def _of_words(finding: Finding, history: History) -> SetAside:
+    if finding.saying and finding.saying.is_mixed:
+        return SetAside.MIXED
+    # One forceful correction may be a theme by itself.
+    if not finding.recurs and not (finding.theme and finding.theme.kind == ThemeKind.CORRECTION):
+        return SetAside.ONE_TASK
+    routine = Counter(item.said.routine for item in finding.occurrences if item.said and item.said.routine)
+    if 2 * sum(routine.values()) > len(finding.occurrences):
+        return routine.most_common(1)[0][0]
+    return (
+        SetAside.SAID_RARELY if finding.saying and not repeated.is_firm(finding, history.spoken_in) else SetAside.NONE
+    )
+
+
+def _of_calls(finding: Finding, history: History) -> SetAside:
+    family = finding.example.family
+    if family == Family.TIMEOUT and len(finding.occurrences) * _SESSIONS_PER_TIMEOUT >= history.sessions:
         return SetAside.NONE  # its minutes are lost even if it does not recur
     if routine := _routine(finding):
         return routine
@@ -90,15 +114,11 @@ def set_aside(finding: Finding, history: History, instructed: bool = False) -> S
         return SetAside.ONE_TASK if len(finding.occurrences) == 1 else SetAside.NONE
     if not finding.recurs:
         return SetAside.ONE_TASK
-    if example.signal not in (Signal.REPEATED, Signal.THEME) and not _is_pointed_at(finding):
-        if _is_varied(finding):
-            return SetAside.REVIEWING if example.family in STOPPED_BY_USER else SetAside.VARIED
-        if len(finding.sessions) < history.enough and not instructed:
-            return SetAside.RARE
-    if history.has_stopped(finding):
-        return SetAside.STOPPED
-    doubtful = example.signal == Signal.REPEATED and not repeated.is_firm(finding, history.spoken_in)
-    return SetAside.SAID_RARELY if doubtful else SetAside.NONE
+    if _is_pointed_at(finding):
+        return SetAside.NONE
+    if _is_varied(finding):
+        return SetAside.REVIEWING if family in STOPPED_BY_USER else SetAside.VARIED
+    return SetAside.RARE if len(finding.sessions) < history.enough and not finding.named_in else SetAside.NONE
 
 
 def is_one_trouble(finding: Finding) -> bool:

@@ -86,6 +86,9 @@ class SetAside(Word):
     STOPPED = "stopped"
     UNGROUPED = "ungrouped"
     SAID_RARELY = "said_rarely"
+    CHORE = "chore"
+    SUBJECT = "subject"
+    MIXED = "mixed"
     NAMED_FIX = "named_fix"
     DECLINED = "declined"
 

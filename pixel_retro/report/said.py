@@ -1,25 +1,28 @@
-"""Every turn of the person, cut short and in pages, for the agent running the skill to group into themes."""
+"""Every turn of the person, as whole as its page allows, for the agent running the skill to group into themes."""
 
 from __future__ import annotations
 
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TypedDict
 
 from lib import UsageError, redact
 from lib.window import iso
 from pixel_retro.friction.said import wording
-from pixel_retro.friction.said.turns import Turn, folded
+from pixel_retro.friction.said.turns import CUT, Turn, folded
 from pixel_retro.report.language import Sentences, count, tr
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.events import TurnKind
 
 PAGE_CHARS = 23_000  # hosts cut output at 24,000 or more; the rest is for the heading
-SHOWN_CHARS = 140
+# Of a turn: the first that lets all fit one page. If none does, there are several pages.
+_LIMITS = (5000, 1500, 800, 500, 350, 250, 200, 160, 130, 100)
+_PAGED_LIMIT = 140
+_MAX_ALSO = 100
 _EARLIER_THEMES, _TITLE_CHARS = 20, 200
-_PASTED_CHARS = 60
+_PASTED_SHARE, _MAX_PASTED_CHARS = 0.4, 600
 _OFF_TOPIC = "off_topic"
 NOT_LISTED: Sentences = {
     "go_ahead": "{count} go-aheads such as “yes”",
@@ -38,7 +41,10 @@ class ListedTurn(TypedDict):
     repo: str
     kind: TurnKind
     text: str
-    also: list[str]
+    cut: bool
+    also: list[str]  # some refs of the turns that say the same
+    times: int  # all such turns, and this one
+    sessions: int
 
 
 class Page(TypedDict):
@@ -50,8 +56,14 @@ class Page(TypedDict):
     earlier_themes: list[str]  # on page 1, the titles of themes that the person has answered
 
 
-def page(turns: Sequence[Turn], number: int, topic: re.Pattern[str] | None, answered: Sequence[str] = ()) -> Page:
-    """Return one page; sessions follow each other, oldest first."""
+def page(
+    turns: Sequence[Turn],
+    number: int,
+    topic: re.Pattern[str] | None,
+    answered: Sequence[str] = (),
+    in_json: bool = False,
+) -> Page:
+    """Return one page; sessions follow each other, oldest first. JSON is longer than text, and so has more pages."""
     left_out = Counter(str(turn.left_out) for turn in turns if turn.left_out)
     folds = folded(turns)
     if topic:
@@ -61,7 +73,8 @@ def page(turns: Sequence[Turn], number: int, topic: re.Pattern[str] | None, answ
     order = {session: place for place, session in enumerate(dict.fromkeys(_session(turn.ref) for turn in turns))}
     folds.sort(key=lambda fold: (order[_session(fold[0].ref)], fold[0].turn))
     earlier = [redact.one_line(title, _TITLE_CHARS) for title in answered[:_EARLIER_THEMES]]
-    pages = _paged([_listed(fold, topic) for fold in folds], len("; ".join(earlier)))
+    room = PAGE_CHARS - len(as_json(earlier))
+    pages = _paged(_fitted(folds, topic, room), room, _json_chars if in_json else _text_chars)
     if number > len(pages):
         raise UsageError(f"--page {number}: the last page is {len(pages)}")
     total = sum(map(len, folds))
@@ -97,6 +110,8 @@ def as_text(shown: Page, topic: str) -> str:
             if topic
             else tr("Nothing to list: you typed no request in this window.")
         ]
+    if any(turn["cut"] for turn in turns):
+        lines.append(tr("{mark} marks where a turn was cut; `recall.py show REF` gives it whole.", mark=CUT.strip()))
     if shown["left_out"]:
         counts = ", ".join(tr(NOT_LISTED[reason], count=total) for reason, total in shown["left_out"].items())
         lines.append(tr("Not listed: {counts}.", counts=counts))
@@ -113,21 +128,39 @@ def as_text(shown: Page, topic: str) -> str:
     )
 
 
-def as_json(shown: Page) -> str:
+def as_json(shown: object) -> str:
     # Every text is printable already, and escapes would make a Chinese page six times as long.
     return json.dumps(shown, ensure_ascii=False, separators=(",", ":"))
 
 
-def _listed(fold: Fold, topic: re.Pattern[str] | None) -> ListedTurn:
+def _fitted(folds: list[Fold], topic: re.Pattern[str] | None, room: int) -> list[ListedTurn]:
+    """Spend the page: cut the turns no more than it takes."""
+    if sum(min(len(fold[0].text), _LIMITS[-1] // 2) for fold in folds) <= room:  # else there is no need to try
+        for limit in _LIMITS:
+            listed = [_listed(fold, limit, topic) for fold in folds]
+            if len(_paged(listed, room, _text_chars)) == 1:
+                return listed
+    return [_listed(fold, _PAGED_LIMIT, topic) for fold in folds]
+
+
+def _listed(fold: Fold, limit: int, topic: re.Pattern[str] | None) -> ListedTurn:
     turn = fold[0]
     own = "" if turn.pasted.startswith(turn.text) else turn.text
-    text = _short(own, SHOWN_CHARS, topic)
+    text = _short(own, limit, topic)
     if turn.pasted:
-        room = _PASTED_CHARS if own else SHOWN_CHARS
+        room = min(int(limit * _PASTED_SHARE) if own else limit, _MAX_PASTED_CHARS)
         text = f"{text} [{tr('pasted')}: {_short(turn.pasted, room, topic)}]".lstrip()
-    repo = redact.one_line(repos.name_of(turn.repo), 60)
-    also = [other.ref for other in fold[1:]]
-    return {"ref": turn.ref, "time": iso(int(turn.time)), "repo": repo, "kind": turn.kind, "text": text, "also": also}
+    return {
+        "ref": turn.ref,
+        "time": iso(int(turn.time)),
+        "repo": redact.one_line(repos.name_of(turn.repo), 60),
+        "kind": turn.kind,
+        "text": text,
+        "cut": CUT in text,
+        "also": [other.ref for other in fold[1 : _MAX_ALSO + 1]],
+        "times": len(fold),
+        "sessions": len({other.session for other in fold}),
+    }
 
 
 def _short(text: str, limit: int, topic: re.Pattern[str] | None) -> str:
@@ -139,7 +172,7 @@ def _short(text: str, limit: int, topic: re.Pattern[str] | None) -> str:
     match = topic and topic.search(flat, limit - tail)
     start = min(max(match.start() - tail // 3, limit - tail) if match else len(flat), len(flat) - tail)
     head, rest = flat[: limit - tail + 1], flat[start - 1 : start + tail]
-    return re.sub(r" \S{0,10}$", "", head) + "…" + re.sub(r"^\S{0,10} ", "", rest)  # with no half words
+    return re.sub(r" \S{0,10}$", "", head) + CUT + re.sub(r"^\S{0,10} ", "", rest)  # with no half words
 
 
 def _session(ref: str) -> str:
@@ -154,18 +187,26 @@ def _lines(turn: ListedTurn, before: ListedTurn | None) -> str:
         else f"\n{session} {turn['repo']} {(turn['time'] or '')[:10]}\n"
     )
     kind = "" if turn["kind"] in (TurnKind.OPENING, TurnKind.REPLY, TurnKind.QUEUED) else f" [{turn['kind']}]"
-    sessions = len({session, *map(_session, turn["also"])})
-    more = f" (+{len(turn['also'])}/{sessions})" if turn["also"] else ""
+    more = f" (+{turn['times'] - 1}/{turn['sessions']})" if turn["also"] else ""
     return f"{heading}{turn['ref'][len(session) + 1 :]}{more}{kind} {turn['text']}"
 
 
-def _paged(turns: list[ListedTurn], taken: int) -> list[list[ListedTurn]]:
+def _text_chars(turn: ListedTurn, before: ListedTurn | None) -> int:
+    return len(_lines(turn, before)) + 1
+
+
+def _json_chars(turn: ListedTurn, _: ListedTurn | None) -> int:
+    return len(as_json(turn)) + 1
+
+
+def _paged(
+    turns: list[ListedTurn], room: int, chars: Callable[[ListedTurn, ListedTurn | None], int]
+) -> list[list[ListedTurn]]:
     pages: list[list[ListedTurn]] = [[]]
-    room = PAGE_CHARS - taken
     for turn in turns:
-        room -= len(_lines(turn, pages[-1][-1] if pages[-1] else None)) + 1
+        room -= chars(turn, pages[-1][-1] if pages[-1] else None)
         if room < 0:
             pages.append([])
-            room = PAGE_CHARS - len(_lines(turn, None)) - 1
+            room = PAGE_CHARS - chars(turn, None)
         pages[-1].append(turn)
     return pages

@@ -42,6 +42,8 @@ _FIXED_WITHOUT_CODE = frozenset(
     {Remedy.RETRY, Remedy.ENV, Remedy.SETUP, Remedy.ESCALATED, Remedy.RUNNER, Remedy.PROGRAM, Remedy.FOLDER}
 )
 _DROPPED_FAMILIES = {Family.SIBLING: Reason.SIBLING, Family.STOPPED: Reason.STOPPED, Family.KILLED: Reason.KILLED}
+_PATTERN_FLAGS = commands.words("-name -iname -path -ipath -g --glob --iglob --include --exclude --exclude-dir -e")
+_ON_FILES = commands.words("for rm cp mv chmod du stat file")
 _OWN_SCRIPTS = frozenset({"retro.py", "recall.py", "lead_time.py", "adherence.py", "pixel-retro"})
 STUCK_LENGTH = 5  # the same red result this often is no longer an ordinary edit-and-rerun cycle
 _COMMITS = ("git commit", "git push", "gh pr create")
@@ -100,6 +102,8 @@ def _doubtful(transcript: Transcript, index: int) -> list[Occurrence]:
 def _occurrence(transcript: Transcript, index: int, fault: Fault) -> tuple[Occurrence, int]:
     """Return a fault's occurrence, and the index of its recovery (its own, if it has none)."""
     call, interrupted = transcript.calls[index], fault.family == Family.INTERRUPTED
+    if fault.family == Family.NO_GLOB_MATCH and _was_to_expand(fault.line.partition(": ")[2], call):
+        fault = fault._replace(family=Family.MISSING_FILE)
     item = occurrence(transcript, call, traits_of(fault.family).signal, fault.family, fault.fingerprint, fault.line)
     dropped = Reason.OWN_COMMAND if is_own_command(call) else _DROPPED_FAMILIES.get(fault.family, Reason.NONE)
     mended = None if dropped or interrupted else find_recovery(transcript.calls, index, fault)
@@ -108,6 +112,17 @@ def _occurrence(transcript: Transcript, index: int, fault: Fault) -> tuple[Occur
     by_host = item.host_tool or (bool(call.command) and fault.stage < 0)  # the host itself answered
     item = item._replace(host_tool=by_host, spent=(index,))
     return item._replace(subject=fault.subject, cause=cause, dropped=dropped, turns=turns, recovery=way), recovered_at
+
+
+def _was_to_expand(pattern: str, call: Call) -> bool:
+    """Whether a pattern that zsh refused stood for files that are not there, and was not for the program to read."""
+    if "*" not in pattern or pattern.startswith("-") or "://" in pattern:
+        return False
+    pairs = ((stage, before, word) for stage in call.stages for before, word in zip(stage.argv, stage.argv[1:]))
+    return not any(
+        word == pattern and (before in _PATTERN_FLAGS or not (commands.shows_data(stage) or stage.program in _ON_FILES))
+        for stage, before, word in pairs
+    )
 
 
 def cause_of(fault: Fault, tool: str, agent: str = "") -> str:

@@ -34,7 +34,7 @@ def suspect_of(item: Occurrence, transcript: Transcript, index: int) -> Suspect 
         return Suspect(Family.MANGLED_SCRIPT, fault.line, f"inline script|{fault.line}")
     if item.family in (Family.TEST, Family.DIAGNOSTIC):
         return _red_before_the_work(item, fault, transcript.calls[index + 1 : index + 1 + _REACH])
-    if item.family not in _PATH_FAMILIES:
+    if item.family not in _PATH_FAMILIES or fault.family == Family.NO_GLOB_MATCH:
         return None
     wrong_folder = Suspect(Family.WRONG_FOLDER, "", f"{fault.command}|run from the wrong folder")
     if (stage and NO_PROJECT.search(fault.line)) or (item.recovery and item.recovery.kind == Remedy.FOLDER):

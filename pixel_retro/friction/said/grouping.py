@@ -25,6 +25,7 @@ _MIN_SIZE = 1.5  # two words, or four characters
 _TRIED_CORES = 4  # for each pair of words
 _SAMPLE = 60  # clauses on which a core is tried
 _LOOSE_SHARE = 2 / 3  # of the turns that hold a core's words, when it was never typed as such
+_USUAL_ANSWER = 0.75  # of the answers to one question
 _MAX_ORDER_WORDS = 4  # in a request that only has the work shipped
 
 
@@ -39,7 +40,7 @@ def requests(turns: Sequence[Turn]) -> list[Request]:
     finder = _Finder(turns)
     worded = sorted([*finder.phrases(), *finder.single_words()], key=lambda one: (-len(one[1]), sorted(one[0])))
     merged = _merged([*finder.brought_back(), *worded], turns)
-    return [request for request in merged if finder.is_beyond_chance(request)]
+    return [request for request in merged if finder.is_beyond_chance(request) and finder.is_usual_answer(request)]
 
 
 def by_chance(all_sessions: int) -> float:
@@ -105,6 +106,14 @@ class _Finder:
             return True
         needed = MIN_SESSIONS if is_specific(core) else self.beyond_chance
         return _typed_as_such(core, saying, needed) or self._recur(request.turns, 3 * self.beyond_chance)
+
+    def is_usual_answer(self, request: Request) -> bool:
+        """An answer is a habit only if the question seldom gets another. Any other request passes."""
+        core = request.cores[0]
+        if isinstance(core, Family) or not wording.is_answer(core):
+            return True
+        asked = self._turns_of(words for word in core for words in self.holding[word])
+        return self.times[core] >= _USUAL_ANSWER * len(asked)
 
     def _recur(self, indexes: Iterable[int], needed: float = MIN_SESSIONS) -> bool:
         sessions = set()
@@ -234,8 +243,8 @@ def _same_requests(found: list[tuple[Words | Family, set[int]]], turns: Sequence
 def _traits(core: Words, saying: list[Turn]) -> Iterator[object]:
     """Yield what makes cores one request, whatever their other words."""
     if wording.is_answer(core):
-        yield "answers"
-    elif wording.size(core) <= _MAX_ORDER_WORDS and 2 * sum(turn.shipped for turn in saying) > len(saying):
+        return
+    if wording.size(core) <= _MAX_ORDER_WORDS and 2 * sum(turn.shipped for turn in saying) > len(saying):
         yield "ships the work"
     for about, count in Counter(turn.brought.about for turn in saying).most_common(1):
         if about and 2 * count > len(saying) and wording.without_links(core) == core:

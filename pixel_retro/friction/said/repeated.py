@@ -11,9 +11,9 @@ from lib import patterns, redact
 from lib.shell import parse
 from pixel_retro.friction.model import Finding, Occurrence, Said, Saying, as_next, plainest
 from pixel_retro.friction.said import grouping, wording
-from pixel_retro.friction.said.turns import BROUGHT_FINGERPRINTS, Turn
+from pixel_retro.friction.said.turns import BROUGHT_FINGERPRINTS, Turn, is_shipping
 from pixel_retro.friction.said.wording import Words
-from pixel_retro.friction.vocabulary import TURN_COST, Signal
+from pixel_retro.friction.vocabulary import TURN_COST, SetAside, Signal
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.vocabulary import Family
 
@@ -21,7 +21,8 @@ _USUAL_PART = 8  # a further part is named if one turn in so many has it
 _MAX_PARTS = 30
 _OPENING_CHARS = 12  # room for "ok, thanks,"
 _THEN_CHARS = 100
-_ROUTINE_SESSIONS, _ROUTINE_SHARE = 5, 0.2
+BRIEF_BYTES = 100  # to retype this much is work that a skill would save
+_RIVAL_SHARE = 0.25
 
 
 def occurrences(
@@ -36,7 +37,8 @@ def occurrences(
             parts = sorted(_worded_cores(request), key=wording.is_link)
             for turn, core in members:
                 clauses, fingerprint = _repeated_words(turn, parts), _fingerprint(core)
-                said = Said(turn.whole * may_quote(turn.repo), clauses, _closeness(fingerprint, clauses))
+                routine = _routine(turn, core, clauses, parts)
+                said = Said(turn.whole * may_quote(turn.repo), clauses, _closeness(fingerprint, clauses), routine)
                 found.append(occurrence(turn, Signal.REPEATED, family, fingerprint, cause, said))
     return found
 
@@ -46,7 +48,6 @@ def occurrence(turn: Turn, signal: Signal, family: Family, fingerprint: str, cau
     return Occurrence(
         signal, family, fingerprint, cause, "", check, "", turn.time, turn.repo, turn.agent, turn.session, turn.ref,
         turn.turn, turn.branch, subject=check, turns=TURN_COST, said=said._replace(pasted_error=turn.brought.error),
-        lost_seconds=turn.idle, tokens=turn.tokens, cached_tokens=turn.cached_tokens,
         then=turn.then and as_next(turn.then, chars=_THEN_CHARS),
     )  # fmt: skip
 
@@ -57,8 +58,23 @@ def saying_of(request: Finding) -> Saying:
     usual = tuple(name for name, count in checks.most_common(2) if count > max(1, len(items) / _USUAL_PART))
     worded = [(item, item.said.clauses) for item in items if item.said and item.said.clauses]
     only_pasted = not worded or (request.example.family == Family.REVIEW and 2 * len(worded) <= len(items))
-    parts = () if only_pasted else _usual_parts(worded)
-    return Saying(parts, wording.is_answer(wording.words_in(request.example.cause)), usual)
+    rivals = _rival_wordings(worded) if request.example.family not in BROUGHT_FINGERPRINTS else ()
+    parts = rivals or (() if only_pasted else _usual_parts(worded))
+    return Saying(parts, wording.is_answer(wording.words_in(request.example.cause)), bool(rivals), usual)
+
+
+def _rival_wordings(worded: list[tuple[Occurrence, tuple[str, ...]]]) -> tuple[str, ...]:
+    """Return two wordings that both recur, if they differ only in the order of their words or in a number."""
+    alike: dict[Words, dict[tuple[int, ...], dict[str, str]]] = {}  # for each, its text by session
+    for item, clauses in worded:
+        text = "; ".join(clauses)
+        alike.setdefault(wording.words_of(text), {}).setdefault(wording.sequence(text), {})[item.session] = text
+    least = max(2, _RIVAL_SHARE * len({item.session for item, _ in worded}))
+    for ways in alike.values():
+        usual = [texts for texts in sorted(ways.values(), key=len, reverse=True) if len(texts) >= least]
+        if len(usual) > 1:
+            return tuple(redact.one_line(min(texts.values())) for texts in usual[:2])
+    return ()
 
 
 def _usual_parts(worded: list[tuple[Occurrence, tuple[str, ...]]]) -> tuple[str, ...]:
@@ -101,8 +117,8 @@ def is_firm(finding: Finding, all_sessions: int) -> bool:
     if finding.example.family in BROUGHT_FINGERPRINTS:
         return True
     core, by_chance = wording.words_in(finding.example.cause), grouping.by_chance(all_sessions)
-    if len(core) == 1 and not wording.is_link(core):  # "commit" costs no more to type than a command would
-        return len(finding.sessions) >= max(_ROUTINE_SESSIONS, _ROUTINE_SHARE * all_sessions)
+    if len(core - {wording.NEGATION}) == 1 and len(finding.sessions) < by_chance:
+        return False
     nearness = [item.said.closeness for item in finding.occurrences if item.said]
     close = len({item.session for item, near in zip(finding.occurrences, nearness) if near >= grouping.SAME_WORDS})
     if close >= grouping.MIN_SESSIONS and (close >= 1.5 * by_chance or grouping.is_specific(core)):
@@ -143,6 +159,23 @@ def _repeated_words(turn: Turn, cores: list[Words]) -> tuple[str, ...]:
     return tuple(clause.text for clause in turn.clauses if clause in chosen)
 
 
+def _routine(turn: Turn, core: Words | Family, clauses: tuple[str, ...], parts: list[Words]) -> SetAside:
+    """Say why no change would have spared a turn. One would for a reminder, a standing order or a long brief."""
+    if isinstance(core, Family) or turn.brought.family or wording.is_answer(core):
+        return SetAside.NONE
+    if len("".join(clauses).encode(errors="replace")) >= BRIEF_BYTES:
+        return SetAside.NONE
+    if wording.without_links(core) != core:
+        return SetAside.CHORE
+    if wording.NEGATION in core or (clauses and clauses[0].startswith("/")):  # a command that lacks a default
+        return SetAside.NONE
+    if is_shipping(core) or (turn.shipped and not _rides_along(turn, parts)):
+        return SetAside.CHORE
+    if clauses and not wording.ends_sentence(clauses[-1], turn.text):
+        return SetAside.SUBJECT
+    return SetAside.NONE if turn.sent_back or _rides_along(turn, parts) else SetAside.CHORE
+
+
 def _family(request: grouping.Request, turns: Sequence[Turn]) -> Family:
     """A preference is what the agent could do unasked; a request starts a job of its own."""
     first = request.cores[0]
@@ -152,7 +185,7 @@ def _family(request: grouping.Request, turns: Sequence[Turn]) -> Family:
         return Family.PREFERENCE
     cores = _worded_cores(request)
     not_ordered = (turns[index] for index in request.turns if first.isdisjoint(turns[index].obeyed))
-    added = sum(turn.reworked or _rides_along(turn, cores) for turn in not_ordered)
+    added = sum(turn.sent_back or _rides_along(turn, cores) for turn in not_ordered)
     linked = wording.without_links(first) != first
     return Family.PREFERENCE if 2 * added >= len(request.turns) and not linked else Family.REQUEST
 

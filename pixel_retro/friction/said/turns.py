@@ -6,17 +6,15 @@ never by the person's choice of words.
 
 from __future__ import annotations
 
-import math
 import re
 import shlex
-from bisect import bisect_left, bisect_right
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 from lib import redact
-from lib.shell import Stage
+from lib.shell import Stage, parse
 from pixel_retro.friction.said import wording
 from pixel_retro.friction.said.wording import NO_WORDS, Clause, Words
 from pixel_retro.transcripts.calls import commands, error_line
@@ -41,15 +39,15 @@ _CI_LINK = r"https://\S{1,200}/(?:actions/runs|-/jobs|-/pipelines)/\d"
 _POSTS = r"\bbody=|POST|mutation"
 _CHECK_OUTPUT = r"FAIL|[Ff]ail(?:ed|ing|ure)|:\d+:\d|error|not ok|●|✖"  # spares most turns the full look
 GO_AHEAD = "go_ahead"
-KEPT_CHARS = 1000
+CUT = " […] "  # stands for the middle of a long text
+_COMPARED_CHARS, _LISTED_CHARS = 1000, 4000
 _COMMAND_CHARS = 200
-_FOLDED_CHARS = 300  # longer turns fold only if they are equal
-_MIN_FOLDED_WORDS = 3  # with fewer, the small words decide the meaning
 _FIRST_CALLS = 8  # enough to see what a short order made the agent do
-_MAX_IDLE_SECONDS = 600  # after that, the person was doing something else
 _SHORT_ORDER_WORDS = 6
+_SHIPPING_WORDS = 3
 _SHIPPING = frozenset({"git commit", "git push", "gh pr create", "glab mr create", "jj commit"})
 _COMMAND_NAME = re.compile(r"(?:\n|&& |; )([a-z][\w-]*(?: [a-z][\w:-]*(?!\S)){0,2})")
+_PUNCTUATION = re.compile(r"(?:[\s,!?。，！？]|\.(?!\w))+")
 _LOOKING = commands.READERS | commands.SEARCHERS | commands.SCAFFOLDING | {"ls", "find"}
 _LOOKING_AT_GIT = ("git status", "git diff", "git log", "git show", "git branch", "git rev-parse")
 
@@ -76,12 +74,9 @@ class Turn(NamedTuple):
     clauses: tuple[Clause, ...] = ()
     obeyed: Words = NO_WORDS  # its words that name a command which the agent ran at once
     shipped: bool = False  # the agent committed, pushed or opened a pull request, and edited nothing first
-    reworked: bool = False  # it sent the finished agent back to edit, and nothing was shipped
+    sent_back: bool = False  # the finished agent went back to edit or to check, and shipped nothing
     brought: Brought = Brought()
     then: str = ""  # the start of the first command that the agent ran for it, other than to look around
-    idle: float = 0.0  # seconds that the finished agent waited for it
-    tokens: int | None = None  # of the first request to the model that it set off
-    cached_tokens: int | None = None
 
     @property
     def whole(self) -> str:
@@ -96,15 +91,16 @@ class Turn(NamedTuple):
 
 
 def turns_of(transcript: Transcript, examine: bool = True) -> list[Turn]:
-    """Without `examine`, the turns can be listed but not compared."""
-    found = []
+    """Without `examine`, the turns can be listed, at greater length, but not compared."""
+    found, kept = [], _COMPARED_CHARS if examine else _LISTED_CHARS
     for human, start, end in stretches(transcript):
         place = transcript.agent, transcript.owner, human.turn, human.time, transcript.repo, transcript.branch
         left_out = human.left_out or (GO_AHEAD if _is_go_ahead(human) else "")
         typed = "\n".join(map("{}: {}".format, human.asked, human.text.split("\n"))) or human.text
-        turn = Turn(transcript.file.ref(human.turn), *place, human.kind, _ends(typed), _ends(human.pasted), left_out)
+        texts = _ends(typed, kept), _ends(human.pasted, kept)
+        turn = Turn(transcript.file.ref(human.turn), *place, human.kind, *texts, left_out)
         found.append(turn if left_out or not examine else _examined(turn, human, transcript.calls, start, end))
-    return _priced(found, transcript) if found and examine else found
+    return found
 
 
 def stretches(transcript: Transcript) -> Iterator[tuple[Human, int, int]]:
@@ -112,6 +108,11 @@ def stretches(transcript: Transcript) -> Iterator[tuple[Human, int, int]]:
     lines = [call.turn for call in transcript.calls] if transcript.humans else []
     starts = [bisect_right(lines, human.turn) for human in transcript.humans]
     return zip(transcript.humans, starts, [*starts[1:], len(lines)])
+
+
+def is_shipping(words: Words) -> bool:
+    """Whether a few words name the commands that commit, push or open a pull request."""
+    return wording.size(words) <= _SHIPPING_WORDS and not words.isdisjoint(wording.words_of("commit push pr mr"))
 
 
 def gathered(per_transcript: Iterable[Sequence[Turn]], scanned: Scan[Any]) -> list[Turn]:
@@ -133,20 +134,25 @@ def _examined(turn: Turn, human: Human, calls: Sequence[Call], start: int, end: 
     actions = [call.action for call in calls[start:end]]
     before_editing = calls[start : start + [*actions[:_FIRST_CALLS], Action.EDIT].index(Action.EDIT)]
     commands_run = [call.command for call in calls[start:end] if call.command]
-    brought, clauses = _brought(human, calls, start, end, before_editing), _clauses(turn, human)
-    then = redact.mask_command(next(filter(_acts, (command[:_COMMAND_CHARS] for command in commands_run)), ""))
-    reworked = human.after_finish and Action.EDIT in actions and not _ships("\n".join(commands_run))
-    turn = turn._replace(
-        clauses=clauses, brought=brought if any(brought) else turn.brought, then=then, reworked=reworked
-    )
-    short = [clause.words for clause in clauses if wording.size(clause.words) <= _SHORT_ORDER_WORDS]
-    if not short or not before_editing:
-        return turn
     typed = "\n".join(call.command[:_COMMAND_CHARS] for call in before_editing)
-    names = _COMMAND_NAME.findall(f"\n{typed}")  # parsing every line would cost more than all the rest
-    ran = wording.words_of(" ".join({name for name in names if name.partition(" ")[0] not in _LOOKING}))
-    obeyed = frozenset(word for words in short for word in words & ran)
-    return turn._replace(obeyed=obeyed or NO_WORDS, shipped=_ships(typed))
+    names = set(_COMMAND_NAME.findall(f"\n{typed}"))  # parsing every line would cost more than all the rest
+    went_back = human.after_finish and (Action.EDIT in actions or any(map(_is_check, names)))
+    clauses = _clauses(turn, human)
+    short = [clause.words for clause in clauses if wording.size(clause.words) <= _SHORT_ORDER_WORDS]
+    ran = wording.words_of(" ".join(name for name in names if name.partition(" ")[0] not in _LOOKING))
+    return turn._replace(
+        clauses=clauses,
+        obeyed=frozenset(word for words in short for word in words & ran),
+        shipped=_ships(typed),
+        sent_back=went_back and not _ships("\n".join(commands_run)),
+        brought=_brought(human, calls, start, end, before_editing),
+        then=redact.mask_command(next(filter(_acts, (command[:_COMMAND_CHARS] for command in commands_run)), "")),
+    )
+
+
+@lru_cache(maxsize=1024)
+def _is_check(name: str) -> bool:
+    return any(map(commands.is_check, parse(name)))
 
 
 def _ships(typed: str) -> bool:
@@ -159,25 +165,9 @@ def _acts(command: str) -> bool:
     return any(name.partition(" ")[0] not in _LOOKING and not name.startswith(_LOOKING_AT_GIT) for name in names)
 
 
-def _priced(turns: list[Turn], transcript: Transcript) -> list[Turn]:
-    usage = sorted(transcript.usage, key=attrgetter("turn"))
-    requests = [one.turn for one in usage]
-    busy = sorted([one.time for one in usage] + [call.ended or call.time for call in transcript.calls])
-    priced = []
-    for turn, human, following in zip(turns, transcript.humans, [*(turn.turn for turn in turns[1:]), math.inf]):
-        before, after = bisect_left(busy, turn.time), bisect_right(requests, turn.turn)
-        if human.after_finish and before:
-            turn = turn._replace(idle=min(turn.time - busy[before - 1], _MAX_IDLE_SECONDS))
-        if after < len(usage) and requests[after] < following:
-            extra = turn.kind not in (TurnKind.OPENING, TurnKind.QUEUED)  # after those, it would have run anyway
-            turn = turn._replace(tokens=usage[after].tokens * extra, cached_tokens=usage[after].cached * extra)
-        priced.append(turn)
-    return priced
-
-
 def _clauses(turn: Turn, human: Human) -> tuple[Clause, ...]:
     if human.kind == TurnKind.ANSWER:
-        return tuple(map(wording.answer, human.asked, human.text.split("\n")))
+        return tuple(filter(None, map(wording.answer, human.asked, human.text.split("\n"))))
     if _grade_in(human.text) or (human.pasted and human.pasted.startswith(human.text[:80])):
         return ()
     said = wording.clauses(turn.text, bool(human.pasted))
@@ -185,8 +175,8 @@ def _clauses(turn: Turn, human: Human) -> tuple[Clause, ...]:
     return said + tuple(link for link in handed if all(link.words != clause.words for clause in said))
 
 
-def _ends(text: str) -> str:
-    return text if len(text) <= KEPT_CHARS else f"{text[: KEPT_CHARS // 2]} … {text[-KEPT_CHARS // 2 :]}"
+def _ends(text: str, limit: int) -> str:
+    return text if len(text) <= limit else f"{text[: limit // 2]}{CUT}{text[-limit // 2 :]}"
 
 
 def _brought(human: Human, calls: Sequence[Call], start: int, end: int, then: Sequence[Call]) -> Brought:
@@ -195,7 +185,11 @@ def _brought(human: Human, calls: Sequence[Call], start: int, end: int, then: Se
     short, finished = len(human.text) <= _SHORT_CHARS, human.after_finish and start > 0
     grade = _grade_in(whole)
     if grade or (short and any(map(_reads_comments, then))):
-        return Brought(Family.REVIEW if finished else None, error=grade and f"… {grade} …", about=Family.REVIEW)
+        # Comments that the agent only read may have been a look at a pull request's state.
+        mended = grade or any(call.action == Action.EDIT for call in calls[start:end])
+        return Brought(
+            Family.REVIEW if finished and mended else None, error=grade and f"… {grade} …", about=Family.REVIEW
+        )
     failed = next((stage for call in then if (stage := _red_check(call))), None)
     in_ci, error = short and _is_about_ci(human.text, then), _failing_line(whole)
     if not (in_ci or error or (short and failed and _points_at(human.text, failed, then))):
@@ -259,20 +253,16 @@ def _left_unchecked(calls: Sequence[Call], start: int, check: Stage | None) -> b
 
 
 def folded(turns: Sequence[Turn]) -> list[list[Turn]]:
-    folds: dict[object, list[Turn]] = {}
+    """Return the turns that count, each with those that say the same."""
+    folds: dict[str, list[Turn]] = {}
     for turn in turns:
         if not turn.left_out:
             folds.setdefault(_likeness(turn), []).append(turn)
     return list(folds.values())
 
 
-def _likeness(turn: Turn) -> object:
-    if turn.pasted or len(turn.text) > _FOLDED_CHARS:
-        return turn.whole
-    text = wording.short_links(turn.text)
-    words = wording.words_of(text)
-    return (
-        words
-        if wording.size(words) >= _MIN_FOLDED_WORDS
-        else " ".join(re.split(r"[\s\d.,!#。，！]+", text.lower())).strip()
-    )
+def _likeness(turn: Turn) -> str:
+    """Only case, spacing, punctuation and the page behind a link may differ: one small word can turn the meaning."""
+    half = _COMPARED_CHARS // 2
+    ends = [text if len(text) <= _COMPARED_CHARS else text[:half] + text[-half:] for text in (turn.text, turn.pasted)]
+    return " ".join(_PUNCTUATION.split(wording.short_links(ends[0]).lower())).strip() + f"\n{ends[1]}"

@@ -143,11 +143,33 @@ def links(text: str) -> tuple[Clause, ...]:
     return tuple(Clause(words_of(kind), kind) for kind in kinds if is_link(words_of(kind)))
 
 
-def answer(question: str, chosen: str) -> Clause:
-    """An answer to the agent's question is compared whole, and only with other answers."""
+def answer(question: str, chosen: str) -> Clause | None:
+    """An answer to the agent's question is compared whole, and only with other answers.
+
+    Under a mere heading such as "Confirm", a bare yes or no may answer anything, and is not compared.
+    """
     chosen = re.sub(r"\s*\(Recommended\)", "", chosen)
+    if words_of(chosen) <= _ONLY_NEGATION and not question.rstrip().endswith(("?", "？")):
+        return None
     words = frozenset({_digest(question.lower()) | _ANSWER, _digest(f"{question} {chosen}".lower()) | _ANSWER})
     return Clause(words, f"{question}: {chosen}")
+
+
+@lru_cache(maxsize=4096)
+def sequence(text: str) -> tuple[int, ...]:
+    """Return a text's content words in the order typed, and its numbers.
+
+    >>> sequence("use tabs, not spaces") == sequence("use spaces, not tabs")
+    False
+    """
+    pieces = _pieces(text)
+    return tuple(word for one in pieces for word in (*_words_of_piece(one), *map(_digest, re.findall(r"\d+", one))))
+
+
+def ends_sentence(clause: str, text: str) -> bool:
+    """Whether nothing but empty words follows a clause in its sentence."""
+    rest = short_links(text).partition(clause)[2]
+    return not words_of(_compiled(_SENTENCE_END).split(rest, maxsplit=1)[0][:_MAX_CLAUSE_CHARS])
 
 
 def short_links(text: str) -> str:
@@ -161,8 +183,7 @@ def short_links(text: str) -> str:
 
 @lru_cache(maxsize=4096)
 def words_of(text: str) -> Words:
-    text = unicodedata.normalize("NFKC", text).lower().replace("’", "'").replace("pull request", "pr")
-    return NO_WORDS.union(*map(_words_of_piece, text.replace("<link to ", " <link_to_").split()))
+    return NO_WORDS.union(*map(_words_of_piece, _pieces(text)))
 
 
 def size(words: Words) -> float:
@@ -249,6 +270,11 @@ def same_request(first: str, second: str) -> bool:
         return first == second
     words = words_in(first)
     return bool(words) and alike(words, words_in(second))
+
+
+def _pieces(text: str) -> list[str]:
+    text = unicodedata.normalize("NFKC", text).lower().replace("’", "'").replace("pull request", "pr")
+    return text.replace("<link to ", " <link_to_").split()
 
 
 def _parts(sentence: str, turn_chars: int) -> list[tuple[Words, str]]:

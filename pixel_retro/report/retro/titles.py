@@ -135,6 +135,9 @@ WHY_SET_ASIDE: Sentences = {
     "stopped": "it has stopped: many later sessions did not meet it",
     "ungrouped": "corrections whose wording does not recur often enough",
     "said_rarely": "said in few sessions, in varying words",
+    "chore": "a job that you start in a few words when you choose, so no change would spare you anything",
+    "subject": "a subject that different requests share",
+    "mixed": "the same words in another order or with other numbers, so they may ask for different things",
     "named_fix": "counted with the failure that it mends",
     "declined": "you declined it; it leads again if it happens twice as often",
 }
@@ -244,12 +247,6 @@ def _request_title(saying: Saying, family: Family) -> str:
         return tr("You pass review comments to the agent by hand")
     if saying.is_answer:
         return tr("The agent keeps asking what you answer the same way: {said}", said=said)
-    if link := re.fullmatch(r"([^<;]*)<link to (\w+)>([^<;]*)", "; ".join(saying.parts)):
-        if beside := " ".join(f"{link[1]} {link[3]}".split()):
-            return tr(
-                "You keep handing the agent a link (…/{kind}/…) with: {said}", kind=link[2], said=_quoted([beside])
-            )
-        return tr("You keep handing the agent a link (…/{kind}/…) to look into", kind=link[2])
     return tr("You keep asking: {said}" if family == Family.REQUEST else "You keep having to say: {said}", said=said)
 
 
