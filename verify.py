@@ -1,10 +1,11 @@
-"""Draft and apply the fix for a finding, see whether a finding still happens, or try a guard.
+"""Check, apply or undo a fix, draft a mechanical one, see whether a finding still happens, or try a guard.
 
 Only --apply and --undo write. Of past commands, only pixel's reads are ever run again in your repository.
 
 Examples:
-  python3 verify.py proposal --draft b09b4b4c --since 7d > ../proposal.md
-  python3 verify.py proposal ../proposal.md --apply
+  python3 verify.py proposal a.md b.md --report report.json
+  python3 verify.py proposal a.md --report report.json --apply
+  python3 verify.py proposal --draft b09b4b4c --report report.json > b.md
   python3 verify.py replay b09b4b4c --since 7d
   python3 verify.py hook --fires 'python x.py' --passes 'python3 x.py' --backtest 7d -- python3 guard.py
 """
@@ -13,58 +14,54 @@ from __future__ import annotations
 
 import argparse
 import os
+import re
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from typing import Any
 
 from lib import Refused, UsageError, cli, redact, shell
-from pixel_retro.fixes import hook, text
-from pixel_retro.fixes.drafts.place import is_home
-from pixel_retro.fixes.proposal import applied, changes, draft, evidence, proposal
-from pixel_retro.fixes.proposal.check import check_proposal
+from pixel_retro.fixes import applied, changes, hook, place, proposal, rules
 from pixel_retro.followup import answered, ledger
-from pixel_retro.friction import collect
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding
-from pixel_retro.friction.said import options
 from pixel_retro.pixel import pixel_cli, replay
 from pixel_retro.pixel.recorded import Past
-from pixel_retro.report import coverage, guards, language, pixel
-from pixel_retro.report.terminal import print_report
+from pixel_retro.report import coverage, draft, guards, language, pixel, saved
+from pixel_retro.report import proposal as verdicts
+from pixel_retro.report.language import tr
+from pixel_retro.report.terminal import Terminal, print_report
 from pixel_retro.transcripts import repos
-from pixel_retro.transcripts.hosts.table import HOSTS, SHARED_SKILLS
+from pixel_retro.transcripts.scan import Scan, scan
 from pixel_retro.transcripts.scope import Scope, add_common, scope_from, subcommand
 
 GUARD_SECONDS = 10
 MAX_BACKTEST_CALLS = 5000
 
 
-def analyse(args: argparse.Namespace, window: str) -> Analysis:
-    themes = options.themes_from(args) if getattr(args, "themes", None) else ()
-    return collect.analyse(scope_from(args, window), args.tool, themes=themes, topic=getattr(args, "topic", None) or "")
-
-
-def find_finding(name: str, args: argparse.Namespace, windows: Sequence[str]) -> tuple[Finding, str, Analysis]:
-    """Return the finding with this id or fingerprint, from the first window that has it, and the fingerprint meant."""
+def find_finding(name: str, args: argparse.Namespace, windows: Sequence[str]) -> tuple[Finding, Analysis]:
+    """Return the finding with this id or fingerprint, from --report or else the first window that has it."""
     name = name.strip().strip("[]")
+    if args.report:
+        report = saved.report_of(args)
+        return report.finding(name), saved.analyse(report.scope, report.options)[0]
+    options = saved.options_from(args, scope_from(args), [])
     for window in windows:
-        analysis = analyse(args, window)
+        analysis = saved.analyse(scope_from(args, window), options)[0]
         if finding := answered.named(name, sorted(analysis.findings, key=lambda finding: bool(finding.reason))):
-            typed = (mark for mark in finding.fingerprints if name in (mark, ledger.clean(mark)))
-            return finding, next(typed, finding.fingerprints[0]), analysis
+            return finding, analysis
     raise Refused(
         f"no finding {redact.mask(name)[:120]!r} in the window {windows[-1]} ({len(analysis.scan.results)} transcripts "
-        "read); give its id, with the report's window as --since and the report's --home, --themes and --tool"
+        "read); give its id with --report, or with the report's window as --since and its --home, --themes and --tool"
     )
 
 
 def run_replay(args: argparse.Namespace) -> int:
     source = cli.existing_folder(args.source, "--source") if args.source else ""
-    windows = ["24h", "all"] if args.since is None else [args.since]
-    finding, fingerprint, analysis = find_finding(args.finding, args, windows)
+    finding, analysis = find_finding(args.finding, args, ["24h", "all"] if args.since is None else [args.since])
+    typed = (mark for mark in finding.fingerprints if args.finding.strip() in (mark, ledger.clean(mark)))
     chosen = replay.Options(args.timeout, args.try_install, source, args.fix)
     past = [Past(*(getattr(item, field) for field in Past._fields)) for item in finding.occurrences]
-    case = replay.Case(finding.id, finding.kind, fingerprint, past)
+    case = replay.Case(finding.id, finding.kind, next(typed, finding.fingerprints[0]), past)
     print_report(replay.replay(case, analysis.scan, analysis.logs, chosen), pixel.replay, args.json)
     return 0
 
@@ -74,83 +71,119 @@ def repository(args: argparse.Namespace, scope: Scope) -> str:
     named = args.repo and ("/" in args.repo or os.path.isdir(args.repo))
     folder = cli.existing_folder(args.repo, "--repo") if named else scope.cwd
     root = repos.checkout_of(folder)
-    return root if root and not is_home(root) else folder
+    return root if root and not place.is_home(root, scope.user_home) else folder
 
 
 def run_proposal(args: argparse.Namespace) -> int:
-    scope = scope_from(args)
+    if bool(args.files) == bool(args.draft):
+        raise UsageError("give either each proposal's FILE, or --draft ID to print one")
+    if not args.draft and (args.line or args.section or args.personal):
+        raise UsageError("--line, --section and --personal go with --draft ID")
+    scope = saved.scope_of(args, args.since)
     root = repository(args, scope)
-    if bool(args.file) == bool(args.draft):
-        raise UsageError("give either a proposal's FILE, or --draft ID to print one")
     if args.draft:
-        return _print_draft(args, root)
-    offered = proposal.read(args.file, _skill_folder(root))
-    if offered.repository and not args.repo:
-        root = evidence.named_repository(offered, scope)
-    if (args.apply or args.undo) and is_home(root) and offered.patches:
+        return _print_draft(args, scope, root)
+    if args.undo:
+        names = [name for given in args.files for name in _undo(given, args, scope, root)]
+        return say(args, {"undone": names}, tr("Undone: {files}", files=redact.printable(", ".join(names)) or "-"))
+    offers = [proposal.read(file, place.skill_folder(root)) for file in args.files]
+    report = saved.report_of(args, args.since) if any("finding" in one.labels for one in offers) else None
+    scanned = scan(scope, bool)
+    results = [_check(file, offered, args, report, scanned) for file, offered in zip(args.files, offers)]
+    ok = all(result["ok"] for result in results)
+    out = Terminal.for_stdout()
+    for result in results:
+        verdicts.draw(out, result)
+    if ok and not args.apply and any(offered.patches for offered in offers):
+        out.heading(tr("Nothing was changed. Show these to the user; for those that they pick, add --apply."))
+    say(args, results[0] if len(results) == 1 else {"ok": ok, "proposals": results}, out.text())
+    return 0 if ok else 1
+
+
+def _check(
+    file: str, offered: proposal.Proposal, args: argparse.Namespace, report: saved.Report | None, scanned: Scan[Any]
+) -> verdicts.ProposalReport:
+    """Check one proposal, and apply it if asked."""
+    scope, notes, broken = scanned.scope, [], []
+    root = _root_of(offered, args, scope, scanned)
+    finding = None
+    if report and (named := re.search(r"\w+", offered.labels.get("finding", ""))):
+        try:
+            finding = report.finding(named[0])
+        except Refused as why:  # without a saved report, an id depends on options that may have been left out
+            broken, notes = ([proposal.Broken("finding", str(why))], []) if args.report else ([], [str(why)])
+    with changes.alone_in(root, scope.state) if args.apply else nullcontext():
+        fix_id, patches = applied.id_of(offered.patches, root), applied.remaining(offered.patches, root, scope.state)
+        if offered.patches and not patches:
+            broken.append(proposal.Broken("applies", f"it is applied already; `--undo {fix_id}` takes it out"))
+        checked = rules.check(offered, patches, root, scanned, finding, args.session_fix)
+        result = verdicts.describe(file, offered, checked._replace(broken=broken + checked.broken), root, notes)
+        if args.apply and result["ok"] and checked.planned:
+            subject = applied.subject_of(finding, offered.labels.get("check", ""), checked.agents)
+            title = redact.mask(result["title"], scanned.secrets)
+            fix = applied.Applied(fix_id, title, scope.now, root, subject, (), not args.no_experiment)
+            undo = [fix_id, "--state", scope.state] if args.state or args.report else [fix_id]
+            if applied.apply(fix, checked.planned, scope.state):
+                result["id"] = fix_id
+            else:
+                undo = [file if file == "-" else os.path.abspath(file), "--repo", root, "--force"]
+                result["warnings"].append(f"cannot write to {scope.state}, so later retros will not know of this fix")
+            program = cli.launcher_words("verify.py") or [shell.PYTHON, os.path.abspath(__file__)]
+            result["applied"], result["undo"] = True, shell.spell([*program, "proposal", "--undo", *undo])
+    return result
+
+
+def _root_of(offered: proposal.Proposal, args: argparse.Namespace, scope: Scope, scanned: Scan[Any] | None) -> str:
+    """Return the repository that a proposal names, which must be one where sessions ran; else the current one."""
+    named = "" if args.repo else offered.labels.get("repository", "")
+    root = named if os.path.isabs(named) else repository(args, scope)
+    ran_in = {one.repo for one in scanned.summaries} if scanned else {repos.root_of(root)}
+    if root == named and (repos.checkout_of(root) != root or repos.root_of(root) not in ran_in):
+        raise Refused(f"the proposal is for {root}, but no session ran there; run this inside that repository")
+    if (args.apply or args.undo) and offered.patches and place.is_home(root, scope.user_home):
         raise Refused(f"{root} is not a project; run this inside the repository, or pass --repo PATH")
-    record = applied.Record(offered.patches, root, scope.state)
-    with applied.alone_in(root, scope.state) if args.apply or args.undo else nullcontext():
-        if args.undo:
-            return _undo(offered, record, args, root)
-        result, planned = check_proposal(offered, args, scope, root)
-        if args.apply and result["ok"] and planned:
-            changes.write(planned, root)
-            recorded = record.save([change.name for change in planned if change.before is None])
-            result["applied"], result["undo"] = True, _undo_command(args, root, recorded)
-            result["notes"] += ["the undo reads the proposal again, so keep it as it is"]
-            if not all(change.is_instructions for change in planned) and "plan" in offered.sections:
-                result["notes"] += ["tell the user the later steps of its Plan; a hook may not run until they are done"]
-    print_report(result, text.proposal, args.json)
-    return 0 if result["ok"] else 1
+    return root
 
 
-def _print_draft(args: argparse.Namespace, root: str) -> int:
-    if args.draft == draft.APPROVALS:
-        name, analysis = args.draft, analyse(args, args.since)
-        drafted = draft.draft_approvals(analysis, root, args.here)
+def _print_draft(args: argparse.Namespace, scope: Scope, root: str) -> int:
+    if args.draft == draft.APPROVALS and not args.line:
+        analysis = saved.analyse(scope, saved.Options())[0]
+        cli.warn(analysis.scan.warnings)
+        name, text = args.draft, draft.draft_approvals(analysis.time.approvals, scope, root, args.here)
     else:
-        finding, _, analysis = find_finding(args.draft, args, [args.since])
-        line = redact.one_line(redact.mask(args.line), 1000).removeprefix("- ")
-        name, drafted = finding.id, draft.draft(finding, analysis, root, args.here, line, not args.no_experiment)
-    cli.warn(analysis.scan.warnings)
-    return say(args, {"id": name, "proposal": drafted}, drafted)
+        report = saved.report_of(args, args.since)
+        cli.warn(report.warnings)
+        finding = report.finding(args.draft.strip().strip("[]"))
+        asked = draft.Asked(args.line.strip(), args.section.strip(), args.personal, args.here)
+        name, text = finding.id, draft.draft(finding, scope, root, asked)
+    return say(args, {"id": name, "proposal": text}, text)
 
 
-def _skill_folder(root: str) -> str:
-    """Return where a skill goes if the proposal does not say: with the host whose folder the repository has."""
-    folders = [SHARED_SKILLS, *(host.skills[0] for host in HOSTS.values() if host.skills)]
-    return next((name for name in folders if os.path.isdir(os.path.join(root, os.path.dirname(name)))), SHARED_SKILLS)
-
-
-def _undo(offered: proposal.Proposal, record: applied.Record, args: argparse.Namespace, root: str) -> int:
-    if offered.unreadable or not offered.patches:
-        raise Refused(f"{args.file}: it holds no readable diff to undo")
-    created = record.created()
-    if created is None and not args.force:
+def _undo(given: str, args: argparse.Namespace, scope: Scope, root: str) -> list[str]:
+    """Undo the fix that has this id, or whose proposal this is."""
+    fix, patches = applied.find(scope.state, given), ()
+    if not fix and re.fullmatch(r"[0-9a-f]+", given) and not os.path.exists(given):
+        known = [f"{one.id} ({one.title})" for one in applied.read_all(scope.state, [])[-10:]]
         raise Refused(
-            "cannot undo, and nothing was changed: there is no record that this was applied here, so the lines may be "
-            "the user's own. If the user is sure that it was, add --force"
+            f"no applied fix {given} is recorded in {scope.state}; the last are: {', '.join(known) or 'none'}"
         )
-    undone = changes.plan_undo(offered.patches, root, created)
-    changes.write(undone, root)
-    record.forget()
-    names = [change.name for change in undone]
-    return say(args, {"undone": names}, f"Undone: {', '.join(names)}")
-
-
-def _undo_command(args: argparse.Namespace, root: str, recorded: bool) -> str:
-    file = args.file if args.file == "-" else os.path.abspath(args.file)
-    program = cli.launcher_words("verify.py") or ["python3", os.path.abspath(__file__)]
-    state = ["--state", os.path.abspath(args.state)] if args.state else []
-    return shell.spell([*program, "proposal", file, "--undo", "--repo", root, *(state if recorded else ["--force"])])
+    if not fix:
+        offered = proposal.read(given, place.skill_folder(root))
+        root, patches = _root_of(offered, args, scope, None), offered.patches
+        fix = applied.find(scope.state, applied.id_of(patches, root))
+    if fix and not os.path.isdir(fix.repo):
+        raise Refused(f"cannot undo: {fix.repo}, where it was applied, is gone")
+    with changes.alone_in(fix.repo if fix else root, scope.state):
+        if fix:
+            return applied.undo(fix, scope.state, args.force)
+        return applied.undo_unrecorded(patches, root, scope.state, args.force)
 
 
 def say(args: argparse.Namespace, result: dict[str, Any], message: str) -> int:
     if args.json:
         cli.print_json(result)
     else:
-        print(redact.printable(message))
+        print(message)
     return 0
 
 
@@ -181,10 +214,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     def command(name: str, action: Callable[[argparse.Namespace], int], summary: str, example: str) -> cli.Parser:
         made = subcommand(commands, name, summary, f"python3 verify.py {name} {example}")
         made.set_defaults(action=action)
-        made.add_argument("--tool", default="", metavar="NAME", help="the --tool of the report that gave the finding")
-        options.add_themes(made)
-        options.add_topic(made)
-        options.add_exclude(made)
+        saved.add_options(made)
         cli.add_roots(made)
         return made
 
@@ -196,27 +226,25 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     one = command("replay", run_replay, "does a finding still happen?", "b09b4b4c --since 7d")
     one.add_argument("finding", metavar="ID", help="a finding's id, from the report; its fingerprint works too")
     one.add_argument("--since", metavar="WINDOW", help=f"{cli.WINDOW_HELP}; default 24h, then all")
-    one.add_argument("--try-install", action="store_true", help="for drift: run `pixel install` in a scratch home")
+    one.add_argument("--try-install", action="store_true", help="for drift: set pixel up in a scratch home")
     one.add_argument("--source", metavar="DIR", help="a checkout of pixel, to look for the fixing commit")
     one.add_argument("--fix", default="", metavar="COMMIT", help="the fixing commit, if you know it")
     add_timeout(one, pixel_cli.TIME_LIMIT_SECONDS)
 
-    two = command("proposal", run_proposal, "draft a fix, check it, apply it or undo it", "proposal.md --apply")
-    two.add_argument("file", nargs="?", metavar="FILE", help="Markdown, as in references/changes.md; - is stdin")
+    two = command("proposal", run_proposal, "check fixes, apply or undo them, or draft one", "a.md b.md --report R")
+    two.add_argument("files", nargs="*", metavar="FILE", help="Markdown, as in references/changes.md; - is stdin")
     mode = two.add_mutually_exclusive_group()
     mode.add_argument("--draft", metavar="ID", help="print a proposal for this finding; `approvals` for allow rules")
-    mode.add_argument("--apply", action="store_true", help="the user has approved: apply it, all or nothing")
-    mode.add_argument("--undo", action="store_true", help="take an applied proposal out again")
-    two.add_argument("--since", default="all", metavar="WINDOW", help="with --draft: the report's window; default all")
-    two.add_argument(
-        "--here", action="store_true", help="with --draft: this is a copy of a repository that is not here"
-    )
-    two.add_argument("--line", default="", metavar="TEXT", help="with --draft: add this instruction, as you word it")
-    two.add_argument("--force", action="store_true", help="with --undo: go on without a record that it was applied")
-    two.add_argument("--session-fix", action="store_true", help="a fix from one session's retro: one ref, no sections")
-    two.add_argument(
-        "--no-experiment", action="store_true", help="do not measure the fix; give it to --draft and --apply"
-    )
+    mode.add_argument("--apply", action="store_true", help="the user has approved: apply each, whole or not at all")
+    mode.add_argument("--undo", action="store_true", help="take a fix out again; give its id, or its FILE")
+    two.add_argument("--since", metavar="WINDOW", help="without --report: the report's window; default all")
+    two.add_argument("--line", default="", metavar="TEXT", help="with --draft: add this instruction, word for word")
+    two.add_argument("--section", default="", metavar="HEADING", help="with --draft: put the line under this heading")
+    two.add_argument("--personal", action="store_true", help="with --draft: put the line in the user's own file")
+    two.add_argument("--here", action="store_true", help="with --draft: this is a copy of an absent repository")
+    two.add_argument("--force", action="store_true", help="with --undo: go on without a record, or past edited files")
+    two.add_argument("--session-fix", action="store_true", help="a fix from one session's retro: one ref is enough")
+    two.add_argument("--no-experiment", action="store_true", help="with --apply: later retros do not report on it")
 
     example = "--fires 'python x.py' --passes 'python3 x.py' --backtest 7d -- python3 guard.py"
     three = command("hook", run_hook, "try a guard on samples, then on past calls", example)
@@ -232,7 +260,11 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
 
     # Split by hand: some versions of argparse would drop a second `--`, which belongs to the guard.
     cut = list(argv).index("--") if "--" in argv and "hook" in argv else len(argv)
-    args = parser.parse_args(argv[:cut])
+    args, rest = parser.parse_known_args(argv[:cut])
+    if args.command == "proposal" and not any(word.startswith("-") for word in rest):
+        args.files += rest  # argparse takes only the first run of names
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
     if args.command == "hook":
         args.guard += argv[cut + 1 :]
     return args

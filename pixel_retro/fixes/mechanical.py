@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from typing import Union
 
 from lib.shell import base_name, parse
@@ -40,13 +41,19 @@ class Replacement:
     old: str  # the program, flag or path that fails; "" if something was lacking
     new: str  # "" if it worked without
 
+    @property
+    def holds_anywhere(self) -> bool:
+        """Whether it is about a program, rather than one repository's files."""
+        is_about_a_program = self.remedy in (Remedy.PROGRAM, Remedy.FLAG, Remedy.NO_FLAG)
+        return is_about_a_program and "/" not in self.command + self.old + self.new
+
 
 @dataclass(frozen=True)
 class Correction:
     """An instruction that names what fails, and what works in its place."""
 
     source: str  # a path, or a skill's name
-    line: int  # 0 if unknown
+    lines: tuple[int, ...]  # none if only a transcript shows the text
     old: str
     new: str
     repo: str
@@ -101,6 +108,20 @@ def home_path_in(text: str) -> str:
     return found[0] if found else ""
 
 
+def overlaps(other: str, rule: str) -> bool:
+    """Whether two of Claude Code's permission rules cover a command in common, however each is spelt.
+
+    >>> [overlaps(other, "Bash(gh pr view *)") for other in ("Bash(gh:*)", "Bash", "Bash(gh * view 7)", "Bash(git *)")]
+    [True, True, True, False]
+    """
+    (tool, _, theirs), (own_tool, _, ours) = (one.removesuffix(")").partition("(") for one in (other, rule))
+    theirs, ours = (re.sub(r"[ :]\*$", " *", words or "*") for words in (theirs, ours))
+    if "*" not in ours:
+        return tool == own_tool and any(fnmatchcase(line, theirs) for line in (ours, f"{ours} "))
+    start, own_start = theirs.partition("*")[0] if "*" in theirs else f"{theirs} ", ours.removesuffix("*")
+    return tool == own_tool and (start.startswith(own_start) or ("*" in theirs and own_start.startswith(start)))
+
+
 def _agreed_way(finding: Finding) -> Recovery | None:
     """Return the recovery that most occurrences agree on, if it is harmless to make a rule of it."""
     example = finding.example
@@ -152,7 +173,7 @@ def _correction(finding: Finding, fix: Replacement) -> Correction | None:
     old, new = fix.old, f"{fix.new} {fix.old}" if fix.remedy == Remedy.RUNNER else fix.new
     if fix.remedy in (Remedy.PROGRAM, Remedy.RUNNER) and named.words.startswith(finding.example.tool):
         old = "".join(named.words.partition(old)[:2])
-    return Correction(named.source, named.line, old, new, named.repo)
+    return Correction(named.source, (named.line,) * bool(named.line), old, new, named.repo)
 
 
 def corrected(text: str, fix: Correction) -> str:

@@ -10,7 +10,7 @@ from lib import redact
 from pixel_retro.fixes import mechanical
 from pixel_retro.fixes.mechanical import Correction, Fix, Replacement, Sandbox, SetUp
 from pixel_retro.friction.model import Finding
-from pixel_retro.friction.vocabulary import Remedy
+from pixel_retro.friction.vocabulary import Kind, Remedy
 from pixel_retro.report.language import Sentences, tr
 from pixel_retro.transcripts import repos
 
@@ -39,6 +39,8 @@ class Advice(NamedTuple):
 def advice(finding: Finding) -> Advice:
     if proposed := proposed_for(finding):
         return Advice(proposed)
+    if finding.kind == Kind.DRIFT and not finding.reason:
+        return Advice(tr("Run `pixel setup` (before pixel 0.8: `pixel install`), then `pixel doctor`."))
     return of_fix(mechanical.fix_for(finding))
 
 
@@ -52,7 +54,7 @@ def of_fix(fix: Fix | None) -> Advice:
         return Advice(tr("Tell the agent: “{rule}”", rule=rule(fix)), rule(fix), tr("one line of instructions"))
     if isinstance(fix, Correction):
         file = repos.relative(fix.source, fix.repo)
-        place = redact.one_line(f"{file}:{fix.line}" if fix.line else file)
+        place = redact.one_line(f"{file}:{fix.lines[0]}" if fix.lines else file)
         said = tr("Correct {place}: it says `{old}`, and what works is `{new}`.", place=place, old=fix.old, new=fix.new)
         return Advice(said, None, tr("change one line of {file}", file=os.path.basename(file)))
     if isinstance(fix, SetUp):

@@ -1,1 +1,0 @@
-"""Draft a change, check it against the rules, and apply it."""

@@ -1,0 +1,280 @@
+"""What can be checked in a proposal: its evidence and its form. Its wording is for the agent and the user to judge."""
+
+from __future__ import annotations
+
+import ast
+import json
+import os
+import posixpath
+import re
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from lib import process, redact
+from pixel_retro.fixes import changes, diffs, mechanical, place, refs
+from pixel_retro.fixes.changes import Change
+from pixel_retro.fixes.diffs import Op, Patch
+from pixel_retro.fixes.proposal import Broken, Proposal
+from pixel_retro.fixes.refs import Cited
+from pixel_retro.friction import allow
+from pixel_retro.friction.model import Finding
+from pixel_retro.setup import faults, inventory, markdown
+from pixel_retro.setup.git import Git
+from pixel_retro.setup.hosts import LOADERS, Folder, is_personal
+from pixel_retro.transcripts import repos
+from pixel_retro.transcripts.scan import Scan
+
+MAX_RULE_LINES = 10  # more than before, in a file that every session loads
+MAX_RULE_WORDS = 150
+MAX_LINES = 150  # added to any other file, or removed from any; twice that for a new script
+MAX_FILES = 8
+MAX_NEW_SKILLS = 2
+SKILL_LINES_UNDER = 100
+_MAX_DESCRIPTION_CHARS = 1024
+_MASKS = (redact.SECRET, redact.EMAIL, redact.MESSAGE, redact.HEREDOC)
+_PATH_OR_HOST = re.compile(r"[\w-]+(?:(?:/[\w.-]*\w)+|(?:\.[\w-]+){2,})")
+_PARSERS: dict[str, tuple[str, Callable[[str], object]]] = {".json": ("JSON", json.loads), ".py": ("Python", ast.parse)}
+if sys.version_info >= (3, 11):
+    import tomllib
+
+    _PARSERS[".toml"] = ("TOML", tomllib.loads)
+
+
+class Checked(NamedTuple):
+    planned: list[Change]
+    cited: Cited
+    agents: list[str]  # those of its evidence
+    personal: set[str]  # the names of the changed files that git ignores
+    broken: list[Broken]
+    warnings: list[str]
+
+
+def check(
+    offered: Proposal, patches: Sequence[Patch], root: str, scanned: Scan[Any], finding: Finding | None, lone: bool
+) -> Checked:
+    """Hold a proposal to every rule. `patches` are those still to make; with `lone`, one session is enough."""
+    cited = refs.gather(offered.prose, scanned, root)
+    if finding and not (cited.refs or cited.broken):
+        cited = refs.gather(" ".join(newest_refs(finding, root)), scanned, root)
+    planned, unplanned = changes.plan(patches, root)
+    agents = sorted({*(one.agent for one in cited.transcripts), *(finding.agents if finding else ())} & LOADERS.keys())
+    git = Git(root)
+    ignored = git.ignored(changes.relative(change.path, root) for change in planned)
+    personal = {change.name for change in planned if changes.relative(change.path, root) in ignored}
+    shared = [change for change in planned if change.name not in personal and not _is_own(change.name)]
+    broken = [*cited.broken, *offered.unreadable, *unplanned]
+    if not (_has_evidence(offered, cited, finding, lone) or _mends_a_fault(planned, scanned, root, agents)):
+        way_out = "add `Finding: ID`, or `Refs:` from two sessions, or from one with a line `Cost: what it cost`"
+        broken.append(Broken("evidence", f"sessions cited: {cited.sessions}; {way_out}"))
+    texts = [(change.name, "\n".join(change.marked("+"))) for change in planned]
+    for name, text in (*texts, *(("the text for the user", block.text) for block in offered.by_hand)):
+        broken += _of_text(name, text, scanned)
+    broken += (*_of_size(planned), *_of_files(planned), *_of_skills(planned, root), *_of_hiding(planned, root))
+    broken += _of_sharing(shared, cited, scanned, root)
+    warnings = [*_warnings(planned, root, agents)]
+    for name in (change.name for change in planned if change.after and change.before is None):
+        if _is_own(name) and name not in personal and not any(c.name.endswith(".gitignore") for c in planned):
+            warnings.append(f"git does not ignore {name}; the user can add that name to .git/info/exclude")
+    return Checked(planned, cited, agents, personal, list(dict.fromkeys(broken)), warnings)
+
+
+def newest_refs(finding: Finding, root: str, most: int = 4) -> list[str]:
+    """Return one ref from each of a finding's last sessions, those of this repository first."""
+    newest = {(item.agent, item.session): item for item in finding.occurrences if item.ref}.values()
+    ranked = sorted(newest, key=lambda item: (not (root and place.is_same_project(item.repo, root)), -item.time))
+    return [item.ref for item in ranked[:most]]
+
+
+def _is_own(name: str) -> bool:
+    return is_personal(name) or ".local/" in name
+
+
+def _is_skill(change: Change) -> bool:
+    return posixpath.basename(change.name) == "SKILL.md" and change.after is not None and not change.is_link
+
+
+def _is_always_loaded(change: Change) -> bool:
+    return posixpath.basename(change.name) in map(posixpath.basename, inventory.ENTRY_FILES)
+
+
+def _text(content: bytes | None) -> str:
+    return "\n".join(line.rstrip("\r\n") for line in diffs.lines_of(diffs.text_of(content))).lstrip("\ufeff")
+
+
+def _has_evidence(offered: Proposal, cited: Cited, finding: Finding | None, lone: bool) -> bool:
+    if not (offered.patches or offered.unreadable or offered.by_hand) or (finding and getattr(finding, "fault", None)):
+        return True
+    return cited.sessions > 1 or (bool(cited.refs) and (lone or len(offered.labels.get("cost", "").split()) > 1))
+
+
+def _mends_a_fault(planned: Sequence[Change], scanned: Scan[Any], root: str, agents: Sequence[str]) -> bool:
+    """Whether the change is to a file with a certain fault, which needs no session to prove it."""
+    in_use = {one.file.agent for one in scanned.summaries if place.is_same_project(one.repo, root)}
+    found = faults.find(inventory.of(scanned.scope, root), {*in_use, *agents})
+    faulty = [name.partition(":")[0] for fault in found for name in (fault.where, fault.what, *fault.also)]
+    # Mending a file that is not loaded may take a new one that imports it.
+    named = {name for c in planned for p in c.patches for name in (p.path, p.source, *markdown.imports(_text(c.after)))}
+    return any(f"{a}/".startswith(f"{b}/") or b.startswith(f"{a}/") for a in faulty for b in named if b)
+
+
+def _of_text(name: str, added: str, scanned: Scan[Any]) -> Iterator[Broken]:
+    if redact.printable(added.replace("\ufe0f", "")) != added.replace("\ufe0f", "") or "\ufffd" in added:  # an emoji's
+        yield Broken("visible", f"{name}: an added line holds a character that a reviewer cannot see; type it again")
+    elif mask := next((mask for mask in _MASKS if mask in added), ""):
+        yield Broken("secret", f"{name}: {mask} stands for hidden text; leave it out, or write a <placeholder>")
+    elif redact.secrets_in(added) or redact.mask(added, scanned.secrets) != redact.mask(added):
+        line = next((line for line in redact.mask(added, scanned.secrets).split("\n") if redact.SECRET in line), "")
+        yield Broken("secret", f"{name}: {line[:150]!r} holds a secret; name a $VARIABLE in its place")
+
+
+def _of_size(planned: Sequence[Change]) -> Iterator[Broken]:
+    if len(planned) > MAX_FILES:
+        yield Broken("small", f"{len(planned)} files change, and the limit is {MAX_FILES}; split the proposal")
+    taken = [line for change in planned for line in change.marked("-") if line.strip()]
+    for change in planned:
+        added, removed = ([line for line in change.marked(sign) if line.strip()] for sign in "+-")
+        limit = MAX_LINES * (2 if change.before is None else 1)
+        lines, words = len(added) - len(taken), len(" ".join(added).split()) - len(" ".join(taken).split())
+        if _is_always_loaded(change) and (lines > MAX_RULE_LINES or words > MAX_RULE_WORDS):
+            size = f"{lines} lines and {words} words; the limit is {MAX_RULE_LINES} and {MAX_RULE_WORDS}"
+            yield Broken(
+                "small", f"{change.name}, which every session loads, grows by {size}: shorten it, or use a skill"
+            )
+        elif change.after is not None and max(len(added), len(removed)) > limit:
+            size = f"+{len(added)} -{len(removed)} lines; the limit is {limit} each way"
+            yield Broken("small", f"{change.name}: {size}, so split the proposal")
+
+
+def _of_files(planned: Sequence[Change]) -> Iterator[Broken]:
+    for change in (change for change in planned if change.after and not change.is_link):
+        if (fault := _fault(change.name, change.after)) and not (change.before and _fault(change.name, change.before)):
+            yield Broken("valid", f"{change.name} would not be valid {fault}")
+        # Context would show that it is meant.
+        blind = (hunk for patch in change.patches for hunk in patch.hunks if not (hunk.old or hunk.section))
+        old = _text(change.before).split("\n")
+        if change.name.endswith(".md") and any(place.ends_enclosed(old[: hunk.old_start]) for hunk in blind):
+            way_out = "give the diff a line of context, or a line `@@ ## Heading`"
+            yield Broken("applies", f"{change.name}: the new line would land in a code block or a comment; {way_out}")
+
+
+def _fault(name: str, content: bytes | None) -> str:
+    """Return the language in which a file is not valid, why, and what to do; "" if it is valid."""
+    text, suffix = _text(content), os.path.splitext(name)[1].lower()
+    shell = re.match(r"#!.*\b(bash|sh)\b", text)
+    if shell or (suffix == ".sh" and not text.startswith("#!")):
+        done = process.run([shell[1] if shell else "bash", "-n"], 10, feed=text + "\n")  # -n: it runs nothing
+        return f"shell ({done.stderr.strip()}); mend that line" if done.code and done.stderr else ""
+    if suffix in (".md", ".mdc") and text.startswith("---\n"):
+        head, closed, _ = f"{text[3:]}\n".partition("\n---\n")
+        unquoted = re.search(r"""(?m)^([\w-]+): +[^\s"'>|[{].*: """, head)
+        why = f"put the value of `{unquoted[1]}` in quotes, as it holds `: `" if unquoted else ""
+        return why and f"front matter; {why}" if closed else "front matter; end it with a `---` line"
+    language, parser = _PARSERS.get(suffix, ("", str))
+    try:
+        parser(text)
+    except (ValueError, SyntaxError, RecursionError) as error:
+        return f"{language} ({error}); " + (
+            "add entries with ```json merge PATH" if language == "JSON" else "mend that"
+        )
+    return ""
+
+
+def _of_skills(planned: Sequence[Change], root: str) -> Iterator[Broken]:
+    new = [change for change in planned if _is_skill(change) and change.before is None]
+    if (count := len({skill.after for skill in new})) > MAX_NEW_SKILLS:
+        yield Broken("skill-count", f"{count} new skills, and the limit is {MAX_NEW_SKILLS}; split the proposal")
+    for skill in filter(_is_skill, planned):
+        folder = os.path.basename(os.path.dirname(skill.path))
+        if (wanted := _lacks(skill.after, folder)) and not (skill.before and _lacks(skill.before, folder)):
+            yield Broken("skill-valid", f"{skill.name} must open with {wanted}")
+        if skill in new and (lines := len(_text(skill.after).split("\n"))) >= SKILL_LINES_UNDER:
+            yield Broken("skill-length", f"{skill.name}: {lines} lines; keep a new skill under {SKILL_LINES_UNDER}")
+    for change in (change for change in planned if change.before is None):
+        path = change.name.removesuffix("/SKILL.md").removesuffix(".md")
+        top, name = posixpath.split(path)
+        for host in LOADERS.values():
+            # Several hosts read .claude/skills; its names must suit the one that it is for.
+            if top in (host.skills[0], *host.commands) and host.has_builtin(name) and _is_in_use(host.name, top, root):
+                yield Broken("skill-name", f"`{name}` is one of {host.title}'s own commands; choose another name")
+
+
+def _is_in_use(agent: str, top: str, root: str) -> bool:
+    return agent == "codex" or top.startswith(f".{agent}/") or os.path.isdir(os.path.join(root, f".{agent}"))
+
+
+def _lacks(content: bytes | None, folder: str) -> str:
+    fields = markdown.front_matter(_text(content))
+    if not (fields.get("name") and 0 < len(fields.get("description", "")) <= _MAX_DESCRIPTION_CHARS):
+        return f"`name` and a `description` of at most {_MAX_DESCRIPTION_CHARS} characters, between `---` lines"
+    if fields["name"] != folder or not re.fullmatch(r"(?=.{1,64}$)[a-z0-9]+(?:-[a-z0-9]+)*", folder):
+        return "its folder's name as `name`, in at most 64 lower-case letters, digits and hyphens"
+    return ""
+
+
+def _of_hiding(planned: Sequence[Change], root: str) -> Iterator[Broken]:
+    new = [change for change in planned if _is_always_loaded(change) and change.after and change.before is None]
+    gone = [change.moved_from or change.path for change in planned if change.after is None]
+    for change in (change for change in new if not change.is_link):
+        name = next(
+            filter(f"/{change.name}".endswith, sorted((f"/{n}" for n in inventory.ENTRY_FILES), key=len)[::-1]), ""
+        )[1:]
+        top, text = os.path.realpath(os.path.join(root, change.name.removesuffix(name))), _text(change.after)
+        for host, hidden in Folder(top).hidden_by(name, text):
+            if os.path.join(top, hidden) not in gone and (host.imports or hidden not in text):
+                opening = f"`@{'../' * name.count('/')}{hidden}`" if host.imports else f"“Read `{hidden}` too.”"
+                yield Broken(
+                    "hides", f"a new {change.name} stops {host.title} loading {hidden}; begin it with {opening}"
+                )
+
+
+def _of_sharing(shared: Sequence[Change], cited: Cited, scanned: Scan[Any], root: str) -> Iterator[Broken]:
+    """What others will read holds nothing of one person's machine, or of their other repositories."""
+    ours = [one for one in cited.transcripts if place.is_same_project(scanned.repo_of(one.repo), root)]
+    seen = {id(one): " ".join([*(call.command + " " + call.target for call in one.calls), *(h.text for h in one.humans)])
+            for one in cited.transcripts}  # fmt: skip
+    known = " ".join([*(seen[id(one)] for one in ours), *(_text(change.before) for change in shared)])
+    others = [one for one in cited.transcripts if not any(one is own for own in ours)]
+    for change in shared:
+        added, way_out = "\n".join(change.marked("+")), "or put it in a personal file such as CLAUDE.local.md"
+        if (home := mechanical.home_path_in(added)) and home not in _text(change.before):
+            yield Broken(
+                "shared", f"{change.name}: {home} is on one machine only; write `~` or a relative path, {way_out}"
+            )
+        words = (word for word in _PATH_OR_HOST.findall(added) if word not in known and re.search("[a-z]{3}", word))
+        # With no session from here, the transcripts may be this project's, under another name.
+        for word in (word for word in words if ours and not os.path.exists(os.path.join(root, word))):
+            if other := next((one for one in others if word in seen[id(one)]), None):
+                source = f"only sessions in {repos.name_of(other.repo)} show"
+                yield Broken("shared", f"{change.name}: {source} `{word}`; leave it out, {way_out}")
+
+
+def _warnings(planned: Sequence[Change], root: str, agents: Sequence[str]) -> Iterator[str]:
+    after = Folder(root, {change.name: _text(change.after) for change in planned if change.after})
+    for change in (change for change in planned if change.after and not change.is_link):
+        if said := markdown.generated(_text(change.before)):
+            yield f"{change.name} is generated (“{said[:100]}”), so the change may be erased; make it in its source"
+        known = None if any(one.is_link for one in planned) else place.readers(after, change.name)
+        if known is not None and agents and known.isdisjoint(agents):
+            yield f"{', '.join(LOADERS[agent].title for agent in agents)} would not load {change.name}"
+        for host in after.past_limit(change.name, len(change.after or b"")):
+            yield f"{host.title} loads only the first {host.max_instruction_bytes >> 10} KiB of {change.name}, which is longer"
+        for host in LOADERS.values():
+            if (rules := host.allow_rules) and posixpath.dirname(rules.file) == posixpath.dirname(change.name):
+                wide = (
+                    r
+                    for r in _allowed(change.after)
+                    if r not in _allowed(change.before) and not allow.is_safe(r, rules)
+                )
+                yield from (
+                    f"{change.name} would allow {r} unasked, which may do more than read or check" for r in wide
+                )
+    if any(patch.op == Op.LINK for change in planned for patch in change.patches):
+        yield "on Windows, git checks a link out as a plain file unless core.symlinks is set"
+
+
+def _allowed(content: bytes | None) -> list[str]:
+    try:
+        return [str(rule) for rule in json.loads(_text(content))["permissions"]["allow"]]
+    except (ValueError, KeyError, TypeError, RecursionError):  # not such settings, so perhaps a file of rules
+        return [line for line in _text(content).split("\n") if 'decision="allow"' in line]
