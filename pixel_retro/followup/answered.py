@@ -23,6 +23,7 @@ class Standing(Word):
 
     SHOWN = "shown"
     HIDDEN = "hidden"
+    FIXED = "fixed"  # hidden too: a fix for it is in place
     DECLINED = "declined"  # listed, but it does not lead
     CAME_BACK = "regression"
 

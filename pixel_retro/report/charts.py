@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from datetime import date, timedelta
 
+from pixel_retro.report import AnyReport
 from pixel_retro.report.html import Content, Markup, tag
 
 MAX_COLUMNS = 62
@@ -51,6 +52,23 @@ def by_day(
     if last != first:
         shapes.append(tag("text", str(last), x=_percent(max(len(totals) * slot, 0.5)), y=floor + 16, text_anchor="end"))
     return _svg(label, floor + 20, shapes), step
+
+
+def around_change(weeks: Sequence[AnyReport], label: str, change: str) -> Markup:
+    """Draw a column for each week, with a line where the change was made. A week has `start`, `count` and `since`."""
+    slot, peak, floor = 1 / len(weeks), max(1, *(week["count"] for week in weeks)), 16 + 2 * SMALL_HEIGHT
+    edge = _percent(slot * sum(not week["since"] for week in weeks))
+    shapes = [tag("line", x1=0, x2="100%", y1=floor, y2=floor), tag("line", x1=edge, x2=edge, y1=4, y2=floor + 4)]
+    for index, week in enumerate(weeks):
+        height = max(round(2 * SMALL_HEIGHT * week["count"] / peak), 2)
+        place = {"x": _percent((index + 0.15) * slot), "y": floor - height, "width": _percent(0.7 * slot)}
+        tip = tag("title", f"{week['start']}: {week['count']}")
+        shapes.append(tag("rect.accent" if week["since"] else "rect.before", tip, **place, height=height))
+        middle = _percent((index + 0.5) * slot)
+        shapes.append(tag("text", str(week["count"]), x=middle, y=floor - height - 4, text_anchor="middle"))
+    shapes.append(tag("text", weeks[0]["start"], x=0, y=floor + 16))
+    shapes.append(tag("text", change, x=edge, y=floor + 16, text_anchor="middle"))
+    return _svg(label, floor + 20, shapes)
 
 
 def stacked(parts: Sequence[tuple[str, float, str]], whole: float, height: int = 14) -> Markup:

@@ -11,10 +11,13 @@ from typing import Any
 from lib import Refused, patterns, store
 from lib.window import iso, parse_iso
 from pixel_retro.followup.experiments.model import FORMS, STATES, VERDICTS, Experiment, Form, Session, State, Watch
+from pixel_retro.setup.checks.files import from_item
 
 FORMAT = "pixel-retro experiment"
-VERSION = 2  # adds `watch.pattern`, and fingerprints of what a person says
+VERSION = 3
+_LATER_FIELDS = {"pattern": 2, "check": 3, "fix": 3, "checkout": 3}  # the version that added each
 _TEXTS = ("slug", "form", "title", "hypothesis", "confidence", "plan_path", "artifact_path", "locked_verdict")
+_KINDS: dict[object, type] = {"str": str, "dict[str, Any]": dict}
 _TIMES = ("accepted_at", "start", "tallied_at", "locked_at")
 
 
@@ -53,9 +56,7 @@ def read_all(state: str) -> tuple[list[Experiment], list[str]]:
 def write(state: str, experiment: Experiment) -> None:
     """Save an experiment. The caller holds the lock."""
     record = {"format": FORMAT, "version": VERSION, **asdict(experiment)}
-    if not experiment.watch.is_said:  # an older release can count it too
-        record["version"] = 1
-        del record["watch"]["pattern"]
+    del record["change"]
     record.update({name: iso(getattr(experiment, name)) for name in _TIMES})
     for side in ("before", "after"):
         sessions = sorted(record.pop(side).items(), key=lambda pair: (pair[1].first, pair[0]))
@@ -87,15 +88,17 @@ def _read(state: str, slug: str) -> Experiment:
 
 def _experiment(record: dict[str, Any]) -> Experiment:
     watched = _field(record, "watch", dict)
-    if record["version"] == 1:
-        watched = {**watched, "pattern": ""}
+    missing = {name for name, version in _LATER_FIELDS.items() if record["version"] < version}
     watch: dict[str, Any] = {
-        one.name: _field(watched, one.name, str) if one.type == "str" else _texts(watched, one.name)
+        one.name: _texts(watched, one.name) if one.type == "list[str]" else _field(watched, one.name, _KINDS[one.type])
         for one in fields(Watch)
+        if one.name not in missing
     }
-    if fault := watch["pattern"] and patterns.fault_in(watch["pattern"]):
+    if watch.get("check"):
+        from_item(watch["check"])
+    if fault := watch.get("pattern") and patterns.fault_in(watch["pattern"]):
         raise ValueError(f"pattern {fault}")
-    values: dict[str, Any] = {name: _field(record, name, str) for name in _TEXTS}
+    values: dict[str, Any] = {name: _field(record, name, str) for name in (*_TEXTS, "fix", "checkout") if name not in missing}
     for name in _TIMES:
         unset = name in ("tallied_at", "locked_at") and record.get(name) is None
         values[name] = None if unset else _time(_field(record, name, str), name)

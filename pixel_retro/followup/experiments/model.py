@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from hashlib import sha256
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from lib import Word
 from lib.window import DAY
+from pixel_retro.fixes import applied
 from pixel_retro.followup.experiments import stats
 from pixel_retro.followup.experiments.stats import Verdict
 from pixel_retro.friction.said.wording import PREFIX, THEME_PREFIX
@@ -31,6 +32,7 @@ FORMS, VERDICTS = tuple(Form), tuple(Verdict)
 STATES = tuple(State)  # a session only ever moves down the list
 BASELINE_DAYS = 30
 SPOKEN_PREFIXES = (PREFIX, THEME_PREFIX)
+CHECK_PREFIX = "check|"  # with a check's id, the fingerprint of an experiment on it
 
 
 class Session(NamedTuple):
@@ -52,6 +54,7 @@ class Watch:
     remotes: list[str] = field(default_factory=list)
     repo_filter: str = ""  # what --repo named
     pattern: str = ""  # a theme's regular expression
+    check: dict[str, Any] = field(default_factory=dict)  # a rule, as setup.checks.files stores one
 
     @property
     def is_said(self) -> bool:
@@ -77,6 +80,9 @@ class Experiment:
     tallied_at: float | None = None
     locked_verdict: str = ""
     locked_at: float | None = None
+    fix: str = ""  # the id of the applied fix that it measures
+    checkout: str = ""  # where it was planned, and so where `artifact_path` starts
+    change: applied.State | None = None  # today, where that is known; never stored
 
     @property
     def signature(self) -> str:
@@ -88,7 +94,15 @@ class Experiment:
         return max((self.locked_at or now) - self.start, 0.0) / DAY
 
     def judgement(self, now: float) -> stats.Judgement:
-        return stats.judge(count(self.before.values()), count(self.after.values()), self.days(now))
+        counted = stats.judge(count(self.before.values()), count(self.after.values()), self.days(now))
+        if self.is_absent and counted.verdict in (Verdict.ADOPTED, Verdict.PARTIAL):
+            return stats.Judgement(None, "absent")
+        return counted
+
+    @property
+    def is_absent(self) -> bool:
+        """Whether the change is known not to reach the agents."""
+        return self.change in (applied.State.REMOVED, applied.State.NOT_LOADED)
 
     def is_lockable(self, now: float) -> bool:
         """Whether waiting longer is no use."""

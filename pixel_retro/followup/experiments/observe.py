@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -12,20 +13,22 @@ from lib.fingerprint import fingerprint
 from lib.window import DAY, Window
 from pixel_retro.followup import ledger
 from pixel_retro.followup.experiments import jobs
-from pixel_retro.followup.experiments.model import STATES, Experiment, Session, State, Watch
+from pixel_retro.followup.experiments.model import CHECK_PREFIX, STATES, Experiment, Session, State, Watch
 from pixel_retro.friction import collect, rank
 from pixel_retro.friction.model import Finding, Occurrence, occurrence
 from pixel_retro.friction.said import corrections, repeated, wording
 from pixel_retro.friction.said.turns import Turn, gathered
 from pixel_retro.friction.vocabulary import Signal
 from pixel_retro.pixel.logs import logs_of
-from pixel_retro.report import coverage
+from pixel_retro.fixes import applied, place
+from pixel_retro.setup.checks import counting, files as check_files
+from pixel_retro.setup.hosts import Folder
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Transcript
 from pixel_retro.transcripts.scan import Scan, scan
 from pixel_retro.transcripts.scope import Scope, scope_from
-from pixel_retro.transcripts.vocabulary import Family, Outcome
+from pixel_retro.transcripts.vocabulary import Family, MarkKind, Outcome
 
 _LONG = "blocks for over a minute"
 _ROUNDING = 0.001  # stored times keep milliseconds
@@ -36,6 +39,7 @@ class _Seen(NamedTuple):
     detected: collect.Detected
     spans: dict[tuple[str, str], tuple[float, float]]  # (repository, job): its first and last time
     long_calls: list[Occurrence]
+    skills: list[tuple[str, float]]
 
 
 @dataclass
@@ -47,6 +51,7 @@ class Activity:
     spans: list[tuple[str, str, float, float]] = field(default_factory=list)  # repository, job, first, last
     occurrences: list[Occurrence] = field(default_factory=list)
     turns: list[Turn] = field(default_factory=list)
+    skills: list[tuple[str, float]] = field(default_factory=list)  # each run of one, and its time
 
 
 class Observation(NamedTuple):
@@ -58,7 +63,8 @@ class Observation(NamedTuple):
     @property
     def warnings(self) -> list[str]:
         """A baseline older than the oldest transcript is no news, but a wrong home is."""
-        return list(self.scan.warnings) if self.scan.files else coverage.warnings(self.scan)
+        looked = ", ".join(folder for _, folder in self.scan.scope.folders)
+        return list(self.scan.warnings) if self.scan.files else [f"No transcripts found. Looked in: {looked}"]
 
 
 def observe(scope: Scope, since: float) -> Observation:
@@ -80,6 +86,7 @@ def observe(scope: Scope, since: float) -> Observation:
         if activity_of := sessions.get(f"{summary.file.agent}:{scanned.top_of(summary.parent or summary.session)}"):
             activity_of.spans += [(root, job, *span) for (root, job), span in seen.spans.items()]
             activity_of.occurrences += [item._replace(repo=scanned.repo_of(item.repo)) for item in seen.long_calls]
+            activity_of.skills += seen.skills
             remotes.update((root, remotes.get(root, "")) for root, _ in seen.spans)
     for item in found:
         if activity_of := sessions.get(f"{item.agent}:{item.session}"):
@@ -95,9 +102,9 @@ def _see(transcript: Transcript) -> _Seen:
     for root, job, time in jobs.attempted(transcript):
         first, last = spans.get((root, job), (time, time))
         spans[root, job] = min(first, time), max(last, time)
-    return _Seen(
-        collect.detect(transcript, "pixel"), spans, _long_calls(transcript)
-    )  # "pixel" adds what passed it over
+    detected = collect.detect(transcript, "pixel")  # "pixel" adds what passed it over
+    skills = [(mark.detail, mark.time) for mark in transcript.marks if mark.kind == MarkKind.SKILL]
+    return _Seen(detected, spans, _long_calls(transcript), skills)
 
 
 def _long_calls(transcript: Transcript) -> list[Occurrence]:
@@ -131,6 +138,8 @@ def is_watched(watch: Watch, item: Occurrence) -> bool:
 
 
 def covers(watch: Watch, finding: Finding) -> bool:
+    if watch.check:
+        return bool(finding.rule) and finding.rule.check.id == watch.check["id"]
     return any(is_watched(watch, item) for item in finding.occurrences)
 
 
@@ -177,7 +186,24 @@ def classify(activity: Activity, watch: Watch, places: set[str], window: Window)
     return Session(state, min(times), max(times))
 
 
+def _by_check(experiment: Experiment, seen: Observation, period: counting.Period) -> dict[str, Session]:
+    """Judge the sessions that had an opportunity to follow the watched rule. One breach makes it friction."""
+    check = check_files.from_item(experiment.watch.check)._replace(since=experiment.start)
+    [counted] = counting.count([check], seen.scan.scope)
+    sessions: dict[str, Session] = {}
+    for chance in counted.chances:
+        if chance.period == period and chance.verdict != counting.Verdict.UNCLEAR:
+            state = State.FRICTION if chance.verdict == counting.Verdict.BROKEN else State.ADDRESSED
+            key, session = f"{chance.agent}:{chance.session}", Session(state, chance.time, chance.time)
+            if chance.agent in (experiment.watch.agents or [chance.agent]):
+                sessions[key] = _merged(sessions.get(key, session), session)
+    return sessions
+
+
 def freeze_baseline(experiment: Experiment, seen: Observation) -> None:
+    if experiment.watch.check:
+        experiment.before.update(_by_check(experiment, seen, counting.Period.BEFORE))
+        return
     places = roots_in(experiment.watch, seen)
     for key, activity in seen.sessions.items():
         if session := classify(activity, experiment.watch, places, Window(None, experiment.start)):
@@ -186,6 +212,10 @@ def freeze_baseline(experiment: Experiment, seen: Observation) -> None:
 
 def count_after(experiment: Experiment, seen: Observation) -> None:
     """Add the observed sessions that began after the change. One that is counted already is updated, never added."""
+    if experiment.watch.check:
+        for key, one in _by_check(experiment, seen, counting.Period.AFTER).items():
+            experiment.after[key] = _merged(experiment.after.get(key, one), one)
+        return
     places = roots_in(experiment.watch, seen)
     # When a fork's original is deleted, the history that it copied looks like its own.
     deleted = {
@@ -217,7 +247,7 @@ def observe_pending(experiments: Iterable[Experiment], scope: Scope, since_tally
         for one in experiments
         if not one.locked_verdict
     ]
-    return observe(_with_every_agent(scope), min(starts)) if starts else None
+    return observe(_with_every_agent(scope)._replace(exclude=()), min(starts)) if starts else None
 
 
 def _with_every_agent(scope: Scope) -> Scope:
@@ -225,6 +255,51 @@ def _with_every_agent(scope: Scope) -> Scope:
     unset = dict.fromkeys(("agent", "repo", "lang", "jobs", "state", "now"))
     whole = scope_from(Namespace(home=scope.homes, root=scope.roots, **unset))
     return scope._replace(folders=whole.folders, agents=whole.agents)
+
+
+def fix_of(watch: Watch, fixes: Sequence[applied.Applied]) -> applied.Applied | None:
+    """Return the newest applied fix of what is watched."""
+
+    def names(subject: applied.Subject) -> set[str]:
+        return {*map(stored, subject.fingerprints), CHECK_PREFIX + subject.check}
+
+    return next((fix for fix in reversed(fixes) if names(fix.subject).intersection(watch.fingerprints)), None)
+
+
+def look_for_change(experiment: Experiment, scope: Scope) -> None:
+    """Learn whether the change is there and loads: from its applied fix, or else from the file that was named."""
+    fixes = applied.read_all(scope.state, [])  # the retro names a damaged record
+    fix = next((fix for fix in fixes if fix.id == experiment.fix), None) or fix_of(experiment.watch, fixes)
+    if fix:
+        experiment.fix, experiment.change = fix.id, applied.state_of(fix)
+    elif experiment.fix:  # it was undone
+        experiment.change = applied.State.REMOVED
+    elif name := experiment.artifact_path:
+        is_placed = name.startswith("~/") or os.path.isabs(name)
+        roots = [scope.user_home] if is_placed else [experiment.checkout, *experiment.watch.repos]
+        roots = [root for root in roots if os.path.isdir(root)]
+        holding = [root for root in roots if os.path.exists(os.path.join(root, name.removeprefix("~/")))]
+        if holding:
+            readers = place.readers(Folder(holding[0]), name)
+            agents = {key.partition(":")[0] for key in (*experiment.before, *experiment.after)}
+            unread = readers is not None and agents and readers.isdisjoint(agents)
+            experiment.change = applied.State.NOT_LOADED if unread else applied.State.IN_PLACE
+        elif roots:
+            experiment.change = applied.State.REMOVED
+
+
+def is_wanted(experiment: Experiment, scope: Scope) -> bool:
+    """`--repo`, `--exclude` and `--agent` choose among experiments. They never narrow the counts."""
+    watch = experiment.watch
+    if watch.agents and set(watch.agents).isdisjoint(scope.agents):
+        return False
+
+    def is_named(name: str, root: str) -> bool:
+        return any(repos.is_wanted(name, root, remote) for remote in ("", *watch.remotes))
+
+    roots = watch.repos or list(filter(None, [watch.repo_filter]))
+    left = [root for root in roots if not any(is_named(name, root) for name in scope.exclude)]
+    return not roots or any(not scope.repo or is_named(scope.repo, root) for root in left)
 
 
 def bring_up_to_date(
@@ -236,3 +311,5 @@ def bring_up_to_date(
         for experiment in experiments:
             if not experiment.locked_verdict:
                 count_after(experiment, seen)
+    for experiment in experiments:
+        look_for_change(experiment, scope)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from lib import Refused, redact
 from lib.window import DAY, Window
 from pixel_retro.followup import answered, typed_text
 from pixel_retro.followup.experiments import files, jobs, observe
-from pixel_retro.followup.experiments.model import BASELINE_DAYS, Experiment, Watch
+from pixel_retro.followup.experiments.model import BASELINE_DAYS, CHECK_PREFIX, Experiment, Watch
 from pixel_retro.followup.experiments.observe import Observation, stored
 from pixel_retro.friction import collect
 from pixel_retro.friction.model import Finding, Occurrence
@@ -19,94 +19,92 @@ from pixel_retro.friction.said import wording
 from pixel_retro.friction.said.themes import Theme
 from pixel_retro.friction.said.turns import Turn
 from pixel_retro.friction.vocabulary import Signal
-from pixel_retro.report.language import tr
+from pixel_retro.fixes import applied
+from pixel_retro.setup.checks.files import Check, as_item
 from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.vocabulary import Family
 
 _SAID = (Signal.REPEATED, Signal.THEME)
+_UNCOUNTED = (Signal.SETUP, Signal.APPROVAL, Signal.BROKEN_RULE)
 
 
-def register(
-    experiment: Experiment,
-    scope: Scope,
-    warnings: list[str],
-    themes: Sequence[Theme] = (),
-    window: Window | None = None,
-) -> None:
-    """Complete and save an experiment whose watch has only the names and jobs that were typed.
+def register(experiment: Experiment, scope: Scope, warnings: list[str], reported: Callable[[str], Finding | None]) -> None:
+    """Complete and save an experiment whose watch has only the names, the jobs or the check that were typed.
 
-    `themes` and `window` are those of the report in which the user saw the finding.
+    `reported` finds a name in the report that the user saw.
     """
     seen = observe.observe(scope, experiment.start - BASELINE_DAYS * DAY)
     warnings += seen.warnings
     watch = experiment.watch
     watch.repo_filter = stored(scope.repo)
     watch.agents = list(scope.agents) if len(scope.agents) < len(HOSTS) else []
-    names, watch.fingerprints = watch.fingerprints, []
-    for name in names:
-        finding = answered.named(name, seen.findings) if len(name) > 7 else None
-        if not finding and (re.fullmatch(r"[0-9a-f]{1,8}", name) or name.startswith(wording.THEME_PREFIX)):
-            finding = _reported(name, scope, themes, window)
-            if finding.example.signal not in _SAID:
-                watch.jobs += sorted(map(stored, jobs.of_friction(finding.occurrences, [])))
-        if finding and finding.example.family == Family.CORRECTION and name in finding.fingerprints:
-            # The finding holds every correction made in a repository; a fingerprint names one of them.
-            watch.fingerprints.append(name)
-            watch.topics += [observe.topic_of(item) for item in finding.occurrences if item.fingerprint == name][:1]
-        elif finding:
-            watch.fingerprints += [name] * (name in map(stored, finding.fingerprints))
-            _watch_finding(watch, finding, themes)
-        else:
-            watch.fingerprints.append(name)
-            watch.jobs += [jobs.of_fingerprint(name)] * (not name.startswith(wording.PREFIX))
-    occurrences = _evidence(experiment, seen)
-    if not any(observe.covers(watch, finding) for finding in seen.findings) and not occurrences:
-        path = files.path_of(scope.state, experiment.slug)
-        warnings.append(
-            tr(
-                "no session has shown {fingerprint!r} since 30 days before the change: it is older than that, or "
-                "mistyped, so no fall can be shown. To withdraw the plan, delete {path}",
-                fingerprint=watch.fingerprints[0],
-                path=path,
-            )
-        )
-    _watch_places(watch, occurrences, seen)
-    _watch_jobs(watch, occurrences, seen)
-    for texts in (watch.fingerprints, watch.causes, watch.topics, watch.jobs):
-        texts[:] = dict.fromkeys(filter(None, texts))
-    experiment.evidence = experiment.evidence or list({item.session: item.ref for item in occurrences}.values())[-5:]
+    if not watch.check:
+        _watch_names(watch, seen, reported)
+    if not watch.check:  # a name may have stood for a broken rule
+        _watch_occurrences(experiment, seen, warnings, scope.state)
     observe.freeze_baseline(experiment, seen)
     observe.count_after(experiment, seen)
+    observe.look_for_change(experiment, scope)
     _mask_typed(experiment, scope, seen.scan.secrets)
     with files.locked(scope.state):
         _refuse_overlap(experiment, scope.state)
         files.write(scope.state, experiment)
 
 
-def _reported(name: str, scope: Scope, themes: Sequence[Theme], window: Window | None) -> Finding:
-    """Find an id in the report's window or else in the usual ones, since a request's id depends on its wordings."""
-    usual = [Window(), *(Window(scope.now - days * DAY, scope.now + 1) for days in (7, 1, 30, 14))]
-    for tried in [window] if window else usual[:1] if themes else usual:
-        analysis = collect.analyse(scope._replace(window=tried), themes=themes, quote_all=True)
-        if finding := answered.named(name, analysis.findings):
-            return finding
-    raise Refused(
-        f"no finding has the id {name!r}, so nothing was planned; give the report's --window, and --themes for a theme"
-    )
+def watch_check(watch: Watch, check: Check) -> None:
+    watch.check, watch.fingerprints = as_item(check), [CHECK_PREFIX + check.id]
+    watch.repos = [check.repo] if check.repo else []
 
 
-def _watch_finding(watch: Watch, finding: Finding, themes: Sequence[Theme]) -> None:
-    if finding.example.signal == Signal.THEME:
-        theme = next(theme for theme in themes if theme.fingerprint == finding.example.cause)
-        if not theme.pattern or watch.pattern:
-            why = (
-                "one experiment counts one theme"
-                if theme.pattern
-                else "add a `pattern`, which counts it in later sessions"
+def _watch_names(watch: Watch, seen: Observation, reported: Callable[[str], Finding | None]) -> None:
+    names, watch.fingerprints = watch.fingerprints, []
+    for name in names:
+        finding = answered.named(name, seen.findings) if len(name) > 7 else None
+        if not finding and (finding := reported(name)) and finding.example.signal not in _SAID:
+            watch.jobs += sorted(map(stored, jobs.of_friction(finding.occurrences, [])))
+        if finding and finding.rule and len(names) == 1:
+            watch.jobs = []
+            return watch_check(watch, finding.rule.check)
+        if finding and finding.example.signal in _UNCOUNTED:
+            raise Refused(
+                f"{name}: a fault of the setup and waits for approval have no sessions to compare, and a broken "
+                "rule needs an experiment of its own; nothing was planned"
             )
-            raise Refused(f"{theme.place}: {why}; nothing was planned")
-        watch.fingerprints.append(theme.fingerprint)
+        if finding and finding.example.family == Family.CORRECTION and name in finding.fingerprints:
+            # The finding holds every correction made in a repository; a fingerprint names one of them.
+            watch.fingerprints.append(name)
+            watch.topics += [observe.topic_of(item) for item in finding.occurrences if item.fingerprint == name][:1]
+        elif finding:
+            watch.fingerprints += [name] * (name in map(stored, finding.fingerprints))
+            _watch_finding(watch, finding)
+        else:
+            watch.fingerprints.append(name)
+            watch.jobs += [jobs.of_fingerprint(name)] * (not name.startswith(wording.PREFIX))
+
+
+def _watch_occurrences(experiment: Experiment, seen: Observation, warnings: list[str], state: str) -> None:
+    """Learn, from where the problem occurred, which sessions are opportunities."""
+    watch = experiment.watch
+    occurrences = _evidence(experiment, seen)
+    if not any(observe.covers(watch, finding) for finding in seen.findings) and not occurrences:
+        warnings.append(
+            f"no session has shown {watch.fingerprints[0]!r} since 30 days before the change: it is older than that, or "
+            f"mistyped, so no fall can be shown. To withdraw the plan, delete {files.path_of(state, experiment.slug)}"
+        )
+    _watch_places(watch, occurrences, seen)
+    _watch_jobs(watch, occurrences, seen)
+    for texts in (watch.fingerprints, watch.causes, watch.topics, watch.jobs):
+        texts[:] = dict.fromkeys(filter(None, texts))
+    experiment.evidence = experiment.evidence or list({item.session: item.ref for item in occurrences}.values())[-5:]
+
+
+def _watch_finding(watch: Watch, finding: Finding) -> None:
+    if theme := finding.theme:
+        if not theme.pattern or watch.pattern:
+            why = "one experiment counts one theme" if theme.pattern else "add a `pattern`, which counts it in later sessions"
+            raise Refused(f"the theme {theme.title!r}: {why}; nothing was planned")
+        watch.fingerprints.append(finding.example.cause)
         watch.pattern = theme.pattern
     watch.fingerprints += map(stored, finding.fingerprints)
     if finding.example.signal in _SAID:

@@ -43,7 +43,7 @@ class Count(NamedTuple):
 
 class Judgement(NamedTuple):
     verdict: Verdict | None
-    why: str  # a key of followup.experiments.words.Why
+    why: str  # a key of WHY in report/experiments.py
 
 
 def checkpoint(days: float) -> int | None:

@@ -14,61 +14,47 @@ def write(path: str, report: Document) -> None:
     span = (min(report["by_day"]), max(report["by_day"])) if report["by_day"] and not session else None
     cards = [_finding(number, item, span) for number, item in enumerate(report["findings"], 1)]
     waits = html.bullets(sentences.time_lines(report["time"]))
-    listed = report["findings"] + report["also_seen"]
+    sample = tr("SAMPLE: made-up sessions that come with pixel-retro, not your own.")
+    labels = tr("Examples are labelled agent:session #line. [message], [secret] and the like stand for hidden text.")
     html.write(
         path,
         "pixel-retro",
         " · ".join([*session, sentences.scope_text(report)]),
-        tag("p.alert", tr("SAMPLE: made-up sessions that come with pixel-retro, not your own."))
-        if report.get("sample")
-        else None,
+        tag("p.alert", sample) if report.get("sample") else None,
+        section(tr("Your earlier fixes"), map(_fix, report["fixes"])),
+        section(tr("Experiments to judge now"), html.bullets(sentences.experiment_lines(report))),
         tag("p.lead", prose(sentences.summary(report))),
-        [tag("p.alert", prose(note)) for note in report["notes"]],
-        section(
-            tr("Worth fixing"),
-            cards
-            and [
-                tag(
-                    "p.soft",
-                    tr(
-                        "Examples are labelled agent:session #line. [message], [secret] and the like stand for hidden "
-                        "text."
-                    ),
-                ),
-                cards,
-            ],
-        ),
-        section(tr("Earlier fixes to judge now"), html.bullets(due["line"] for due in report.get("experiments", ()))),
+        [tag("p.alert", prose(note)) for note in (*report["notes"], *sentences.rule_alerts(report))],
+        section(tr("Worth a look"), cards and [tag("p.soft", labels), cards]),
+        section(tr("Your rules"), html.bullets(sentences.other_checks(report))),
         section(tr("What went well"), _card(_line(item) for item in report["successes"])),
         section(tr("Time spent waiting"), waits and tag("div.card", waits)),
         _moments(report) if session else _by_day(report),
         section(tr("Also seen"), _also_seen(report)),
         section(tr("Not counted as problems"), _dropped(report)),
         coverage(report),
-        section(
-            tr("To look closer"),
-            tag(
-                "p",
-                tr(
-                    "Costs cover the agent's failed tries, or its wait for your reminder and its reply. The work "
-                    "itself and cached tokens are left out, and the total counts a shared message once."
-                ),
-            )
-            if listed
-            else None,
-            [
-                tag(
-                    "p",
-                    tr(
-                        "To read the conversation around an example, replace REF with its label, such as {ref}:",
-                        ref=item["ledger_item"]["ref"],
-                    ),
-                )
-                for item in listed[:1]
-            ],
-            tag("pre", sentences.show_command(report)) if listed else None,
-        ),
+        section(tr("To look closer"), _commands(report) if cards or report["also_seen"] else None),
     )
+
+
+def _commands(report: Document) -> Content:
+    return [
+        tag("p", tr("What happened each time, what worked, and what your instructions say of it already:")),
+        tag("pre", report["commands"]["evidence"]),
+        tag("p", tr("The conversation around an example, whose label takes the place of REF:")),
+        tag("pre", sentences.show_command(report)),
+    ]
+
+
+def _fix(fix: Document) -> Markup:
+    caption = tr("The problem by week: grey before the fix, blue since.")
+    chart = fix["by_week"] and tag("div", charts.around_change(fix["by_week"], caption, tr("fix")), tag("p.soft", caption))
+    facts = [
+        tag("h3", prose(fix["title"]), tag("span.soft", f" {fix['applied'][:10]}")),
+        tag("p" if fix["state"] == "in_place" else "p.alert", prose(sentences.fix_facts(fix))),
+    ]
+    undo = folded(tag("span.soft", tr("To undo it")), tag("pre", fix["undo"]))
+    return tag("article.card", tag("div.pair.top", tag("div", facts), chart) if chart else facts, undo)
 
 
 def write_draft(path: str, draft: str) -> None:
@@ -93,7 +79,7 @@ def _by_day(report: Document) -> Content:
 
 
 def _moments(report: Document) -> Markup:
-    from pixel_retro.report.retro.session.text import moment_label, moment_lines
+    from pixel_retro.report.retro.session import moment_label, moment_lines
 
     rows = [
         tag(
@@ -107,12 +93,12 @@ def _moments(report: Document) -> Markup:
 
 
 def _finding(number: int, item: Document, span: tuple[str, str] | None) -> Markup:
-    trend = span and charts.by_day(item["by_day"], tr("When"), span, charts.SMALL_HEIGHT)[0]
+    trend = span and item["by_day"] and charts.by_day(item["by_day"], tr("When"), span, charts.SMALL_HEIGHT)[0]
     return tag(
         "article.card",
         tag("h3", f"{number}. ", prose(item["title"]), tag("span.soft", f" [id {item['id']}]")),
         tag("p.soft", sentences.facts_text(item)),
-        tag("p.alert", tr("It came back after you marked it fixed.")) if item["regression"] else None,
+        tag("p.alert", sentences.came_back(item)) if item["regression"] else None,
         _story(item, trend),
         folded(tr("Evidence"), _evidence(item)),
     )
@@ -128,12 +114,9 @@ def _story(item: AnyReport, trend: Content = None) -> Markup:
         for excerpt in item["evidence"]
     ]
     return fields(
-        (tr("Fix"), prose(item["proposal"])),
-        (tr("Workaround"), item["recovery"] and prose(item["recovery"]["how"])),
-        (tr("Why slow"), item["route"]),
+        *((label, [tag("p", prose(line)) for line in lines]) for label, lines in sentences.story(item)),
         (tr("Examples"), examples),
         (tr("When"), trend),
-        (tr("Note"), [tag("p", prose(remark)) for remark in item["remarks"]]),
     )
 
 
@@ -141,7 +124,7 @@ def _evidence(item: AnyReport) -> Markup:
     left = item["occurrences"] - max(len(item["refs"]), len(item["invocation_ids"]))
     refs = [tag("code", ref) for ref in item["refs"] + item["invocation_ids"]]
     return fields(
-        (tr("Where"), tag("div.refs", refs, tr("and {count} more", count=left) if left > 0 else None)),
+        (tr("Where"), tag("div.refs", refs, tr("and {count} more", count=left) if left > 0 else None) if refs else None),
         (tr("Matched as"), tag("pre", "\n".join(item["fingerprints"]))),
         (tr("List all"), tag("pre", item["recount"])),
     )
@@ -165,9 +148,9 @@ def _card(rows: Content, omitted: int = 0) -> Content:
 
 def _also_seen(report: Document) -> Content:
     items = report["also_seen"]
-    repeated = sentences.by_reason(item for item in items if item["occurrences"] > 1)
+    repeated = sentences.by_reason(item for item in items if not sentences.is_single(item))
     rows = [tag("div", tag("p.soft", why), (_line(item) for item in group)) for why, group in repeated.items()]
-    if once := [_line(item) for item in items if item["occurrences"] == 1]:
+    if once := [_line(item) for item in items if sentences.is_single(item)]:
         rows.append(folded(tag("span.soft", tr("{count} seen only once", count=len(once))), once))
     return _card(rows, report["omitted"]["also_seen"])
 

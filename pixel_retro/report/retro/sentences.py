@@ -7,11 +7,22 @@ from collections.abc import Iterable
 from pixel_retro.friction.vocabulary import Signal
 from pixel_retro.report import AnyReport, language
 from pixel_retro.report.coverage import window_text
-from pixel_retro.report.language import count, tr
-from pixel_retro.report.retro.words import RETRO
+from pixel_retro.report.language import Sentences, count, tr
 from pixel_retro.transcripts.hosts.table import HOSTS
 
 _NAMED_REPOS = 3
+_NARROWINGS: Sentences = {"tool": "only {tool}", "repo": "only {repo}", "topic": "only what mentions “{topic}”"}
+_EXCERPT: Sentences = {"said": "you: “{text}”", "error": "result: {text}", "then": "next: {text}"}
+_FIX_STATES: Sentences = {"in_place": "in place", "removed": "removed since", "not_loaded": "there, but not loaded"}
+_UNCOUNTED: Sentences = {
+    "no_pattern": "it could not be counted, since its theme has no pattern",
+    "no_check": "it could not be counted, since its check is not kept (`audit.py --checks FILE --keep`)",
+    "no_finding": "no problem to count",
+}
+_RULE_LINES: Sentences = {
+    "changed": "The line of the rule `{id}` has changed ({place}): make sure that its check still says the same.",
+    "gone": "The line of the rule `{id}` is gone from {place}. If you meant that: `audit.py --forget {id}`.",
+}
 
 
 def scope_text(report: AnyReport) -> str:
@@ -20,38 +31,54 @@ def scope_text(report: AnyReport) -> str:
 
 
 def _narrowings(report: AnyReport) -> list[str]:
-    phrases = {"tool": "only {tool}", "repo": "only {repo}", "topic": "only what mentions “{topic}”"}
-    said = [tr(phrase, **{key: report[key]}) for key, phrase in phrases.items() if report.get(key)]
+    said = [tr(_NARROWINGS[key], **{key: report[key]}) for key in _NARROWINGS if report.get(key)]
     return said + ([tr("without {repos}", repos=", ".join(report["excluded"]))] if report.get("excluded") else [])
 
 
 def summary(report: AnyReport) -> str:
-    """Say what the leading findings cost in all, and where to start."""
+    """Say what the leading findings come to. A cost is given only for what a fix would remove."""
     total, findings = report["total"], report["findings"]
     if not findings:
         return empty_outcome(report)
-    amounts = _amounts(total, "up to {minutes}" if total["said"] else "about {minutes}")
-    joined = tr("{first} and {second}", first=amounts[0], second=amounts[1]) if amounts[1:] else "".join(amounts)
-    values = {"count": len(findings), "times": _times(total["occurrences"])}
-    parts = [
-        tr(
-            (
-                "The {count} problems below came up {times}{cost}."
-                if findings[1:]
-                else "The problem below came up {times}{cost}."
-            ),
-            **values,
-            cost=joined and tr(" and in all cost {amounts}", amounts=joined),
+    parts = []
+    if total["said"]:
+        messages = count(total["said"], "message/messages")
+        parts.append(tr("you spent {messages} on corrections or on what you keep saying", messages=messages))
+    if total["failed"]:
+        cost = tr(" and ").join(_amounts(total))
+        parts.append(
+            tr(
+                "a command or a tool went wrong {times}, which cost {cost}" if cost else "a command or a tool went wrong {times}",
+                times=_times(total["failed"]),
+                cost=cost,
+            )
         )
-    ]
-    if total["said"] == total["occurrences"]:
-        parts.append(tr("Each time, you had to ask for it yourself."))
-    elif total["said"]:
-        parts.append(tr("In {count} of these cases you had to repeat yourself.", count=total["said"]))
-    if findings[1:]:
-        size = findings[0]["fix_size"]
-        parts.append(tr("Start with number 1 (fix: {size}).", size=size) if size else tr("Start with number 1."))
-    return " ".join(parts)
+    if waited := _amounts({"minutes": total["approval_minutes"], "tokens": None}):
+        parts.append(tr("the agent waited {minutes} for approvals that you gave", minutes=waited[0]))
+    if total["broken"]:
+        parts.append(tr("a written rule was broken {times}", times=_times(total["broken"])))
+    if total["faults"]:
+        parts.append(tr("your setup shows {faults}", faults=count(total["faults"], "fault/faults")))
+    opening = tr(
+        "{count} things are worth a look: {parts}." if findings[1:] else "One thing is worth a look: {parts}.",
+        count=len(findings),
+        parts="; ".join(parts),
+    )
+    return " ".join([opening, *_news(report)])
+
+
+def _news(report: AnyReport) -> list[str]:
+    """For someone who has had a retro before, say which findings are new, and which came back."""
+    numbered = [(str(number), item) for number, item in enumerate(report["findings"], 1)]
+    back = [number for number, item in numbered if item["regression"]]
+    unanswered = [(number, item) for number, item in numbered if not {"ledger", "fix"} & item.keys()]
+    new = [number for number, item in unanswered if item["previous"] and not item["previous"]["occurrences"]]
+    said = [tr("New in this period: {numbers}.", numbers=", ".join(new))] if new and is_returning(report) else []
+    return said + ([tr("Back after a fix: {numbers}.", numbers=", ".join(back))] if back else [])
+
+
+def is_returning(report: AnyReport) -> bool:
+    return bool(report["fixes"] or report["answered"])
 
 
 def empty_outcome(report: AnyReport) -> str:
@@ -59,14 +86,13 @@ def empty_outcome(report: AnyReport) -> str:
     agents = report["coverage"].values()
     sessions, calls = (sum(agent[key] for agent in agents) for key in ("sessions", "calls"))
     if sessions:
-        known = any("ledger" in item for item in report["dropped"])
-        phrase = (
-            "Nothing new in {sessions} and {calls}: you have answered the rest already."
-            if known
-            else "Nothing worth fixing in {sessions} and {calls}: no change warranted."
-        )
         read = {"sessions": count(sessions, "session/sessions"), "calls": count(calls, "tool call/tool calls")}
-        return tr(phrase, **read)
+        return tr(
+            "Nothing new in {sessions} and {calls}: you have answered the rest already."
+            if report["answered"]
+            else "Nothing worth fixing in {sessions} and {calls}: no change warranted.",
+            **read,
+        )
     if not any(agent["files"] for agent in agents):
         return str(report["warnings"][0])
     if any(report["window"].values()):
@@ -77,12 +103,12 @@ def empty_outcome(report: AnyReport) -> str:
     )
 
 
-def _amounts(cost: AnyReport, worded: str = "about {minutes}") -> list[str]:
+def _amounts(cost: AnyReport) -> list[str]:
     """Round minutes and tokens, since neither is exact. What the host did not keep is left out."""
     amounts = []
     if minutes := cost["minutes"]:
         whole = count(round(minutes), "minute/minutes")
-        amounts.append(tr(worded, minutes=whole) if minutes >= 1 else tr("under a minute"))
+        amounts.append(tr("about {minutes}", minutes=whole) if minutes >= 1 else tr("under a minute"))
     if tokens := cost["tokens"]:
         rounded = f"{int(float(f'{tokens:.2g}')):,}"
         amounts.append(
@@ -96,6 +122,8 @@ def _times(number: int) -> str:
 
 
 def how_often(item: AnyReport) -> str:
+    if item["signal"] == Signal.SETUP:
+        return tr("in your setup today")
     times = _times(item["occurrences"])
     if item["occurrences"] == 1 or not item["sessions"]:  # an action log knows no session
         return times
@@ -113,12 +141,9 @@ def evidence_text(item: AnyReport) -> str:
 
 def facts_text(item: AnyReport) -> str:
     """Say how often, at what cost, how that compares, and how large the fix is."""
-    # The person may have been reading or thinking meanwhile, so that time is a ceiling.
-    idle = item["signal"] in (Signal.REPEATED, Signal.THEME)
-    facts = [
-        evidence_text(item),
-        *_amounts(item["cost"], "up to {minutes} of waiting for you to say it" if idle else "about {minutes}"),
-    ]
+    if "fault" in item:
+        return " · ".join([how_often(item), *([tr("fix: {size}", size=item["fix_size"])] if item["fix_size"] else [])])
+    facts = [evidence_text(item), *_amounts(item["cost"])]
     if before := item["previous"]:
         times = _times(before["occurrences"])
         facts.append(
@@ -139,7 +164,7 @@ def excerpt_lines(excerpt: AnyReport) -> list[str]:
     if not is_quoted(excerpt):
         return [tr("(said in another repository, so not quoted)")]
     lines = [f"$ {excerpt['command']}"] if excerpt["command"] and not excerpt["said"] else []
-    return lines + [tr(RETRO[key], text=excerpt[key]) for key in ("said", "error", "then") if excerpt[key]]
+    return lines + [tr(_EXCERPT[key], text=excerpt[key]) for key in _EXCERPT if excerpt[key]]
 
 
 def _is_worth_a_line(approval: AnyReport) -> bool:
@@ -188,11 +213,15 @@ def time_lines(time: AnyReport, everything: bool = False) -> list[str]:
     return lines + ([" ".join(time["notes"])] if time["notes"] else [])
 
 
+def is_single(item: AnyReport) -> bool:
+    return item["occurrences"] == 1 and item["signal"] not in (Signal.SETUP, Signal.THEME)
+
+
 def by_reason(items: Iterable[AnyReport]) -> dict[str, list[AnyReport]]:
     """Group what is also seen under the sentence that says why it does not lead."""
     groups: dict[str, list[AnyReport]] = {}
     for item in sorted(items, key=lambda item: "reason" in item):
-        reason = tr("it happened only once") if item["occurrences"] == 1 else item.get("reason")
+        reason = tr("it happened only once") if is_single(item) else item.get("reason")
         why = (
             tr("Probably no need to act ({reason}):", reason=reason)
             if "reason" in item
@@ -206,7 +235,68 @@ def show_command(report: AnyReport) -> str:
     return str(report["commands"]["show"]).replace(" REF", ' "REF"', 1)
 
 
-def recovery_command(item: AnyReport) -> str:
-    """Return the call that worked, unless it reads the same as the one that failed."""
-    worked = item["recovery"]["command"] if item["recovery"] else ""
-    return f"$ {worked}" if worked not in ("", item["symptom"]["command"]) else ""
+def story(item: AnyReport) -> list[tuple[str, list[str]]]:
+    """Return what there is to say of a finding besides its examples, as a label and its lines."""
+    fields = [(tr("Fix"), [item["proposal"]])]
+    if fault := item.get("fault"):
+        fields.append((tr("Where"), [", ".join([fault["where"], *fault["also"]])]))
+    if check := item.get("check"):
+        ways_out = tr(
+            "Enforce it with a guard (`verify.py guard {id}`), reword it, or delete it. Read three breaches first.",
+            id=check["id"],
+        )
+        fields = [(tr("Rule"), [check_line(check)]), (tr("Ways out"), [ways_out])]
+    fields += [(tr("Workaround"), [item["recovery"] and item["recovery"]["how"]]), (tr("Why slow"), [item["route"]])]
+    return [(label, lines) for label, lines in [*fields, (tr("Note"), item["remarks"])] if any(lines)]
+
+
+def came_back(item: AnyReport) -> str:
+    if fix := item.get("fix"):
+        return tr("It came back after your fix “{title}” of {day}.", title=fix["title"], day=fix["applied"][:10])
+    return tr("It came back after you marked it fixed.")
+
+
+def check_line(check: AnyReport) -> str:
+    tally = check["after"]
+    said = tr("kept {kept}, broken {broken}", **tally) if any(tally.values()) else tr("no occasion to follow it")
+    unclear = tr(", unclear {count}", count=tally["unclear"]) if tally["unclear"] else ""
+    return f"`{check['id']}`{f' ({place})' if (place := check['place']) else ''}: {said}{unclear}"
+
+
+def rule_alerts(report: AnyReport) -> list[str]:
+    """Name the kept rules whose line has changed or gone."""
+    changed = (check for check in report["checks"] if check["line"] in _RULE_LINES)
+    return [tr(_RULE_LINES[check["line"]], id=check["id"], place=check["place"]) for check in changed]
+
+
+def other_checks(report: AnyReport) -> list[str]:
+    """Give the counts of the rules that no leading finding shows."""
+    leading = {item["check"]["id"] for item in report["findings"] if "check" in item}
+    return [check_line(check) for check in report["checks"] if check["id"] not in leading]
+
+
+def fix_facts(fix: AnyReport) -> str:
+    """Say what became of a fix. These are plain counts: only an experiment claims an effect."""
+    parts = [tr(_FIX_STATES[fix["state"]])]
+    if fix["uses"] is not None:
+        parts.append(tr("used {times}", times=_times(fix["uses"])) if fix["uses"] else tr("never used"))
+    if fix["uncounted"]:
+        return "; ".join([*parts, tr(_UNCOUNTED[fix["uncounted"]])])
+    before, since = (
+        tr(
+            "{times} in {sessions} of {all}" if side["occurrences"] else "never in {all}" if side["of_sessions"] else "no session",
+            times=_times(side["occurrences"]),
+            sessions=side["sessions"],
+            all=count(side["of_sessions"], "session/sessions"),
+        )
+        for side in (fix["before"], fix["since"])
+    )
+    parts += [tr("{before} before, {since} since", before=before, since=since)]
+    return "; ".join([*parts, *[tr("too few sessions yet to tell")] * fix["too_early"]])
+
+
+def experiment_lines(report: AnyReport) -> list[str]:
+    return [
+        due["line"] + (tr(". To undo its change: `{command}`", command=due["undo"]) if due["undo"] else "")
+        for due in report["experiments"]
+    ]

@@ -19,9 +19,11 @@ from pixel_retro.report import Document, language
 from pixel_retro.report.advice import advice
 from pixel_retro.report.language import count, tr
 from pixel_retro.report.retro import sentences, titles
-from pixel_retro.report.retro.public import safe_words, scrub
+from pixel_retro.report.retro import scrub
 from pixel_retro.transcripts.vocabulary import Family
 
+# The user's own rules, files and permissions are of no use on a tracker, and all their words are private.
+_PRIVATE = (Signal.SETUP, Signal.BROKEN_RULE, Signal.APPROVAL)
 _COUNTS = ("signal", "kind", "occurrences", "sessions", "repos", "agents", "cost", "score", "confidence", "effort")
 _COVERAGE = ("state", "sessions", "calls", "skipped_lines", "subagents", "human_turns", "files", "unreadable_files")
 _NAMED_BY_SUBJECT = (
@@ -57,7 +59,7 @@ def build(analysis: Analysis, report: Document) -> Document:
         if report["warnings"]
         else [],
         **{
-            key: [_item(findings[item["id"]], item, names) for item in report[key]]
+            key: [_item(findings[item["id"]], item, names) for item in report[key] if item["signal"] not in _PRIVATE]
             for key in ("findings", "also_seen", "dropped")
         },
         "omitted": report["omitted"],
@@ -97,14 +99,7 @@ def _item(finding: Finding, private: Document, names: set[str]) -> Document:
     earlier = (example._replace(recovery=None),) * private.get("earlier", {}).get("occurrences", 0)
     whole = replace(clean, occurrences=clean.occurrences + earlier)
     repeated = example.signal in (Signal.REPEATED, Signal.THEME)  # its usual title and fix quote the person
-    fixed = (
-        "The instructions say so already, and are not followed: enforce it with a hook or a check."
-        if private.get("already_written")
-        else "Write it down once, as an instruction, a skill or a hook."
-        if repeated
-        else None
-    )
-    proposal = tr(fixed) if fixed else advice(whole).proposal
+    proposal = tr("Write it down once, as an instruction, a skill or a hook.") if repeated else advice(whole).proposal
     route = (private["route"] or "").partition(":")[0].split(", ")
     item: Document = {
         "fingerprint": example.fingerprint,
@@ -119,7 +114,7 @@ def _item(finding: Finding, private: Document, names: set[str]) -> Document:
         "recovery": clean.recovery
         and {"command": clean.recovery[0].command, "count": clean.recovery[1], "how": titles.recovery(clean)},
         "proposal": proposal,
-        "route": ", ".join(word for word in route if word in safe_words.ROUTE_WORDS) or None,
+        "route": ", ".join(word for word in route if word in scrub.ROUTE_WORDS) or None,
         "refs": [],
         "invocation_ids": [],
         "last_seen": _day(private["last_seen"]),
@@ -165,7 +160,7 @@ def _recovery(real: Recovery, failed: Occurrence) -> Recovery:
     if real.kind in (Remedy.FLAG, Remedy.NO_FLAG):
         detail = " → ".join(scrub.subject(word, failed.tool) for word in real.detail.split(" → "))
     elif real.kind == Remedy.ENV:
-        detail = ", ".join(name if name in safe_words.VARIABLES else scrub.BLANK for name in real.detail.split(", "))
+        detail = ", ".join(name if name in scrub.VARIABLES else scrub.BLANK for name in real.detail.split(", "))
     elif real.kind in (Remedy.PROGRAM, Remedy.RUNNER, Remedy.SETUP, Remedy.FALLBACK):
         detail = "`, `".join(map(scrub.command, real.detail.split("`, `")))
     else:

@@ -1,1 +1,0 @@
-"""Findings as drafts for a public tracker."""

@@ -1,1 +1,0 @@
-"""The retro of one session."""
