@@ -6,6 +6,7 @@ Examples:
   python3 verify.py proposal a.md b.md --report report.json
   python3 verify.py proposal a.md --report report.json --apply
   python3 verify.py proposal --draft b09b4b4c --report report.json > b.md
+  python3 verify.py guard fmt --checks checks.json > c.md
   python3 verify.py replay b09b4b4c --since 7d
   python3 verify.py hook --fires 'python x.py' --passes 'python3 x.py' --backtest 7d -- python3 guard.py
 """
@@ -20,7 +21,7 @@ from contextlib import nullcontext
 from typing import Any
 
 from lib import Refused, UsageError, cli, redact, shell
-from pixel_retro.fixes import applied, changes, hook, place, proposal, rules
+from pixel_retro.fixes import applied, changes, guard, hook, place, proposal, rules
 from pixel_retro.followup import answered, ledger
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding
@@ -30,6 +31,7 @@ from pixel_retro.report import coverage, draft, guards, language, pixel, saved
 from pixel_retro.report import proposal as verdicts
 from pixel_retro.report.language import tr
 from pixel_retro.report.terminal import Terminal, print_report
+from pixel_retro.setup.checks import files
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scan import Scan, scan
 from pixel_retro.transcripts.scope import Scope, add_common, scope_from, subcommand
@@ -187,6 +189,25 @@ def say(args: argparse.Namespace, result: dict[str, Any], message: str) -> int:
     return 0
 
 
+def run_guard(args: argparse.Namespace) -> int:
+    scope = saved.scope_of(args, args.since)
+    known = saved.report_of(args).options.checks if args.report else ()
+    check = files.pick(args.check, list({one.id: one for one in (*known, *files.chosen(args.rules, scope))}.values()))
+    analysis, [counted] = saved.analyse(scope, saved.Options(checks=(check,)))
+    cli.warn(analysis.scan.warnings)
+    if not counted.breaches:
+        raise Refused(f"the rule `{check.id}` was never broken in this window, so a guard would have spared nothing")
+    met = {one.agent for one in counted.chances}
+    agents = [agent for agent in guard.HOSTS if agent in (scope.agents if args.agent else met)]
+    if not agents:
+        raise Refused("a guard works in Claude Code and Codex, and neither met this rule; --agent names one of them")
+    plan = guard.plan(check, agents, repository(args, scope), args.shared)
+    if not plan.blocks:
+        raise Refused(f"{plan.check_file} guards this rule already")
+    text = guards.proposal(counted, guard.sequel(counted, analysis), plan)
+    return say(args, {"id": check.id, "check": counted.as_json(), "proposal": text}, text)
+
+
 def run_hook(args: argparse.Namespace) -> int:
     scope = scope_from(args, args.backtest)
     if args.finding and args.backtest is None:
@@ -232,7 +253,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     add_timeout(one, pixel_cli.TIME_LIMIT_SECONDS)
 
     two = command("proposal", run_proposal, "check fixes, apply or undo them, or draft one", "a.md b.md --report R")
-    two.add_argument("files", nargs="*", metavar="FILE", help="Markdown, as in references/changes.md; - is stdin")
+    two.add_argument("files", nargs="*", metavar="FILE", help="Markdown, as in references/writing.md; - is stdin")
     mode = two.add_mutually_exclusive_group()
     mode.add_argument("--draft", metavar="ID", help="print a proposal for this finding; `approvals` for allow rules")
     mode.add_argument("--apply", action="store_true", help="the user has approved: apply each, whole or not at all")
@@ -245,6 +266,15 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     two.add_argument("--force", action="store_true", help="with --undo: go on without a record, or past edited files")
     two.add_argument("--session-fix", action="store_true", help="a fix from one session's retro: one ref is enough")
     two.add_argument("--no-experiment", action="store_true", help="with --apply: later retros do not report on it")
+
+    summary = "print a proposal that enforces a check, with what it would have done"
+    enforcing = subcommand(commands, "guard", summary, "python3 verify.py guard fmt --checks checks.json > guard.md")
+    enforcing.set_defaults(action=run_guard)
+    enforcing.add_argument("check", metavar="CHECK_ID", help="a check of --checks or --report, or a kept one")
+    enforcing.add_argument("--checks", dest="rules", metavar="FILE", help="a JSON list of checks; - is standard input")
+    enforcing.add_argument("--since", metavar="WINDOW", help=f"{cli.WINDOW_HELP}; default all")
+    enforcing.add_argument("--shared", action="store_true", help="for the team to commit; else it is yours alone")
+    saved.add_report(enforcing)
 
     example = "--fires 'python x.py' --passes 'python3 x.py' --backtest 7d -- python3 guard.py"
     three = command("hook", run_hook, "try a guard on samples, then on past calls", example)

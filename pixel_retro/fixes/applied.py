@@ -78,7 +78,7 @@ class Applied(NamedTuple):
 def subject_of(finding: Finding | None, check: str, agents: Sequence[str]) -> Subject:
     if not finding:
         return Subject(check=check, agents=agents)
-    theme, check = finding.theme, check or (finding.rule.check.id if getattr(finding, "rule", None) else "")
+    theme, check = finding.theme, check or (finding.rule.check.id if finding.rule else "")
     pattern, title = (theme.pattern, theme.title) if theme else ("", "")
     return Subject(finding.id, finding.fingerprints, pattern, title, check, agents)
 

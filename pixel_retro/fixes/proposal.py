@@ -1,4 +1,4 @@
-"""A proposal as Markdown: reading one, and spelling its blocks. references/changes.md gives the format."""
+"""A proposal as Markdown: reading one, and spelling its blocks. references/writing.md gives the format."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ def read(path: str, skill_folder: str) -> Proposal:
     if len(text) > MAX_CHARS:
         raise Refused(f"{path}: longer than the limit of {MAX_CHARS} characters for a proposal")
     if not text.strip():
-        raise Refused(f"{path}: empty; a proposal is a title, why, `Refs:` and diffs (see references/changes.md)")
+        raise Refused(f"{path}: empty; a proposal is a title, why, `Refs:` and diffs (see references/writing.md)")
     return parse(text, skill_folder, path)
 
 

@@ -103,7 +103,7 @@ def _text(content: bytes | None) -> str:
 
 
 def _has_evidence(offered: Proposal, cited: Cited, finding: Finding | None, lone: bool) -> bool:
-    if not (offered.patches or offered.unreadable or offered.by_hand) or (finding and getattr(finding, "fault", None)):
+    if not (offered.patches or offered.unreadable or offered.by_hand) or (finding and finding.fault):
         return True
     return cited.sessions > 1 or (bool(cited.refs) and (lone or len(offered.labels.get("cost", "").split()) > 1))
 

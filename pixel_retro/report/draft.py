@@ -55,7 +55,7 @@ def draft(finding: Finding, scope: Scope, current: str, asked: Asked) -> str:
     anywhere = finding.example.family == Family.MISSING_PROGRAM and len(finding.repos) > 1
     named = finding.named_in and finding.named_in.repo
     seen_in = [named] if named else [item.repo for item in finding.occurrences]
-    stands_in = asked.here or bool(getattr(finding, "fault", None)) or (anywhere and bool(repos.checkout_of(current)))
+    stands_in = asked.here or bool(finding.fault) or (anywhere and bool(repos.checkout_of(current)))
     root, repo = place.repository_for(seen_in, current, scope.user_home, stands_in)
     setup = inventory.of(scope, root)
     # What worked in another repository is no evidence here, and may be private.
@@ -67,7 +67,7 @@ def draft(finding: Finding, scope: Scope, current: str, asked: Asked) -> str:
     fix = general if isinstance(general, Sandbox) else fix  # the setting is the person's, for every repository
     if line := asked.line or advice.proposed_for(finding):
         body = _line(line, finding.agents, setup, asked)
-    elif len(finding.sessions) < 2 and not getattr(finding, "fault", None):
+    elif len(finding.sessions) < 2 and not finding.fault:
         body = [tr("No change is drafted: it happened in one session only.")]
     elif isinstance(fix, Replacement):
         personal = asked.personal or (finding.example.family == Family.MISSING_PROGRAM and setup.git.shared)
@@ -90,7 +90,7 @@ def draft(finding: Finding, scope: Scope, current: str, asked: Asked) -> str:
     )
     worked = titles.recovery(local)
     why = f"{happened} {tr('What worked: {recovery}.', recovery=worked) if worked else ''}" * (
-        not getattr(finding, "fault", None)
+        not finding.fault
     )
     labels = [f"Finding: {finding.id}", *_labels(rules.newest_refs(finding, root), root, repo, current)]
     return _joined([f"# {titles.title(finding)}", why.strip(), "\n".join(labels), *body])

@@ -123,7 +123,8 @@ def report_of(args: argparse.Namespace, window: str | None = None) -> Report:
     scope = scope_of(args, window)
     warnings: list[str] = []
     options = options_from(args, scope, warnings)
-    return report_from(analyse(scope, options, warnings)[0], options)
+    report = report_from(analyse(scope, options)[0], options)
+    return report._replace(warnings=[*report.warnings, *warnings])
 
 
 def options_from(args: argparse.Namespace, scope: Scope, warnings: list[str]) -> Options:
@@ -143,15 +144,17 @@ def options_from(args: argparse.Namespace, scope: Scope, warnings: list[str]) ->
 
 
 def analyse(
-    scope: Scope, options: Options, warnings: Sequence[str] = (), compare: bool = False
+    scope: Scope, options: Options, compare: bool = False, sample: bool = False
 ) -> tuple[Analysis, list[Counted]]:
-    """Read the transcripts, and count the rules."""
+    """Read the transcripts and the setup, and count the rules. The demo's `sample` has no repository on disk."""
     from pixel_retro.friction import collect
+    from pixel_retro.setup import inventory
     from pixel_retro.setup.checks import counting
 
-    counted = counting.count(options.checks, scope)
-    analysis = collect.analyse(scope, options.tool, themes=options.themes, topic=options.topic, compare=compare)
-    analysis.scan.warnings += warnings
+    counted, setup = counting.count(options.checks, scope), inventory.of(scope, "" if sample else None)
+    analysis = collect.analyse(
+        scope, options.tool, themes=options.themes, topic=options.topic, compare=compare, setup=setup, counted=counted
+    )
     return analysis, counted
 
 

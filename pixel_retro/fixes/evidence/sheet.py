@@ -18,7 +18,7 @@ from pixel_retro.fixes.evidence.written import Passage, Terms
 from pixel_retro.friction.model import Finding, describe
 from pixel_retro.friction.said.wording import NEGATION, clauses, words_of
 from pixel_retro.setup.inventory import Setup
-from pixel_retro.transcripts import lookup
+from pixel_retro.transcripts import lookup, repos
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.events import Call, HookRun, Human, LogFile, Told, Transcript
 from pixel_retro.transcripts.scan import Scan, scan
@@ -341,4 +341,9 @@ def _terms(moments: Sequence[Moment], ways: Sequence[Way], finding: Finding | No
 
 def _places(finding: Finding | None) -> list[str]:
     """Return the lines that a finding is known to be about, as FILE:LINE."""
-    return []
+    if finding and finding.fault:
+        return [finding.fault.where, *finding.fault.also]
+    if finding and finding.rule:
+        return [re.sub(r"-\d+$", "", finding.rule.check.place)]
+    named = finding and finding.named_in
+    return [f"{repos.relative(named.source, named.repo)}:{named.line}"] if named else []
