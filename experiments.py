@@ -1,8 +1,7 @@
 """Measure whether a fix helped: compare how many sessions had the problem before it and after it.
 
-The problem is a finding of the retro, named by --finding ID or --fingerprint F: a failure, or something that you
-kept having to say.
-`list` and `snapshot` only read. The others write to the state folder, and `scaffold` to the current repository.
+The problem is a finding of the retro (--finding ID), or a rule that is broken (--check ID).
+`list` and `snapshot` only read. The others write to the state folder.
 
 Examples:
   python3 experiments.py plan --finding 1c563447 --slug python3 --form guidance --title "Run python3" \\
@@ -16,19 +15,23 @@ from __future__ import annotations
 import argparse
 import re
 from collections.abc import Sequence
-from typing import cast
+from functools import cache
 
-from lib import Refused, UsageError, cli, store
-from lib.window import parse_instant, parse_window
-from pixel_retro.followup import ledger, notes, snapshot
-from pixel_retro.followup.experiments import files, jobs, observe, page, plan, scaffold, status
+from lib import Refused, UsageError, cli, patterns, redact, store
+from lib.window import parse_instant
+from pixel_retro.fixes import applied
+from pixel_retro.followup import answered, ledger, notes, outcomes, typed_text
+from pixel_retro.followup.experiments import files, jobs, observe, plan
 from pixel_retro.followup.experiments.model import FORMS, VERDICTS, Experiment, Form, Watch
-from pixel_retro.followup.reports import Report
-from pixel_retro.friction.said import options
-from pixel_retro.report import language
+from pixel_retro.followup.experiments.stats import Verdict
+from pixel_retro.report import Document, language, saved, snapshot
+from pixel_retro.report import experiments as status
 from pixel_retro.report.language import tr
+from pixel_retro.report.retro import sentences
 from pixel_retro.report.terminal import Terminal
-from pixel_retro.transcripts.scope import Scope, add_common, scope_from, subcommand
+from pixel_retro.setup.checks import files as checks
+from pixel_retro.transcripts import repos
+from pixel_retro.transcripts.scope import Scope, add_common, subcommand
 
 MAX_SLUG_CHARS = 64
 REST = "run it without --brief"
@@ -53,18 +56,19 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     new.add_argument("--form", required=True, choices=FORMS, help="what the change is; guidance is an instruction")
     new.add_argument("--title", required=True, type=text, metavar="T", help="the change, in a line")
     new.add_argument("--hypothesis", required=True, type=text, metavar="H", help="why it should end the problem")
-    new.add_argument(
+    problem = new.add_mutually_exclusive_group(required=True)
+    problem.add_argument(
         "--finding",
         "--fingerprint",
         dest="fingerprint",
-        required=True,
         action="append",
         type=text,
         metavar="ID",
         help="the finding's id in the report, or one of its fingerprints; repeatable",
     )
-    new.add_argument("--window", "--since", dest="seen_in", metavar="WINDOW", help="the window of that report")
-    options.add_themes(new)
+    problem.add_argument("--check", metavar="ID", help="a check of the report, of --checks, or a kept one")
+    new.add_argument("--window", "--since", metavar="WINDOW", help="without --report: the report's window")
+    saved.add_options(new)
     new.add_argument("--approved", action="store_true", help="the user said yes to this very experiment")
     new.add_argument("--start", metavar="DATE", help="when the change took effect: a date, a time or 10d; default now")
     new.add_argument("--plan-path", type=text, metavar="P", help="where the plan is written down")
@@ -83,6 +87,7 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
     add("tally", "save the counts so far, before the agents delete old transcripts")
     lock = add("verdict", "record the user's verdict, which ends the counting", "--set adopted python3")
     lock.add_argument("--set", required=True, choices=VERDICTS, dest="verdict")
+    lock.add_argument("name", metavar="SLUG", help="or the signature")
     note = add("note", "save a retro's note: a JSON object with tried, worked, failed and next", "note.json")
     note.add_argument("file", metavar="FILE", help="- reads standard input")
     overview = add("snapshot", "print, as JSON, what a review of the month's retros starts from", "30d")
@@ -91,9 +96,13 @@ def parse(argv: Sequence[str]) -> argparse.Namespace:
         "--all", action="store_true", help="leave nothing out; else it stays within 24,000 characters"
     )
     overview.add_argument("--brief", action="store_true", help="the default")
-    draft = add("scaffold", "draft an experiment's plan, and its skill if it is one, in this repository", "python3")
-    for command in (lock, draft):
-        command.add_argument("name", metavar="SLUG", help="or the signature")
+    for command in (listing, overview):
+        command.add_argument("--exclude", action="append", metavar="REPO", help="leave out this repository; repeatable")
+    counter = add("count", "say how later retros are to count an applied fix's problem", "9e0241ab --pattern 'rebase'")
+    counter.add_argument("name", metavar="FIX", help="its id, as the retro shows it")
+    how = counter.add_mutually_exclusive_group(required=True)
+    how.add_argument("--pattern", metavar="REGEX", help="count the user's messages that match")
+    how.add_argument("--check", metavar="ID", help="count the breaches of this kept check")
     return parser.parse_args(argv)
 
 
@@ -112,7 +121,7 @@ def text(typed: str) -> str:
     return ledger.clean(typed)
 
 
-def run_plan(args: argparse.Namespace, scope: Scope) -> Report:
+def run_plan(args: argparse.Namespace, scope: Scope) -> Document:
     if not args.approved:
         raise Refused("nothing was planned: ask the user whether to track this very fix, and on a yes add --approved")
     start = round(scope.now, 3) if args.start is None else parse_instant(args.start, scope.now)
@@ -130,11 +139,14 @@ def run_plan(args: argparse.Namespace, scope: Scope) -> Report:
         artifact_path=args.artifact_path or "",
         accepted_at=int(scope.now),
         start=start,
-        watch=Watch(list(dict.fromkeys(args.fingerprint)), jobs=typed_jobs),
+        checkout=repos.checkout_of(scope.cwd) or scope.cwd,
+        watch=Watch(list(dict.fromkeys(args.fingerprint or ())), jobs=typed_jobs),
     )
     warnings: list[str] = []
-    window = parse_window(args.seen_in, scope.now) if getattr(args, "seen_in", None) else None
-    plan.register(experiment, scope, warnings, options.themes_from(args) if "themes" in args else (), window)
+    report = cache(lambda: saved.report_of(args))
+    if args.check:
+        plan.watch_check(experiment.watch, checks.pick(args.check, report().options.checks))
+    plan.register(experiment, scope, warnings, lambda name: answered.named(name, report().findings))
     message = tr(
         "Planned. The counts from before the change are saved in {path}",
         path=files.path_of(scope.state, experiment.slug),
@@ -142,11 +154,11 @@ def run_plan(args: argparse.Namespace, scope: Scope) -> Report:
     return {"message": message, "experiment_status": [status.entry(experiment, scope)], "warnings": warnings}
 
 
-def run_list(args: argparse.Namespace, scope: Scope) -> Report:
+def run_list(args: argparse.Namespace, scope: Scope) -> Document:
     return status.document(scope)
 
 
-def run_tally(args: argparse.Namespace, scope: Scope) -> Report:
+def run_tally(args: argparse.Namespace, scope: Scope) -> Document:
     experiments, damaged = files.read_all(scope.state)
     tallied = []
     seen = observe.observe_pending(experiments, scope)  # the slow part, so it is done before the lock is taken
@@ -159,6 +171,7 @@ def run_tally(args: argparse.Namespace, scope: Scope) -> Report:
                     observe.count_after(experiment, seen)
                     experiment.tallied_at = int(scope.now)
                     files.write(scope.state, experiment)
+                    observe.look_for_change(experiment, scope)
                     tallied.append(status.entry(experiment, scope))
     return {
         "message": tr("Open experiments whose counts were saved: {count}.", count=len(tallied)),
@@ -168,13 +181,16 @@ def run_tally(args: argparse.Namespace, scope: Scope) -> Report:
     }
 
 
-def run_verdict(args: argparse.Namespace, scope: Scope) -> Report:
+def run_verdict(args: argparse.Namespace, scope: Scope) -> Document:
     seen = observe.observe_pending([find(args.name, scope)], scope)
     with files.locked(scope.state):
         experiment = find(args.name, scope)
         if experiment.locked_verdict or not seen:
             raise Refused(f"{experiment.slug!r} is locked already, as {experiment.locked_verdict}; plan a new one")
         observe.count_after(experiment, seen)
+        observe.look_for_change(experiment, scope)
+        if args.verdict == Verdict.ADOPTED and experiment.is_absent:
+            raise Refused(f"{experiment.slug!r} cannot be adopted while its change is absent or not loaded")
         experiment.locked_verdict = args.verdict
         experiment.tallied_at = experiment.locked_at = int(scope.now)
         files.write(scope.state, experiment)
@@ -184,7 +200,7 @@ def run_verdict(args: argparse.Namespace, scope: Scope) -> Report:
     return {"experiment_status": [item], "warnings": warnings}
 
 
-def run_note(args: argparse.Namespace, scope: Scope) -> Report:
+def run_note(args: argparse.Namespace, scope: Scope) -> Document:
     note = notes.from_input(store.read_json(args.file), args.file, scope)
     recent = notes.recent(notes.append(scope.state, note), scope.now)
     return {
@@ -200,15 +216,26 @@ def run_note(args: argparse.Namespace, scope: Scope) -> Report:
     }
 
 
-def run_snapshot(args: argparse.Namespace, scope: Scope) -> Report:
-    if getattr(args, "all", False):
-        return snapshot.document(scope, None)
-    return cast(Report, snapshot.bounded(snapshot.document(scope)))
+def run_snapshot(args: argparse.Namespace, scope: Scope) -> Document:
+    return snapshot.document(scope, None) if getattr(args, "all", False) else snapshot.bounded(snapshot.document(scope))
 
 
-def run_scaffold(args: argparse.Namespace, scope: Scope) -> Report:
-    paths = scaffold.write(find(args.name, scope), scope)
-    return {"message": tr("Drafted {path}", path=", ".join(paths)), "paths": paths, "warnings": []}
+def run_count(args: argparse.Namespace, scope: Scope) -> Document:
+    fix, kept = applied.find(scope.state, args.name), checks.kept(scope)
+    if not fix:
+        raise Refused(f"no applied fix {args.name[:40]!r} is recorded in {scope.state}; a retro opens with their ids")
+    if args.check:
+        subject = fix.subject._replace(check=checks.pick(args.check, kept).id)
+    elif fault := patterns.fault_in(args.pattern):
+        raise Refused(f"--pattern {fault}")
+    elif redact.mask(args.pattern, typed_text.secrets_in([args.pattern], scope)) != args.pattern:
+        raise Refused("--pattern holds a secret or an e-mail address, which cannot be stored; take it out")
+    else:
+        subject = fix.subject._replace(pattern=args.pattern, check="")
+    fix = fix._replace(subject=subject, followed=True)
+    shown = status.fix_entry(outcomes.of_each([fix], scope, kept)[0], scope)
+    applied.save(fix, scope.state)
+    return {"message": sentences.fix_line(shown), "fixes": [shown], "warnings": []}
 
 
 def find(name: str, scope: Scope) -> Experiment:
@@ -221,22 +248,6 @@ def find(name: str, scope: Scope) -> Experiment:
     raise Refused(f"no usable experiment {name[:80]!r} in {files.folder_in(scope.state)}; {[*damaged, known][0]}")
 
 
-def show(result: Report, scope: Scope, brief: bool = False) -> None:
-    out = Terminal.for_stdout()
-    if "message" in result:
-        out.paragraph(result["message"])
-    elif not result["experiment_status"] and not result["damaged_files"]:
-        out.paragraph(
-            tr(
-                "No experiments in {folder}. `experiments.py plan --help` shows how to register one.",
-                folder=result["folder"],
-            )
-        )
-    for item in result.get("experiment_status", ()):
-        status.draw(out, item)
-    print(cli.bounded_text(out.text(), REST) if brief else out.text())
-
-
 COMMANDS = {
     "plan": run_plan,
     "list": run_list,
@@ -244,23 +255,25 @@ COMMANDS = {
     "verdict": run_verdict,
     "note": run_note,
     "snapshot": run_snapshot,
-    "scaffold": run_scaffold,
+    "count": run_count,
 }
 
 
 def run(argv: Sequence[str]) -> int:
     args = parse(argv)
     language.choose(args.lang)
-    scope = scope_from(args)
+    scope = saved.scope_of(args)
     result = COMMANDS[args.command](args, scope)
     brief = args.command == "list" and args.brief
     cli.warn(result["warnings"])
     if args.json or args.command == "snapshot":
         cli.print_json(cli.bounded(result, REST) if brief else result)
     else:
-        show(result, scope, brief)
+        out = Terminal.for_stdout()
+        status.draw(out, result)
+        print(cli.bounded_text(out.text(), REST) if brief else out.text())
     if args.html:
-        page.write(args.html, result if args.command == "list" else status.document(scope), scope.now)
+        status.write_page(args.html, result if args.command == "list" else status.document(scope), scope.now)
     return 1 if result.get("damaged_files") else 0
 
 

@@ -23,7 +23,6 @@ from collections.abc import Sequence
 from lib import Refused, cli, redact, store
 from pixel_retro.followup import answered, ledger
 from pixel_retro.followup.ledger import Row, Verdict
-from pixel_retro.followup.reports import LedgerReport
 from pixel_retro.friction.model import Finding
 from pixel_retro.report import language, saved
 from pixel_retro.report.retro import titles
@@ -106,7 +105,7 @@ def run(argv: Sequence[str]) -> int:
         ledger.append(path, rows)
     if args.json:
         listed = [row.as_json() for row in rows]
-        report = LedgerReport(ledger=path, rows=listed, written=len(rows) * writing, warnings=warnings)
+        report = {"ledger": path, "rows": listed, "written": len(rows) * writing, "warnings": warnings}
         cli.print_json(cli.bounded(report, REST) if args.brief else report)
     else:
         lines = "\n".join(answers if writing and answers else (row.as_line() for row in rows))

@@ -77,7 +77,9 @@ def asked_for(wanted: str, findings: Sequence[Finding]) -> Finding:
 
 def asked(args: argparse.Namespace, scope: Scope) -> document.Asked:
     files = {"--themes": args.themes, "--checks": args.checks}
-    options = {"--tool": args.tool, "--topic": args.topic} | {flag: "FILE" if path == "-" else path for flag, path in files.items()}
+    options = {"--tool": args.tool, "--topic": args.topic} | {
+        flag: "FILE" if path == "-" else path for flag, path in files.items()
+    }
     again = ["--report", args.save] if args.save else [word for pair in options.items() if pair[1] for word in pair]
     short = not (args.all or args.html or args.public) and (args.brief or not args.json)
     return document.Asked(0 if args.finding else args.top, args.all, short and not args.finding, args.tool, again)
@@ -103,19 +105,21 @@ def window_retro(args: argparse.Namespace, scope: Scope) -> tuple[Analysis, Docu
         finding = asked_for(args.finding, [*analysis.findings, *analysis.successes])
         went_well = finding.example.family == Family.SUCCESS
         analysis = analysis._replace(findings=[] if went_well else [finding], successes=[finding] * went_well)
-    items, extra = joined(analysis.findings, {}, {}, {}), Document(checks=[one.as_json() for one in counted])
+    answers, trials, mended, extra = {}, {}, {}, Document(checks=[one.as_json() for one in counted])
     if not args.demo:
         # What is asked for by name is not hidden.
         answers = {} if args.finding else answered.answers_to(analysis.findings, scope, warnings)
-        items = joined(analysis.findings, answers, {}, {})
         if any(os.path.lexists(os.path.join(scope.state, name)) for name in ("applied", "experiments")):
-            from pixel_retro.report import experiments  # a first retro never gets this far
+            from pixel_retro.followup import outcomes  # a first retro never gets this far
+            from pixel_retro.report import experiments
 
-            trials, fixes, followed = experiments.next_week(analysis.findings, options.checks, scope, warnings)
-            items = joined(analysis.findings, answers, trials, {} if args.finding else fixes)
-            extra |= followed
+            fixes = outcomes.of_fixes(scope, options.checks, warnings)
+            trials, due = outcomes.of_experiments(analysis.findings, scope, warnings)
+            mended = {} if args.finding else outcomes.mended(analysis.findings, fixes)
+            extra |= experiments.followed(fixes, due, scope)
         if pixel_cli.on_path():
             extra["pixel"] = pixel_cli.describe(scope.now, warnings)
+    items = joined(analysis.findings, answers, trials, mended)
     return analysis, document.build(analysis, items, asked(args, scope)) | extra
 
 

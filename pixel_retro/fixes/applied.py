@@ -130,7 +130,7 @@ def _read(path: str) -> Applied:
         raise Refused(f"{path}: not a whole record of a fix; delete it") from None
 
 
-def _save(fix: Applied, state: str) -> None:
+def save(fix: Applied, state: str) -> None:
     stored: dict[str, Any] = {"format": FORMAT, **fix._asdict(), "subject": fix.subject._asdict()}
     stored["files"] = [file._asdict() for file in fix.files]
     with suppress(OSError):  # the write then says why
@@ -164,7 +164,7 @@ def apply(fix: Applied, planned: Sequence[Change], state: str) -> bool:
     earlier = find(state, fix.id)
     files = [*_in_place(earlier), *(_file(change, fix.repo) for change in planned)]
     try:
-        _save(fix._replace(files=tuple(sorted(files, key=lambda one: (not one.moved_from, bool(one.link))))), state)
+        save(fix._replace(files=tuple(sorted(files, key=lambda one: (not one.moved_from, bool(one.link))))), state)
     except Refused:
         if any(change.after is None or change.is_link for change in planned):
             raise  # only a record could undo it
@@ -173,7 +173,7 @@ def apply(fix: Applied, planned: Sequence[Change], state: str) -> bool:
     try:
         changes.write(planned, fix.repo)
     except BaseException:
-        _save(earlier, state) if earlier else _forget(_path(state, fix.id))
+        save(earlier, state) if earlier else _forget(_path(state, fix.id))
         raise
     return True
 

@@ -72,6 +72,8 @@ def leading(items: list[Item], top: int) -> list[Item]:
         if item.standing != Standing.SHOWN:  # the person took it for a real problem once, so its return is news
             return item.standing == Standing.CAME_BACK
         finding = item.finding
-        return finding.leads and not (answered and len(finding.occurrences) == 1 and not (finding.fault or finding.theme))
+        return finding.leads and not (
+            answered and len(finding.occurrences) == 1 and not (finding.fault or finding.theme)
+        )
 
     return [item for item in items if not item.reason and leads(item)][:top]

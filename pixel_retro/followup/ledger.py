@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 from lib import Refused, Word, redact, store
 from lib.window import DAY, day_of, iso, parse_iso
-from pixel_retro.followup.reports import LedgerRow
 
 
 class Verdict(Word):
@@ -43,8 +42,8 @@ class Row(NamedTuple):
     days: int | None = None  # the length of the window that `count_seen` is for; only for wontfix
     title: str = ""  # only for a theme
 
-    def as_json(self) -> LedgerRow:
-        shown: LedgerRow = {
+    def as_json(self) -> dict[str, Any]:
+        shown: dict[str, Any] = {
             "date": day_of(self.date),
             "fingerprint": self.fingerprint,
             "verdict": self.verdict,

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from lib import Word
+from lib import Word, patterns
 from lib.window import DAY, Window
 from pixel_retro.fixes import applied
 from pixel_retro.fixes.applied import Applied
@@ -25,14 +25,16 @@ from pixel_retro.transcripts.scope import Scope
 
 FOLLOWED_DAYS = CHECKPOINT_DAYS[-1]
 WEEK = 7 * DAY
+_OF_THE_SETUP = ("setup ", "approvals|")  # how the fingerprints of its faults and of waits begin
 
 
 class Uncounted(Word):
     """Why a fix's problem has no counts."""
 
-    NO_PATTERN = "no_pattern"  # a theme, which only its pattern finds again
+    NO_PATTERN = "no_pattern"  # a theme or a few refs, which only a pattern finds again
     NO_CHECK = "no_check"  # a rule whose check was not kept
-    NO_FINDING = "no_finding"  # a fault of the setup, or a fix that named no finding
+    NOT_SEEN = "not_seen"  # no transcript shows it on either side, so "never since" would be no news
+    NO_PROBLEM = "no_problem"  # it mends the setup itself
 
 
 class Hit(NamedTuple):
@@ -64,7 +66,9 @@ class Outcome(NamedTuple):
 
     def by_week(self, now: float) -> dict[int, int]:
         """Count the problem in each week: 0 is the first since the fix, -1 the last before it."""
-        before, since = self.sides or (Side((), 0), Side((), 0))
+        if not self.sides:
+            return {}
+        before, since = self.sides
         weeks = Counter(min(int((hit.time - self.fix.time) // WEEK), -1) for hit in before.hits)
         weeks.update(int((hit.time - self.fix.time) // WEEK) for hit in since.hits)
         first, last = min([-(BASELINE_DAYS * DAY // WEEK), *weeks]), int(max(now - self.fix.time - 1, 0) // WEEK)
@@ -74,11 +78,17 @@ class Outcome(NamedTuple):
 def of_fixes(scope: Scope, checks: Sequence[Check], warnings: list[str]) -> list[Outcome]:
     """Follow the fixes of the last 90 days, newest first. Nothing is written."""
     fixes = [fix for fix in reversed(applied.read_all(scope.state, warnings)) if _is_followed(fix, scope)]
-    if not fixes:
-        return []
-    seen = observe.observe(scope, min(fix.time for fix in fixes) - BASELINE_DAYS * DAY)
-    outcomes = [_outcome(fix, seen, checks, scope) for fix in fixes]
+    outcomes = of_each(fixes, scope, checks) if fixes else []
     return [one for one in outcomes if not scope.repo or one.places or _is_about(scope.repo, one.fix)]
+
+
+def of_each(fixes: Sequence[Applied], scope: Scope, checks: Sequence[Check]) -> list[Outcome]:
+    seen = observe.observe(scope, min(fix.time for fix in fixes) - BASELINE_DAYS * DAY)
+    said = [turn.whole for one in seen.sessions.values() for turn in one.turns]
+    patterns.refuse_runaways(
+        {f"fix {fix.id}: its pattern": fix.subject.pattern for fix in fixes if fix.subject.pattern}, said
+    )
+    return [_outcome(fix, seen, checks, scope) for fix in fixes]
 
 
 def _is_about(name: str, fix: Applied) -> bool:
@@ -122,7 +132,9 @@ def _outcome(fix: Applied, seen: Observation, checks: Sequence[Check], scope: Sc
         if check is None:
             return outcome._replace(uncounted=Uncounted.NO_CHECK)
         return _of_rule(outcome, check, scope._replace(window=window))
-    if subject.theme and not subject.pattern:
+    if any(name.startswith(_OF_THE_SETUP) for name in subject.fingerprints[:1]):
+        return outcome._replace(uncounted=Uncounted.NO_PROBLEM)
+    if not subject.pattern and (subject.theme or not subject.fingerprints):
         return outcome._replace(uncounted=Uncounted.NO_PATTERN)
     watch = Watch(list(map(observe.stored, subject.fingerprints)), pattern=subject.pattern)
     # The same cause may since have shown itself in other commands, and so under other fingerprints.
@@ -133,8 +145,8 @@ def _outcome(fix: Applied, seen: Observation, checks: Sequence[Check], scope: Sc
         if not watch.is_said:
             met += [item for item in activity.occurrences if item.ref in same or observe.is_watched(watch, item)]
         hits[key] = [Hit(item.time, key, item.ref) for item in met if item.repo in places and window.holds(item.time)]
-    if not any(hits.values()):  # then "never since" would be no news
-        return outcome._replace(uncounted=Uncounted.NO_FINDING)
+    if not any(hits.values()):
+        return outcome._replace(uncounted=Uncounted.NOT_SEEN)
 
     def side(keys: list[str]) -> Side:
         return Side(tuple(sorted(hit for key in keys for hit in hits[key])), len(keys))

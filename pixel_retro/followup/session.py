@@ -3,29 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
-
 from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from lib import Refused
 from lib.window import Window
 from pixel_retro.followup.items import Item
-from pixel_retro.friction import rank
+from pixel_retro.friction import collect, rank
+from pixel_retro.friction.detect.failures import is_own_command
 from pixel_retro.friction.model import Finding, Occurrence
 from pixel_retro.friction.said import repeated
 from pixel_retro.friction.said.turns import Turn, gathered
 from pixel_retro.friction.vocabulary import SetAside
 from pixel_retro.pixel.logs import logs_of
-from pixel_retro.transcripts.hosts.table import HOSTS
-from pixel_retro.transcripts.scan import scan
-from pixel_retro.transcripts.scope import Scope
-from pixel_retro.friction import collect
-from pixel_retro.friction.detect.failures import is_own_command
-from pixel_retro.report.language import tr
-from pixel_retro.transcripts import hosts, lookup, repos
+from pixel_retro.transcripts import lookup, repos
 from pixel_retro.transcripts.events import Human, Mark, Transcript
-from pixel_retro.transcripts.scan import Scan, Summary
+from pixel_retro.transcripts.hosts.table import HOSTS
+from pixel_retro.transcripts.scan import Scan, Summary, scan
+from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.vocabulary import MarkKind, Outcome
 
 LONG_WAIT_SECONDS = 60

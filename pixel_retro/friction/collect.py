@@ -220,7 +220,7 @@ def _previous(
         items: Sequence[Occurrence | Turn] = seen[finding.id]
         pattern = finding.theme.pattern if finding.theme else ""
         if finding.saying or pattern:
-            items = [turn for turn, _ in repeated.saying(turns, finding.fingerprints, pattern)]
+            items = repeated.saying(turns, finding.fingerprints, pattern)
         if pattern or finding.example.signal not in _NOT_COMPARED:
             counts[finding.id] = Before(len(items), len({(one.agent, one.session) for one in items if one.session}))
     return counts

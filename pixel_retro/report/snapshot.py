@@ -2,42 +2,49 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from lib import cli, redact
 from lib.window import iso
-from pixel_retro.followup import ledger, notes, questions
+from pixel_retro.followup import ledger, notes
 from pixel_retro.followup.answered import Answers, answer_to, answers_in
-from pixel_retro.followup.experiments import files, observe, status
-from pixel_retro.followup.reports import Snapshot
+from pixel_retro.followup.experiments import files, observe
 from pixel_retro.friction import collect
 from pixel_retro.friction.model import Finding, Occurrence
 from pixel_retro.friction.vocabulary import Signal
-from pixel_retro.report import Document, coverage
-from pixel_retro.report.language import tr
-from pixel_retro.report.retro import titles
-from pixel_retro.setup import instructions
+from pixel_retro.report import Document, coverage, experiments
+from pixel_retro.report.language import count, tr
+from pixel_retro.report.retro import session, titles
+from pixel_retro.setup import inventory
 from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.vocabulary import Family
 
 NOTES_NEEDED = 3
 MAX_LISTED = 50
+_QUESTIONS_OF_A_KIND = 5
 _SPOKEN = (Family.CORRECTION, Family.COMPLAINT)
 
 
-def document(scope: Scope, most: int | None = MAX_LISTED) -> Snapshot:
-    listed = status.document(scope)
+def document(scope: Scope, most: int | None = MAX_LISTED) -> Document:
+    listed = experiments.document(scope)
     analysis = collect.analyse(scope)
     findings = [finding for finding in analysis.findings if not finding.reason]
     all_notes, damaged = notes.read(scope.state)
-    inventory = instructions.find(scope, scope.repo if "/" in scope.repo else None)
-    warnings = [*listed["warnings"], *damaged, *coverage.warnings(analysis.scan), *inventory.warnings]
+    setup = inventory.of(scope, scope.repo if "/" in scope.repo else None)
+    warnings = [*listed["warnings"], *damaged, *coverage.warnings(analysis.scan), *setup.warnings]
     answers = answers_in(scope, warnings)
     recent = notes.recent(all_notes, scope.now)
     retros = [note for note in reversed(all_notes) if scope.window.holds(notes.time_of(note))]
     described = _described(findings, answers, scope)
-    snapshot: Snapshot = {
+    told = session.instructions(setup)
+
+    def entry(name: str, place: str) -> str | None:
+        named = (file for file in told["files"] if file["scope"] == place and os.path.basename(file["path"]) == name)
+        return next((file["path"] for file in named), None)
+
+    snapshot: Document = {
         "generated_at": listed["generated_at"],
         "window": {"since": iso(scope.window.since), "until": iso(scope.window.until)},
         "deep_retro": {
@@ -61,10 +68,7 @@ def document(scope: Scope, most: int | None = MAX_LISTED) -> Snapshot:
         "patterns": {**_patterns(findings), "findings": described[:most]},
         "omitted": {"retros": len(retros) - len(retros[:most]), "findings": len(described) - len(described[:most])},
         "current_state": {
-            "skills": [
-                {**skill._asdict(), "name": _shown(skill.name), "description": _shown(skill.description)}
-                for skill in inventory.skills
-            ],
+            "skills": told["skills"],
             "open_proposals": _open_proposals(answers, findings, scope),
             "accepted_experiments": [
                 {
@@ -75,17 +79,17 @@ def document(scope: Scope, most: int | None = MAX_LISTED) -> Snapshot:
                 }
                 for item in listed["experiment_status"]
             ],
-            "claude_md_user": inventory.entry("CLAUDE.md", "user"),
-            "claude_md_project": inventory.entry("CLAUDE.md", "project"),
-            "agents_md": inventory.entry("AGENTS.md", "project") or inventory.entry("AGENTS.md", "user"),
-            "instruction_files": [file._asdict() for file in inventory.files],
+            "claude_md_user": entry("CLAUDE.md", "user"),
+            "claude_md_project": entry("CLAUDE.md", "project"),
+            "agents_md": entry("AGENTS.md", "project") or entry("AGENTS.md", "user"),
+            "instruction_files": told["files"],
         },
     }
-    snapshot["investigation_prompts"] = questions.ask(snapshot)
+    snapshot["investigation_prompts"] = list(_questions(snapshot))
     return snapshot
 
 
-def bounded(snapshot: Snapshot) -> Document:
+def bounded(snapshot: Document) -> Document:
     """Shorten a snapshot until an agent can read it whole."""
     short = cli.bounded(snapshot, "add --all for everything", keep=("experiment_status", "investigation_prompts"))
     left_out = short.get("cut", {}).get("left_out", {})
@@ -94,16 +98,43 @@ def bounded(snapshot: Snapshot) -> Document:
     return short
 
 
+def _questions(snapshot: Document) -> Iterator[str]:
+    """Ask about each open experiment, then about the largest things that nothing covers."""
+    status = snapshot["experiment_status"]
+    for item in status:
+        if item["latest_checkpoint"] and not item["locked_verdict"]:
+            yield tr("{line}. Was the change loaded when it mattered, and did anything else change?", line=item["line"])
+    held = {item["slug"] for item in status if not item["locked_verdict"]}
+    uncovered = [
+        one
+        for one in snapshot["patterns"]["findings"]
+        if one["sessions"] > 1 and not (one["set_aside"] or one["ledger_verdict"] or one["experiment"] in held)
+    ]
+    for finding in uncovered[:_QUESTIONS_OF_A_KIND]:
+        yield tr(
+            "“{title}” is in {sessions} ({ref}), and no proposal or open experiment covers it. What is the smallest fix?",
+            **{**finding, "sessions": count(finding["sessions"], "session/sessions")},
+        )
+    for row in [one for one in snapshot["current_state"]["open_proposals"] if not one["tracked"]][
+        :_QUESTIONS_OF_A_KIND
+    ]:
+        yield tr("`{fingerprint}` was suggested on {date}. Accept, reject or defer it?", **row)
+    planned = {note["next"]: note["created_at"][:10] for note in snapshot["retros"] if note["next"]}
+    for text, date in list(planned.items())[:_QUESTIONS_OF_A_KIND]:
+        text = redact.one_line(text, 160)
+        yield tr("The note of {date} planned: “{text}”. Was it done, and did it help?", date=date, text=text)
+
+
 def _shown(text: str) -> str:
     return redact.one_line(redact.mask(text), 400)
 
 
 def _described(findings: list[Finding], answers: Answers, scope: Scope) -> list[Document]:
     """List the findings briefly, each with what covers it already."""
-    experiments, _ = files.read_all(scope.state)
+    planned, _ = files.read_all(scope.state)
     described = []
     for finding in findings:
-        covering = [one for one in experiments if observe.covers(one.watch, finding)]
+        covering = [one for one in planned if observe.covers(one.watch, finding)]
         newest = max(covering, key=lambda one: (not one.locked_verdict, one.start), default=None)
         row = answer_to(finding, answers)
         described.append(

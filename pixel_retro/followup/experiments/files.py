@@ -98,7 +98,9 @@ def _experiment(record: dict[str, Any]) -> Experiment:
         from_item(watch["check"])
     if fault := watch.get("pattern") and patterns.fault_in(watch["pattern"]):
         raise ValueError(f"pattern {fault}")
-    values: dict[str, Any] = {name: _field(record, name, str) for name in (*_TEXTS, "fix", "checkout") if name not in missing}
+    values: dict[str, Any] = {
+        name: _field(record, name, str) for name in (*_TEXTS, "fix", "checkout") if name not in missing
+    }
     for name in _TIMES:
         unset = name in ("tallied_at", "locked_at") and record.get(name) is None
         values[name] = None if unset else _time(_field(record, name, str), name)

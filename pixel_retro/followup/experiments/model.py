@@ -59,7 +59,7 @@ class Watch:
     @property
     def is_said(self) -> bool:
         """Whether it watches for something that the person has to say, not for something that goes wrong."""
-        return any(name.startswith(SPOKEN_PREFIXES) for name in self.fingerprints)
+        return bool(self.pattern) or any(name.startswith(SPOKEN_PREFIXES) for name in self.fingerprints)
 
 
 @dataclass
@@ -103,6 +103,10 @@ class Experiment:
     def is_absent(self) -> bool:
         """Whether the change is known not to reach the agents."""
         return self.change in (applied.State.REMOVED, applied.State.NOT_LOADED)
+
+    @property
+    def is_there(self) -> bool:
+        return self.change in (applied.State.IN_PLACE, applied.State.NOT_LOADED)
 
     def is_lockable(self, now: float) -> bool:
         """Whether waiting longer is no use."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-from argparse import Namespace
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache, partial
@@ -11,6 +10,7 @@ from typing import NamedTuple
 
 from lib.fingerprint import fingerprint
 from lib.window import DAY, Window
+from pixel_retro.fixes import applied, place
 from pixel_retro.followup import ledger
 from pixel_retro.followup.experiments import jobs
 from pixel_retro.followup.experiments.model import CHECK_PREFIX, STATES, Experiment, Session, State, Watch
@@ -20,14 +20,14 @@ from pixel_retro.friction.said import corrections, repeated, wording
 from pixel_retro.friction.said.turns import Turn, gathered
 from pixel_retro.friction.vocabulary import Signal
 from pixel_retro.pixel.logs import logs_of
-from pixel_retro.fixes import applied, place
-from pixel_retro.setup.checks import counting, files as check_files
+from pixel_retro.setup.checks import counting
+from pixel_retro.setup.checks import files as check_files
 from pixel_retro.setup.hosts import Folder
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Transcript
 from pixel_retro.transcripts.scan import Scan, scan
-from pixel_retro.transcripts.scope import Scope, scope_from
+from pixel_retro.transcripts.scope import Scope, with_every_agent
 from pixel_retro.transcripts.vocabulary import Family, MarkKind, Outcome
 
 _LONG = "blocks for over a minute"
@@ -145,11 +145,7 @@ def covers(watch: Watch, finding: Finding) -> bool:
 
 def said_again(watch: Watch, activity: Activity) -> list[Turn]:
     """Return the turns that say the watched request. Both sides of a comparison are counted by this one test."""
-    return (
-        [turn for turn, _ in repeated.saying(activity.turns, watch.fingerprints, watch.pattern)]
-        if watch.is_said
-        else []
-    )
+    return repeated.saying(activity.turns, watch.fingerprints, watch.pattern) if watch.is_said else []
 
 
 def roots_in(watch: Watch, seen: Observation) -> set[str]:
@@ -247,14 +243,8 @@ def observe_pending(experiments: Iterable[Experiment], scope: Scope, since_tally
         for one in experiments
         if not one.locked_verdict
     ]
-    return observe(_with_every_agent(scope)._replace(exclude=()), min(starts)) if starts else None
-
-
-def _with_every_agent(scope: Scope) -> Scope:
-    """Undo `--agent`: counts for some agents cannot be compared with a baseline for all."""
-    unset = dict.fromkeys(("agent", "repo", "lang", "jobs", "state", "now"))
-    whole = scope_from(Namespace(home=scope.homes, root=scope.roots, **unset))
-    return scope._replace(folders=whole.folders, agents=whole.agents)
+    # Counts for some agents or repositories cannot be compared with a baseline for all.
+    return observe(with_every_agent(scope)._replace(exclude=()), min(starts)) if starts else None
 
 
 def fix_of(watch: Watch, fixes: Sequence[applied.Applied]) -> applied.Applied | None:

@@ -3,23 +3,19 @@
 from __future__ import annotations
 
 import os
-import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
 from lib import Refused, redact
-from lib.window import DAY, Window
+from lib.window import DAY
 from pixel_retro.followup import answered, typed_text
 from pixel_retro.followup.experiments import files, jobs, observe
 from pixel_retro.followup.experiments.model import BASELINE_DAYS, CHECK_PREFIX, Experiment, Watch
 from pixel_retro.followup.experiments.observe import Observation, stored
-from pixel_retro.friction import collect
 from pixel_retro.friction.model import Finding, Occurrence
 from pixel_retro.friction.said import wording
-from pixel_retro.friction.said.themes import Theme
 from pixel_retro.friction.said.turns import Turn
 from pixel_retro.friction.vocabulary import Signal
-from pixel_retro.fixes import applied
 from pixel_retro.setup.checks.files import Check, as_item
 from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scope import Scope
@@ -29,7 +25,9 @@ _SAID = (Signal.REPEATED, Signal.THEME)
 _UNCOUNTED = (Signal.SETUP, Signal.APPROVAL, Signal.BROKEN_RULE)
 
 
-def register(experiment: Experiment, scope: Scope, warnings: list[str], reported: Callable[[str], Finding | None]) -> None:
+def register(
+    experiment: Experiment, scope: Scope, warnings: list[str], reported: Callable[[str], Finding | None]
+) -> None:
     """Complete and save an experiment whose watch has only the names, the jobs or the check that were typed.
 
     `reported` finds a name in the report that the user saw.
@@ -102,7 +100,11 @@ def _watch_occurrences(experiment: Experiment, seen: Observation, warnings: list
 def _watch_finding(watch: Watch, finding: Finding) -> None:
     if theme := finding.theme:
         if not theme.pattern or watch.pattern:
-            why = "one experiment counts one theme" if theme.pattern else "add a `pattern`, which counts it in later sessions"
+            why = (
+                "one experiment counts one theme"
+                if theme.pattern
+                else "add a `pattern`, which counts it in later sessions"
+            )
             raise Refused(f"the theme {theme.title!r}: {why}; nothing was planned")
         watch.fingerprints.append(finding.example.cause)
         watch.pattern = theme.pattern

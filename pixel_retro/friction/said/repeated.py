@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import filterfalse
 
@@ -97,21 +97,6 @@ def _usual_parts(worded: list[tuple[Occurrence, tuple[str, ...]]]) -> tuple[str,
     return tuple(map(redact.one_line, sorted(chosen, key=lambda part: sum(places[part]) / len(places[part]))))
 
 
-def _recogniser(fingerprints: Iterable[str]) -> Callable[[Turn], str]:
-    """Return a function that gives the one of these fingerprints for which a turn counts, or ""."""
-    named = list(fingerprints)
-    cores = [(name, wording.words_in(name)) for name in named if name.startswith(wording.PREFIX)]
-
-    def recognise(turn: Turn) -> str:
-        for name, core in cores:
-            if any(wording.says(clause.words, core) for clause in turn.clauses):
-                return name
-        brought = BROUGHT_FINGERPRINTS[turn.brought.family] if turn.brought.family else ""
-        return brought if brought in named else ""
-
-    return recognise
-
-
 def is_firm(finding: Finding, all_sessions: int) -> bool:
     """Whether a request is too close or too frequent to be chance."""
     if finding.example.family in BROUGHT_FINGERPRINTS:
@@ -196,16 +181,17 @@ def _rides_along(turn: Turn, cores: list[Words]) -> bool:
     return said is not None and turn.text.find(said.text) > _OPENING_CHARS
 
 
-def saying(turns: Sequence[Turn], fingerprints: Sequence[str], pattern: str = "") -> list[tuple[Turn, str]]:
-    """Return the turns that say a finding again, each with its fingerprint. `pattern` must have been checked."""
-    recognise, search = _recogniser(fingerprints), patterns.compiled(pattern).search if pattern else None
-    found = []
-    for turn in turns:
-        if not turn.left_out:
-            by_pattern = fingerprints[0] if search and search(turn.whole) else ""
-            if fingerprint := recognise(turn) or by_pattern:
-                found.append((turn, fingerprint))
-    return found
+def saying(turns: Sequence[Turn], fingerprints: Sequence[str], pattern: str = "") -> list[Turn]:
+    """Return the turns that say a finding again. `pattern` must have been checked."""
+    cores = [wording.words_in(name) for name in fingerprints if name.startswith(wording.PREFIX)]
+    brought = [family for family, name in BROUGHT_FINGERPRINTS.items() if name in fingerprints]
+
+    def says_it(turn: Turn) -> bool:
+        if turn.brought.family in brought or (pattern and patterns.compiled(pattern).search(turn.whole)):
+            return True
+        return any(wording.says(clause.words, core) for core in cores for clause in turn.clauses)
+
+    return [turn for turn in turns if not turn.left_out and says_it(turn)]
 
 
 def said_before(session_turns: Sequence[Turn], earlier_turns: Sequence[Turn]) -> dict[str, list[Turn]]:

@@ -174,7 +174,11 @@ def _in_full(item: Item, recount: str, analysis: Analysis, everything: bool) -> 
         "confidence": (item.whole or finding).confidence,
         "previous": before and before._asdict(),
         "recovery": finding.recovery
-        and {"command": shown(finding.recovery[0].command), "count": finding.recovery[1], "how": titles.recovery(finding)},
+        and {
+            "command": shown(finding.recovery[0].command),
+            "count": finding.recovery[1],
+            "how": titles.recovery(finding),
+        },
         **advice(finding)._asdict(),
         "effort": EFFORT[finding.kind],
         "route": next(slow_reads, None),
@@ -317,7 +321,10 @@ def _total(findings: list[Finding]) -> Document:
 def brief(report: Document) -> Document:
     """Cut a short report to what an agent can read at once."""
     repeated = [item for item in report["also_seen"] if item["occurrences"] > 1 or item["signal"] == Signal.SETUP]
-    omitted = {**report["omitted"], "also_seen": report["omitted"]["also_seen"] + len(report["also_seen"]) - len(repeated)}
+    omitted = {
+        **report["omitted"],
+        "also_seen": report["omitted"]["also_seen"] + len(report["also_seen"]) - len(repeated),
+    }
     short = {**report, "also_seen": repeated, "omitted": omitted}
     return cli.bounded(short, tr("run it again with --finding ID, or without --brief"), keep=("findings", "fixes"))
 

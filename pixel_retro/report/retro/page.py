@@ -48,7 +48,9 @@ def _commands(report: Document) -> Content:
 
 def _fix(fix: Document) -> Markup:
     caption = tr("The problem by week: grey before the fix, blue since.")
-    chart = fix["by_week"] and tag("div", charts.around_change(fix["by_week"], caption, tr("fix")), tag("p.soft", caption))
+    chart = fix["by_week"] and tag(
+        "div", charts.around_change(fix["by_week"], caption, tr("fix")), tag("p.soft", caption)
+    )
     facts = [
         tag("h3", prose(fix["title"]), tag("span.soft", f" {fix['applied'][:10]}")),
         tag("p" if fix["state"] == "in_place" else "p.alert", prose(sentences.fix_facts(fix))),
@@ -124,7 +126,10 @@ def _evidence(item: AnyReport) -> Markup:
     left = item["occurrences"] - max(len(item["refs"]), len(item["invocation_ids"]))
     refs = [tag("code", ref) for ref in item["refs"] + item["invocation_ids"]]
     return fields(
-        (tr("Where"), tag("div.refs", refs, tr("and {count} more", count=left) if left > 0 else None) if refs else None),
+        (
+            tr("Where"),
+            tag("div.refs", refs, tr("and {count} more", count=left) if left > 0 else None) if refs else None,
+        ),
         (tr("Matched as"), tag("pre", "\n".join(item["fingerprints"]))),
         (tr("List all"), tag("pre", item["recount"])),
     )

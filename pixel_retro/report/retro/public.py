@@ -18,8 +18,7 @@ from pixel_retro.friction.vocabulary import SPOKEN, Remedy, Signal
 from pixel_retro.report import Document, language
 from pixel_retro.report.advice import advice
 from pixel_retro.report.language import count, tr
-from pixel_retro.report.retro import sentences, titles
-from pixel_retro.report.retro import scrub
+from pixel_retro.report.retro import scrub, sentences, titles
 from pixel_retro.transcripts.vocabulary import Family
 
 # The user's own rules, files and permissions are of no use on a tracker, and all their words are private.

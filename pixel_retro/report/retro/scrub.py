@@ -9,9 +9,8 @@ from collections.abc import Collection
 
 from lib.fingerprint import normalise
 from lib.shell import parse
-from pixel_retro.transcripts.calls import commands, pixel
 from pixel_retro.pixel import tables
-from pixel_retro.transcripts.calls import pixel
+from pixel_retro.transcripts.calls import commands, pixel
 from pixel_retro.transcripts.calls.commands import words
 
 # The only words of a transcript that a draft may repeat. None says anything about whose work it was.
@@ -81,9 +80,7 @@ ROUTE_WORDS = words(
 
 BLANK = "_"
 _MAX_WORDS = 12
-_CODES = frozenset(
-    {*errno.errorcode.values(), *(name for name in dir(builtins) if name.endswith("Error")), *CAPITALS}
-)
+_CODES = frozenset({*errno.errorcode.values(), *(name for name in dir(builtins) if name.endswith("Error")), *CAPITALS})
 _TOKEN = re.compile(r"""[^\s'"`()\[\],;=]+(?:'t\b)?""")
 
 

@@ -15,9 +15,10 @@ _NARROWINGS: Sentences = {"tool": "only {tool}", "repo": "only {repo}", "topic":
 _EXCERPT: Sentences = {"said": "you: “{text}”", "error": "result: {text}", "then": "next: {text}"}
 _FIX_STATES: Sentences = {"in_place": "in place", "removed": "removed since", "not_loaded": "there, but not loaded"}
 _UNCOUNTED: Sentences = {
-    "no_pattern": "it could not be counted, since its theme has no pattern",
-    "no_check": "it could not be counted, since its check is not kept (`audit.py --checks FILE --keep`)",
-    "no_finding": "no problem to count",
+    "no_pattern": "not counted, since nothing says how to recognise its problem. To count it: "
+    "`experiments.py count {id} --pattern REGEX` for what you have to say, or `--check ID` for a rule",
+    "no_check": "not counted, since its check is not kept. To count it: `audit.py --checks FILE --keep`",
+    "not_seen": "no transcript shows its problem, in the 30 days before or since",
 }
 _RULE_LINES: Sentences = {
     "changed": "The line of the rule `{id}` has changed ({place}): make sure that its check still says the same.",
@@ -48,7 +49,9 @@ def summary(report: AnyReport) -> str:
         cost = tr(" and ").join(_amounts(total))
         parts.append(
             tr(
-                "a command or a tool went wrong {times}, which cost {cost}" if cost else "a command or a tool went wrong {times}",
+                "a command or a tool went wrong {times}, which cost {cost}"
+                if cost
+                else "a command or a tool went wrong {times}",
                 times=_times(total["failed"]),
                 cost=cost,
             )
@@ -275,23 +278,33 @@ def other_checks(report: AnyReport) -> list[str]:
     return [check_line(check) for check in report["checks"] if check["id"] not in leading]
 
 
+def fix_line(fix: AnyReport) -> str:
+    line = tr("Your fix “{title}” ({day}, id {id}):", title=fix["title"], day=fix["applied"][:10], id=fix["id"])
+    return f"{line} {fix_facts(fix)}."
+
+
 def fix_facts(fix: AnyReport) -> str:
     """Say what became of a fix. These are plain counts: only an experiment claims an effect."""
     parts = [tr(_FIX_STATES[fix["state"]])]
     if fix["uses"] is not None:
         parts.append(tr("used {times}", times=_times(fix["uses"])) if fix["uses"] else tr("never used"))
     if fix["uncounted"]:
-        return "; ".join([*parts, tr(_UNCOUNTED[fix["uncounted"]])])
+        return "; ".join(parts + [tr(_UNCOUNTED[why], id=fix["id"]) for why in _UNCOUNTED if why == fix["uncounted"]])
     before, since = (
         tr(
-            "{times} in {sessions} of {all}" if side["occurrences"] else "never in {all}" if side["of_sessions"] else "no session",
+            "{times} in {sessions} of {all}"
+            if side["occurrences"]
+            else "never in {all}"
+            if side["of_sessions"]
+            else "no session",
             times=_times(side["occurrences"]),
             sessions=side["sessions"],
             all=count(side["of_sessions"], "session/sessions"),
         )
         for side in (fix["before"], fix["since"])
     )
-    parts += [tr("{before} before, {since} since", before=before, since=since)]
+    what = tr("messages like it" if fix["pattern"] else "the problem")
+    parts.append(tr("{what}: {before} in the 30 days before, {since} since", what=what, before=before, since=since))
     return "; ".join([*parts, *[tr("too few sessions yet to tell")] * fix["too_early"]])
 
 

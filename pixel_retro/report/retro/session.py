@@ -55,7 +55,9 @@ def describe(done: Review, report: Document) -> Document:
         moment["said_earlier"] = _said_earlier(done.said_before.get(moment["ref"], []))
     last = max(summary.last or 0.0 for summary, _ in scanned.results)
     recount = document.command_line(scope, "recall.py", "events", "--session", name)
-    items = {key: [{**item, "recount": recount} for item in report[key]] for key in ("findings", "also_seen", "dropped")}
+    items = {
+        key: [{**item, "recount": recount} for item in report[key]] for key in ("findings", "also_seen", "dropped")
+    }
     checkout = next(filter(None, map(repos.checkout_of, main.folders)), main.repo)
     setup = inventory.of(scope, checkout if repos.root_of(checkout) == main.repo else main.repo)
     whole = not main.subagent and not any(summary.warnings for summary in scanned.summaries)
@@ -102,11 +104,20 @@ def instructions(setup: inventory.Setup) -> Document:
         return redact.one_line(redact.mask(written), 200)
 
     files = [
-        {"path": one.path, "kind": one.kind, "scope": scope(one), "agents": one.loaded_by, "words": len(one.text.split())}
+        {
+            "path": one.path,
+            "kind": one.kind,
+            "scope": scope(one),
+            "agents": one.loaded_by,
+            "words": len(one.text.split()),
+        }
         for one in (*setup.instructions, *setup.memories)
     ]
     skills = [one for one in setup.skills if one.kind == inventory.Kind.SKILL]
-    return {"files": files, "skills": [{"name": shown_text(one.name), "scope": scope(one), "path": one.path} for one in skills]}
+    return {
+        "files": files,
+        "skills": [{"name": shown_text(one.name), "scope": scope(one), "path": one.path} for one in skills],
+    }
 
 
 def _moments(done: Review) -> list[Document]:
@@ -183,7 +194,9 @@ def brief(report: Document, drawn: Callable[[Document], str] | None = None) -> D
         turns = [moment for moment in moments if moment["type"] == "human" and not is_correction(moment)]
         spared = set(map(id, [*turns[::-1][:most], *[*firsts.values()][:most]]))
         kept = [
-            moment if is_correction(moment) or "text" not in moment else {**moment, "text": redact.one_line(moment["text"], chars)}
+            moment
+            if is_correction(moment) or "text" not in moment
+            else {**moment, "text": redact.one_line(moment["text"], chars)}
             for moment in moments
             if is_correction(moment) or id(moment) in spared
         ]
@@ -240,7 +253,9 @@ def draw(out: Terminal, report: Document, everything: bool = False) -> None:
         _draw_moments(out, report["moments"])
     if cut := report.get("cut"):
         left = count(cut["left_out"]["moments"], "moment/moments")
-        out.paragraph(tr("Left out: {moments}, but no correction; {rest}.", moments=left, rest=cut["rest"]), "  ", "dim")
+        out.paragraph(
+            tr("Left out: {moments}, but no correction; {rest}.", moments=left, rest=cut["rest"]), "  ", "dim"
+        )
     if report["findings"]:
         out.heading(tr("Worth a look"))
     for number, item in enumerate(report["findings"], 1):

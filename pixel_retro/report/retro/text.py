@@ -48,8 +48,7 @@ def draw(out: Terminal, report: AnyReport, everything: bool = False, brief: bool
 
 def _draw_opening(out: Terminal, report: AnyReport) -> None:
     for fix in report["fixes"]:
-        line = tr("Your fix “{title}” ({day}, id {id}):", title=fix["title"], day=fix["applied"][:10], id=fix["id"])
-        out.paragraph(f"{line} {sentences.fix_facts(fix)}.", "- ", "" if fix["state"] == "in_place" else "alert")
+        out.paragraph(sentences.fix_line(fix), "- ", "" if fix["state"] == "in_place" else "alert")
     for line in sentences.experiment_lines(report):
         out.paragraph(tr("Experiment to judge now: {line}", line=line), "- ")
     if report["findings"] and out.lines:
