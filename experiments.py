@@ -17,7 +17,7 @@ import re
 from collections.abc import Sequence
 from functools import cache
 
-from lib import Refused, UsageError, cli, patterns, redact, store
+from lib import Refused, UsageError, cli, patterns, store
 from lib.window import parse_instant
 from pixel_retro.fixes import applied
 from pixel_retro.followup import answered, ledger, notes, outcomes, typed_text
@@ -228,7 +228,7 @@ def run_count(args: argparse.Namespace, scope: Scope) -> Document:
         subject = fix.subject._replace(check=checks.pick(args.check, kept).id)
     elif fault := patterns.fault_in(args.pattern):
         raise Refused(f"--pattern {fault}")
-    elif redact.mask(args.pattern, typed_text.secrets_in([args.pattern], scope)) != args.pattern:
+    elif typed_text.recent_secrets(scope).mask(args.pattern) != args.pattern:
         raise Refused("--pattern holds a secret or an e-mail address, which cannot be stored; take it out")
     else:
         subject = fix.subject._replace(pattern=args.pattern, check="")

@@ -1,7 +1,7 @@
 """Read your coding agents' transcripts, and report what keeps wasting your time.
 
-Each finding has exact counts, refs, what finally worked and, where it is mechanical, a fix. Once you have applied fixes,
-the report opens with what became of them. Nothing is sent, and none of your files is changed.
+Each finding has exact counts, refs, what finally worked and, where it is mechanical, a fix. Once you have applied
+fixes, the report opens with what became of them. Nothing is sent, and none of your files is changed.
 
 Examples:
   python3 retro.py                    the last 24 hours
@@ -25,7 +25,7 @@ from collections.abc import Sequence
 
 from lib import Refused, cli, store
 from pixel_retro.followup import answered
-from pixel_retro.followup.items import joined
+from pixel_retro.followup.items import Item, joined
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding
 from pixel_retro.pixel import pixel_cli
@@ -105,10 +105,11 @@ def window_retro(args: argparse.Namespace, scope: Scope) -> tuple[Analysis, Docu
         finding = asked_for(args.finding, [*analysis.findings, *analysis.successes])
         went_well = finding.example.family == Family.SUCCESS
         analysis = analysis._replace(findings=[] if went_well else [finding], successes=[finding] * went_well)
-    answers, trials, mended, extra = {}, {}, {}, Document(checks=[one.as_json() for one in counted])
+    items, extra = list(map(Item, analysis.findings)), Document()
     if not args.demo:
         # What is asked for by name is not hidden.
         answers = {} if args.finding else answered.answers_to(analysis.findings, scope, warnings)
+        items = joined(analysis.findings, answers, {}, {})
         if any(os.path.lexists(os.path.join(scope.state, name)) for name in ("applied", "experiments")):
             from pixel_retro.followup import outcomes  # a first retro never gets this far
             from pixel_retro.report import experiments
@@ -116,10 +117,10 @@ def window_retro(args: argparse.Namespace, scope: Scope) -> tuple[Analysis, Docu
             fixes = outcomes.of_fixes(scope, options.checks, warnings)
             trials, due = outcomes.of_experiments(analysis.findings, scope, warnings)
             mended = {} if args.finding else outcomes.mended(analysis.findings, fixes)
+            items = joined(analysis.findings, answers, trials, mended)
             extra |= experiments.followed(fixes, due, scope)
         if pixel_cli.on_path():
             extra["pixel"] = pixel_cli.describe(scope.now, warnings)
-    items = joined(analysis.findings, answers, trials, mended)
     return analysis, document.build(analysis, items, asked(args, scope)) | extra
 
 

@@ -36,7 +36,7 @@ def from_input(given: Any, source: str, scope: Scope) -> Note:
         if len(json.dumps(given, ensure_ascii=False)) > MAX_NOTE_CHARS:
             raise ValueError(f"longer than the limit of {MAX_NOTE_CHARS} characters for a note")
         whole = json.dumps(given, ensure_ascii=False).replace("\\n", "\n")
-        known = typed_text.secrets_in([whole], scope) | redact.secrets_in(whole)
+        known = {*typed_text.recent_secrets(scope).found_in(whole), *redact.secrets_in(whole)}
         texts = {_masked(key, known).lower(): _text(key, value, known) for key, value in given.items()}
         if len(texts) < len(given):
             raise ValueError("a field is given twice")

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import partial
-
+from lib import redact
 from lib.window import DAY, Window
-from pixel_retro.transcripts import secrets
+from pixel_retro.transcripts.events import Transcript
 from pixel_retro.transcripts.scan import scan
-from pixel_retro.transcripts.scope import Scope
+from pixel_retro.transcripts.scope import Scope, with_every_agent
 
 RECENT_DAYS = 7
 
 
-def secrets_in(texts: Sequence[str], scope: Scope) -> set[str]:
-    """Return the secrets that the last week's sessions revealed, as far as these texts may hold them."""
-    recent = scope._replace(window=Window(scope.now - RECENT_DAYS * DAY, None), repo="")
-    return {value for _, found in scan(recent, partial(secrets.bearing_on, texts)).results for value in found}
+def recent_secrets(scope: Scope) -> redact.Secrets:
+    """Return the secrets that the last week's sessions revealed, in any agent and repository."""
+    recent = with_every_agent(scope)._replace(window=Window(scope.now - RECENT_DAYS * DAY, None), repo="", exclude=())
+    return scan(recent, _nothing).secrets
+
+
+def _nothing(_: Transcript) -> bool:
+    return True

@@ -68,6 +68,7 @@ class Analysis(NamedTuple):
     topic: str = ""
     foreign: Foreign | None = None
     time: waiting.Waits = waiting.Waits()
+    counted: Sequence[Counted] = ()  # every rule, broken or not
 
 
 def detect(transcript: Transcript, tool: str = "") -> Detected:
@@ -129,6 +130,7 @@ def analyse(
         topic,
         None if tool else _foreign(turns),
         waits,
+        counted,
     )
 
 

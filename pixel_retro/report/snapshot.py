@@ -112,7 +112,7 @@ def _questions(snapshot: Document) -> Iterator[str]:
     ]
     for finding in uncovered[:_QUESTIONS_OF_A_KIND]:
         yield tr(
-            "“{title}” is in {sessions} ({ref}), and no proposal or open experiment covers it. What is the smallest fix?",
+            "“{title}” is in {sessions} ({ref}), and no proposal or experiment covers it. What is the smallest fix?",
             **{**finding, "sessions": count(finding["sessions"], "session/sessions")},
         )
     for row in [one for one in snapshot["current_state"]["open_proposals"] if not one["tracked"]][

@@ -139,7 +139,7 @@ def is_watched(watch: Watch, item: Occurrence) -> bool:
 
 def covers(watch: Watch, finding: Finding) -> bool:
     if watch.check:
-        return bool(finding.rule) and finding.rule.check.id == watch.check["id"]
+        return finding.rule is not None and finding.rule.check.id == watch.check["id"]
     return any(is_watched(watch, item) for item in finding.occurrences)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Callable, Sequence
+from itertools import chain
 
 from lib import Refused, redact
 from lib.window import DAY
@@ -63,7 +64,8 @@ def _watch_names(watch: Watch, seen: Observation, reported: Callable[[str], Find
             watch.jobs += sorted(map(stored, jobs.of_friction(finding.occurrences, [])))
         if finding and finding.rule and len(names) == 1:
             watch.jobs = []
-            return watch_check(watch, finding.rule.check)
+            watch_check(watch, finding.rule.check)
+            return
         if finding and finding.example.signal in _UNCOUNTED:
             raise Refused(
                 f"{name}: a fault of the setup and waits for approval have no sessions to compare, and a broken "
@@ -87,8 +89,9 @@ def _watch_occurrences(experiment: Experiment, seen: Observation, warnings: list
     occurrences = _evidence(experiment, seen)
     if not any(observe.covers(watch, finding) for finding in seen.findings) and not occurrences:
         warnings.append(
-            f"no session has shown {watch.fingerprints[0]!r} since 30 days before the change: it is older than that, or "
-            f"mistyped, so no fall can be shown. To withdraw the plan, delete {files.path_of(state, experiment.slug)}"
+            f"no session has shown {watch.fingerprints[0]!r} since 30 days before the change: it is older than that, "
+            f"or mistyped, so no fall can be shown. To withdraw the plan, delete "
+            f"{files.path_of(state, experiment.slug)}"
         )
     _watch_places(watch, occurrences, seen)
     _watch_jobs(watch, occurrences, seen)
@@ -159,11 +162,11 @@ def _watch_jobs(watch: Watch, occurrences: Sequence[Occurrence | Turn], seen: Ob
     watch.jobs = [job for job in watch.jobs if f"{job} *" not in watch.jobs]  # `python *` says `python` too
 
 
-def _mask_typed(experiment: Experiment, scope: Scope, revealed: frozenset[str]) -> None:
+def _mask_typed(experiment: Experiment, scope: Scope, revealed: redact.Secrets) -> None:
     watch, fields = experiment.watch, ("title", "hypothesis", "plan_path", "artifact_path")
     lists = (experiment.evidence, watch.jobs, watch.fingerprints)
-    typed = [*(getattr(experiment, name) for name in fields), watch.pattern, *experiment.evidence]
-    known = typed_text.secrets_in(typed, scope) | revealed
+    typed = "\n".join([*(getattr(experiment, name) for name in fields), watch.pattern, *chain(*lists)])
+    known = {*typed_text.recent_secrets(scope).found_in(typed), *revealed.found_in(typed)}
     if redact.mask(watch.pattern, known) != watch.pattern:
         raise Refused("the theme's `pattern` holds a secret or an e-mail address, which cannot be stored; take it out")
     for name in fields:

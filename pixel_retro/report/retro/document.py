@@ -73,7 +73,7 @@ def build(analysis: Analysis, items: list[Item], asked: Asked) -> Document:
         "also_seen": described(listed, asked.short),
         "dropped": described(listed_dropped),
         "successes": described(map(Item, analysis.successes)),
-        "checks": [],
+        "checks": [one.as_json() for one in analysis.counted],
         "total": _total([item.finding for item in first]),
         "answered": sum(item.reason == Reason.LEDGER for item in items),
         "time": waits.section(analysis.time, asked.everything),
@@ -197,11 +197,11 @@ def _in_full(item: Item, recount: str, analysis: Analysis, everything: bool) -> 
             "count": total,
             "last_seen": iso(finding.last_seen),
         },
-        **_occasional(item),
+        **_occasional(item, analysis),
     }
 
 
-def _occasional(item: Item) -> Document:
+def _occasional(item: Item, analysis: Analysis) -> Document:
     """Return the keys that only some items have."""
     finding, keys = item.finding, Document()
     if theme := titles.theme_json(finding):
@@ -210,7 +210,7 @@ def _occasional(item: Item) -> Document:
         keys["fault"] = {"kind": fault.kind, "where": fault.where, "what": fault.what, "instead": fault.instead or None}
         keys["fault"]["also"] = list(fault.also)
     if finding.rule:
-        keys["check"] = finding.rule.as_json()
+        keys["check"] = next(one.as_json() for one in analysis.counted if one.check == finding.rule.check)
     if item.answer:
         keys["ledger"] = item.answer.row.as_json()
     if item.fix:

@@ -39,8 +39,8 @@ SUBCOMMANDS = words(
     status switch sync tag test tidy tool uninstall update upgrade vet view watch worktree"""
 )
 PIXEL_COMMANDS = frozenset({*pixel.OLD_NAMES, *pixel.OLD_NAMES.values(), *tables.RETRIEVAL, *tables.REPAIRS}) | words(
-    """audit classify config coverage diff doctor evaluate evidence index-pack index-unpack migrate note plan push recall
-    rename review-gate setup status uninstall web-search workspace"""
+    """audit classify config coverage diff doctor evaluate evidence index-pack index-unpack migrate note plan push
+    recall rename review-gate setup status uninstall web-search workspace"""
 )
 MODULES = words("numpy pandas pip pytest requests setuptools typescript venv yaml")
 VARIABLES = words(
@@ -59,8 +59,8 @@ ERROR_WORDS = words(
     code color command commit compile conflict connect connection context could couldn't create credentials current
     daemon declared defined denied depth did differs directory disk do does doesn't dry due duplicate during empty
     error errors exceeded exclude exec executable exist exists exit exited expected exported failed failing failure
-    false fatal file files find first flag for forbidden force format found from full gave given graph has have head held
-    help hid hook host if ignored illegal import in include index input installed instead interrupted into invalid
+    false fatal file files find first flag for forbidden force format found from full gave given graph has have head
+    held help hid hook host if ignored illegal import in include index input installed instead interrupted into invalid
     invocation is it its json killed limit line lines load loading lock locked lookup made many match matches max member
     memory min minute missing modified module more multiple must name named natively needs network no not nothing now
     of offset on one only open operation option or out output over overwritten package packages parse path pattern

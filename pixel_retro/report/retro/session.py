@@ -267,7 +267,8 @@ def draw(out: Terminal, report: Document, everything: bool = False) -> None:
     text.draw_show_command(out, report, f"{session['ref']} #1")
     out.blank()
     ending = tr(
-        "Give each moment one cause: missing, present but not met, tool gap, a skill's advice, or one-off. Nothing has been changed."
+        "Give each moment one cause: missing, present but not met, tool gap, a skill's advice, or one-off. "
+        "Nothing has been changed."
         if report["findings"]
         else "No problem counted in {calls}. Unless a moment above says otherwise: {verdict}."
         if report["verdict"]
