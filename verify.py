@@ -16,12 +16,13 @@ from __future__ import annotations
 import argparse
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from typing import Any
 
 from lib import Refused, UsageError, cli, redact, shell
 from pixel_retro.fixes import applied, changes, guard, hook, place, proposal, rules
+from pixel_retro.fixes.diffs import Patch
 from pixel_retro.followup import answered, ledger
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding
@@ -106,7 +107,7 @@ def _check(
     file: str, offered: proposal.Proposal, args: argparse.Namespace, report: saved.Report | None, scanned: Scan[Any]
 ) -> verdicts.ProposalReport:
     """Check one proposal, and apply it if asked."""
-    scope, notes, broken = scanned.scope, [], []
+    scope, notes, broken = scanned.scope, list[str](), list[proposal.Broken]()
     root = _root_of(offered, args, scope, scanned)
     finding = None
     if report and (named := re.search(r"\w+", offered.labels.get("finding", ""))):
@@ -163,7 +164,7 @@ def _print_draft(args: argparse.Namespace, scope: Scope, root: str) -> int:
 
 def _undo(given: str, args: argparse.Namespace, scope: Scope, root: str) -> list[str]:
     """Undo the fix that has this id, or whose proposal this is."""
-    fix, patches = applied.find(scope.state, given), ()
+    fix, patches = applied.find(scope.state, given), tuple[Patch, ...]()
     if not fix and re.fullmatch(r"[0-9a-f]+", given) and not os.path.exists(given):
         known = [f"{one.id} ({one.title})" for one in applied.read_all(scope.state, [])[-10:]]
         raise Refused(
@@ -181,7 +182,7 @@ def _undo(given: str, args: argparse.Namespace, scope: Scope, root: str) -> list
         return applied.undo_unrecorded(patches, root, scope.state, args.force)
 
 
-def say(args: argparse.Namespace, result: dict[str, Any], message: str) -> int:
+def say(args: argparse.Namespace, result: Mapping[str, object], message: str) -> int:
     if args.json:
         cli.print_json(result)
     else:

@@ -124,8 +124,9 @@ def _read(path: str) -> Applied:
             raise Refused(f"{path}: written by another version of pixel-retro (format {stored['format']}); upgrade")
         files = tuple(File(**{**one, "edits": [Edit(*edit) for edit in one["edits"]]}) for one in stored["files"])
         head = str(stored["id"]), str(stored["title"]), float(stored["time"]), str(stored["repo"])
-        subject = {key: tuple(value) if isinstance(value, list) else value for key, value in stored["subject"].items()}
-        return Applied(*head, Subject(**subject), files, stored["followed"])
+        subject = Subject(**stored["subject"])
+        subject = subject._replace(fingerprints=tuple(subject.fingerprints), agents=tuple(subject.agents))
+        return Applied(*head, subject, files, stored["followed"])
     except (KeyError, TypeError, ValueError):
         raise Refused(f"{path}: not a whole record of a fix; delete it") from None
 
@@ -245,7 +246,7 @@ def _holds(file: File, root: str) -> bool:
 
 def undo(fix: Applied, state: str, force: bool) -> list[str]:
     """Take a fix out, keeping later edits, and return the files changed. With `force`, leave those that no longer fit."""
-    undone = []
+    undone: list[Change] = []
     for file in reversed(fix.files):
         try:
             undone += _reverse(file, fix, undone)

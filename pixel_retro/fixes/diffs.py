@@ -97,8 +97,8 @@ def _patches(old: str, new: str, executable: bool, lines: list[str]) -> list[Pat
     hunks = [Hunk([])]
     for line in lines:
         if header := re.match(r"@@(?: -(\d{1,9})(?:,\d+)? \+(\d{1,9})(?:,\d+)?)?(?: ?@@)? *(.*?)[ @]*$", line):
-            starts = (int(header[1]), int(header[2])) if header[1] and header[3] != "end of file" else (None, None)
-            hunks.append(Hunk([], *starts, header[3] if not header[1] and header[3].startswith("#") else ""))
+            at, to = (int(header[1]), int(header[2])) if header[1] and header[3] != "end of file" else (None, None)
+            hunks.append(Hunk([], at, to, header[3] if not header[1] and header[3].startswith("#") else ""))
         else:
             hunks[-1].lines.append(line)
     for hunk in hunks:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import shlex
 from collections import Counter
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -29,6 +30,7 @@ _CACHE = re.compile(
     r"|Library/Developer/Xcode/DerivedData)(?![\w.-])"
 )
 _HOME = re.compile(r"(?i)(?<![\w.~/-])(?:(?:[a-z]:|/[a-z])?[/\\](?:home|Users)[/\\][\w.-]+|/root(?=/))")
+_NEW_VENV = re.compile(r"(?:python[\d.]* -m|uv) venv(?: \.?\w+)?")
 NETWORK, LOCAL_PORT = "network", "localhost"  # what a sandbox blocks, besides folders
 
 
@@ -83,6 +85,9 @@ Fix = Union[Replacement, Correction, Sandbox, SetUp]
 
 def fix_for(finding: Finding) -> Fix | None:
     example = finding.example
+    if fault := finding.fault:
+        lines = tuple(int(place.rpartition(":")[2]) for place in (fault.where, *fault.also) if fault.instead)
+        return Correction(fault.path, lines, fault.written, fault.instead, example.repo) if fault.instead else None
     if finding.reason or example.signal not in (Signal.FAILURE, Signal.DENIAL, Signal.RETRY_LOOP):
         return None
     if len(finding.occurrences) < 2:
@@ -210,6 +215,20 @@ def _blocked(item: Occurrence) -> str:
 
 
 def _set_up(finding: Finding) -> SetUp | None:
-    steps = (way for way, count in finding.recoveries if way.kind in (Remedy.SETUP, Remedy.NAMED) and count > 1)
-    installs = (way for way in steps if any(map(commands.is_bare_install, parse(way.detail))))
-    return next((SetUp((way.detail,)) for way in installs if harmless.is_harmless(way, finding.example)), None)
+    """Return the steps that most worktrees were set up with, if two were."""
+    ways = Counter(_steps(item) for item in finding.occurrences if item.recovery and item.recovery.steps)
+    return next((SetUp(steps) for steps, count in ways.most_common(1) if steps and count > 1), None)
+
+
+def _steps(item: Occurrence) -> tuple[str, ...]:
+    """Return every step that got one checkout ready; none, unless all can be repeated as they are from its top."""
+    lines = item.recovery.steps if item.recovery else ()
+    stages = [stage for line in lines for stage in parse(line) if not stage.piped]
+    cwd = repos.tidy_path(item.cwd)
+    at_top = cwd == item.repo or (repos.in_worktree(cwd) and not repos.in_worktree(cwd.rpartition("/")[0]))
+    is_whole = all(harmless.is_plain(line) and "$" not in line and not home_path_in(line) for line in lines)
+    typed = [re.sub(r"^source ", ". ", shlex.join(stage.argv)) for stage in stages]
+    only_prepare = all(
+        not stage.env and (harmless.prepares(stage) or _NEW_VENV.fullmatch(line)) for stage, line in zip(stages, typed)
+    )
+    return tuple(typed) if at_top and is_whole and only_prepare and any(map(commands.is_install, stages)) else ()

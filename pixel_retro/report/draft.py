@@ -12,8 +12,7 @@ from typing import NamedTuple
 from lib import Refused, redact
 from pixel_retro.fixes import changes, mechanical, place, proposal, rules
 from pixel_retro.fixes.mechanical import Correction, Replacement, Sandbox, SetUp
-from pixel_retro.friction.model import Finding
-from pixel_retro.friction.waiting import Approvals
+from pixel_retro.friction.model import Approvals, Finding
 from pixel_retro.report import advice
 from pixel_retro.report.language import Sentences, count, tr
 from pixel_retro.report.retro import titles, waits
@@ -69,6 +68,8 @@ def draft(finding: Finding, scope: Scope, current: str, asked: Asked) -> str:
         body = _line(line, finding.agents, setup, asked)
     elif len(finding.sessions) < 2 and not finding.fault:
         body = [tr("No change is drafted: it happened in one session only.")]
+    elif finding.approvals:
+        return draft_approvals(finding.approvals, scope, current, asked.here)
     elif isinstance(fix, Replacement):
         personal = asked.personal or (finding.example.family == Family.MISSING_PROGRAM and setup.git.shared)
         body = _written(setup, fix.old or fix.command, fix.new or fix.command) or _line(
@@ -237,7 +238,7 @@ def _correction(fix: Correction, setup: Setup) -> list[str]:
     blocks = []
     for each in (each for each in setup.documents if each.in_repo and not each.generated):
         found = [line for line in markdown.lines(each.text) if line.text in wrong]
-        hunks = [(f"@@ -{n} +{n} @@", f"-{text}", f"+{mechanical.corrected(text, fix)}") for n, text, _ in found]
+        hunks = [(f"@@ -{n} +{n} @@", f"-{text}", f"+{mechanical.corrected(text, fix)}") for n, text, *_ in found]
         blocks += [proposal.edit(each.shown, sum(hunks, ()))] * bool(hunks and changes.inside(each.shown, setup.root))
     return blocks
 

@@ -198,7 +198,7 @@ class _Writer:
             if rest := causes[most:]:
                 yield tr(
                     "- {count}× in {causes}",
-                    count=sum(one.count for one in rest),
+                    count=sum(one.times for one in rest),
                     causes=count(len(rest), "other form/other forms"),
                 )
 
@@ -207,8 +207,8 @@ class _Writer:
         if sheet.causes and isinstance(sheet.moments[-1].event, Call):
             yield tr("WHAT LAST WORKED") if sheet.ways else tr("WHAT LAST WORKED: no later call did the same job.")
         elif sheet.ways:
-            in_order = sorted(sorted(sheet.ways, key=lambda way: -way.count)[:10], key=lambda way: way.place)
-            steps = ", ".join(f"{way.name} ({way.count})" for way in in_order)
+            in_order = sorted(sorted(sheet.ways, key=lambda way: -way.times)[:10], key=lambda way: way.place)
+            steps = ", ".join(f"{way.name} ({way.times})" for way in in_order)
             yield tr("WHAT THE AGENT THEN RAN, in its usual order: {steps}", steps=steps)
         distinct = {way.ref: way for way in reversed(sheet.ways)}
         yield from map(self.way, [way for way in sheet.ways if distinct[way.ref] is way][: self.most(3)])
@@ -227,7 +227,7 @@ class _Writer:
             way.ref,
         ]
         said = self.cut(_typed(call), 600, WHOLE_CHARS)
-        return f"- {way.count}/{len(self.sheet.moments)} `{said}`{_bracketed(notes)}"
+        return f"- {way.times}/{len(self.sheet.moments)} `{said}`{_bracketed(notes)}"
 
     def places(self) -> Iterator[str]:
         moments = self.sheet.moments

@@ -7,6 +7,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
+from functools import partial
 from hashlib import blake2b
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -164,13 +165,12 @@ def report_from(analysis: Analysis, options: Options) -> Report:
     if since is None:
         since = min((summary.first for summary in scanned.summaries if summary.first), default=scanned.scope.now)
     days = max(round(((until or scanned.scope.now) - since) / DAY), 1)
+    mask = partial(redact.mask, known=scanned.secrets)
     themes = tuple(
-        theme._replace(
-            **{name: redact.mask(getattr(theme, name), scanned.secrets) for name in ("title", "proposal", "pattern")}
-        )
-        for theme in options.themes
+        one._replace(title=mask(one.title), proposal=mask(one.proposal), pattern=mask(one.pattern))
+        for one in options.themes
     )
-    options = options._replace(topic=redact.mask(options.topic, scanned.secrets), themes=themes)
+    options = options._replace(topic=mask(options.topic), themes=themes)
     return Report(scanned.scope, options, (*analysis.findings, *analysis.successes), days, scanned.warnings)
 
 

@@ -53,7 +53,7 @@ class Hit(NamedTuple):
 
 
 class Cause(NamedTuple):
-    count: int
+    times: int
     examples: tuple[Moment, ...]  # the latest of each wording
 
 
@@ -61,7 +61,7 @@ class Way(NamedTuple):
     """A command that followed the refs, by the call in which it last went well."""
 
     name: str
-    count: int
+    times: int
     call: Call
     ref: str
     seconds: float | None  # usually
@@ -242,7 +242,7 @@ def _causes(moments: Sequence[Moment]) -> tuple[Cause, ...]:
         if one.error:  # one error is one cause, whichever command met it
             groups.setdefault(one.cause.partition("|")[2], []).append(one)
     causes = (Cause(len(alike), tuple({one.error: one for one in alike}.values())) for alike in groups.values())
-    return tuple(sorted(causes, key=lambda cause: -cause.count))
+    return tuple(sorted(causes, key=lambda cause: -cause.times))
 
 
 def _what_worked(moments: Sequence[Moment], finding: Finding | None) -> tuple[Way, ...]:
@@ -304,7 +304,7 @@ def _ways(groups: Mapping[str, list[tuple[Moment, Call]]]) -> tuple[Way, ...]:
         place = median(one.after.index(run) / len(one.after) for one, run in runs)
         seconds = median(times) if times else None
         ways.append(Way(name, len(runs), call, moment.file.ref(call.turn), seconds, already, place))
-    return tuple(sorted(ways, key=lambda way: (way.already - way.count, -way.call.time)))
+    return tuple(sorted(ways, key=lambda way: (way.already - way.times, -way.call.time)))
 
 
 def _fitness(call: Call) -> tuple[bool, bool, float]:
@@ -331,7 +331,7 @@ def _terms(moments: Sequence[Moment], ways: Sequence[Way], finding: Finding | No
     named = {phrase: min(1, 2 * count / len(moments)) for phrase, count in phrases.items() if count >= usual}
     if finding and finding.named_in:
         named[finding.named_in.words] = 1
-    followed = {way.name: way.count / len(moments) / 3 for way in ways if way.call.command}
+    followed = {way.name: way.times / len(moments) / 3 for way in ways if way.call.command}
     weights = {word: count / len(moments) for word, count in words.items() if count >= usual and word != NEGATION}
     weights = {**dict.fromkeys(words_of(" ".join(named)), 0.3), **weights}
     if finding and finding.theme:  # the agent's words for it, which are often in the language of the instructions

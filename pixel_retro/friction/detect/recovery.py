@@ -80,7 +80,8 @@ def find_recovery(calls: Sequence[Call], index: int, fault: Fault) -> tuple[Reco
         if way and not (
             way[0] in (Remedy.EDITED, Remedy.CHANGED, Remedy.ADDED) and fault.family in _NOT_MENDED_BY_CODE
         ):
-            steps = steps_in(calls[index + 1 : position]) if way[0] == Remedy.SETUP else ()
+            in_one_folder = all(call.cwd == failed.cwd for call in calls[index : position + 1])
+            steps = steps_in(calls[index + 1 : position]) if way[0] == Remedy.SETUP and in_one_folder else ()
             return Recovery(way[0], redact.one_line(redact.mask_command(way[1]), 80), describe(later), steps), position
     return None
 
