@@ -31,6 +31,7 @@ from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts import lookup
 from pixel_retro.transcripts.hosts import pixir_audit, pixir_files
 from pixel_retro.transcripts.hosts.table import on_disk
+from pixel_retro.transcripts.scan import secrets_of
 from pixel_retro.transcripts.scope import Scope, add_common, scope_from
 
 DEFAULT_SECONDS = 20
@@ -89,7 +90,7 @@ def without_log(thread: t3.Thread, searched: str) -> Diagnosis:
 
 def examine(found: Located, scope: Scope, environ: Mapping[str, str]) -> tuple[Diagnosis, Log]:
     """Check the log, its subagents' logs and, for a subagent, what its parent says of it."""
-    read = partial(facts.read_log, now=scope.now, environ=environ)
+    read = partial(facts.read_log, now=scope.now, environ=environ, known=secrets_of(scope))
     log = read(found.file)
     if log.transcript.damage.unreadable.startswith("not read:"):
         raise Refused(f"{log.file.path}: {log.transcript.damage.unreadable}")

@@ -165,8 +165,6 @@ def events(args: argparse.Namespace, scope: Scope) -> None:
         recount(args)
         return
     named = lookup.find_file(lookup.parse_ref(args.session)[0], scope) if args.session else None
-    if named:
-        scope = scope._replace(folders=tuple(pair for pair in scope.folders if pair[0] == named.agent))
     scanned = scan(scope, event_rows)
     wanted = {summary.session for summary in scanned.summaries if named and summary.file.path == named.path}
     for summary, rows in scanned.results:
@@ -249,20 +247,20 @@ def show(args: argparse.Namespace, scope: Scope) -> None:
     if args.turn and refs[1:]:
         raise UsageError("--turn goes with one ref")
     files = hosts.find_files(scope.folders, []) if refs[1:] else None
-    shown = [_turns_at(lookup.find_file(name, scope, files), args.turn or str(turn or 1)) for name, turn in refs]
+    shown = [_turns_at(scope, lookup.find_file(name, scope, files), args.turn or str(turn or 1)) for name, turn in refs]
     if args.json:
         _print(args, {"shown": [one for one, _ in shown]} if refs[1:] else shown[0][0])
     else:
         _print(args, "\n\n".join(text for _, text in shown))
 
 
-def _turns_at(file: LogFile, lines: str) -> tuple[dict[str, Any], str]:
+def _turns_at(scope: Scope, file: LogFile, lines: str) -> tuple[dict[str, Any], str]:
     """Return the turns around line N, or those of N..M, as JSON and as text."""
     span = re.fullmatch(r"([0-9]{1,12})(?:\.\.([0-9]{1,12}))?", lines)
     if not span or int(span[1]) > int(span[2] or span[1]):
         raise UsageError(f"bad --turn {lines!r}: use N or N..M, with N at most M")
     first, last = int(span[1]), min(int(span[2] or span[1]), int(span[1]) + MAX_SHOWN_TURNS - 1)
-    found, transcript = excerpts.between(file, first, last) if span[2] else excerpts.around(file, first)
+    found, transcript = excerpts.between(scope, file, first, last) if span[2] else excerpts.around(scope, file, first)
     if first > transcript.lines:
         raise Refused(
             transcript.damage.unreadable or f"{file.ref(first)}: the transcript has only {transcript.lines} lines"

@@ -9,7 +9,7 @@ from lib import Refused
 from lib.window import Window
 from pixel_retro.fixes.proposal import Broken
 from pixel_retro.pixel.logs import log_of, read_all, roots_of
-from pixel_retro.transcripts import hosts, lookup
+from pixel_retro.transcripts import lookup
 from pixel_retro.transcripts.events import Call, Human, LogFile, Transcript
 from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scan import Scan
@@ -40,7 +40,7 @@ def gather(prose: str, scanned: Scan[Any], root: str) -> Cited:
                 _find_action(name, (root, *scanned.scope.roots), found.notes)
             else:
                 file = lookup.find_file(name, scanned.scope, scanned.files)
-                transcript = read[file] = read.get(file) or hosts.read(file)
+                transcript = read[file] = read.get(file) or scanned.read(file)
                 event = _event_at(transcript, int(turn), found.notes) if turn else None
                 # A fork repeats its parent's events under the same keys: one incident, one session.
                 session = transcript.agent, scanned.top_of(transcript.owner)

@@ -24,7 +24,7 @@ from pixel_retro.incident.model import (
     listed,
     refs,
 )
-from pixel_retro.transcripts import hosts
+from pixel_retro.transcripts import hosts, secrets
 from pixel_retro.transcripts.endings import Ending, Side
 from pixel_retro.transcripts.events import Call, LogFile, Mark
 from pixel_retro.transcripts.hosts import pixir_files
@@ -41,23 +41,25 @@ _CHILD_STATUS = {Outcome.INTERRUPTED: "cancelled", Outcome.FAILED: "failed", Out
 class Listener:
     """A text sink that keeps the assistant's words, and of the rest only what the checks need."""
 
-    def __init__(self) -> None:
+    def __init__(self, known: redact.Secrets) -> None:
+        self.known = known  # what other sessions named
         self.said: list[Said] = []
         self.secrets: set[str] = set()
 
     def __call__(self, turn: int, time: float, role: str, text: str) -> None:
-        self.secrets |= redact.secrets_in(text)
+        self.secrets |= redact.secrets_in(text) | self.known.found_in(text)
         if role == "assistant":
             self.said.append(Said(turn, role, text))
         elif role != "call":
             self.said.append(Said(turn, "tool" if role == "tool" else "prompt", ""))
 
 
-def read_log(file: LogFile, now: float, environ: Mapping[str, str]) -> Log:
+def read_log(file: LogFile, now: float, environ: Mapping[str, str], known: redact.Secrets) -> Log:
     if file.agent == pixir_files.AGENT:
-        return _read_pixir(file, now)
-    listener = Listener()
+        return _read_pixir(file, now, known)
+    listener = Listener(known)
     transcript = hosts.read(file, sink=listener)
+    secrets.hide(transcript, known)
     damage = transcript.damage
     log = Log(transcript, damage.places, damage.count, said=listener.said, secrets=listener.secrets)
     log.torn = any(line == damage.lines for line, _ in damage.places)
@@ -152,9 +154,9 @@ def _note_liveness(log: Log, now: float, environ: Mapping[str, str]) -> None:
         log.own_checks.append(check("live_writer", PASSED, "quiet_since", time=iso(log.last_time)))
 
 
-def _read_pixir(file: LogFile, now: float) -> Log:
+def _read_pixir(file: LogFile, now: float, known: redact.Secrets) -> Log:
     live, lease = _lease(file, now)  # first, since reading a long log outlasts a heartbeat
-    listener = Listener()
+    listener = Listener(known)
     audit = PixirAudit(file, listener)
     transcript = audit.read()
     waiting = [call for calls in audit.waiting.values() for call, _ in calls]

@@ -1,6 +1,6 @@
 """The one shape that every host's transcript is read into.
 
-Text here is raw: pass it through `lib.redact` before it is shown or stored. Only `Fault.line` is masked already.
+A scan hands it over with secrets masked. Before a command is shown, `redact.mask_command` must still hide its messages.
 A turn is a line number, from 1. Times are epoch seconds.
 """
 
@@ -238,7 +238,6 @@ class Transcript:
     told: list[Told] = field(default_factory=list)  # whatever the window: what was said before still holds
     offered: list[Offered] = field(default_factory=list)  # whatever the window; each name once
     secrets: frozenset[str] = field(default=frozenset(), repr=False)  # all that the session revealed
-    sink: TextSink | None = field(default=None, repr=False)  # what listened while it was read
 
     @property
     def agent(self) -> str:

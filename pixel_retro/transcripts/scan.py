@@ -74,10 +74,10 @@ class Scan(Generic[Result]):
     secrets: redact.Secrets = field(default_factory=redact.Secrets)  # all that any session named
     _cache: Cache = field(default_factory=lambda: Cache("", False))
 
-    def read(self, file: LogFile, thorough: bool = False) -> Transcript:
+    def read(self, file: LogFile) -> Transcript:
         """Return one file whole, copies included, and masked with every secret that the scan knows."""
         _, transcript = _events(self._cache, file, self._cache.head(file), self.secrets)
-        return transcript if thorough else hosts.without_turns(transcript)
+        return hosts.without_turns(transcript)
 
     def repo_of(self, root: str) -> str:
         """Return the one root that stands for all checkouts of this repository."""
@@ -113,14 +113,15 @@ def scan(
     files: Sequence[LogFile] | None = None,
     known: redact.Secrets | None = None,
 ) -> Scan[Result]:
-    """Run a job over the scope's transcripts, or over `files` alone. `known` are the secrets of an earlier scan.
+    """Run a job over the scope's transcripts, or over `files` alone. Either way, all the scope's secrets are masked.
 
     Which events are copies, and which words are secrets, shows only once every file has been seen. A new file is
     given to the job as soon as it is read, and once more if the others change that.
     """
     warnings: list[str] = []
+    known = secrets_of(scope) if files is not None else scope.learnt.secrets if scope.learnt else None
     found = hosts.find_files(scope.folders, warnings) if files is None else list(files)
-    kept = Cache(scope.cache, sum(file.size for file in found) >= cache.MIN_BYTES, known.salt if known else b"")
+    kept = Cache(scope.cache, sum(file.size for file in found) >= cache.MIN_BYTES, b"" if known is None else known.salt)
     work = _Work(scope, job, thorough, kept)
     heads: dict[str, Head] = {}
     done: dict[str, _Done] = {}
@@ -157,6 +158,8 @@ def scan(
                 again.append(_Task(head.file, head, named, copied))
         run(again)
     kept.sweep(found, heads, whole=files is None)
+    if scope.learnt:
+        scope.learnt.secrets = named
 
     result: Scan[Result] = Scan(scope, found, warnings=sorted(warnings), secrets=named, _cache=kept)
     for item in (done[head.file.path] for head in order):
@@ -168,6 +171,12 @@ def scan(
     result._repos = _merged_roots(result.summaries)
     result._parents = {summary.session: summary.parent for summary in result.summaries if summary.parent}
     return result
+
+
+def secrets_of(scope: Scope) -> redact.Secrets:
+    """Return the secrets that this run has learnt, reading the scope for them if nothing has yet."""
+    known = scope.learnt.secrets if scope.learnt else None
+    return scan(scope, bool).secrets if known is None else known
 
 
 class _Work:

@@ -9,10 +9,17 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from lib import UsageError, cli
+from lib.redact import Secrets
 from lib.window import Window, parse_instant, parse_window
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.hosts import pixir_files
 from pixel_retro.transcripts.hosts.table import HOSTS
+
+
+class Learnt:
+    """The secrets that a run's scans have met. Scopes made from one another share it, so no later read forgets one."""
+
+    secrets: Secrets | None = None  # None until the first scan
 
 
 class Scope(NamedTuple):
@@ -30,6 +37,7 @@ class Scope(NamedTuple):
     user_home: str = ""  # the user's own, whatever --home says
     environ: Mapping[str, str] = {}  # the process's variables
     cache: str = ""  # the cache's folder; "" turns it off
+    learnt: Learnt | None = None
 
     @property
     def host_homes(self) -> list[tuple[str, Mapping[str, str]]]:
@@ -96,6 +104,7 @@ def scope_from(args: argparse.Namespace, window: str | None = None) -> Scope:
         user_home=os.path.expanduser("~"),
         environ=dict(os.environ),
         cache="" if getattr(args, "no_cache", False) else _own_folder(None, "XDG_CACHE_HOME", ".cache"),
+        learnt=Learnt(),
     )
     return scope._replace(folders=_folders(scope))
 

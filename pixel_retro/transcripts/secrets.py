@@ -29,10 +29,6 @@ _CLASSES = bytes(
 _OPAQUE = re.compile(rb"a0(?:[a0]{5}|(?<=[a0]{7})|(?<=[a0]{4})[a0]{3})[a0]*")
 
 
-class PlacesOnly:
-    pass
-
-
 class Listener:
     """A sink that learns the secrets which a transcript names anywhere, its outputs included."""
 
@@ -110,10 +106,10 @@ def text_of(transcript: Transcript) -> str:
     return "\n".join([*_distinct(_columns(transcript)), *(told.text for told in transcript.told)])
 
 
-def masked(transcript: Transcript, texts: Sequence[str], known: redact.Secrets | None = None) -> list[str]:
+def masked(transcript: Transcript, texts: Sequence[str], known: redact.Secrets) -> list[str]:
     """Mask whole texts that a sink received, also with what a scan knows. Pick from them, or cut them, afterwards."""
     named, own = redact.mask_named(texts)
-    values = redact.longest_first(own | transcript.secrets | (known.found_in("\n".join(named)) if known else set()))
+    values = redact.longest_first(own | transcript.secrets | known.found_in("\n".join(named)))
     return [_finish(text, values) for text in named]
 
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from pixel_retro.transcripts import secrets
 from pixel_retro.transcripts.events import LogFile, TextSink, Transcript
 from pixel_retro.transcripts.hosts.finding import find_files
-from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.vocabulary import THOROUGH_ONLY
 
 if TYPE_CHECKING:
@@ -34,10 +33,12 @@ def reader_of(agent: str) -> type[Reader]:
 
 
 def read(file: LogFile, thorough: bool = False, sink: TextSink | None = None) -> Transcript:
-    """Read one file whole, masked, copies included. A thorough read, or one with a sink, keeps every mark."""
+    """Read one file whole, copies included. A thorough read, or one with a sink, keeps every mark.
+
+    Only its own secrets are masked. What is to be shown comes from `scan` or `excerpts`, which know the others.
+    """
     heard = secrets.Listener(sink)
     transcript = secrets.seal(reader_of(file.agent)(file, heard).read(), heard)
-    transcript.sink = sink
     return transcript if thorough or sink else without_turns(transcript)
 
 
@@ -45,9 +46,3 @@ def without_turns(transcript: Transcript) -> Transcript:
     """Drop the marks of replies and turns, which few jobs want."""
     transcript.marks = [mark for mark in transcript.marks if mark.kind not in THOROUGH_ONLY]
     return transcript
-
-
-def __getattr__(name: str) -> dict[str, type[Reader]]:
-    if name != "READERS":
-        raise AttributeError(name)
-    return {agent: reader_of(agent) for agent in HOSTS}

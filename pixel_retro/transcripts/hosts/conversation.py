@@ -68,7 +68,7 @@ class Phase(Enum):
 
 class Conversation:
     def __init__(self, file: LogFile, sink: TextSink | None) -> None:
-        self.transcript = Transcript(file, Damage(file.path), file.id, sink=sink)
+        self.transcript = Transcript(file, Damage(file.path), file.id)
         self.sink = sink
         self.turn = 0
         self.time = 0.0

@@ -32,7 +32,6 @@ _ANSWERED = r"(?s)User (?:selected|responded): (?!The user is not available)(.*)
 class CopilotReader(ToolReader):
     """Reads a log's own session or, at the path `LOG#ID`, one of the subagents whose events lie in it."""
 
-    session_variable = "COPILOT_AGENT_SESSION_ID"
     actions = ACTIONS
 
     def __init__(self, file: LogFile, sink: TextSink | None = None) -> None:

@@ -151,12 +151,6 @@ def gemini_parent(path: str) -> str:
     return "" if folder == _CHATS else folder
 
 
-def chat_above(path: str) -> LogFile | None:
-    """Return the chat that started a subagent."""
-    above = _chats_in(os.path.dirname(os.path.dirname(path)), [])
-    return next((chat for chat in above if chat.id == gemini_parent(path)), None)
-
-
 def gemini_project(path: str) -> str:
     """Return the folder of a chat's project, below `tmp`."""
     return path.rpartition(os.sep + _CHATS + os.sep)[0]

@@ -10,7 +10,7 @@ from typing import Any
 
 from lib.jsonl import Record
 from pixel_retro.transcripts.calls import outcome
-from pixel_retro.transcripts.events import Call, LogFile, TextSink, Transcript
+from pixel_retro.transcripts.events import Call, LogFile, TextSink
 from pixel_retro.transcripts.hosts import files, finding, waits
 from pixel_retro.transcripts.hosts.fields import count, first_text, text
 from pixel_retro.transcripts.hosts.reader import ToolReader
@@ -49,10 +49,6 @@ _SHELL_ENDING = (
 
 class GeminiReader(ToolReader):
     actions = ACTIONS
-
-    @staticmethod
-    def parent_file(transcript: Transcript) -> LogFile | None:
-        return finding.chat_above(transcript.file.path)
 
     def __init__(self, file: LogFile, sink: TextSink | None = None) -> None:
         super().__init__(file, sink)

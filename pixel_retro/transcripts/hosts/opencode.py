@@ -9,7 +9,7 @@ from typing import Any
 from lib.jsonl import Record
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import outcome
-from pixel_retro.transcripts.events import Call, LogFile, TextSink, Transcript
+from pixel_retro.transcripts.events import Call, LogFile, TextSink
 from pixel_retro.transcripts.hosts import opencode_store
 from pixel_retro.transcripts.hosts.fields import content_text, count, first_text, text
 from pixel_retro.transcripts.hosts.reader import ToolReader
@@ -34,13 +34,7 @@ _CUT_SHORT = ("Tool execution aborted", "Tool execution interrupted", "The user 
 
 
 class OpenCodeReader(ToolReader):
-    session_variable = "OPENCODE_SESSION_ID"
     actions = ACTIONS
-
-    @staticmethod
-    def parent_file(transcript: Transcript) -> LogFile | None:
-        file = transcript.file
-        return LogFile(file.agent, file.path.replace(file.id, transcript.parent), transcript.parent)
 
     def __init__(self, file: LogFile, sink: TextSink | None = None) -> None:
         super().__init__(file, sink)

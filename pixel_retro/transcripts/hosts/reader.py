@@ -29,7 +29,7 @@ from pixel_retro.transcripts.events import (
     TurnKind,
     Usage,
 )
-from pixel_retro.transcripts.hosts import pixir_files, waits
+from pixel_retro.transcripts.hosts import waits
 from pixel_retro.transcripts.hosts.conversation import (
     Conversation,
     Phase,
@@ -61,21 +61,6 @@ class Reader(Conversation):
     """Reads one file. A host's subclass says where its files are, and handles one record at a time."""
 
     reads_skills: ClassVar[bool] = False  # the agent runs a skill by reading its file
-    session_variable: ClassVar[str] = ""  # the environment variable in which the host names the running session
-
-    @staticmethod
-    def workspace_folders(workspace: str) -> list[str]:
-        return pixir_files.state_folders(workspace)
-
-    @staticmethod
-    def opening(file: LogFile) -> bytes:
-        """Return, at a glance, what a fork and its origin probably share. It only spares reading the fork twice."""
-        return b""
-
-    @staticmethod
-    def parent_file(transcript: Transcript) -> LogFile | None:
-        """Return the transcript that started a subagent, for a host whose file names do not show it."""
-        return None
 
     def handle(self, record: Record) -> None:
         """Take one record. A wrong value type may raise; the line is then named and skipped."""

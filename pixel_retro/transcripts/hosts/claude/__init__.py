@@ -8,7 +8,6 @@ import re
 from lib.jsonl import Record
 from lib.window import parse_stamp
 from pixel_retro.transcripts.events import LogFile, Offer, TextSink
-from pixel_retro.transcripts.hosts import files
 from pixel_retro.transcripts.hosts.claude.calls import Results, ToolUses
 from pixel_retro.transcripts.hosts.claude.prompts import (
     Prompts,
@@ -33,13 +32,6 @@ _RETRIEVAL = "<retrieval_status>"
 
 
 class ClaudeReader(Reader):
-    session_variable = "CLAUDE_CODE_SESSION_ID"
-
-    @staticmethod
-    def opening(file: LogFile) -> bytes:
-        first = re.search(rb'"uuid":"([^"]*)"', files.opening(file.path, 1 << 16))
-        return first[1] if first else b""
-
     def __init__(self, file: LogFile, sink: TextSink | None = None) -> None:
         super().__init__(file, sink)
         self.transcript.session = os.path.basename(file.path)[:-6]

@@ -35,7 +35,6 @@ _UNIQUE_ID_CHARS = 16
 
 class CodexReader(Reader):
     reads_skills = True
-    session_variable = "CODEX_THREAD_ID"
 
     def __init__(self, file: LogFile, sink: TextSink | None = None) -> None:
         super().__init__(file, sink)
