@@ -21,8 +21,7 @@ from statistics import median
 from typing import NamedTuple
 
 from lib import UsageError, cli
-from pixel_retro.report import adherence, language, measures
-from pixel_retro.report.adherence import Adherence, Counts
+from pixel_retro.report import Document, adherence, language, measures
 from pixel_retro.report.language import tr
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import pixel
@@ -83,7 +82,7 @@ def count_session(began: float, events: Sequence[Event]) -> Session:
     return Session(began, counts, [read.width for read in reads_after if read.width is not None])
 
 
-def totals(sessions: Sequence[Session]) -> Counts:
+def totals(sessions: Sequence[Session]) -> Document:
     counts = {key: sum(session.counts[key] for session in sessions) for key in COUNTS}
     searches = counts["pixel_calls"] + counts["native_searches"]
     widths = [width for session in sessions for width in session.widths]
@@ -142,15 +141,15 @@ def sessions_by_agent(
     return sessions, left_out
 
 
-def build_report(args: argparse.Namespace, scope: Scope) -> Adherence:
+def build_report(args: argparse.Namespace, scope: Scope) -> Document:
     """Return the JSON document, from which every other form is drawn."""
     tool, date = tool_name(args.tool), options.compare_date(args, scope)
     scanned = scan(scope, partial(habits_of, tool=tool))
     report = measures.opening(scanned, adherence.limits(), date)
     sessions, left_out = sessions_by_agent(scanned, tool, args.all_repos)
     if date is not None:
-        groups = {agent: before_and_after(sessions[agent], date) for agent in scope.agents if agent in sessions}
-        report["compare"] = compare.comparison(date, groups)
+        counted = [agent for agent in scope.agents if agent in sessions]
+        report["compare"]["groups"] = {agent: before_and_after(sessions[agent], date) for agent in counted}
     if any(session.counts["briefs"] for own in sessions.values() for session in own):
         report["limits"].append(
             tr("A session that got pixel's automatic brief counts as using it; pixel's share counts only calls.")
@@ -161,8 +160,8 @@ def build_report(args: argparse.Namespace, scope: Scope) -> Adherence:
             if left_out
             else measures.nothing(tr("No session to count."), scanned)
         )
-    return Adherence(
-        **report,
+    return dict(
+        report,
         tool=tool,
         repo=scope.repo or None,
         repos="all_repos" if args.all_repos else "indexed_repos" if tool == PIXEL else "tool_repos",

@@ -20,12 +20,11 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from lib import Refused, UsageError, cli, redact
-from pixel_retro.incident import binary, facts, family, t3
+from pixel_retro.incident import binary, checks, facts, t3
 from pixel_retro.incident.locate import Located, NotFound, locate
-from pixel_retro.incident.model import FAILED, SKIPPED, WARNING, Log, check
+from pixel_retro.incident.model import FAILED, NOTE, PASSED, SKIPPED, UNDER_WAY, WARNING, Log, check
 from pixel_retro.report import bundle, language
-from pixel_retro.report.diagnosis import Diagnosis, document, worst_first
-from pixel_retro.report.diagnosis_text import write_text
+from pixel_retro.report.diagnosis import Diagnosis, document, write_text
 from pixel_retro.report.language import tr
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts import lookup
@@ -35,6 +34,7 @@ from pixel_retro.transcripts.scan import secrets_of
 from pixel_retro.transcripts.scope import Scope, add_common, scope_from
 
 DEFAULT_SECONDS = 20
+WORST_FIRST = (FAILED, WARNING, SKIPPED, NOTE, PASSED)
 
 
 def diagnose(args: argparse.Namespace, scope: Scope) -> Diagnosis:
@@ -53,8 +53,8 @@ def diagnose(args: argparse.Namespace, scope: Scope) -> Diagnosis:
     if is_pixir:
         add_pixir(diagnosis, log, found, args, thread, environ)
     if thread:
-        layer, checks = t3.compare(thread, log, bool(args.symptom)) if is_pixir else (None, [])
-        diagnosis.checks += checks or [check("t3_thread", SKIPPED, "t3_pixir_only")]
+        layer, compared = t3.compare(thread, log, bool(args.symptom)) if is_pixir else (None, [])
+        diagnosis.checks += compared or [check("t3_thread", SKIPPED, "t3_pixir_only")]
         diagnosis.thread = {"thread": thread.id, "folder": thread.folder, "first_layer_without_answer": layer}
         diagnosis.evidence += filter(os.path.isfile, (thread.log_path, thread.database))
     return diagnosis
@@ -94,16 +94,17 @@ def examine(found: Located, scope: Scope, environ: Mapping[str, str]) -> tuple[D
     log = read(found.file)
     if log.transcript.damage.unreadable.startswith("not read:"):
         raise Refused(f"{log.file.path}: {log.transcript.damage.unreadable}")
-    relatives = family.Family(found.relatives, read)
+    relatives = facts.Relatives(found.relatives, read)
     parent, link = relatives.parent_of(log) or (None, None)
-    if parent and link and link.status in family.UNDER_WAY:
+    if parent and link and link.status in UNDER_WAY:
         log.live = log.live or parent.live
-    log.secrets |= parent.secrets if parent else set()
+    log.heard.secrets |= parent.heard.secrets if parent else set()
     tree = relatives.grow(log, link)
-    checks = family.check_tree(tree, parent, scope.now)
     logs = [node.log for node in tree.walk()] + [parent]
     evidence = [on_disk(one.file.path) for one in logs if one]
-    return Diagnosis(log.transcript.session, log.file.agent, checks, tree, evidence), log
+    return Diagnosis(
+        log.transcript.session, log.file.agent, checks.check_tree(tree, parent, scope.now), tree, evidence
+    ), log
 
 
 def add_pixir(
@@ -179,11 +180,10 @@ def run(argv: Sequence[str]) -> int:
             print(redact.printable(tr("bundle saved in {folder}", folder=args.bundle)), file=sys.stderr)
     finally:
         rest = tr("run it without --brief, or save everything with --bundle DIR")
-        if args.json:
-            cli.print_json(cli.bounded(worst_first(report), rest, ("do_not_infer",)) if args.brief else report)
-        else:
-            text = write_text(report, Terminal.for_stdout())
-            print(cli.bounded_text(text, rest) if args.brief else text)
+        text = write_text(report, Terminal.for_stdout())
+        if args.brief:  # so that the cut keeps the checks that found something
+            report["checks"].sort(key=lambda one: WORST_FIRST.index(one["status"]))
+        cli.show(args, report, text, ("do_not_infer",), rest)
     return 0
 
 

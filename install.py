@@ -18,7 +18,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, TypedDict
+from typing import NamedTuple
 
 from lib import VERSION, Refused, Word, cli, redact
 from pixel_retro.installer import owned_files, payload
@@ -37,20 +37,6 @@ class Action(Word):
     WRITE = "write"
     LINK = "link"
     REMOVE = "remove"
-
-
-class Change(TypedDict):
-    action: Action
-    path: str
-
-
-class Report(TypedDict):
-    version: str
-    folder: str
-    dry_run: bool
-    complete: bool
-    changes: list[Change]
-    warnings: list[str]
 
 
 class Entry(NamedTuple):
@@ -81,9 +67,9 @@ class Outcome:
     """Makes the changes, unless this is a dry run, and lists them."""
 
     dry_run: bool
+    complete: bool = True
     changes: list[tuple[Action, Path]] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    complete: bool = True
 
     def carry_out(self, plan: owned_files.Plan) -> None:
         self.changes += [(Action.REMOVE, plan.folder / name) for name in plan.remove]
@@ -246,16 +232,8 @@ def run(argv: Sequence[str]) -> int:
             f"also installed in {for_user.skill}; remove one with --uninstall, or Codex will not find $pixel-retro"
         )
     if args.json:
-        changes = [Change(action=action, path=str(path)) for action, path in outcome.changes]
-        report = Report(
-            version=VERSION,
-            folder=str(places.skill),
-            dry_run=args.dry_run,
-            complete=outcome.complete,
-            changes=changes,
-            warnings=outcome.warnings,
-        )
-        cli.print_json(report)
+        changes = [{"action": action, "path": str(path)} for action, path in outcome.changes]
+        cli.print_json({"version": VERSION, "folder": str(places.skill), **vars(outcome), "changes": changes})
     else:
         print("\n".join(map(redact.printable, summary(args, places, outcome))))
     cli.warn(outcome.warnings, None)

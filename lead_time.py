@@ -23,9 +23,9 @@ from typing import Any
 
 from lib import UsageError, cli, redact
 from lib.window import iso, parse_iso
-from pixel_retro.report import language, lead_time, measures
+from pixel_retro.report import Document, language, lead_time, measures
 from pixel_retro.report.language import tr
-from pixel_retro.report.lead_time import GAPS, Gap, LeadTime, Unit, owners_of
+from pixel_retro.report.lead_time import GAPS
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scan import Summary
 from pixel_retro.transcripts.scope import Scope, add_common
@@ -52,7 +52,7 @@ def existed_before(share: Share, answer: gh.Answer) -> bool:
     return creation.doubtful and answer.created is not None and answer.created < creation.time - CLOCK_SLACK_SECONDS
 
 
-def unit_of(share: Share, answer: gh.Answer) -> Unit:
+def unit_of(share: Share, answer: gh.Answer) -> Document:
     pull, edit, opened = share.pull, share.pull.first_edit, share.pull.creation.done
     place, _, number = redact.mask(pull.url).removeprefix("https://").rpartition("/pull/")
     to_open = None if edit is None else round(max(opened - edit.time, 0.0), 3)
@@ -78,15 +78,8 @@ def unit_of(share: Share, answer: gh.Answer) -> Unit:
         "span_start": iso(share.start / 1000),
         "span_end": iso(share.end / 1000),
         "span_s": (share.end - share.start) / 1000,
-        "tool_s": share.split.owners[Owner.TOOL] / 1000,
-        "model_s": share.split.owners[Owner.MODEL] / 1000,
-        "idle_s": share.split.owners[Owner.IDLE] / 1000,
-        "human_s": share.split.owners[Owner.HUMAN] / 1000,
-        "away_s": share.split.owners[Owner.AWAY] / 1000,
-        "delegated_s": share.split.delegated / 1000,
-        "approval_s": share.split.approval / 1000,
-        "unclear_s": sum(share.split.unclear.values()) / 1000,
-        "silent_s": share.split.silent / 1000,
+        **{f"{owner}_s": seconds for owner, seconds in by_owner([share.split]).items()},
+        **parts_of([share.split]),
         "until_open_s": by_owner([share.until_open]),
     }
 
@@ -95,26 +88,35 @@ def by_owner(splits: Sequence[Split]) -> dict[Owner, float]:
     return {owner: sum(split.owners[owner] for split in splits) / 1000 for owner in Owner}
 
 
+def parts_of(splits: Sequence[Split]) -> dict[str, float]:
+    return {
+        "delegated_s": sum(split.delegated for split in splits) / 1000,
+        "approval_s": sum(split.approval for split in splits) / 1000,
+        "unclear_s": sum(sum(split.unclear.values()) for split in splits) / 1000,
+        "silent_s": sum(split.silent for split in splits) / 1000,
+    }
+
+
 def longest_first(milliseconds: Iterable[Mapping[str, int]]) -> dict[str, float]:
     total = sum(map(Counter, milliseconds), Counter[str]())
     return {command: total[command] / 1000 for command in sorted(total, key=lambda name: (-total[name], name))}
 
 
-def known(units: Iterable[Unit], key: Gap) -> list[float]:
+def known(units: Iterable[Document], key: str) -> list[float]:
     return [value for unit in units if (value := unit[key]) is not None]
 
 
-def before_and_after(units: Sequence[Unit], date: float) -> dict[str, Compared]:
+def before_and_after(units: Sequence[Document], date: float) -> dict[str, Compared]:
     """A pull request falls on the side where it was opened; those of one session are resampled together."""
-    sessions: tuple[dict[str, list[Unit]], ...] = ({}, {})
+    sessions: tuple[dict[str, list[Document]], ...] = ({}, {})
     for unit in units:
         sessions[parse_iso(unit["opened"]) >= date].setdefault(unit["session"], []).append(unit)
 
-    def sides(measure: Callable[[list[Unit]], Any]) -> tuple[list[Any], list[Any]]:
+    def sides(measure: Callable[[list[Document]], Any]) -> tuple[list[Any], list[Any]]:
         return list(map(measure, sessions[0].values())), list(map(measure, sessions[1].values()))
 
-    def part(owner: Owner, own: list[Unit]) -> tuple[float, float]:
-        return sum(owners_of(unit)[owner] for unit in own), sum(unit["span_s"] - unit["away_s"] for unit in own)
+    def part(owner: Owner, own: list[Document]) -> tuple[float, float]:
+        return sum(unit[f"{owner}_s"] for unit in own), sum(unit["span_s"] - unit["away_s"] for unit in own)
 
     return {
         **{gap: compare.medians(*sides(partial(known, key=gap)), Quantity.SECONDS) for gap in GAPS},
@@ -123,7 +125,7 @@ def before_and_after(units: Sequence[Unit], date: float) -> dict[str, Compared]:
     }
 
 
-def build_report(args: argparse.Namespace, scope: Scope) -> LeadTime:
+def build_report(args: argparse.Namespace, scope: Scope) -> Document:
     """Return the JSON document, from which every other form is drawn."""
     date = options.compare_date(args, scope)
     hosts = {gh.DEFAULT_HOST, *map(host_name, args.gh_host or ())}
@@ -133,7 +135,9 @@ def build_report(args: argparse.Namespace, scope: Scope) -> LeadTime:
     report = measures.opening(found.scan, lead_time.limits(), date)
 
     urls = [share.pull.url for share in found.shares]
-    answers = dict.fromkeys(urls, gh.Answer()) if args.no_gh else gh.ask_all(urls, hosts, os.environ, args.gh_timeout)
+    answers = (
+        dict.fromkeys(urls, gh.Answer()) if args.no_gh else gh.ask_all(urls, hosts, scope.environ, args.gh_timeout)
+    )
     notes = list(lead_time.gh_warnings([answers[url] for url in urls]))
     notes += [
         tr("{ref}: a pull request may have been opened here, but no URL was recorded; not counted", ref=step.ref)
@@ -148,7 +152,6 @@ def build_report(args: argparse.Namespace, scope: Scope) -> LeadTime:
             kept.append(share)
 
     units = [unit_of(share, answers[share.pull.url]) for share in kept]
-    to_open, to_green, whole = (round(median(values), 3) if (values := known(units, gap)) else None for gap in GAPS)
     report["warnings"][:0] = notes
     if not units:
         report["empty"] = (
@@ -157,22 +160,17 @@ def build_report(args: argparse.Namespace, scope: Scope) -> LeadTime:
             else measures.nothing(tr("No pull request was opened in the sessions read."), found.scan)
         )
     if date is not None:
-        report["compare"] = compare.comparison(date, {"all": before_and_after(units, date)})
-    return LeadTime(
-        **report,
+        report["compare"]["groups"] = {"all": before_and_after(units, date)}
+    return dict(
+        report,
         repo=repo or None,
         other_repos_prs=found.elsewhere,
         gh={"asked": not args.no_gh, "problems": sorted({one.problem for one in answers.values() if one.problem})},
         units=units,
-        median_edit_to_open_s=to_open,
-        median_open_to_green_s=to_green,
-        median_lead_time_s=whole,
+        **{f"median_{gap}": round(median(values), 3) if (values := known(units, gap)) else None for gap in GAPS},
         totals_s=by_owner([share.split for share in kept]),
         totals_until_open_s=by_owner([share.until_open for share in kept]),
-        delegated_s=sum(share.split.delegated for share in kept) / 1000,
-        approval_s=sum(share.split.approval for share in kept) / 1000,
-        unclear_s=sum(sum(share.split.unclear.values()) for share in kept) / 1000,
-        silent_s=sum(share.split.silent for share in kept) / 1000,
+        **parts_of([share.split for share in kept]),
         blocking_s=longest_first(share.split.commands for share in kept),
         unclear_by_command_s=longest_first(share.split.unclear for share in kept),
     )

@@ -11,17 +11,10 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Sequence
-from typing import TypedDict
 
 from lib import cli, redact
 from pixel_retro.pixel import pixel_cli
 from pixel_retro.transcripts.scope import add_common, scope_from
-
-
-class Report(TypedDict):
-    roots: list[str]
-    incomplete: list[str]
-    warnings: list[str]
 
 
 def run(argv: Sequence[str]) -> int:
@@ -33,18 +26,12 @@ def run(argv: Sequence[str]) -> int:
     args = parser.parse_args(argv)
     warnings: list[str] = []
     found, incomplete = pixel_cli.all_roots(scope_from(args), warnings)
-    if args.json:
-        report = Report(roots=found, incomplete=incomplete, warnings=warnings)
-        cli.print_json(cli.bounded(report, cli.WITHOUT_BRIEF, keep=("roots",)) if args.brief else report)
-    else:
-        text = "\n".join(redact.one_line(root, 5000) if "\n" in root else redact.printable(root) for root in found)
-        if text:
-            print(cli.bounded_text(text, cli.WITHOUT_BRIEF) if args.brief else text)
+    text = "\n".join(redact.one_line(root, 5000) if "\n" in root else redact.printable(root) for root in found)
+    cli.show(args, {"roots": found, "incomplete": incomplete, "warnings": warnings}, text, keep=("roots",))
+    if not args.json:
         cli.warn(warnings)
-        if not found:
-            print(
-                "no repository of this window has .pixel/actions.jsonl; --root DIR searches elsewhere", file=sys.stderr
-            )
+    if not (args.json or found):
+        print("no repository of this window has .pixel/actions.jsonl; --root DIR searches elsewhere", file=sys.stderr)
     for why in incomplete:
         print(f"incomplete: {why}", file=sys.stderr)
     return 1 if incomplete else 0

@@ -16,7 +16,7 @@ from collections.abc import Sequence
 
 from lib import UsageError, cli
 from pixel_retro.pixel import pixel_cli, tables
-from pixel_retro.pixel.logs import SlowReport, log_of, read_all, slow_groups
+from pixel_retro.pixel.logs import log_of, read_all, slow_groups
 from pixel_retro.report import pixel
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts.scope import add_common, scope_from
@@ -33,13 +33,8 @@ def run(argv: Sequence[str]) -> int:
     parser = cli.parser(__doc__)
     cli.add_window(parser)
     parser.add_argument("logs", nargs="*", metavar="LOG", help="an actions.jsonl, or the repository that holds one")
-    parser.add_argument(
-        "--min-ms",
-        type=int,
-        default=5000,
-        metavar="MS",
-        help="list calls of this many milliseconds or more; default 5000",
-    )
+    least = "list calls of this many milliseconds or more; default 5000"
+    parser.add_argument("--min-ms", type=int, default=5000, metavar="MS", help=least)
     cli.add_roots(parser)
     cli.add_brief(parser)
     add_common(parser)
@@ -53,14 +48,11 @@ def run(argv: Sequence[str]) -> int:
         action for action in actions if action.duration_ms >= args.min_ms and tables.is_timed_read(action.args.split())
     ]
     real = [action for action in slow if not tables.in_test_suite(action.cwd)]
-    report = SlowReport(groups=slow_groups(real), logs=logs, test_suite_calls=len(slow) - len(real), warnings=warnings)
-    if args.json:
-        cli.print_json(cli.bounded(report, cli.WITHOUT_BRIEF, keep=("groups",)) if args.brief else report)
-    else:
-        out = Terminal.for_stdout()
-        pixel.slow(out, report, args.min_ms)
-        text = out.text()
-        print(cli.bounded_text(text, cli.WITHOUT_BRIEF) if args.brief else text)
+    left_out = len(slow) - len(real)
+    report = {"groups": slow_groups(real), "logs": logs, "test_suite_calls": left_out, "warnings": warnings}
+    out = Terminal.for_stdout()
+    pixel.slow(out, report, args.min_ms)
+    cli.show(args, report, out.text(), keep=("groups",))
     cli.warn(warnings)
     for why in incomplete:
         print(f"incomplete: {why}", file=sys.stderr)

@@ -131,6 +131,16 @@ def bounded_text(text: str, rest: str) -> str:
     return f"{start}\n[… {len(text) - len(start)} characters left out: {rest}]"
 
 
+def show(
+    args: argparse.Namespace, report: Mapping[str, Any], text: str, keep: Sequence[str] = (), rest: str = WITHOUT_BRIEF
+) -> None:
+    """Print a result as --json and --brief ask."""
+    if args.json:
+        print_json(bounded(report, rest, keep) if args.brief else report)
+    elif text:
+        print(bounded_text(text, rest) if args.brief else text)
+
+
 def warn(warnings: Iterable[str], limit: int | None = MAX_WARNINGS_SHOWN) -> None:
     """Print warnings on stderr, saying how many were left out."""
     lines = list(warnings)

@@ -54,22 +54,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         elif first in ("-h", "--help", "help"):
             print(overview(jobs))
             sys.argv[0], job, arguments = COMMAND, DEFAULT_JOB, ["--help"]
-        elif re.fullmatch(r"[a-z][a-z_-]+", first) and not _is_window(first):
+        elif re.fullmatch(r"[a-z][a-z_-]+", first) and first != "all":
             raise UsageError(f"{first[:40]!r} is neither a window (such as 7d) nor a job: {', '.join(jobs)}")
         else:
             sys.argv[0], job = COMMAND, DEFAULT_JOB
         return int(importlib.import_module(jobs[job]).main(arguments))
 
     return cli.run(dispatch, argv)
-
-
-def _is_window(word: str) -> bool:
-    import time
-
-    from lib import Refused, window
-
-    try:
-        window.parse_window(word, time.time())
-    except Refused:
-        return False
-    return True

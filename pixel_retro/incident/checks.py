@@ -1,4 +1,4 @@
-"""The checks of one log that hold for every host."""
+"""The checks that hold for every host: of each log, and of whether a parent and its child tell the same story."""
 
 from __future__ import annotations
 
@@ -11,11 +11,13 @@ from pixel_retro.incident.model import (
     NOTE,
     PASSED,
     SKIPPED,
+    UNDER_WAY,
     WARNING,
     Check,
     Child,
     Failure,
     Log,
+    Node,
     check,
     listed,
     refs,
@@ -37,13 +39,15 @@ _BARE_CLAIM = re.compile(
     r"|I (?:could not|couldn['’]t) (?:read|open) `?(?P<path>[\w./\\-]{0,300}\w)`?)(?=[,:;]|[.!]?$|[.!] )"
 )
 _MAX_ANSWER_CHARS = 20_000
+LAG_SECONDS = 300  # how long a running parent may take to record that its child ended
+_ENDED_BADLY = ("failed", "timed_out", "cancelled")
 
 
 def _calls(log: Log, calls: Sequence[Call]) -> str:
     return f"{log.name} " + listed([f"#{call.turn} ({outcome.tool_name(call)}, {call.id})" for call in calls])
 
 
-def check_log(log: Log, end_is_judged: bool = True) -> Iterator[Check]:
+def _check_log(log: Log, end_is_judged: bool = True) -> Iterator[Check]:
     """Check a log. Where a parent has stopped waiting for a subagent, the lifecycle check judges how it ends."""
     yield from _lines(log)
     if log.transcript.damage.unreadable or not log.transcript.lines:
@@ -101,8 +105,7 @@ def _pairing(log: Log, end_is_judged: bool) -> Iterator[Check]:
     if log.cut_calls:
         yield check("tool_pairing", NOTE, "call_cut", at=_calls(log, log.cut_calls))
     if not (log.open_calls or log.strays or log.cut_calls):
-        own = sum(call.turn > log.transcript.copied_until for call in log.transcript.calls)
-        yield check("tool_pairing", PASSED, "paired", count=own)
+        yield check("tool_pairing", PASSED, "paired", count=len(log.own_calls))
     if log.closed_calls:
         yield check("synthetic_closures", WARNING, "closed", "closure", at=_calls(log, log.closed_calls))
     else:
@@ -153,7 +156,7 @@ def _failure(log: Log, failure: Failure) -> Check:
     return check("replay", FAILED, "output_paired", "replay", call=log.file.ref(named[-1].turn), **told)
 
 
-def check_claims(log: Log, said: str, at: str) -> Iterator[Check]:
+def _claims(log: Log, said: str, at: str) -> Iterator[Check]:
     """Check what was said of a log's last turn, by its own answer or by the summary that its parent got."""
     calls = log.last_calls
     if any(call.action in (Action.AGENT, Action.WAIT) for call in calls):  # it may pass on what a subagent did
@@ -169,9 +172,9 @@ def check_claims(log: Log, said: str, at: str) -> Iterator[Check]:
     yield check("narrative", SKIPPED, "not_judged")
 
 
-def check_refusals(parent: Log, link: Child, child: Log) -> Iterator[Check]:
+def _refusals(parent: Log, link: Child, child: Log) -> Iterator[Check]:
     """Name what a subagent was refused, if nobody did it later."""
-    own = [call for call in child.transcript.calls if call.turn > child.transcript.copied_until]
+    own = child.own_calls
     later = [*own, *(call for call in parent.transcript.calls if call.turn > link.turn)]
     last_done = {_job(call): index for index, call in enumerate(later) if call.outcome == Outcome.OK}
     denied = [(index, call) for index, call in enumerate(own) if call.outcome == Outcome.DENIED]
@@ -190,3 +193,62 @@ def _only_looks(call: Call) -> bool:
     return call.action in (Action.READ, Action.SEARCH) or bool(
         call.stages and all(map(commands.shows_data, call.stages))
     )
+
+
+def check_tree(root: Node, parent: Log | None, now: float) -> list[Check]:
+    """Check every log of the tree. Of a subagent's checks, only those that found something are kept."""
+    pairs = [(node.log, child) for node in root.walk() for child in node.children]
+    below = [one for above, child in pairs for one in _check_node(child, above, now)]
+    found = [
+        *_check_node(root, parent, now),
+        *(one for one in below if one.status != PASSED and one.name != "live_writer" and one.phrase != "not_judged"),
+    ]
+    if not any(one.name == "subagents" for one in found):
+        found.append(check("subagents", PASSED, "children_agree" if pairs else "none", count=len(pairs)))
+    faulty = {one.name for one in found if one.status in (WARNING, FAILED)}
+    return [one for one in found if one.status != PASSED or one.name not in faulty]
+
+
+def _check_node(node: Node, parent: Log | None, now: float) -> Iterator[Check]:
+    log, link = node.log, node.link
+    if log:
+        yield from _check_log(log, end_is_judged=link is None or link.status in UNDER_WAY)
+        yield from _claims(log, log.answer, log.answer_ref) if log.answer else ()
+    if parent and link:
+        yield from _lifecycle(parent, link, log, now)
+        if log and link.summary and link.summary != log.answer:
+            yield from (one for one in _claims(log, link.summary, parent.file.ref(link.turn)) if one.cause)
+        if log:
+            yield from _refusals(parent, link, log)
+
+
+def _lifecycle(parent: Log, link: Child, log: Log | None, now: float) -> Iterator[Check]:
+    told = {"at": parent.file.ref(link.turn), "child": link.id, "state": link.status}
+    under_way = link.status in UNDER_WAY
+    if log is None:
+        if under_way and parent.live == "certain" and link.status != "started":
+            yield check("subagents", NOTE, "child_starting", "running", **told)
+        elif link.id:
+            yield check("subagents", WARNING, "child_missing", "child_missing", **told)
+        else:
+            cause = "lifecycle" if under_way else ""
+            yield check("subagents", WARNING if cause else NOTE, "child_never_started", cause, **told)
+    elif log.bad_count or log.transcript.damage.unreadable:
+        yield check("subagents", SKIPPED, "child_damaged", **told)
+    elif under_way and log.ending in (Ending.OPEN, Ending.NONE):
+        if log.live:
+            yield check("subagents", NOTE, "child_running", **told)
+        else:
+            yield check("subagents", WARNING, "child_stalled", "lifecycle", **told)
+    elif link.status in ("queued", "running") and parent.live and now - log.last_time < LAG_SECONDS:
+        yield check("subagents", NOTE, "child_just_ended", "running", **told)
+    elif _disagree(link.status, log.ending):
+        yield check("subagents", WARNING, f"child_{log.ending}", "lifecycle", **told)
+    elif link.status in (*_ENDED_BADLY, "detached"):
+        yield check("subagents", NOTE, "child_stopped", **told)
+
+
+def _disagree(status: str, ending: Ending) -> bool:
+    if status == "completed":
+        return ending != Ending.ANSWERED
+    return status in ("queued", "running") or (status in _ENDED_BADLY and ending == Ending.ANSWERED)

@@ -1,11 +1,11 @@
-"""Gather a log's facts from the events that every reader gives, and for Pixir from its seq, lease and replay too."""
+"""Gather the facts of a log and of its subagents' from their events; for Pixir, from its seq, lease and replay too."""
 
 from __future__ import annotations
 
 import os
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 from lib import redact
 from lib.window import iso
@@ -14,12 +14,14 @@ from pixel_retro.incident.model import (
     NOTE,
     PASSED,
     SKIPPED,
+    UNDER_WAY,
     WARNING,
     Check,
     Child,
     Failure,
+    Heard,
     Log,
-    Said,
+    Node,
     check,
     listed,
     refs,
@@ -32,39 +34,24 @@ from pixel_retro.transcripts.hosts.pixir_audit import PixirAudit, heartbeat
 from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.vocabulary import Family, MarkKind, Outcome
 
+MAX_DEPTH = 20
 RECENT_SECONDS = 600  # these hosts leave no sign of life while a tool runs
 _CLOCK_SKEW_SECONDS = 60
 _STOPPED_BY_PERSON = (Family.INTERRUPTED, Family.REFUSED_BY_USER)
 _CHILD_STATUS = {Outcome.INTERRUPTED: "cancelled", Outcome.FAILED: "failed", Outcome.TIMEOUT: "timed_out"}
 
 
-class Listener:
-    """A text sink that keeps the assistant's words, and of the rest only what the checks need."""
-
-    def __init__(self, known: redact.Secrets) -> None:
-        self.known = known  # what other sessions named
-        self.said: list[Said] = []
-        self.secrets: set[str] = set()
-
-    def __call__(self, turn: int, time: float, role: str, text: str) -> None:
-        self.secrets |= redact.secrets_in(text) | self.known.found_in(text)
-        if role == "assistant":
-            self.said.append(Said(turn, role, text))
-        elif role != "call":
-            self.said.append(Said(turn, "tool" if role == "tool" else "prompt", ""))
-
-
 def read_log(file: LogFile, now: float, environ: Mapping[str, str], known: redact.Secrets) -> Log:
     if file.agent == pixir_files.AGENT:
         return _read_pixir(file, now, known)
-    listener = Listener(known)
-    transcript = hosts.read(file, sink=listener)
+    heard = Heard(known)
+    transcript = hosts.read(file, sink=heard)
     secrets.hide(transcript, known)
     damage = transcript.damage
-    log = Log(transcript, damage.places, damage.count, said=listener.said, secrets=listener.secrets)
+    log = Log(transcript, heard, damage.places, damage.count)
     log.torn = any(line == damage.lines for line, _ in damage.places)
     marks = [mark for mark in transcript.marks if mark.turn > transcript.copied_until]
-    calls = [call for call in transcript.calls if call.turn > transcript.copied_until]
+    calls = log.own_calls
     log.moved_on = max([0, *(human.turn for human in transcript.humans if not human.mid_turn)])
     _sort_unanswered(log, calls)
     # A session handed over from a plan opens with the result of a call made in another file.
@@ -104,7 +91,7 @@ def _next(turns: list[int], start: int) -> float:
 def _ending(log: Log, calls: list[Call]) -> Ending:
     transcript = log.transcript
     last = {mark.kind: mark.turn for mark in transcript.marks if mark.turn > transcript.copied_until}
-    spoken = {said.role: said.turn for said in log.said if said.turn > transcript.copied_until}
+    spoken = {role: turn for role, turn in log.heard.last.items() if turn > transcript.copied_until}
     prompts = [human.turn for human in transcript.humans if human.turn > transcript.copied_until]
     asked = max([last.get(MarkKind.TURN_START, 0), *(call.turn for call in calls), *prompts])
     # An error or an interrupt outranks the end of turn that the host writes with it, but not a later reply.
@@ -135,9 +122,7 @@ def _unwritten_reply(log: Log) -> int:
     """Some clients count a reply's tokens at once, but write its call only when that has ended."""
     counted = [usage.turn for usage in log.transcript.usage if usage.turn > log.transcript.copied_until]
     replies = [mark.turn for mark in log.transcript.marks if mark.kind in (MarkKind.REPLY, MarkKind.TURN_END)]
-    written = [
-        turn for turn in (*replies, *(call.turn for call in log.transcript.calls)) if turn > log.transcript.copied_until
-    ]
+    written = [turn for turn in replies if turn > log.transcript.copied_until] + [call.turn for call in log.own_calls]
     counts_first = bool(counted) and all(counted[0] < turn for turn in written)
     return counted[-1] if counts_first and all(turn < counted[-1] for turn in written) else 0
 
@@ -156,13 +141,14 @@ def _note_liveness(log: Log, now: float, environ: Mapping[str, str]) -> None:
 
 def _read_pixir(file: LogFile, now: float, known: redact.Secrets) -> Log:
     live, lease = _lease(file, now)  # first, since reading a long log outlasts a heartbeat
-    listener = Listener(known)
-    audit = PixirAudit(file, listener)
+    heard = Heard(known)
+    audit = PixirAudit(file, heard)
     transcript = audit.read()
     waiting = [call for calls in audit.waiting.values() for call, _ in calls]
     waiting.sort(key=lambda call: call.turn)
     log = Log(
         transcript,
+        heard,
         bad_lines=sorted(transcript.damage.places),
         bad_count=transcript.damage.count,
         torn=audit.torn,
@@ -172,8 +158,6 @@ def _read_pixir(file: LogFile, now: float, known: redact.Secrets) -> Log:
         strays=sorted(turn for turns in audit.surplus.values() for turn in turns),
         failures=[Failure(*failure) for failure in audit.failures],
         children=[Child(*subagent) for subagent in audit.subagents.values()],
-        said=listener.said,
-        secrets=listener.secrets,
         ending=audit.ending,
         moved_on=audit.moved_on,
         last_time=audit.time,
@@ -243,3 +227,55 @@ def _workspace(log: Log, recorded: str) -> Iterator[Check]:
             yield check("workspace", WARNING, "stale_copy", "stale_copy", path=original)
         else:
             yield check("workspace", PASSED, "moved", recorded=recorded, here=here)
+
+
+class Relatives:
+    """Finds logs among those on disk by id alone: a path written in a log is never opened."""
+
+    def __init__(self, files: Sequence[LogFile], read: Callable[[LogFile], Log]) -> None:
+        self.files = {file.id: file for file in sorted(files, key=lambda file: file.size)}
+        self.read = read
+        self.visited: set[str] = set()
+
+    def find(self, session: str) -> LogFile | None:
+        return self.files.get(session) or self.files.get(session.removeprefix("agent-"))
+
+    def grow(self, log: Log, link: Child | None = None, depth: int = 0) -> Node:
+        node = Node(log, link)
+        self.visited.add(log.file.path)
+        for child in [*log.children, *self._unnamed_children(log)]:
+            file = self.find(child.id)
+            if file is None:
+                node.children.append(Node(None, child))
+            elif file.path not in self.visited:
+                if depth == MAX_DEPTH:
+                    log.own_checks.append(check("subagents", SKIPPED, "too_deep", depth=MAX_DEPTH, name=log.name))
+                    break
+                below = self.read(file)
+                if log.live and child.status in UNDER_WAY:
+                    below.live = below.live or log.live
+                node.children.append(self.grow(below, child, depth + 1))
+                if below.live == "recent":  # a parent writes nothing while it waits for its child
+                    log.live = log.live or "recent"
+        return node
+
+    def _unnamed_children(self, log: Log) -> list[Child]:
+        """A spawn that never returned names no child, but its log may be in the session's own folder."""
+        spawns = [call for call in log.transcript.calls if call.action == "agent" and not call.child]
+        spawns = [call for call in spawns if call.outcome in (Outcome.UNANSWERED, Outcome.INTERRUPTED)]
+        if not spawns:
+            return []
+        folder = os.path.splitext(log.file.path)[0] + os.sep
+        named = [self.find(child.id) for child in log.children]
+        status = "cancelled" if spawns[-1].outcome == Outcome.INTERRUPTED else "started"
+        found = [file for file in self.files.values() if file.path.startswith(folder) and file not in named]
+        return [Child(spawns[-1].turn, file.id, status) for file in sorted(found)]
+
+    def parent_of(self, log: Log) -> tuple[Log, Child] | None:
+        """Return the parent of a subagent and what it recorded of it, where both can be found."""
+        file = self.find(log.transcript.parent)
+        if file is None or file.path == log.file.path:
+            return None
+        parent = self.read(file)
+        links = [child for child in parent.children if self.find(child.id) == log.file]
+        return (parent, links[-1]) if links else None

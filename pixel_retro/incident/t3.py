@@ -6,20 +6,15 @@ import glob
 import json
 import os
 import re
-import shutil
-import sqlite3
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from lib import Refused, store
 from pixel_retro.incident.model import FAILED, NOTE, PASSED, SKIPPED, WARNING, Check, Log, check
+from pixel_retro.transcripts.hosts import files
 
 MAX_LOG_BYTES = 8 << 20  # of each end of a provider log
-MAX_COPY_BYTES = 2 << 30
 MAX_ROWS = 200
 MAX_ROW_CHARS = 200_000
 QUERY_SECONDS = 10
@@ -99,12 +94,12 @@ def read_thread(thread_id: str, folders: Sequence[str]) -> Thread:
         try:
             _read_provider_log(thread)
         except OSError as error:
-            thread.log_problem = error.strerror or str(error)
+            thread.log_problem = files.cause(error)
         for path in thread.databases:
             try:
                 _read_rows(thread, path)
-            except (OSError, sqlite3.Error) as error:
-                thread.rows_problem = thread.rows_problem or getattr(error, "strerror", None) or str(error)
+            except OSError as error:
+                thread.rows_problem = thread.rows_problem or files.cause(error)
             if thread.rows:
                 thread.rows_from = path
                 break
@@ -157,27 +152,10 @@ def _unescape(found: re.Match[str]) -> str:
 
 def _read_rows(thread: Thread, path: str) -> None:
     _require_file(path)
-    journals = [
-        suffix for suffix in ("-wal", "-journal") if os.path.isfile(path + suffix) and os.path.getsize(path + suffix)
-    ]
-    with ExitStack() as stack:
-        # Even a read-only connection creates side files. An immutable one does not, but misses the rows that are
-        # still in a journal; so a database that has one is read from a private copy.
-        if journals:
-            if sum(os.path.getsize(path + suffix) for suffix in ("", *journals)) > MAX_COPY_BYTES:
-                raise OSError(0, f"in use and over the limit of {MAX_COPY_BYTES >> 30} GiB; quit T3 Code first")
-            copy = os.path.join(stack.enter_context(tempfile.TemporaryDirectory()), "state.sqlite")
-            for suffix in (*journals, ""):
-                _require_file(path + suffix)
-                shutil.copyfile(path + suffix, copy + suffix)
-            address = Path(copy).as_uri()
-        else:
-            address = Path(path).as_uri() + "?mode=ro&immutable=1"
-        database = stack.enter_context(closing(sqlite3.connect(address, uri=True)))
-        database.text_factory = lambda raw: raw.decode(errors="replace")
+    with files.database(path, [name for layout in _LAYOUTS for name in (layout[0], layout[2].split()[-1])]) as database:
         deadline = time.monotonic() + QUERY_SECONDS
         database.set_progress_handler(lambda: time.monotonic() > deadline, 10_000)
-        tables = {name for (name,) in database.execute("SELECT name FROM sqlite_master")}
+        tables = files.tables_of(database)
         for table, columns, state in [layout for layout in _LAYOUTS if layout[0] in tables] or _LAYOUTS[-1:]:
             newest = f"SELECT {columns} FROM {table} WHERE thread_id = ? ORDER BY created_at DESC, rowid DESC LIMIT ?"
             rows = database.execute(newest, (MAX_ROW_CHARS, thread.id, MAX_ROWS))

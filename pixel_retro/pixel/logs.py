@@ -6,7 +6,7 @@ import os
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple
 
 from lib import jsonl, redact
 from lib.fingerprint import user_values
@@ -205,32 +205,12 @@ def _fits(call: Invocation, action: Action, places: tuple[str, str]) -> bool:
     return untagged and in_time and call.command == action.command and call.repo in places
 
 
-class SlowGroup(TypedDict):
-    command: str
-    route: str
-    reason: str | None
-    phase: str | None
-    count: int
-    total_ms: int
-    worst_ms: int
-    invocation_ids: list[str]
-    cause: str
-    repos: list[str]
-
-
-class SlowReport(TypedDict):
-    groups: list[SlowGroup]
-    logs: list[str]
-    test_suite_calls: int
-    warnings: list[str]
-
-
-def slow_groups(slow: Iterable[Action]) -> list[SlowGroup]:
+def slow_groups(slow: Iterable[Action]) -> list[dict[str, Any]]:
     """Return the groups, largest total first."""
     alike: dict[tuple[str, str, str | None, str | None], list[Action]] = {}
     for action in sorted(slow, key=lambda action: (-action.duration_ms, action.invocation_id)):
         alike.setdefault((action.command, action.route, action.reason, action.phase), []).append(action)
-    groups: list[SlowGroup] = [
+    groups: list[dict[str, Any]] = [
         {
             "command": command,
             "route": route,

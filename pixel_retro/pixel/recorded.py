@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from lib import redact, shell
 from lib.window import Window
-from pixel_retro.pixel import effects
+from pixel_retro.pixel import tables
 from pixel_retro.pixel.logs import Action, read_all
 from pixel_retro.transcripts import hosts, lookup
 from pixel_retro.transcripts.calls import commands, pixel
@@ -171,7 +171,7 @@ def _from_log(action: Action) -> Recorded:
 def _may_be_one_value(args: list[str], folder: str) -> bool:
     """Whether two neighbouring words could have been one quoted argument."""
     rest = list(args)
-    for word in pixel.typed_words(args)[: effects.name_length(args)]:
+    for word in pixel.typed_words(args)[: tables.name_length(args)]:
         rest = rest[rest.index(word) + 1 :]
     if rest and os.path.exists(os.path.join(folder, rest[-1])):
         rest.pop()  # the path argument

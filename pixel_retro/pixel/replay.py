@@ -15,12 +15,12 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, NamedTuple, TypedDict
+from typing import Any, NamedTuple
 
 from lib import Refused, Word, process, redact
 from lib.fingerprint import normalise
 from lib.window import Window, iso
-from pixel_retro.pixel import effects, pixel_cli, recorded, tables
+from pixel_retro.pixel import pixel_cli, recorded, tables
 from pixel_retro.pixel.pixel_cli import QUIET, Binary
 from pixel_retro.pixel.recorded import NotReplayable, Past, Recorded
 from pixel_retro.pixel.source import Clue, Commit, History, find_source
@@ -91,29 +91,6 @@ class Case(NamedTuple):
     past: Sequence[Past]  # of all its fingerprints, oldest first
 
 
-class Lookups(TypedDict):
-    program: str | None
-    on_path: bool | None
-    last_seen: str | None
-    succeeded_since: bool | None
-    last_success: dict[str, str | None] | None  # ref, time
-
-
-class ReplayReport(TypedDict):
-    id: str
-    fingerprint: str
-    result: Replayed
-    why: str
-    version: str | None
-    status: Status
-    replays: list[dict[str, Any]]  # the fields of Attempt
-    lookups: Lookups
-    source: str | None
-    commit: dict[str, Any] | None  # the fields of source.Commit
-    candidates: list[dict[str, Any]]
-    warnings: list[str]
-
-
 class Options(NamedTuple):
     seconds: float
     try_install: bool = False
@@ -136,7 +113,7 @@ _skipped = partial(Attempt, Replayed.NOT_REPLAYED)
 _reproduced = partial(Attempt, Replayed.REPRODUCED, status=Status.STILL_HAPPENS)
 
 
-def replay(case: Case, scanned: Scan[Any], logs: Sequence[str], options: Options) -> ReplayReport:
+def replay(case: Case, scanned: Scan[Any], logs: Sequence[str], options: Options) -> dict[str, Any]:
     """Return the verdict on one of a finding's fingerprints, with the look-ups and any fixing commit."""
     fingerprint = case.fingerprint
     items = [item for item in reversed(case.past) if item.fingerprint == fingerprint]
@@ -218,11 +195,11 @@ def run_again(
 
 
 def _replay_one(item: Past, call: Recorded, binary: Binary, seconds: float, known: redact.Secrets) -> Attempt:
-    effect = effects.effect_of(call.args)
-    if effect.kind == effects.NEVER:
+    effect = tables.effect_of(call.args)
+    if effect.kind == tables.NEVER:
         raise NotReplayable(effect.why)
     caveats = [*call.caveats, *filter(None, [effect.why])]
-    if effect.kind == effects.READ:
+    if effect.kind == tables.READ:
         for folder in (call.folder, item.repo):
             if os.path.isabs(folder) and os.path.isdir(folder):
                 caveats += ["its own folder is gone, so it ran in the main repository"] * (folder != call.folder)
@@ -364,7 +341,7 @@ def _confined(args: Sequence[str], folder: str) -> tuple[str, ...]:
     return moved
 
 
-def _look_up(example: Past, past: Sequence[Past], scanned: Scan[Any]) -> Lookups:
+def _look_up(example: Past, past: Sequence[Past], scanned: Scan[Any]) -> dict[str, Any]:
     """Return whether the program is on PATH now, and whether a call that failed has succeeded since."""
     program = _program(example, scanned)
     failures = [item.command for item in past if item.signal in ("failure", "denial")]

@@ -3,16 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
-from pixel_retro.report import charts, html, measures
+from pixel_retro.report import Document, charts, html, measures
 from pixel_retro.report.html import Content, section, tag
 from pixel_retro.report.language import Sentences, count, tr
-from pixel_retro.report.measures import Opening, amount
+from pixel_retro.report.measures import amount
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.workflow.compare import Quantity
-
-Counts = dict[str, Any]  # one agent's: the keys of `adherence.COUNTS`, a share and a median
 
 _QUESTIONS: Sentences = {
     "reach": "Does it search with {tool}?",
@@ -54,14 +51,6 @@ _REPOS: Sentences = {
 }
 
 
-class Adherence(Opening):
-    tool: str
-    repo: str | None
-    repos: str  # which were counted
-    hosts: dict[str, Counts]
-    out_of: dict[str, str]
-
-
 def limits() -> list[str]:
     return [
         tr(
@@ -76,7 +65,7 @@ def limits() -> list[str]:
     ]
 
 
-def draw(out: Terminal, report: Adherence) -> None:
+def draw(out: Terminal, report: Document) -> None:
     measures.draw_top(out, report, *_title(report))
     names = _names(report)
     if hosts := _counted(report):
@@ -89,7 +78,7 @@ def draw(out: Terminal, report: Adherence) -> None:
     measures.draw_end(out, report, names, _left_out(report))
 
 
-def write_page(path: str, report: Adherence) -> None:
+def write_page(path: str, report: Document) -> None:
     hosts, names, body = _counted(report), _names(report), []
     header = ["", *(f"{agent} · {count(counts['sessions'], 'session/sessions')}" for agent, counts in hosts.items())]
     for question, keys in _questions(report):
@@ -98,27 +87,27 @@ def write_page(path: str, report: Adherence) -> None:
     measures.write_page(path, report, *_title(report), body, names, _left_out(report))
 
 
-def _title(report: Adherence) -> tuple[str, str]:
+def _title(report: Document) -> tuple[str, str]:
     where = " · ".join(filter(None, [tr(_REPOS[report["repos"]]), report["repo"]]))
     return tr("Use of {tool}", tool=report["tool"]), where
 
 
-def _names(report: Adherence) -> dict[str, str]:
+def _names(report: Document) -> dict[str, str]:
     return {key: tr(_NAMES[key], tool=report["tool"]) for key in _NAMES}
 
 
-def _counted(report: Adherence) -> dict[str, Counts]:
+def _counted(report: Document) -> dict[str, Document]:
     return {agent: counts for agent, counts in report["hosts"].items() if counts["sessions"]}
 
 
-def _questions(report: Adherence) -> Iterator[tuple[str, list[str]]]:
+def _questions(report: Document) -> Iterator[tuple[str, list[str]]]:
     """Yield each question, with the measures that answer it."""
     briefed = any(counts["briefs"] for counts in report["hosts"].values())
     for question, keys in _ANSWERS.items():
         yield tr(_QUESTIONS[question], tool=report["tool"]), [key for key in keys.split() if briefed or key != "briefs"]
 
 
-def _left_out(report: Adherence) -> str:
+def _left_out(report: Document) -> str:
     if not (number := sum(counts["sessions_left_out"] for counts in report["hosts"].values())):
         return ""
     return tr(
@@ -128,18 +117,18 @@ def _left_out(report: Adherence) -> str:
     )
 
 
-def _share(report: Adherence, counts: Counts, key: str) -> float | None:
+def _share(report: Document, counts: Document, key: str) -> float | None:
     whole = counts.get(report["out_of"].get(key, ""))
     return counts[key] / whole if whole else None
 
 
-def _cell(report: Adherence, counts: Counts, key: str) -> str:
+def _cell(report: Document, counts: Document, key: str) -> str:
     if (share := _share(report, counts, key)) is not None:
         return f"{counts[key]} ({share:.0%})"
     return amount(counts[key], Quantity.SHARE if key == "pixel_share" else Quantity.COUNT)
 
 
-def _bar(report: Adherence, counts: Counts, key: str) -> Content:
+def _bar(report: Document, counts: Document, key: str) -> Content:
     cell = _cell(report, counts, key)
     share = counts[key] if key == "pixel_share" else _share(report, counts, key)
     return [cell, None if share is None else charts.stacked([("accent", share, cell)], 1, 5)]

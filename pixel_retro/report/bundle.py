@@ -10,8 +10,8 @@ import textwrap
 
 from lib import Refused, store
 from pixel_retro.incident import binary
-from pixel_retro.report.diagnosis import Diagnosis, Document, Layer, masked
-from pixel_retro.report.diagnosis_text import write_text
+from pixel_retro.report import Document
+from pixel_retro.report.diagnosis import Diagnosis, Layer, masked, write_text
 from pixel_retro.report.language import tr
 from pixel_retro.report.terminal import Terminal
 

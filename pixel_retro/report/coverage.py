@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any, TypedDict, TypeVar
+from typing import Any, TypeVar
 
 from lib.window import iso, local_time, parse_iso
-from pixel_retro.report import AnyReport
+from pixel_retro.report import AnyReport, Document
 from pixel_retro.report.language import Sentences, count, tr
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts.hosts.table import HOSTS, Gap
@@ -21,27 +21,10 @@ STATES: Sentences = {
 }
 
 
-class Coverage(TypedDict):
-    state: str
-    sessions: int
-    calls: int
-    skipped_lines: int
-    last_activity: str | None
-    subagents: int
-    human_turns: int
-    files: int
-    unreadable_files: int
-    folders: list[str]
-    tokens: int | None
-    cached_tokens: int | None
-    not_recorded: list[Gap]
-    format_observed: bool
-
-
-def coverage(scanned: Scan[Any]) -> dict[str, Coverage]:
+def coverage(scanned: Scan[Any]) -> dict[str, Document]:
     """Return, for each agent, its state (fresh, stale or absent) and what was read of it."""
     scope = scanned.scope
-    report: dict[str, Coverage] = {}
+    report: dict[str, Document] = {}
     for agent in scope.agents:
         read = [summary for summary in scanned.summaries if summary.file.agent == agent]
         if not read and HOSTS[agent].in_workspace:

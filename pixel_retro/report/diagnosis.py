@@ -1,4 +1,4 @@
-"""A diagnosis as one masked JSON object: what each check found, what to do next, and what not to conclude."""
+"""A diagnosis as one masked JSON object, and as text: what each check found, what to do next, and what not to conclude."""
 # ruff: noqa: E501
 
 from __future__ import annotations
@@ -7,15 +7,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, TypedDict, cast
+from typing import Any, cast
 
 from lib import Word, redact
-from pixel_retro.incident import verdict
 from pixel_retro.incident.binary import Consulted
-from pixel_retro.incident.model import FAILED, NOTE, PASSED, SKIPPED, WARNING, Check, Log, Node, Status, check
-from pixel_retro.incident.verdict import Integrity, Step
+from pixel_retro.incident.model import FAILED, SKIPPED, WARNING, Check, Log, Node, check, decide
+from pixel_retro.report import Document
 from pixel_retro.report.language import Sentences, tr
-from pixel_retro.transcripts.endings import Ending
+from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts.events import Call
 from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.vocabulary import Outcome
@@ -37,68 +36,6 @@ class Layer(Word):
     PROJECTION = "projection"
 
 
-class CheckRow(TypedDict):
-    name: str
-    status: Status
-    layer: Layer
-    detail: str
-
-
-class Tree(TypedDict):
-    session: str | None
-    ref: str | None
-    log: str | None
-    lines: int | None
-    last_turn: Ending | None
-    parent: str | None
-    parent_says: str | None
-    forked_from: str | None
-    forks: list[str]
-    children: list[Tree]
-
-
-class CallRow(TypedDict):
-    ref: str
-    call: str
-    outcome: Outcome
-    error: str | None
-
-
-class Account(TypedDict):
-    """How one log closes: what the agent said, and what its last turn did."""
-
-    session: str
-    ref: str | None
-    said: str | None
-    summary: str | None  # what a subagent's parent was told, where that differs
-    outcomes: dict[Outcome, int]
-    calls: list[CallRow]  # the last few, and the last few that did not succeed
-
-
-class ThreadRow(TypedDict):
-    thread: str
-    folder: str
-    first_layer_without_answer: str | None
-
-
-class Document(TypedDict):
-    session: str
-    agent: str
-    integrity: Integrity
-    label: str | None
-    reason: str
-    symptom: str | None
-    accounts: list[Account]
-    checks: list[CheckRow]
-    evidence: list[str]
-    action: Step
-    next_action: str
-    do_not_infer: list[str]
-    tree: Tree | None
-    binary: dict[str, str] | None
-    t3: ThreadRow | None
-
-
 # Each check speaks of one layer; those not listed here are about the log itself.
 _LAYERS = {
     Layer.PROVIDER: ("provider", "replay", "continuation"),
@@ -116,18 +53,20 @@ class Diagnosis:
     tree: Node | None = None
     evidence: list[str] = field(default_factory=list)
     consulted: Consulted = field(default_factory=Consulted)
-    thread: ThreadRow | None = None
+    thread: Document | None = None
     symptom: str = ""
 
     @property
     def secrets(self) -> set[str]:
         nodes = self.tree.walk() if self.tree else ()
-        return {secret for node in nodes if node.log for secret in (*node.log.secrets, *node.log.transcript.secrets)}
+        return {
+            secret for node in nodes if node.log for secret in (*node.log.heard.secrets, *node.log.transcript.secrets)
+        }
 
 
 def document(diagnosis: Diagnosis) -> Document:
     found = diagnosis.checks + [check("symptom", SKIPPED, "symptom_untested", "symptom")] * bool(diagnosis.symptom)
-    decided = verdict.decide(found, diagnosis.agent)
+    decided = decide(found, diagnosis.agent)
     secrets = diagnosis.secrets
     cause = decided.causes[0]
     checks = sorted(found, key=lambda one: list(Layer).index(_layer(one)))
@@ -181,7 +120,7 @@ def masked(value: Any, secrets: Iterable[str], key: str = "") -> Any:
     return (redact.mask_command if key == "command" else redact.mask)(value, secrets)
 
 
-def _tree(node: Node) -> Tree:
+def _tree(node: Node) -> Document:
     log, link = node.log, node.link
     return {
         "session": log.transcript.session if log else (link.id or None) if link else None,
@@ -197,21 +136,13 @@ def _tree(node: Node) -> Tree:
     }
 
 
-def worst_first(report: Document) -> Document:
-    """Order the checks so that a shortened report keeps those that found something."""
-    order = (FAILED, WARNING, SKIPPED, NOTE, PASSED)
-    ordered = report.copy()
-    ordered["checks"] = sorted(report["checks"], key=lambda one: order.index(one["status"]))
-    return ordered
-
-
-def _accounts(tree: Node, secrets: Iterable[str]) -> list[Account]:
+def _accounts(tree: Node, secrets: Iterable[str]) -> list[Document]:
     """The session's own first, then each subagent's. Text is masked whole, and cut afterwards."""
     logs = [(node.log, node.link.summary if node.link else "") for node in tree.walk() if node.log]
     return [_account(log, summary, secrets) for log, summary in logs if log.keeps_results]
 
 
-def _account(log: Log, summary: str, secrets: Iterable[str]) -> Account:
+def _account(log: Log, summary: str, secrets: Iterable[str]) -> Document:
     calls = log.last_calls
     troubled = [call for call in calls if call.outcome not in (Outcome.OK, Outcome.BENIGN)]
     chosen = {id(call) for call in troubled[-MAX_TROUBLED_CALLS:] + calls[-MAX_LAST_CALLS:]}
@@ -232,13 +163,124 @@ def _excerpt(text: str, secrets: Iterable[str]) -> str:
     return flat if len(flat) <= MAX_SAID_CHARS else f"{flat[:half]} […] {flat[-half:]}"
 
 
-def _row(log: Log, call: Call, secrets: Iterable[str]) -> CallRow:
+def _row(log: Log, call: Call, secrets: Iterable[str]) -> Document:
     shown = redact.mask_command(call.command or f"{call.tool} {call.target}", secrets)
     error = redact.one_line(redact.mask(call.faults[0].line, secrets), MAX_CALL_CHARS) if call.faults else None
     ref = log.file.ref(call.turn)
     return {"ref": ref, "call": redact.one_line(shown, MAX_CALL_CHARS), "outcome": call.outcome, "error": error}
 
 
+def write_text(report: Document, out: Terminal) -> str:
+    name = report["tree"]["ref"] if report["tree"] else f"{report['agent']}:{report['session']}"
+    label = report["label"] or tr("no fault found in the log")
+    out.heading(tr("{name}: log integrity {integrity}, {label}", name=name, integrity=report["integrity"], label=label))
+    out.paragraph(report["reason"])
+    if report["symptom"]:
+        out.paragraph(report["symptom"], tr("Your note: "))
+    out.heading(tr("Next action"))
+    out.paragraph(report["next_action"], "  ")
+    out.heading(tr("Do not conclude"))
+    for trap in report["do_not_infer"]:
+        out.paragraph(trap, "  - ")
+    for account in report["accounts"][:1]:
+        _write_account(account, out)
+    for layer in Layer:
+        if checks := [one for one in report["checks"] if one["layer"] == layer]:
+            out.heading(tr(REPORT[layer]))
+        for one in checks:
+            title = tr(NAMES[one["name"]]) if one["name"] in NAMES else one["name"].replace("_", " ")
+            style = "alert" if one["status"] in (WARNING, FAILED) else ""
+            out.paragraph(
+                tr("{title}: {detail}", title=title, detail=one["detail"]), f"  {tr(REPORT[one['status']]):<9}", style
+            )
+    for account in report["accounts"][1:]:
+        _write_account(account, out)
+    if report["tree"]:
+        out.heading(tr("The session and its subagents"))
+        _write_tree(report["tree"], out, 1)
+    out.heading(tr("Files read"))
+    out.lines += [f"  {redact.one_line(path, 5000)}" for path in report["evidence"]]  # unwrapped, to be pasted
+    return out.text()
+
+
+def _write_account(account: Document, out: Terminal) -> None:
+    out.heading(tr("How {name} ends: compare what it said with what it did", name=account["ref"] or account["session"]))
+    out.paragraph(account["said"] or tr("(the last turn has no closing message)"), f"  {tr('Said'):<9}")
+    if account["summary"]:
+        out.paragraph(account["summary"], f"  {tr('Summary'):<9}")
+    counts = ", ".join(f"{count} {tr(OUTCOMES[outcome])}" for outcome, count in account["outcomes"].items())
+    total, shown = sum(account["outcomes"].values()), len(account["calls"])
+    counts += tr("; {count} shown: the last ones, and the last that went wrong", count=shown) if shown < total else ""
+    out.paragraph(counts or tr("none recorded"), f"  {tr('Calls'):<9}")
+    for call in account["calls"]:
+        ended = ": ".join(filter(None, (tr(OUTCOMES[call["outcome"]]), call["error"])))
+        out.paragraph(f"{call['call']} → {ended}", f"    {call['ref'].rpartition(' ')[2]:<7}")
+
+
+def _write_tree(node: Document, out: Terminal, depth: int) -> None:
+    facts = [tr(REPORT[f"turn_{node['last_turn']}" if node["log"] else "no_log"])]
+    parent = node["parent"] if depth == 1 else None
+    told = {"parent_says": node["parent_says"], "forked_from": node["forked_from"], "parent": parent}
+    facts += [tr(REPORT[key], value=value) for key, value in told.items() if value]
+    out.paragraph(f"{node['ref'] or node['session'] or '?'}: {'; '.join(facts)}", "  " * depth)
+    for child in node["children"]:
+        _write_tree(child, out, depth + 1)
+    for fork in node["forks"]:
+        out.paragraph(tr("fork {value} (not checked)", value=fork), "  " * (depth + 1))
+
+
+NAMES: Sentences = {
+    "lines": "lines",
+    "seq": "event numbers (seq)",
+    "tool_pairing": "calls and results",
+    "synthetic_closures": "made-up results",
+    "live_writer": "still running",
+    "turn_completion": "last turn",
+    "subagents": "subagents",
+    "symptom": "what you saw",
+    "provider": "errors",
+    "replay": "history sent",
+    "continuation": "connection",
+    "narrative": "closing message",
+    "child_refusal": "refused subagent",
+    "workspace": "folder",
+    "binary": "program",
+    "t3_thread": "thread",
+    "t3_provider_log": "received",
+    "t3_projection": "stored",
+    "t3_screen": "shown",
+}
+REPORT: Sentences = {
+    "log": "The log",
+    "provider": "The model's provider",
+    "narrative": "What the agent said",
+    "setup": "The folder and the pixir program",
+    "projection": "T3 Code",
+    "passed": "passed",
+    "note": "note",
+    "warning": "WARNING",
+    "failed": "FAILED",
+    "skipped": "skipped",
+    "turn_answered": "last turn answered",
+    "turn_failed": "last turn failed",
+    "turn_interrupted": "last turn interrupted",
+    "turn_open": "last turn not ended",
+    "turn_none": "no turn",
+    "no_log": "no log",
+    "parent_says": "its parent says {value}",
+    "parent": "subagent of {value}",
+    "forked_from": "forked from {value}",
+}
+OUTCOMES: Sentences = {
+    "ok": "succeeded",
+    "failed": "failed",
+    "benign": "ran and answered no",
+    "denied": "refused",
+    "timeout": "timed out",
+    "interrupted": "interrupted",
+    "unanswered": "with no result",
+    "unknown": "with no outcome recorded",
+}
 DETAILS: Sentences = {
     "none": "none",
     "not_checked": "not checked: {path}: {why}",
@@ -351,7 +393,7 @@ DETAILS: Sentences = {
     "no_results_kept": "not checked: {host} keeps no results of its calls",
     "call_unwritten": "the model replied at {at}, but the log ends without that reply: the client stopped during a call that it had not yet written",
 }
-# By the keys of verdict.CAUSES.
+# By the keys of incident.model.CAUSES.
 ACTIONS: Sentences = {
     "stale_copy": "Diagnose the session again in its own workspace.",
     "corrupt": "Keep this log as it is, and report the lines named to {agent}'s maintainers.",

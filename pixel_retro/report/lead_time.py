@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Literal, TypedDict
 
-from pixel_retro.report import charts, html, measures
+from pixel_retro.report import Document, charts, html, measures
 from pixel_retro.report.html import Content, Markup, section, tag
 from pixel_retro.report.language import Sentences, tr
-from pixel_retro.report.measures import Opening, duration
+from pixel_retro.report.measures import duration
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.workflow import gh
-from pixel_retro.workflow.gh import Checks
 from pixel_retro.workflow.timeline import AWAY_MINUTES, PRESENT, Owner
 
-Gap = Literal["edit_to_open_s", "open_to_green_s", "lead_time_s"]
-GAPS: tuple[Gap, ...] = ("edit_to_open_s", "open_to_green_s", "lead_time_s")
+GAPS = ("edit_to_open_s", "open_to_green_s", "lead_time_s")
 MAX_COMMANDS = 8
 BRIEF_PULLS = 40
 _NAMES: Sentences = {
@@ -56,60 +53,8 @@ _PROBLEMS: Sentences = {
 }
 
 
-class Unit(TypedDict):
-    """One pull request."""
-
-    pr: int
-    url: str
-    repo: str
-    agent: str
-    session: str
-    ref: str
-    first_edit_ref: str | None
-    start: str | None
-    opened: str
-    green: str | None
-    checks: Checks
-    state: str | None
-    edit_to_open_s: float | None
-    open_to_green_s: float | None
-    lead_time_s: float | None
-    pushes_in_session: int
-    span_start: str | None
-    span_end: str | None
-    span_s: float
-    tool_s: float
-    model_s: float
-    idle_s: float
-    human_s: float
-    away_s: float
-    delegated_s: float
-    approval_s: float
-    unclear_s: float
-    silent_s: float
-    until_open_s: dict[Owner, float]
-
-
-class LeadTime(Opening):
-    repo: str | None
-    other_repos_prs: int
-    gh: dict[str, bool | list[str]]
-    units: list[Unit]
-    median_edit_to_open_s: float | None
-    median_open_to_green_s: float | None
-    median_lead_time_s: float | None
-    totals_s: dict[Owner, float]
-    totals_until_open_s: dict[Owner, float]
-    delegated_s: float
-    approval_s: float
-    unclear_s: float
-    silent_s: float
-    blocking_s: dict[str, float]
-    unclear_by_command_s: dict[str, float]
-
-
-def owners_of(unit: Unit) -> dict[Owner, float]:
-    return dict(zip(Owner, (unit["tool_s"], unit["model_s"], unit["idle_s"], unit["human_s"], unit["away_s"])))
+def owners_of(unit: Document) -> dict[Owner, float]:
+    return {owner: unit[f"{owner}_s"] for owner in Owner}
 
 
 def limits() -> list[str]:
@@ -136,7 +81,7 @@ def gh_warnings(answers: Sequence[gh.Answer]) -> Iterator[str]:
         yield tr("{why}; open → green is unknown for {count} of {total}", why=why, count=number, total=len(answers))
 
 
-def draw(out: Terminal, report: LeadTime, most: int | None = None) -> None:
+def draw(out: Terminal, report: Document, most: int | None = None) -> None:
     """`most` keeps the rows of only the latest pull requests; medians and totals still count all."""
     measures.draw_top(out, report, *_title(report))
     if units := report["units"][-most if most else 0 :]:
@@ -146,7 +91,7 @@ def draw(out: Terminal, report: LeadTime, most: int | None = None) -> None:
     measures.draw_end(out, report, _names(), _left_out(report))
 
 
-def write_page(path: str, report: LeadTime) -> None:
+def write_page(path: str, report: Document) -> None:
     pulls = tag("div.card.rows", map(_pull_row, report["units"]))
     totals = tag("div.card.rows", (_time_row(name, "", seconds) for name, seconds in _totals(report)))
     body = [
@@ -164,7 +109,7 @@ def write_page(path: str, report: LeadTime) -> None:
     measures.write_page(path, report, *_title(report), body, _names(), _left_out(report))
 
 
-def _title(report: LeadTime) -> tuple[str, str]:
+def _title(report: Document) -> tuple[str, str]:
     return tr("Lead time"), tr(
         "{repo} and its worktrees" if report["repo"] else "all repositories", repo=report["repo"]
     )
@@ -174,12 +119,12 @@ def _names() -> dict[str, str]:
     return {key: tr(_NAMES[key]) for key in _NAMES}
 
 
-def _left_out(report: LeadTime) -> str:
+def _left_out(report: Document) -> str:
     number = report["other_repos_prs"]
     return tr("Pull requests in other repositories: {count}. --all-repos shows them.", count=number) if number else ""
 
 
-def _split_notes(report: LeadTime) -> Iterator[str]:
+def _split_notes(report: Document) -> Iterator[str]:
     if report["approval_s"] >= 1:
         yield tr("Of your part, {time} is calls waiting for your approval.", time=duration(report["approval_s"]))
     if report["totals_s"][Owner.AWAY]:
@@ -200,30 +145,30 @@ def _split_notes(report: LeadTime) -> Iterator[str]:
         )
 
 
-def _gap_texts(unit: Unit) -> tuple[str, str]:
+def _gap_texts(unit: Document) -> tuple[str, str]:
     """Return a pull request's time to open and to green, or why each is unknown."""
     to_open = tr("no edit seen") if unit["start"] is None else duration(unit["edit_to_open_s"])
     to_green = unit["open_to_green_s"]
     return to_open, tr(_CHECKS[unit["checks"]]) if to_green is None else duration(to_green)
 
 
-def _medians(report: LeadTime) -> Iterator[tuple[str, str, int]]:
+def _medians(report: Document) -> Iterator[tuple[str, str, int]]:
     """Yield each gap's name, its median, and for how many pull requests it is known."""
-    values = report["median_edit_to_open_s"], report["median_open_to_green_s"], report["median_lead_time_s"]
-    for gap, value in zip(GAPS, values):
+    for gap in GAPS:
+        value = report[f"median_{gap}"]
         figure = tr("unknown") if value is None else duration(value)
         yield tr(_NAMES[gap]), figure, sum(unit[gap] is not None for unit in report["units"])
 
 
-def _totals(report: LeadTime) -> list[tuple[str, dict[Owner, float]]]:
+def _totals(report: Document) -> list[tuple[str, dict[Owner, float]]]:
     return [(tr("total"), report["totals_s"]), (tr("before opening"), report["totals_until_open_s"])]
 
 
-def _pull_name(unit: Unit) -> str:
+def _pull_name(unit: Document) -> str:
     return f"{unit['repo'].rpartition('/')[2]}#{unit['pr']}"
 
 
-def _draw_pulls(out: Terminal, report: LeadTime, units: list[Unit]) -> None:
+def _draw_pulls(out: Terminal, report: Document, units: list[Document]) -> None:
     count = len(report["units"])
     out.heading(tr("Pull requests"))
     rows = [[tr("PR"), *(tr(_NAMES[key]) for key in (*GAPS[:2], "pushes_in_session")), tr("opened by this call")]]
@@ -250,7 +195,7 @@ def _draw_pulls(out: Terminal, report: LeadTime, units: list[Unit]) -> None:
         out.paragraph(tr("gh was not asked (--no-gh), so nothing is known of the checks."), "  ")
 
 
-def _draw_split(out: Terminal, report: LeadTime, units: list[Unit]) -> None:
+def _draw_split(out: Terminal, report: Document, units: list[Document]) -> None:
     out.heading(tr("Where the session's time went"))
     rows = [[tr("PR"), tr("in all"), *(tr(_OWNERS[owner]) for owner in Owner)]]
     for unit in units:
@@ -264,7 +209,7 @@ def _draw_split(out: Terminal, report: LeadTime, units: list[Unit]) -> None:
         out.paragraph(note, "  ")
 
 
-def _draw_blocking(out: Terminal, report: LeadTime) -> None:
+def _draw_blocking(out: Terminal, report: Document) -> None:
     ran, unclear = report["blocking_s"], report["unclear_by_command_s"]
     commands = sorted({**ran, **unclear}, key=lambda name: -ran.get(name, 0) - unclear.get(name, 0))
     if commands:
@@ -276,7 +221,7 @@ def _draw_blocking(out: Terminal, report: LeadTime) -> None:
         out.paragraph(tr("{count} more are in --json.", count=len(commands) - MAX_COMMANDS), "  ")
 
 
-def _tiles(report: LeadTime) -> Markup:
+def _tiles(report: Document) -> Markup:
     tiles = []
     for name, figure, known in _medians(report):
         note = tr("median of {known} of {count}", known=known, count=len(report["units"]))
@@ -284,7 +229,7 @@ def _tiles(report: LeadTime) -> Markup:
     return tag("div.tiles", tiles)
 
 
-def _pull_row(unit: Unit) -> Markup:
+def _pull_row(unit: Document) -> Markup:
     to_open, to_green = _gap_texts(unit)
     facts = [
         f"{tr('edit → open')} {to_open}",

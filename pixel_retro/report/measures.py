@@ -6,18 +6,18 @@ import argparse
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from itertools import islice
-from typing import Any, TypedDict, TypeVar
+from typing import Any
 
 from lib import cli
 from lib.window import iso, local_time, parse_iso
-from pixel_retro.report import charts, html, language, page_parts
-from pixel_retro.report.coverage import Coverage, coverage, draw_coverage, warnings, window_text
+from pixel_retro.report import Document, charts, html, language, page_parts
+from pixel_retro.report.coverage import coverage, draw_coverage, warnings, window_text
 from pixel_retro.report.html import Content, Markup, section, tag
 from pixel_retro.report.language import Sentences, count, tr
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scan import Scan
-from pixel_retro.workflow.compare import Compared, Comparison, Quantity, Side, Verdict
+from pixel_retro.workflow.compare import MIN_SESSIONS, Compared, Quantity, Side, Verdict
 from pixel_retro.workflow.habits import keeps_calls
 
 _BRIEF_PULLS = 12
@@ -31,21 +31,7 @@ _VERDICTS: Sentences = {
 }
 
 
-class Opening(TypedDict):
-    since: str | None
-    window: dict[str, str | None]
-    lang: str
-    coverage: dict[str, Coverage]
-    warnings: list[str]
-    limits: list[str]
-    empty: str | None  # why there is nothing to show, and what to try
-    compare: Comparison | None
-
-
-Report = TypeVar("Report", bound=Opening)
-
-
-def opening(scanned: Scan[Any], limits: list[str], date: float | None) -> Opening:
+def opening(scanned: Scan[Any], limits: list[str], date: float | None) -> Document:
     """Return what every measure's document starts with: what was read, and the limits of its numbers."""
     scope = scanned.scope
     said = warnings(scanned)
@@ -71,8 +57,8 @@ def opening(scanned: Scan[Any], limits: list[str], date: float | None) -> Openin
         "coverage": coverage(scanned),
         "warnings": said,
         "limits": limits,
-        "empty": None,
-        "compare": None,
+        "empty": None,  # why there is nothing to show, and what to try
+        "compare": None if date is None else {"date": iso(date), "min_sessions": MIN_SESSIONS, "groups": {}},
     }
 
 
@@ -84,7 +70,7 @@ def nothing(said: str, scanned: Scan[Any]) -> str:
     return f"{said} {tr('Some transcripts lie outside this window: `all` reads them too.')}" if outside else said
 
 
-def show(report: Report, draw: Callable[[Terminal, Report], None], args: argparse.Namespace) -> None:
+def show(report: Document, draw: Callable[[Terminal, Document], None], args: argparse.Namespace) -> None:
     if args.json:
         cli.print_json(_brief(report) if args.brief else report)
         return
@@ -135,12 +121,12 @@ def amount(value: float | None, unit: Quantity) -> str:
     return f"{value:.0%}" if unit == Quantity.SHARE else f"{round(value, 1):.10g}"
 
 
-def draw_top(out: Terminal, report: Opening, title: str, where: str) -> None:
+def draw_top(out: Terminal, report: Document, title: str, where: str) -> None:
     out.heading(" · ".join([title, window_text(report["window"]), where]))
     draw_coverage(out, report)
 
 
-def draw_end(out: Terminal, report: Opening, names: Mapping[str, str], left_out: str) -> None:
+def draw_end(out: Terminal, report: Document, names: Mapping[str, str], left_out: str) -> None:
     """Draw the comparison, whose measures have these `names`, then what was left out, and the limits."""
     if report["empty"]:
         out.blank()
@@ -163,7 +149,7 @@ def draw_end(out: Terminal, report: Opening, names: Mapping[str, str], left_out:
 
 
 def write_page(
-    path: str, report: Opening, title: str, where: str, body: Content, names: Mapping[str, str], left_out: str
+    path: str, report: Document, title: str, where: str, body: Content, names: Mapping[str, str], left_out: str
 ) -> None:
     comparisons = [
         section(heading, tag("div.card.rows", (_compared(names[key], one) for key, one in group.items())))
@@ -175,7 +161,7 @@ def write_page(
     html.write(path, title, subtitle, page_parts.coverage(report), body, comparisons, limits)
 
 
-def _comparisons(report: Opening) -> Iterator[tuple[str, dict[str, Compared]]]:
+def _comparisons(report: Document) -> Iterator[tuple[str, dict[str, Compared]]]:
     if (comparison := report["compare"]) and not report["empty"]:
         date = local_time(parse_iso(comparison["date"]))
         for agent, group in comparison["groups"].items():

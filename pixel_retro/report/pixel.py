@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from pixel_retro.pixel.logs import SlowReport
 from pixel_retro.pixel.pixel_cli import set_up_command
-from pixel_retro.pixel.replay import RanIn, ReplayReport, Status
+from pixel_retro.pixel.replay import RanIn, Status
 from pixel_retro.pixel.source import Clue
+from pixel_retro.report import AnyReport
 from pixel_retro.report.language import Sentences, count, tr
 from pixel_retro.report.terminal import Terminal
 
@@ -30,7 +30,7 @@ _CLUES: Sentences = {
 }
 
 
-def replay(out: Terminal, result: ReplayReport) -> None:
+def replay(out: Terminal, result: AnyReport) -> None:
     def row(label: str, text: str) -> None:
         out.paragraph(text, f"  {label:<11}")
 
@@ -60,7 +60,7 @@ def replay(out: Terminal, result: ReplayReport) -> None:
     row(tr("Status"), tr(_STATUS[result["status"]], set_up=set_up_command(result["version"])))
 
 
-def slow(out: Terminal, report: SlowReport, limit: int) -> None:
+def slow(out: Terminal, report: AnyReport, limit: int) -> None:
     logs = count(len(report["logs"]), "action log/action logs")
     slow = sum(group["count"] for group in report["groups"])
     out.paragraph(
@@ -76,15 +76,8 @@ def slow(out: Terminal, report: SlowReport, limit: int) -> None:
     for group in report["groups"]:
         out.heading(" · ".join(filter(None, (group["command"], group["route"], group["reason"], group["phase"]))))
         calls = count(group["count"], "tool call/tool calls")
-        out.paragraph(
-            tr(
-                "{calls}, {total} ms in all, worst {worst} ms",
-                calls=calls,
-                total=group["total_ms"],
-                worst=group["worst_ms"],
-            ),
-            "  ",
-        )
+        total, worst = group["total_ms"], group["worst_ms"]
+        out.paragraph(tr("{calls}, {total} ms in all, worst {worst} ms", calls=calls, total=total, worst=worst), "  ")
         out.paragraph(group["cause"], "  ")
         out.paragraph(tr("in {values}", values=", ".join(group["repos"])), "  ")
         if group["invocation_ids"]:

@@ -9,7 +9,6 @@ from statistics import NormalDist, median
 from typing import TypedDict, TypeVar
 
 from lib import Word
-from lib.window import iso
 
 Session = TypeVar("Session")
 
@@ -44,16 +43,6 @@ class Compared(TypedDict):
     difference: float | None
     interval: list[float] | None
     verdict: Verdict
-
-
-class Comparison(TypedDict):
-    date: str
-    min_sessions: int
-    groups: dict[str, dict[str, Compared]]
-
-
-def comparison(date: float, groups: dict[str, dict[str, Compared]]) -> Comparison:
-    return Comparison(date=str(iso(date)), min_sessions=MIN_SESSIONS, groups=groups)
 
 
 def shares(before: Sequence[tuple[float, float]], after: Sequence[tuple[float, float]]) -> Compared:

@@ -28,7 +28,7 @@ from pixir_builders import (
 )
 from support import CANARIES, ROOT, clean_env, run
 
-from pixel_retro.incident.verdict import CAUSES
+from pixel_retro.incident.model import CAUSES
 from pixel_retro.report import bundle, diagnosis
 
 EXPECTED = json.loads((SAMPLES / "expected.json").read_text())

@@ -14,7 +14,7 @@ from support import CANARIES, RECORDINGS, run, run_json, stand_in
 
 from lib import cli
 from pixel_retro.friction import collect
-from pixel_retro.pixel import effects, replay
+from pixel_retro.pixel import replay, tables
 from pixel_retro.transcripts.calls import pixel
 from pixel_retro.transcripts.scope import add_common, scope_from
 
@@ -136,7 +136,7 @@ def test_no_neutral_option_turns_a_write_into_a_read(line, data):
     position = data.draw(st.integers(0, len(line)))
     option = data.draw(st.sampled_from([["--json"], ["--metrics", "off"], ["--metrics=on"], ["--no-daemon"]]))
     if "--scope" not in line:
-        assert effects.effect_of([*line[:position], *option, *line[position:]]).kind != effects.READ
+        assert tables.effect_of([*line[:position], *option, *line[position:]]).kind != tables.READ
 
 
 @pytest.mark.parametrize("value", ["$(touch PWNED)", "`touch PWNED`", "a'; touch PWNED; '\"b", "a\ntouch PWNED", "*"])
