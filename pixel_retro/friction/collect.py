@@ -23,7 +23,7 @@ from pixel_retro.pixel.logs import logs_of, read_all
 from pixel_retro.pixel.use import Invocation
 from pixel_retro.setup.checks.counting import Counted
 from pixel_retro.setup.inventory import Setup
-from pixel_retro.transcripts import repos
+from pixel_retro.transcripts import here
 from pixel_retro.transcripts.events import LogFile, Transcript
 from pixel_retro.transcripts.scan import Scan, scan
 from pixel_retro.transcripts.scope import Scope
@@ -112,7 +112,7 @@ def analyse(
     timings = [detected.timings for detected in detections]
     waits = waiting.waits(timings, scanned, partial(_is_wanted, tool, about))
     faults, found = (
-        instructed.of_faults(setup, scanned, may_quote(scanned), found) if setup and not tool else ([], found)
+        instructed.of_faults(setup, scanned, here.is_here(scanned), found) if setup and not tool else ([], found)
     )
     every = rank.findings_of(found + spoken, scanned, tool, told, grouped)
     if not tool:
@@ -150,12 +150,7 @@ def gather(detections: Sequence[Detected], logs: Sequence[str], scanned: Scan[An
 
 def may_quote(scanned: Scan[Any]) -> Callable[[str], bool]:
     """Whole turns are quoted only from this repository, any clone of it, or the one that --repo names."""
-    if scanned.scope.repo:
-        return lambda _: True
-    here = repos.root_of(scanned.scope.cwd)
-    remote = repos.remote_of(here)
-    clones = (summary.repo for summary in scanned.summaries if remote and summary.remote == remote)
-    return frozenset(map(scanned.repo_of, (here, *clones))).__contains__
+    return (lambda _: True) if scanned.scope.repo else here.is_here(scanned)
 
 
 def _as_quotable(item: Occurrence, quotable: Callable[[str], bool]) -> Occurrence:

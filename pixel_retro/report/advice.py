@@ -39,7 +39,7 @@ class Advice(NamedTuple):
 def advice(finding: Finding) -> Advice:
     if proposed := proposed_for(finding):
         return Advice(proposed)
-    if finding.kind == Kind.DRIFT and not finding.reason:
+    if finding.kind == Kind.DRIFT and not (finding.reason or finding.fault):
         return Advice(tr("Run `pixel setup` (before pixel 0.8: `pixel install`), then `pixel doctor`."))
     return of_fix(mechanical.fix_for(finding))
 

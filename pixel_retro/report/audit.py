@@ -13,7 +13,7 @@ from pixel_retro.report import AnyReport, Document, coverage
 from pixel_retro.report.language import Sentences, count, tr
 from pixel_retro.setup import faults, markdown
 from pixel_retro.setup.checks.counting import Counted
-from pixel_retro.setup.faults import Fault
+from pixel_retro.setup.faults import Fault, FaultKind
 from pixel_retro.setup.hosts import LOADERS
 from pixel_retro.setup.inventory import Kind, Setup
 from pixel_retro.setup.usage import Run, Sessions, Usage
@@ -155,6 +155,17 @@ def fault_sentence(fault: Fault) -> str:
     return tr(FAULTS[fault.kind], what=fault.what, agents=agents) + renamed
 
 
+def way_out(fault: Fault) -> list[str]:
+    """Say where each agent would find what it does not load."""
+    said = []
+    for host in (LOADERS[name] for name in fault.agents if fault.kind == FaultKind.NOT_LOADED):
+        if not fault.what.endswith(".md"):
+            said.append(tr("{agent} lists the skills in {folder}.", agent=host.title, folder=host.skills[0]))
+        elif host.imports:
+            said.append(tr("{agent} loads it from a line `@{what}`.", agent=host.title, what=fault.what))
+    return said
+
+
 def sheet(report: AnyReport, setup: Setup, mask: Callable[[str], str], whole: bool) -> str:
     """Draw the sheet. Unless `whole`, it keeps to MAX_SHEET_CHARS, and each part says how much it left out."""
     parts = {
@@ -223,7 +234,8 @@ def _opening(report: AnyReport) -> Iterator[Row]:
 def _fault_rows(report: AnyReport) -> Iterator[Row]:
     for index, fault in enumerate(report["faults"]):
         also = " " + tr("Also at {places}.", places=", ".join(fault["also"])) if fault["also"] else ""
-        yield Row(f"{fault['where']}: {fault_sentence(Fault(**fault))}{also}", index / 8, 300)
+        said = " ".join([fault_sentence(Fault(**fault)), *way_out(Fault(**fault))])
+        yield Row(f"{fault['where']}: {said}{also}", index / 8, 300)
 
 
 def _check_rows(report: AnyReport) -> Iterator[Row]:

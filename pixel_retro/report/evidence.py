@@ -15,8 +15,10 @@ from lib.window import local_day
 from pixel_retro.fixes.evidence import episodes
 from pixel_retro.fixes.evidence.episodes import Episode, Moment
 from pixel_retro.fixes.evidence.sheet import WHOLE_CHARS, Hit, Sheet, Way
+from pixel_retro.friction.model import Finding
+from pixel_retro.report import audit
 from pixel_retro.report.language import count, tr
-from pixel_retro.report.retro import titles
+from pixel_retro.report.retro import titles, waits
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.events import Call, HookRun, Human
 from pixel_retro.transcripts.vocabulary import Action, Outcome
@@ -24,6 +26,7 @@ from pixel_retro.transcripts.vocabulary import Action, Outcome
 MAX_CHARS = 4000
 _ROOM = (1.2, 1.0, 0.85, 0.7, 0.55, 0.4, 0.3, 0.2, 0.1)
 _SLOW_SECONDS = 5
+_APPROVAL_ROWS = 5
 _LAST_CALLS = 4  # after more calls than these, the agent's account is about something else
 
 
@@ -37,9 +40,22 @@ class Described(TypedDict):
 def describe(sheet: Sheet) -> Described:
     finding = sheet.finding
     title = titles.title(finding) if finding else ", ".join(one.ref for one in sheet.moments[-3:])
-    text = _fitted(sheet, f"[{finding.id}] {title}" if finding else title, [])
+    text = _fitted(sheet, f"[{finding.id}] {title}" if finding else title, _facts(finding) if finding else [])
     refs = [episode.moment.ref for episode in sheet.episodes]
     return Described(id=finding.id if finding else None, title=title, refs=refs, text=text)
+
+
+def _facts(finding: Finding) -> list[str]:
+    """Return what is known of a fault, a rule or approvals besides their episodes."""
+    facts = [] if finding.theme else titles.remarks(finding)
+    if finding.fault:
+        facts += [audit.fault_sentence(finding.fault), *audit.way_out(finding.fault)]
+    if finding.rule:
+        facts.append(tr("To enforce it: verify.py guard {id} --report REPORT", id=finding.rule.check.id))
+    for row in finding.approvals[:_APPROVAL_ROWS]:
+        asked = tr("- `{command}`: asked {asked} times, refused {refused}.", **row._asdict())
+        facts.append(f"{asked} {f'`{row.rule}`' if row.rule else ''} {waits.note(row)}")
+    return facts
 
 
 def _fitted(sheet: Sheet, heading: str, facts: Sequence[str]) -> str:
@@ -212,7 +228,7 @@ class _Writer:
             yield tr("WHAT THE AGENT THEN RAN, in its usual order: {steps}", steps=steps)
         distinct = {way.ref: way for way in reversed(sheet.ways)}
         yield from map(self.way, [way for way in sheet.ways if distinct[way.ref] is way][: self.most(3)])
-        if sheet.skills:
+        if sheet.skills and not isinstance(sheet.moments[-1].event, HookRun):
             skills = ", ".join(f"{name} ({times})" for name, times in sheet.skills)
             yield tr("- skills in use then: {skills}", skills=skills)
 
