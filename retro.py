@@ -119,8 +119,8 @@ def window_retro(args: argparse.Namespace, scope: Scope) -> tuple[Analysis, Docu
             mended = {} if args.finding else outcomes.mended(analysis.findings, fixes)
             items = joined(analysis.findings, answers, trials, mended)
             extra |= experiments.followed(fixes, due, scope)
-        if pixel_cli.on_path():
-            extra["pixel"] = pixel_cli.describe(scope.now, warnings)
+        if pixel_cli.on_path(scope.environ):
+            extra["pixel"] = pixel_cli.describe(scope, warnings)
     return analysis, document.build(analysis, items, asked(args, scope)) | extra
 
 

@@ -6,10 +6,11 @@ import json
 import os
 import re
 import shutil
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from lib import redact
-from lib.window import DAY, Window, iso, local_time
+from lib.window import DAY, iso, local_time
 from pixel_retro.pixel import logs
 from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scan import scan
@@ -45,31 +46,31 @@ def set_up_command(version: str | None) -> str:
     return "install" if re.match(r"0\.[0-7]\b", version or "") else "setup"
 
 
-def todays_binary() -> Binary | None:
-    if not (path := on_path()):
+def todays_binary(environ: Mapping[str, str]) -> Binary | None:
+    if not (path := on_path(environ)):
         return None
     try:
-        said = ask("--version")
+        said = ask(environ, "--version")
     except NoAnswer:
         said = ""  # reported as an unknown version
     version, commit = re.search(r"(?m)^pixel (\S{1,40})", said), re.search(r"(?m)^commit: ([0-9a-f]{7,40})", said)
-    return Binary(os.path.abspath(path), redact.printable(version[1]) if version else None, commit[1] if commit else "")
+    return Binary(path, redact.printable(version[1]) if version else None, commit[1] if commit else "")
 
 
-def on_path() -> str | None:
-    return shutil.which("pixel")
+def on_path(environ: Mapping[str, str]) -> str:
+    found = shutil.which("pixel", path=environ.get("PATH", os.defpath))
+    return os.path.abspath(found) if found else ""
 
 
-def ask(*arguments: str) -> str:
+def ask(environ: Mapping[str, str], *arguments: str) -> str:
     """Return pixel's output for one of its reads."""
     import tempfile
 
     from lib import process
 
-    env = {**os.environ, **QUIET}
     try:
         with tempfile.TemporaryDirectory(prefix="pixel-retro-") as folder:
-            done = process.run([os.path.abspath(on_path() or "pixel"), *arguments], TIME_LIMIT_SECONDS, folder, env)
+            done = process.run([on_path(environ), *arguments], TIME_LIMIT_SECONDS, folder, {**environ, **QUIET})
     except OSError:
         raise NoAnswer("no temp folder to run pixel in") from None
     if done.code and NO_PLUGIN in done.stderr:
@@ -79,10 +80,10 @@ def ask(*arguments: str) -> str:
     return done.stdout
 
 
-def ask_rows(key: str, *arguments: str) -> list[dict[str, Any]]:
+def ask_rows(environ: Mapping[str, str], key: str, *arguments: str) -> list[dict[str, Any]]:
     """Return the list under `key` in pixel's JSON answer."""
     try:
-        rows = json.loads(ask(*arguments, "--json"))[key]
+        rows = json.loads(ask(environ, *arguments, "--json"))[key]
     except (ValueError, KeyError, TypeError):
         rows = None
     if not isinstance(rows, list) or not all(isinstance(row, dict) for row in rows):
@@ -90,18 +91,18 @@ def ask_rows(key: str, *arguments: str) -> list[dict[str, Any]]:
     return rows
 
 
-def describe(now: float, warnings: list[str]) -> dict[str, Any]:
+def describe(scope: Scope, warnings: list[str]) -> dict[str, Any]:
     """Return pixel's version, the freshness of its recall index, and its stale prompts. What fails is null."""
     facts: dict[str, Any] = dict.fromkeys(("version", "recall_last_ingest", "stale_prompts", "unread_agents"))
-    summary = []
+    summary, environ = [], scope.environ
     try:
-        facts["version"] = redact.one_line(ask("--version").partition("\n")[0].removeprefix("pixel "), 40)
+        facts["version"] = redact.one_line(ask(environ, "--version").partition("\n")[0].removeprefix("pixel "), 40)
         summary.append(facts["version"])
     except NoAnswer as why:
         warnings.append(str(why))
         return {**facts, "summary": "?"}
     try:
-        agents = ask_rows("agents", "recall", "status")
+        agents = ask_rows(environ, "agents", "recall", "status")
         ingests = [row["last_ingest_at"] / 1000 for row in agents if isinstance(row.get("last_ingest_at"), int)]
         facts["recall_last_ingest"] = iso(max(ingests, default=None))
         facts["unread_agents"] = sorted(
@@ -109,7 +110,7 @@ def describe(now: float, warnings: list[str]) -> dict[str, Any]:
         )
         if ingests:
             summary.append(f"recall {local_time(max(ingests))}")
-            if now - max(ingests) > DAY:
+            if scope.now - max(ingests) > DAY:
                 warnings.append("pixel's recall index is over a day old; this report reads the transcripts directly")
         if facts["unread_agents"]:
             warnings.append(f"pixel indexes agents that this tool does not read: {', '.join(facts['unread_agents'])}")
@@ -118,7 +119,7 @@ def describe(now: float, warnings: list[str]) -> dict[str, Any]:
     except NoAnswer as why:
         warnings.append(str(why))
     try:
-        checks = ask_rows("checks", "doctor")
+        checks = ask_rows(environ, "checks", "doctor")
         amiss = [str(check.get("id")) for check in checks if check.get("status") in ("red", "yellow")]
         facts["stale_prompts"] = stale = [name for name in amiss if re.search(_GUIDANCE_CHECKS, name)]
         if stale:
@@ -129,15 +130,17 @@ def describe(now: float, warnings: list[str]) -> dict[str, Any]:
     return {**facts, "summary": ", ".join(summary)}
 
 
-def _session_folders(window: Window, now: float) -> tuple[set[str], list[str]]:
+def _session_folders(scope: Scope) -> tuple[set[str], list[str]]:
     """Return the folders of the sessions that pixel's recall knows, and the instants too busy to list whole."""
     folders: set[str] = set()
     incomplete: list[str] = []
-    slices = [(int(window.since or 0), int(window.until or now + 1))]
+    slices = [(int(scope.window.since or 0), int(scope.window.until or scope.now + 1))]
     while slices:
         since, until = slices.pop()
         bounds = ("--since", str(iso(since)), "--until", str(iso(until)))
-        rows = ask_rows("sessions", "recall", "sessions", *bounds, "--subagents", "--limit", str(PAGE_ROWS))
+        rows = ask_rows(
+            scope.environ, "sessions", "recall", "sessions", *bounds, "--subagents", "--limit", str(PAGE_ROWS)
+        )
         folders.update(row["cwd"] for row in rows if isinstance(row.get("cwd"), str))
         if len(rows) >= PAGE_ROWS and until - since > 1:
             middle = (since + until) // 2
@@ -154,9 +157,9 @@ def all_roots(scope: Scope, warnings: list[str]) -> tuple[list[str], list[str]]:
     scanned = scan(scope, bool)
     folders: set[str] = set()
     incomplete = []
-    if on_path():
+    if on_path(scope.environ):
         try:
-            folders, busy = _session_folders(scope.window, scope.now)
+            folders, busy = _session_folders(scope)
             incomplete = [f"pixel recall lists {PAGE_ROWS} sessions or more in the second at {at}" for at in busy]
         except NotOffered:
             pass  # the transcripts name the same folders

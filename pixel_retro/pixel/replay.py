@@ -120,14 +120,14 @@ def replay(case: Case, scanned: Scan[Any], logs: Sequence[str], options: Options
     about_pixel = items[0].tool == "pixel"
     if options.try_install and not (about_pixel and case.kind == "drift"):
         raise Refused(f"--try-install is for pixel's install drift, and this finding is of the kind {case.kind}")
-    binary = pixel_cli.todays_binary() if about_pixel else None
+    binary = pixel_cli.todays_binary(scanned.scope.environ) if about_pixel else None
     attempts = run_again(items, scanned, logs, binary, options)
     verdict = min(attempts, key=lambda attempt: list(Status).index(attempt.status))
     places = [scanned.scope.cwd, *dict.fromkeys(item.repo for item in case.past)]
     source = (options.source or find_source(places)) if about_pixel else ""
     commits: list[Commit] = []
     if source:
-        history = History(source, binary)
+        history = History(source, binary, scanned.scope.environ)
         commits = [history.named(options.fix)] if options.fix else history.search(fingerprint, items[-1].time)
     elif options.fix:
         raise Refused("--fix takes a pixel finding and a checkout of pixel; pass --source DIR")
@@ -182,10 +182,10 @@ def run_again(
     for item in items[:MAX_CONSIDERED]:
         try:
             if options.try_install:
-                return [_try_install(binary, options.seconds)]
+                return [_try_install(binary, options.seconds, scanned.scope.environ)]
             call = recorded.invocation(item, scanned, logs)
             if call not in ran:
-                ran[call] = _replay_one(item, call, binary, options.seconds, scanned.secrets)
+                ran[call] = _replay_one(item, call, binary, options.seconds, scanned)
         except NotReplayable as why:
             reasons.append(_skipped(str(why)))
             continue
@@ -194,53 +194,36 @@ def run_again(
     return list(ran.values()) or reasons[:1]
 
 
-def _replay_one(item: Past, call: Recorded, binary: Binary, seconds: float, known: redact.Secrets) -> Attempt:
+def _replay_one(item: Past, call: Recorded, binary: Binary, seconds: float, scanned: Scan[Any]) -> Attempt:
     effect = tables.effect_of(call.args)
     if effect.kind == tables.NEVER:
         raise NotReplayable(effect.why)
     caveats = [*call.caveats, *filter(None, [effect.why])]
+
+    def run(args: Sequence[str], folder: str, env: Mapping[str, str], ran_in: RanIn) -> Attempt:
+        started = time.monotonic()
+        code, stdout, stderr = process.run([binary.path, *args], seconds, folder, env)
+        took = time.monotonic() - started
+        line = shlex.join(["pixel", *args])
+        hide = scanned.secrets.including(redact.secrets_in(line))
+        done = process.Finished(code, error_line.tidy(stdout), redact.mask(error_line.tidy(stderr), hide))
+        result, why, status, *_ = _judge(item, done, took, caveats)
+        command = redact.one_line(redact.mask_command(redact.mask(line, hide)))
+        ref = item.ref or (f"action:{item.invocation_id}" if item.invocation_id else None)
+        return Attempt(result, redact.mask(why, hide), status, command, ran_in, ref, code, round(took, 1))
+
     if effect.kind == tables.READ:
         for folder in (call.folder, item.repo):
             if os.path.isabs(folder) and os.path.isdir(folder):
                 caveats += ["its own folder is gone, so it ran in the main repository"] * (folder != call.folder)
-                env = {**os.environ, **QUIET}
-                return _run(item, binary, effect.args, folder, env, seconds, caveats, known)._replace(
-                    ran_in=RanIn.REPOSITORY
-                )
+                return run(effect.args, folder, {**scanned.scope.environ, **QUIET}, RanIn.REPOSITORY)
         if item.family not in _SAME_ANYWHERE:
             raise NotReplayable("the repository it ran in is not on this machine")
     args = _confined(effect.args, call.folder)
     if item.family not in _SAME_ANYWHERE:
         caveats.append("it ran in a throwaway repository, without the original's files, hooks or remote")
-    with _throwaway() as place:
-        return _run(item, binary, args, place.folder, place.env, seconds, caveats, known)._replace(ran_in=RanIn.FIXTURE)
-
-
-def _run(
-    item: Past,
-    binary: Binary,
-    args: Sequence[str],
-    folder: str,
-    env: Mapping[str, str],
-    seconds: float,
-    caveats: list[str],
-    known: redact.Secrets,
-) -> Attempt:
-    started = time.monotonic()
-    done = process.run([binary.path, *args], seconds, folder, env)
-    took = time.monotonic() - started
-    line = shlex.join(["pixel", *args])
-    hide = known.including(redact.secrets_in(line))
-    done = done._replace(stderr=redact.mask(error_line.tidy(done.stderr), hide), stdout=error_line.tidy(done.stdout))
-    attempt = _judge(item, done, took, caveats)
-    ref = item.ref or (f"action:{item.invocation_id}" if item.invocation_id else None)
-    return attempt._replace(
-        why=redact.mask(attempt.why, hide),
-        command=redact.one_line(redact.mask_command(redact.mask(line, hide))),
-        ref=ref,
-        exit_code=done.code,
-        seconds=round(took, 1),
-    )
+    with _throwaway(scanned.scope.environ) as (folder, env):
+        return run(args, folder, env, RanIn.FIXTURE)
 
 
 def _judge(item: Past, done: process.Finished, took: float, caveats: list[str]) -> Attempt:
@@ -276,12 +259,12 @@ def _error_lines(item: Past, output: str, code: int) -> Iterator[str]:
     yield f"{item.fingerprint.partition('|')[0]} exited {code}"
 
 
-def _try_install(binary: Binary, seconds: float) -> Attempt:
+def _try_install(binary: Binary, seconds: float, environ: Mapping[str, str]) -> Attempt:
     """Install into a scratch home and ask `doctor`: the installer is at fault only if that leaves it broken."""
     set_up = pixel_cli.set_up_command(binary.version)
-    with _throwaway() as place:
-        installed = process.run([binary.path, set_up], seconds, place.folder, place.env)
-        checked = process.run([binary.path, "doctor", "--json"], seconds, place.folder, place.env)
+    with _throwaway(environ) as (folder, env):
+        installed = process.run([binary.path, set_up], seconds, folder, env)
+        checked = process.run([binary.path, "doctor", "--json"], seconds, folder, env)
     ran = _reproduced("", command=f"pixel {set_up}", ran_in=RanIn.SCRATCH_HOME, exit_code=installed.code)
     unsettled = ran._replace(result=Replayed.NOT_REPLAYED, status=Status.UNKNOWN)
     if installed.code is None:
@@ -299,27 +282,22 @@ def _try_install(binary: Binary, seconds: float) -> Attempt:
     )
 
 
-class Fixture(NamedTuple):
-    folder: str
-    env: dict[str, str]
-
-
 @contextmanager
-def _throwaway() -> Iterator[Fixture]:
+def _throwaway(environ: Mapping[str, str]) -> Iterator[tuple[str, dict[str, str]]]:
     """Yield a repository with one commit and one changed file, and an environment that knows no other place."""
     with tempfile.TemporaryDirectory(prefix="pixel-retro-") as top:
         homes = {name: os.path.normpath(os.path.join(top, "home", below)) for name, below in _HOMES.items()}
         folder = os.path.join(top, "repo")
         for path in (folder, *homes.values()):
             os.makedirs(path, exist_ok=True)
-        env = {**{name: os.environ[name] for name in _INHERITED if name in os.environ}, **homes, **_GIT, **QUIET}
+        env = {**{name: environ[name] for name in _INHERITED if name in environ}, **homes, **_GIT, **QUIET}
         _add_line(folder)
         for step in ("init -q", "symbolic-ref HEAD refs/heads/main", "add README.md", "commit -q -m Start"):
             done = process.run(["git", *step.split()], 20, folder, env)
             if done.code != 0:
                 raise NotReplayable(f"a throwaway repository could not be made (git: {done.stderr.strip()})")
         _add_line(folder)
-        yield Fixture(folder, env)
+        yield folder, env
 
 
 def _add_line(folder: str) -> None:
@@ -351,7 +329,7 @@ def _look_up(example: Past, past: Sequence[Past], scanned: Scan[Any]) -> dict[st
     success = _last_success(failed, past, scanned) if failed else None
     return {
         "program": redact.one_line(redact.mask(program)) or None,
-        "on_path": bool(shutil.which(program)) if program else None,
+        "on_path": bool(shutil.which(program, path=scanned.scope.environ.get("PATH"))) if program else None,
         "last_seen": iso(past[-1].time),
         "succeeded_since": bool(success) if failed else None,
         "last_success": success,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from lib import Refused, Word, process, redact
@@ -46,8 +46,9 @@ def find_source(folders: Iterable[str]) -> str:
 class History:
     """A checkout of pixel, which is only read and never fetched."""
 
-    def __init__(self, source: str, binary: Binary | None) -> None:
+    def __init__(self, source: str, binary: Binary | None, environ: Mapping[str, str]) -> None:
         self.source = source
+        self.environ = {name: value for name, value in environ.items() if not name.startswith("GIT_")}
         self.mains = [commit for commit in map(self._resolve, _MAIN_BRANCHES) if commit][:2]
         if not self.mains:
             raise Refused(f"{source}: git finds no commit here; --source takes a checkout of pixel")
@@ -89,8 +90,7 @@ class History:
         return self._git("rev-parse", "--quiet", "--verify", f"{revision}^{{commit}}").stdout.strip()
 
     def _git(self, *arguments: str) -> process.Finished:
-        env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-        done = process.run(["git", *arguments], 60, self.source, {**env, "GIT_ALLOW_PROTOCOL": "none"})
+        done = process.run(["git", *arguments], 60, self.source, {**self.environ, "GIT_ALLOW_PROTOCOL": "none"})
         if done.code is None:
             raise Refused(f"{self.source}: git {arguments[0]}: {done.stderr}")
         return done

@@ -7,6 +7,7 @@ from contextlib import closing
 import pytest
 from diagnosing import details, in_workspace, invoke, report, snapshot, verdict
 from pixir_builders import SESSION, answer, ask, failure, log
+from support import run_json
 
 THREAD = "0b9c6f0e-5d0a-4c56-9d1e-3f2a7c8e4b11"
 ANSWER = 'It is "500" ms.\nNothing else.'
@@ -83,7 +84,8 @@ def test_rows_still_in_the_journal_are_seen(shop, tmp_path):
     provider_log(folder, shop, *STREAMED)
     with closing(database(folder, *ASKED, ("assistant", ANSWER))):
         before = snapshot(folder)
-        found = report("--t3-thread", THREAD, "--home", tmp_path / "home")
+        # In another process, as beside a real T3: connections of one process share the journal's index.
+        found = run_json("diagnose.py", "--t3-thread", THREAD, "--home", tmp_path / "home")
         assert snapshot(folder) == before
     assert found["label"] is None and details(found, "t3_projection").startswith("passed")
 

@@ -320,6 +320,6 @@ def test_it_says_how_to_start_the_skill_in_each_host_that_loads_it(project, rele
     monkeypatch.chdir(project)
     main(*where)
     typed = dict(re.findall(r"(?m)^  (.+?)  +(.+)$", capsys.readouterr().out))
-    assert set(typed) == {"Claude Code", "Codex", "pi", "OpenCode", "Gemini CLI", "Copilot CLI", "Cursor"}
+    assert set(typed) == {"Claude Code", "Codex", "pi", "Pixir", "OpenCode", "Gemini CLI", "Copilot CLI", "Cursor"}
     assert (typed["Codex"], typed["Copilot CLI"]) == ("$pixel-retro 7d", "/pixel-retro 7d")
     assert typed["OpenCode"] == "Use the pixel-retro skill on 7d"
