@@ -207,6 +207,8 @@ def _sandbox(finding: Finding) -> Sandbox | None:
 
 def _blocked(item: Occurrence) -> str:
     """Return the cache, the network or the port that a call needed; "" for what no setting opens."""
+    if item.sandbox == "read-only":  # such a session reads none of these settings
+        return ""
     if item.family == Family.SANDBOX_NETWORK:
         return NETWORK
     if cache := _CACHE.search(_HOME.sub("~", item.error)):
@@ -225,7 +227,8 @@ def _steps(item: Occurrence) -> tuple[str, ...]:
     lines = item.recovery.steps if item.recovery else ()
     stages = [stage for line in lines for stage in parse(line) if not stage.piped]
     cwd = repos.tidy_path(item.cwd)
-    at_top = cwd == item.repo or (repos.in_worktree(cwd) and not repos.in_worktree(cwd.rpartition("/")[0]))
+    above = cwd.rsplit("/", 2 if repos.is_app_workspace(cwd) else 1)[0]  # apps keep a folder for each repository
+    at_top = cwd == item.repo or (repos.in_worktree(cwd) and not repos.in_worktree(above))
     is_whole = all(harmless.is_plain(line) and "$" not in line and not home_path_in(line) for line in lines)
     typed = [re.sub(r"^source ", ". ", shlex.join(stage.argv)) for stage in stages]
     only_prepare = all(

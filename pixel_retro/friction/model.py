@@ -94,6 +94,7 @@ class Occurrence(NamedTuple):
     tentative: bool = False  # its time may include a wait for approval
     invocation_id: str = ""
     cwd: str = ""
+    sandbox: str = ""  # the mode that its call ran in, where the host says
     said: Said | None = None
     suspect: Suspect | None = None
     then: str = ""  # the call that came next, short
@@ -116,6 +117,7 @@ def occurrence(
     return Occurrence(
         signal, family, fingerprint, fingerprint, tool, command, error, event.time, repo,
         transcript.agent, transcript.owner, ref, event.turn, transcript.branch, host_tool, cwd=cwd,
+        sandbox=event.sandbox if isinstance(event, Call) else "",
     )  # fmt: skip
 
 
