@@ -112,7 +112,7 @@ def said(args: argparse.Namespace, scope: Scope) -> None:
     topic = patterns.topic(args.topic) if args.topic else None
     scanned = scan(scope, partial(turns_of, examine=False))
     turns = gathered((turns for _, turns in scanned.results), scanned)
-    page = listing.page(turns, args.page, topic, answered.theme_titles(scope, scanned.warnings))
+    page = listing.page(turns, args.page, topic, answered.theme_titles(scope, scanned.warnings), args.json)
     print(listing.as_json(page) if args.json else listing.as_text(page, args.topic))
     cli.warn(coverage.warnings(scanned) if args.page == 1 else [], MAX_WARNINGS_BESIDE_A_PAGE)
 

@@ -41,7 +41,6 @@ class Detected(NamedTuple):
     invocations: tuple[Invocation, ...]
     turns: tuple[Turn, ...]
     timings: waiting.Timings
-    told: tuple[instructed.Shown, ...]
 
 
 class Before(NamedTuple):
@@ -79,7 +78,6 @@ def detect(transcript: Transcript, tool: str = "") -> Detected:
         tuple(invocations),
         tuple(turns_of(transcript)),
         waiting.timings_of(transcript),
-        tuple(instructed.shown_in(transcript)),
     )
 
 
@@ -90,31 +88,28 @@ def analyse(
     themes: Sequence[Theme] = (),
     topic: str = "",
     compare: bool = False,
-    quote_all: bool = False,
     setup: Setup | None = None,
     counted: Sequence[Counted] = (),
 ) -> Analysis:
     """Return the scope's findings; with `tool`, only that tool's, and with `topic`, only what mentions it.
 
-    With `files`, read those and no action log. With `compare`, also read the window before. With `quote_all`,
-    whole turns are kept from every repository. The faults of `setup`, and the rules that `counted` shows to be often
-    broken, are findings too.
+    With `files`, read those and no action log. With `compare`, also read the window before. The faults of
+    `setup`, and the rules that `counted` shows to be often broken, are findings too.
     """
     tool, about = tool.lower(), patterns.topic(topic) if topic else None
     scanned = scan(scope, partial(detect, tool=tool), files=files)
     detections = [detected for _, detected in scanned.results]
     logs = [] if files is not None else logs_of(scanned)
     turns = gathered((detected.turns for detected in detections), scanned)
-    quotable = (lambda _: True) if quote_all else may_quote(scanned)
+    quotable = may_quote(scanned)
     spoken, grouped = _spoken(turns, scanned, themes, about, quotable) if themes or not tool else ([], {})
     found = [_as_quotable(item, quotable) for item in _occurrences(scanned, logs, about)]
-    told = [one for detected in detections for one in detected.told]
     timings = [detected.timings for detected in detections]
     waits = waiting.waits(timings, scanned, partial(_is_wanted, tool, about))
     faults, found = (
         instructed.of_faults(setup, scanned, here.is_here(scanned), found) if setup and not tool else ([], found)
     )
-    every = rank.findings_of(found + spoken, scanned, tool, told, grouped)
+    every = rank.findings_of(found + spoken, scanned, tool, grouped)
     if not tool:
         rules = [instructed.of_rule(one) for one in counted if one.is_finding]
         approvals = waiting.finding_of(timings, waits.approvals, scanned, (one for one in every if one.leads))

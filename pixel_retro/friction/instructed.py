@@ -4,23 +4,21 @@ from __future__ import annotations
 
 import os
 import re
-import sys
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from lib import redact
 from lib.shell import Stage, base_name, parse
 from pixel_retro.friction.causes import id_of
 from pixel_retro.friction.model import Broken, Finding, Named, Occurrence
 from pixel_retro.friction.vocabulary import TURN_COST, Kind, Reason, Remedy, Signal
-from pixel_retro.setup import faults, inventory, markdown
+from pixel_retro.setup import faults, inventory
 from pixel_retro.setup.checks.counting import Counted
 from pixel_retro.setup.faults import Fault, FaultKind
-from pixel_retro.transcripts import repos
+from pixel_retro.transcripts import here, repos
 from pixel_retro.transcripts.calls import commands
-from pixel_retro.transcripts.events import Transcript
 from pixel_retro.transcripts.scan import Scan
 from pixel_retro.transcripts.vocabulary import Family
 
@@ -30,15 +28,6 @@ _BY_WHOLE_COMMAND = (Family.ERROR, Family.OTHER, Family.MISSING_MODULE, Family.A
 _WARNS = r"(?i)\b(?:never|not|no|avoid|instead|wrong|bad|pas|jamais)\b|n't\b|不要|禁止"
 _PLACEHOLDER = r"[<{$\[]|^[A-Z_]+$|^\.\.\.$"
 Test = Callable[[str, bool], str]  # of a line, and whether it is in a code block: the words at fault
-
-
-class Shown(NamedTuple):
-    """An instruction text that a session shows."""
-
-    session: str
-    repo: str
-    source: str
-    text: str
 
 
 def of_faults(
@@ -96,52 +85,31 @@ def of_rule(counted: Counted) -> Finding:
     return Finding(id_of(key), breaches, Kind.MISUSE, rule=Broken(check, counted.after))
 
 
-def shown_in(transcript: Transcript) -> list[Shown]:
-    texts = {told.source: told.text for told in transcript.told}
-    return [Shown(transcript.owner, transcript.repo, source, sys.intern(text)) for source, text in texts.items()]
-
-
 class Instructions:
-    """What the agents were told: the files as they are now, else as the transcripts show them."""
+    """What the agents are told, in the files as they are now."""
 
-    def __init__(self, scanned: Scan[Any], shown: Iterable[Shown]) -> None:
+    def __init__(self, scanned: Scan[Any]) -> None:
         self.setup_of = cache(partial(inventory.of, scanned.scope))
-        self.read = cache(lambda path: markdown.read(path, scanned.warnings))
-        self.secrets = scanned.secrets
-        self.shown = [Shown(scanned.top_of(one.session), scanned.repo_of(one.repo), *one[2:]) for one in shown]
-        # Places in `shown`. A skill counts for its session, a file for its repository too, where it was last shown.
-        self.in_session: dict[str, list[int]] = {}
-        self.in_repo: dict[str, dict[tuple[str, str], int]] = {}
-        for place, one in enumerate(self.shown):
-            self.in_session.setdefault(one.session, []).append(place)
-            if one.source.endswith(".md") and not one.source.endswith("SKILL.md"):
-                self.in_repo.setdefault(one.repo, {})[one.source, one.text] = place
+        self.is_here, self.secrets = here.is_here(scanned), scanned.secrets
 
     def at_fault(self, finding: Finding) -> Named | None:
+        """Return the line that tells the agent to use what fails."""
         hint, test = _test_for(finding)
-        for source, repo, text, on_disk in self._texts(finding) if hint else ():
-            fenced = False
-            for number, line in enumerate(text.split("\n") if hint in text else (), 1):
-                fenced ^= line.lstrip().startswith(("```", "~~~"))
-                fits = hint in line and len(line) < _MAX_LINE_CHARS and not re.search(_WARNS, line)
-                if fits and (words := test(line, fenced or line.startswith(("    ", "\t")))):
-                    said, words, source = redact.mask_together([line, words, source], self.secrets)
-                    return Named(source, number * on_disk, redact.one_line(said), redact.one_line(words, 80), repo)
+        roots = Counter(item.repo for item in finding.occurrences).most_common(3) if hint else ()
+        for root, _ in roots:
+            setup = self.setup_of(None if self.is_here(root) and not os.path.isdir(root) else root)
+            loaded = (one for one in setup.documents if {*one.loaded_by, *one.on_demand}.intersection(finding.agents))
+            for one in (one for one in loaded if hint in one.text):
+                fenced = False
+                for number, line in enumerate(one.text.split("\n"), 1):
+                    fenced ^= line.lstrip().startswith(("```", "~~~"))
+                    fits = hint in line and len(line) < _MAX_LINE_CHARS and not re.search(_WARNS, line)
+                    if fits and (words := test(line, fenced or line.startswith(("    ", "\t")))):
+                        said, words, source = redact.mask_together([line, words, one.path], self.secrets)
+                        return Named(
+                            source, number, redact.one_line(said), redact.one_line(words, 80), root * one.in_repo
+                        )
         return None
-
-    def _texts(self, finding: Finding) -> Iterator[tuple[str, str, str, bool]]:
-        """Yield (source, repository, text, whether it is on disk) for all that the finding's sessions may have read."""
-        roots = [root for root, _ in Counter(item.repo for item in finding.occurrences).most_common(3) if root]
-        for root in roots or [""]:
-            for each in self.setup_of(root).documents:
-                if not {*each.loaded_by, *each.on_demand}.isdisjoint(finding.agents):
-                    yield each.path, root * each.in_repo, each.text, True
-        places = {place for _, session in finding.sessions for place in self.in_session.get(session, ())}
-        places.update(place for root in roots for place in self.in_repo.get(root, {}).values())
-        shown = (self.shown[place][1:] for place in sorted(places, reverse=True))
-        for root, source, text in dict.fromkeys(shown):
-            on_disk = source.endswith(".md") and os.path.isabs(source) and os.path.isfile(source)
-            yield source, root, self.read(source) if on_disk else text, on_disk
 
 
 def _test_for(finding: Finding) -> tuple[str, Test]:

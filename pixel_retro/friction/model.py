@@ -46,8 +46,8 @@ class Suspect(NamedTuple):
 class Named(NamedTuple):
     """The line of an instruction file or a skill that tells the agent to use what fails."""
 
-    source: str  # a path, or a skill's name
-    line: int  # from 1; 0 if only a transcript shows the text
+    source: str  # a path
+    line: int  # from 1
     text: str
     words: str  # the path or the command, as that line spells it
     repo: str  # where it was read
@@ -59,7 +59,7 @@ class Said(NamedTuple):
     text: str  # the whole turn; "" where it may not be quoted
     clauses: tuple[str, ...] = ()  # the repeated words alone, which may be shown from any repository
     closeness: float = 0.0  # how near those come to the request itself, from 0 to 1
-    routine: SetAside = SetAside.NONE  # why no change would have spared this turn
+    is_chore: bool = False  # it starts a job in a few words, so no change would have spared it
     pasted_error: str = ""  # the line of a pasted output that says what failed, or a review's grade
     topic: tuple[str, ...] = ()  # of a correction, the digests of its words
 
@@ -242,11 +242,6 @@ class Finding:
     @property
     def leads(self) -> bool:
         return not (self.reason or self.set_aside)
-
-    @property
-    def quotable(self) -> bool:
-        """False for a person's words that all come from other repositories."""
-        return not self.example.said or bool(self.example.said.text)
 
     @cached_property
     def fingerprints(self) -> list[str]:

@@ -30,16 +30,14 @@ def findings_of(
     occurrences: Iterable[Occurrence],
     scanned: Scan[Any] | None = None,
     tool: str = "",
-    told: Iterable[instructed.Shown] = (),
     themes: Mapping[str, Grouped] = {},
 ) -> list[Finding]:
     """Return every finding, best first; those that are not friction have a `reason`.
 
-    With `tool`, return only its findings, and all of them may lead. `told` are the instructions that the sessions
-    show, and `themes` are by cause.
+    With `tool`, return only its findings, and all of them may lead. `themes` are by cause.
     """
     history = triage.History(scanned)
-    instructions = instructed.Instructions(scanned, told) if scanned else None
+    instructions = instructed.Instructions(scanned) if scanned else None
 
     def concluded(group: Finding) -> Finding:
         kind, reason, example = _kind(group), triage.dropped(group), group.example
@@ -55,7 +53,10 @@ def findings_of(
         return described if tool else replace(described, set_aside=triage.set_aside(described, history))
 
     wanted = (item for item in occurrences if not tool or item.tool.lower() == tool)
-    findings = sorted(map(concluded, causes.grouped(wanted, history.enough)), key=_rank)
+    groups = causes.grouped(wanted, history.enough)
+    # Words that may have met by chance are no finding at all.
+    firm = (one for one in groups if one.example.signal != Signal.REPEATED or repeated.is_firm(one, history.spoken_in))
+    findings = sorted(map(concluded, firm), key=_rank)
     return sorted(_with_typed_fixes(findings), key=_rank)
 
 
@@ -75,10 +76,9 @@ def _with_typed_fixes(findings: list[Finding]) -> list[Finding]:
     failures = [finding for finding in findings if finding.leads and finding.recovery]
     joined: dict[str, Finding] = {}
     for request in findings:
-        if request.saying and request.set_aside not in (SetAside.SAID_RARELY, SetAside.SUBJECT):
-            if failure := corrections.mended_by(request, failures):
-                joined[request.id] = replace(request, set_aside=SetAside.NAMED_FIX)
-                joined[failure.id] = replace(failure, typed_fix=TypedFix(len(request.sessions), request.example.ref))
+        if request.saying and (failure := corrections.mended_by(request, failures)):
+            joined[request.id] = replace(request, set_aside=SetAside.NAMED_FIX)
+            joined[failure.id] = replace(failure, typed_fix=TypedFix(len(request.sessions), request.example.ref))
     return [joined.get(finding.id, finding) for finding in findings]
 
 

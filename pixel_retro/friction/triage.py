@@ -12,7 +12,6 @@ from lib.shell import base_name, parse
 from lib.window import DAY
 from pixel_retro.friction.causes import SEVERAL
 from pixel_retro.friction.model import Finding, Occurrence
-from pixel_retro.friction.said import repeated
 from pixel_retro.friction.vocabulary import (
     LOOP_LENGTH,
     STOPPED_BY_USER,
@@ -83,25 +82,19 @@ def set_aside(finding: Finding, history: History) -> SetAside:
     example = finding.example
     if example.signal == Signal.DRIFT or example.family == Family.SLOW_READ:
         return SetAside.NONE  # pixel states these of itself, so once is proof
-    if example.signal in (Signal.REPEATED, Signal.THEME):
-        reason = _of_words(finding, history)
-    else:
-        reason = _of_calls(finding, history)
+    is_said = example.signal in (Signal.REPEATED, Signal.THEME)
+    reason = _of_words(finding) if is_said else _of_calls(finding, history)
     return reason or (SetAside.STOPPED if history.has_stopped(finding) else SetAside.NONE)
 
 
-def _of_words(finding: Finding, history: History) -> SetAside:
+def _of_words(finding: Finding) -> SetAside:
     if finding.saying and finding.saying.is_mixed:
         return SetAside.MIXED
     # One forceful correction may be a theme by itself.
     if not finding.recurs and not (finding.theme and finding.theme.kind == ThemeKind.CORRECTION):
         return SetAside.ONE_TASK
-    routine = Counter(item.said.routine for item in finding.occurrences if item.said and item.said.routine)
-    if 2 * sum(routine.values()) > len(finding.occurrences):
-        return routine.most_common(1)[0][0]
-    return (
-        SetAside.SAID_RARELY if finding.saying and not repeated.is_firm(finding, history.spoken_in) else SetAside.NONE
-    )
+    chores = sum(item.said.is_chore for item in finding.occurrences if item.said)
+    return SetAside.CHORE if 2 * chores > len(finding.occurrences) else SetAside.NONE
 
 
 def _of_calls(finding: Finding, history: History) -> SetAside:

@@ -163,35 +163,3 @@ def test_the_snapshot_asks_about_this_users_data(lab):
         assert sum(words in question for question in questions) == 1
     assert not any("python" in question for question in questions[1:])
     assert len(lab.json("snapshot", "--lang", "fr")["investigation_prompts"]) == len(questions)
-
-
-def test_a_scaffold_drafts_the_four_parts_and_changes_nothing_that_exists(lab, tmp_path, monkeypatch):
-    (tmp_path / "repo/.git").mkdir(parents=True)
-    monkeypatch.chdir(tmp_path / "repo")
-    lab.plan(PYTHON, "--form", "skill")
-    lab.call("scaffold", "fix")
-    plan = tmp_path / "repo/docs/experiments/fix.md"
-    headings = [line for line in plan.read_text().splitlines() if line.startswith("## ")]
-    assert headings == ["## Problem", "## Evidence", "## Change", "## Success signal"]
-    assert "experiment: fix" in (tmp_path / "repo/.agents/skills/fix/SKILL.md").read_text()
-    plan.write_text("mine")
-    assert "left as it is" in lab.call("scaffold", "fix", code=1)[1]
-    assert plan.read_text() == "mine"
-
-
-@pytest.mark.parametrize("path", ["../outside/SKILL.md", "~/.claude/skills/fix", ".agents/skills/fix"])
-def test_a_scaffold_stays_out_of_global_folders_even_in_a_home_kept_in_git(lab, scratch_home, monkeypatch, path):
-    (scratch_home / ".git").mkdir()
-    monkeypatch.chdir(scratch_home)
-    lab.plan(PYTHON, "--form", "skill", "--artifact-path", path)
-    assert "nothing was written" in lab.call("scaffold", "fix", code=1)[1]
-    assert [entry.name for entry in scratch_home.iterdir()] == [".git"]
-
-
-def test_a_finding_under_experiment_has_no_rule(lab):
-    def finding():
-        return run_json("retro.py", "all", *lab.flags(day=1))["findings"][0]
-
-    assert finding()["rule"] == "Use `python3`, not `python`."
-    lab.plan(day=0)
-    assert (finding()["rule"], finding()["experiment"]["slug"]) == (None, "fix")

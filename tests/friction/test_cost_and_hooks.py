@@ -25,7 +25,7 @@ def findings(calls, sessions=2, **events):
     for name in "abc"[:sessions]:
         file = LogFile("claude", name, name)
         found += detectors.detect(Transcript(file, Damage(name), name, repo="/kiln", calls=calls, **events))[0]
-    return [finding for finding in rank.group(found) if not finding.reason]
+    return [finding for finding in rank.findings_of(found) if not finding.reason]
 
 
 def lost(finding):
@@ -95,7 +95,7 @@ COMMITS = [call(10 * n, f"{program} x && git commit") for n, program in enumerat
 def test_a_hook_at_fault(calls, hooks, told, count):
     leading = rank.leading(findings(calls, hooks=hooks), 5)
     assert [len(finding.occurrences) for finding in leading] == [count] * bool(told)
-    assert all("`remind.sh`" in (title := titles.title(one, "en")) and told in title for one in leading)
+    assert all("`remind.sh`" in (title := titles.title(one)) and told in title for one in leading)
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def found(tmp_path):
 
 
 def title(finding):
-    return titles.title(finding, "en")
+    return titles.title(finding)
 
 
 def gone(path, program="cat"):
@@ -85,7 +85,7 @@ def test_the_same_specific_trouble_in_several_sessions_leads(found, steps, named
     [finding] = rank.leading(found(*map(steps, ("ash", "bone", "grog2"))), 5)
     assert (len(finding.occurrences), len(finding.sessions), finding.confidence) == (3, 3, "high")
     assert named in title(finding)
-    assert not re.search(r"(?<!\w)_(?!\w)", title(finding) + titles.title(finding, "fr"))
+    assert not re.search(r"(?<!\w)_(?!\w)", title(finding))
 
 
 @pytest.mark.parametrize(
@@ -201,13 +201,3 @@ def test_an_instruction_that_names_what_fails_is_at_fault(found, tmp_path, file,
     if words:
         assert finding.named_in[:2] == (str(repo / file), 3 + text.startswith("`"))
         assert ("`fire`" if "SKILL" in file else file) in title(finding)
-
-
-def test_an_instruction_is_read_from_a_transcript_only_where_its_file_is_gone(found, tmp_path):
-    repo = tmp_path / "kiln"
-    shown = sh(f"cat {repo}/AGENTS.md", "Start with `glaze install --all`.")
-    [finding] = found([shown], HK, HK, cwd=repo)
-    assert (finding.named_in.source, finding.named_in.line) == (f"{repo}/AGENTS.md", 0)
-    repo.mkdir()
-    (repo / "AGENTS.md").write_text("Corrected since.\n")
-    assert found()[0].named_in is None

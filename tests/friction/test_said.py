@@ -64,9 +64,9 @@ def repeated(found, *lists):
         [f"backport it to release {number}" for number in ("1.2", "2.0", "14")],
     ],
 )
-def test_a_request_in_three_sessions_leads_in_any_language(tmp_path, report, texts):
+def test_a_request_in_three_sessions_is_found_in_any_language(tmp_path, report, texts):
     say_in_sessions(tmp_path, texts)
-    [finding] = repeated(report(), "findings")
+    [finding] = repeated(report())
     assert (finding["occurrences"], finding["sessions"], finding["cost"]["turns"]) == (3, 3, 9)
 
 
@@ -168,7 +168,7 @@ def test_sessions_that_mostly_open_on_a_failing_run_are_a_request(tmp_path, repo
     for number, text in enumerate(asked[3:], 3):
         write(tmp_path, "claude", say(text), reply(), start=START + number * DAY)
     [finding] = repeated(report())
-    assert finding["title"] == "You keep handing the agent a link (…/runs/…) with: “explain”"
+    assert finding["title"] == "You keep asking: “explain <link to runs>”"
     assert finding["occurrences"] == 8
 
 
@@ -242,7 +242,7 @@ def test_the_window_before_is_counted_by_the_same_rule(tmp_path, report):
     say_in_sessions(tmp_path, ["please update the changelog", "tidy up"], missing, first=5)
     say_in_sessions(tmp_path, ["update the changelog"] * 3, missing, first=8)
     found = report(window=f"{stamp(START + 8 * DAY)}..{stamp(START + 12 * DAY)}")
-    assert {one["signal"]: one["previous"] for one in found["findings"]} == {
+    assert {one["signal"]: one["previous"] for one in found["findings"] + repeated(found)} == {
         "repeated": {"occurrences": 1, "sessions": 1},
         "failure": {"occurrences": 2, "sessions": 2},
     }
@@ -256,10 +256,57 @@ def test_a_session_across_both_windows_is_split_between_them(tmp_path, report):
     assert (finding["occurrences"], finding["previous"]) == (3, {"occurrences": 1, "sessions": 1})
 
 
-def test_a_wait_for_the_person_counts_for_ten_minutes_at_most(tmp_path, report):
-    for number, away in enumerate((56, 116, 7200)):  # two steps of two seconds come on top
-        session(tmp_path, number, say("update the changelog", after=away), reply())
-    assert repeated(report())[0]["cost"]["minutes"] == 13
+def test_a_persons_words_have_a_count_and_no_cost(tmp_path, report):
+    for number in range(3):
+        session(tmp_path, number, say("update the changelog", after=7200), edit("CHANGES.md"), reply())
+    [finding] = repeated(report(), "findings")
+    assert (finding["occurrences"], finding["cost"]["minutes"], finding["cost"]["tokens"]) == (3, None, None)
+
+
+BRIEF = "- squash the fixups into one commit\n- bump the version in every manifest\n- draft the release notes in plain words"
+
+
+@pytest.mark.parametrize(
+    ("texts", "then", "leads"),
+    [
+        (["commit this"] * 4, [sh("git commit -m x")], False),
+        (["comment on the pr"] * 4, [sh("gh pr comment 4 -b x")], False),
+        ([f"check on PR #{number}" for number in range(4)], [sh("gh pr checks 4")], False),
+        (["mark it ready and merge it", "wait for the build and merge it", "merge it"], [sh("gh pr merge")], False),
+        ([f"On the order page, {task.lower()}" for task in TASKS[3:]], [sh("cat a.ts")], False),
+        (["can we add a test"] * 4, [edit("test_a.py")], True),
+        ([f"{task}. Never push to main" for task in TASKS[4:]], [], True),
+        ([BRIEF] * 4, [sh("git log")], True),
+    ],
+)
+def test_a_request_leads_only_if_a_change_would_spare_it(tmp_path, report, texts, then, leads):
+    say_in_sessions(tmp_path, texts, *then)
+    found = report()
+    assert [one["occurrences"] for one in repeated(found)] == [len(texts)]
+    assert bool(found["findings"]) == leads
+
+
+def test_review_comments_lead_though_most_are_asked_for_in_a_few_words(tmp_path, report):
+    steps = sh("gh pr view 7 --comments"), edit("src/cart.py")
+    say_in_sessions(tmp_path, ["address pr feedback"] * 3, *steps)
+    for number in range(3, 9):
+        write(tmp_path, "claude", say("address pr feedback"), *steps, start=START + number * DAY)
+    assert [one["occurrences"] for one in repeated(report(), "findings")] == [9]
+
+
+def test_a_word_that_is_negated_in_a_few_of_many_sessions_is_no_finding(tmp_path, report):
+    say_in_sessions(tmp_path, ["don't commit", "do not commit", "I did not say commit anything"])
+    for number in range(3, 100):
+        write(tmp_path, "claude", say("hi"), start=START + number * 600)
+    assert repeated(report()) == []
+
+
+@pytest.mark.parametrize(
+    "pair", [("Always use pnpm, never npm", "Always use npm, never pnpm"), ("Serve on port 30", "Serve on port 80")]
+)
+def test_the_same_words_with_another_meaning_do_not_lead_as_one(tmp_path, report, pair):
+    say_in_sessions(tmp_path, [*pair] * 3, edit("a.py"))
+    assert repeated(report(), "findings") == []
 
 
 def test_the_recount_lists_each_turn_by_its_clause(tmp_path, report, capsys):

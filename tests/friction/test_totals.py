@@ -1,32 +1,27 @@
-"""What a person's turn is charged, and that it is charged once."""
+"""What the first sentence adds up."""
 
-from lib.jsonl import Damage
-from pixel_retro.friction.model import Finding, Occurrence, Recovery
-from pixel_retro.friction.said.turns import turns_of
+from pixel_retro.friction.model import Finding, Occurrence, Recovery, Said
 from pixel_retro.friction.vocabulary import Remedy, Signal
 from pixel_retro.report.retro import document, titles
-from pixel_retro.transcripts.events import Human, LogFile, Transcript, TurnKind, Usage
 from pixel_retro.transcripts.vocabulary import Family
 
 
-def test_only_a_turn_that_sets_off_an_extra_request_costs_tokens():
-    kinds = (TurnKind.OPENING, TurnKind.QUEUED, TurnKind.REPLY)
-    humans = [Human(10 * at, at, "Polish the kiln door.", kind=kind) for at, kind in enumerate(kinds)]
-    usage = [Usage("", human.turn + 1, human.time, 100, 7000) for human in humans]
-    turns = turns_of(Transcript(LogFile("claude", "a", "a"), Damage("a"), "a", humans=humans, usage=usage))
-    assert [(turn.tokens, turn.cached_tokens) for turn in turns] == [(0, 0), (0, 0), (100, 7000)]
+def at(ref, family, signal=Signal.FAILURE, **more):
+    return Occurrence(signal, family, "", "", "", "", "", 0.0, "/kiln", ref=ref, **more)
 
 
-def test_a_turn_in_two_findings_is_charged_once():
-    def at(ref, family):
-        cost = {"lost_seconds": 60, "tokens": 100, "cached_tokens": 7000}
-        return Occurrence(Signal.REPEATED, family, "", "", "", "", "", 0.0, "/kiln", ref=ref, **cost)
+def test_a_turn_in_two_findings_is_counted_once_and_costs_nothing():
+    first, second = (at(ref, Family.REQUEST, Signal.REPEATED, said=Said("Polish it.")) for ref in ("#1", "#2"))
+    total = document._total([Finding("a", (first, second)), Finding("b", (second,))])
+    assert (total["said"], total["failed"], total["minutes"], total["tokens"]) == (2, 0, None, None)
 
-    first = Finding("a", [at("#1", Family.REQUEST), at("#2", Family.REQUEST)])
-    total = document._total([first, Finding("b", [at("#2", Family.PREFERENCE)])])
-    assert (total["minutes"], total["tokens"], total["cached_tokens"]) == (2, 200, 14000)
+
+def test_a_talkative_hook_is_no_failed_command():
+    noisy, failed = at("#1", Family.HOOK_NOISY, lost_seconds=600), at("#2", Family.ERROR, lost_seconds=60)
+    total = document._total([Finding("a", (noisy,) * 3), Finding("b", (failed,))])
+    assert (total["hook_runs"], total["failed"], total["minutes"]) == (3, 1, 1)
 
 
 def test_the_top_folder_is_named_in_words():
-    assert titles.how(Recovery(Remedy.FOLDER, "./", "make"), "en") == "worked from the repository's root"
-    assert "api/" in titles.how(Recovery(Remedy.FOLDER, "api/", "make"), "en")
+    assert titles.how(Recovery(Remedy.FOLDER, "./", "make")) == "worked from the repository's root"
+    assert "api/" in titles.how(Recovery(Remedy.FOLDER, "api/", "make"))

@@ -13,7 +13,7 @@ from pixel_retro.friction.model import Finding, Occurrence, Said, Saying, as_nex
 from pixel_retro.friction.said import grouping, wording
 from pixel_retro.friction.said.turns import BROUGHT_FINGERPRINTS, Turn, is_shipping
 from pixel_retro.friction.said.wording import Words
-from pixel_retro.friction.vocabulary import TURN_COST, SetAside, Signal
+from pixel_retro.friction.vocabulary import TURN_COST, Signal
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.vocabulary import Family
 
@@ -37,8 +37,8 @@ def occurrences(
             parts = sorted(_worded_cores(request), key=wording.is_link)
             for turn, core in members:
                 clauses, fingerprint = _repeated_words(turn, parts), _fingerprint(core)
-                routine = _routine(turn, core, clauses, parts)
-                said = Said(turn.whole * may_quote(turn.repo), clauses, _closeness(fingerprint, clauses), routine)
+                is_chore = _is_chore(turn, family, core, clauses, parts)
+                said = Said(turn.whole * may_quote(turn.repo), clauses, _closeness(fingerprint, clauses), is_chore)
                 found.append(occurrence(turn, Signal.REPEATED, family, fingerprint, cause, said))
     return found
 
@@ -144,21 +144,23 @@ def _repeated_words(turn: Turn, cores: list[Words]) -> tuple[str, ...]:
     return tuple(clause.text for clause in turn.clauses if clause in chosen)
 
 
-def _routine(turn: Turn, core: Words | Family, clauses: tuple[str, ...], parts: list[Words]) -> SetAside:
-    """Say why no change would have spared a turn. One would for a reminder, a standing order or a long brief."""
-    if isinstance(core, Family) or turn.brought.family or wording.is_answer(core):
-        return SetAside.NONE
-    if len("".join(clauses).encode(errors="replace")) >= BRIEF_BYTES:
-        return SetAside.NONE
-    if wording.without_links(core) != core:
-        return SetAside.CHORE
+def is_short(text: str) -> bool:
+    return len(wording.short_links(text).encode(errors="replace")) < BRIEF_BYTES
+
+
+def _is_chore(turn: Turn, family: Family, core: Words | Family, clauses: tuple[str, ...], parts: list[Words]) -> bool:
+    """Whether no change would have spared a turn. One would for a reminder, a standing order or a long brief."""
+    if isinstance(core, Family) or family in BROUGHT_FINGERPRINTS or turn.brought.family or wording.is_answer(core):
+        return False
+    if not is_short("".join(clauses)):
+        return False
     if wording.NEGATION in core or (clauses and clauses[0].startswith("/")):  # a command that lacks a default
-        return SetAside.NONE
-    if is_shipping(core) or (turn.shipped and not _rides_along(turn, parts)):
-        return SetAside.CHORE
-    if clauses and not wording.ends_sentence(clauses[-1], turn.text):
-        return SetAside.SUBJECT
-    return SetAside.NONE if turn.sent_back or _rides_along(turn, parts) else SetAside.CHORE
+        return False
+    if (family == Family.REQUEST and is_short(turn.text)) or wording.without_links(core) != core or is_shipping(core):
+        return True
+    if clauses and not wording.ends_sentence(clauses[-1], turn.text):  # it only names the subject of what follows
+        return True
+    return not (_rides_along(turn, parts) or (turn.sent_back and not turn.shipped))
 
 
 def _family(request: grouping.Request, turns: Sequence[Turn]) -> Family:

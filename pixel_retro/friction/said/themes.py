@@ -11,7 +11,7 @@ from lib import Refused, patterns, redact, store
 from pixel_retro.friction.model import Grouped, Matches, Occurrence, Said
 from pixel_retro.friction.said import repeated, wording
 from pixel_retro.friction.said.turns import Turn, folded
-from pixel_retro.friction.vocabulary import SetAside, Signal, ThemeKind
+from pixel_retro.friction.vocabulary import Signal, ThemeKind
 from pixel_retro.transcripts.events import LeftOut
 from pixel_retro.transcripts.vocabulary import Family
 
@@ -89,8 +89,12 @@ def count(
         title, family = redact.one_line(redact.mask(theme.title, secrets)), _FAMILIES.get(theme.kind, Family.PREFERENCE)
         cause, kept = theme.fingerprint, redact.printable(redact.mask(theme.pattern, secrets))
         for turn in own:
-            routine = SetAside.CHORE if theme.kind == ThemeKind.REQUEST and _is_chore(turn) else SetAside.NONE
-            fingerprint, said = inherited.get(turn.ref, cause), Said(turn.whole * may_quote(turn.repo), routine=routine)
+            is_reminder = turn.sent_back or bool(turn.brought.family)
+            is_chore = theme.kind == ThemeKind.REQUEST and repeated.is_short(turn.text) and not is_reminder
+            fingerprint, said = (
+                inherited.get(turn.ref, cause),
+                Said(turn.whole * may_quote(turn.repo), is_chore=is_chore),
+            )
             found.append(repeated.occurrence(turn, Signal.THEME, family, fingerprint, cause, said))
         grouped[cause] = Grouped(
             title,
@@ -101,12 +105,6 @@ def count(
             tuple(sorted(covered)),
         )
     return Counted(requests + found, grouped)
-
-
-def _is_chore(turn: Turn) -> bool:
-    """It starts a job in a few words, and is no reminder of what the agent left undone."""
-    is_short = len(wording.short_links(turn.text).encode(errors="replace")) < repeated.BRIEF_BYTES
-    return is_short and not (turn.sent_back or turn.brought.family)
 
 
 def _theme(item: object, place: str) -> Theme:

@@ -273,6 +273,9 @@ def _remarks(item: Item) -> list[str]:
 
 def _spread(finding: Finding, limit: int) -> list[Occurrence]:
     """Return a few occurrences: the typical one, then the newest of as many other sessions as possible."""
+    if finding.approvals:  # the longest wait of each of the costliest commands
+        at = {one.ref: one for one in finding.occurrences}
+        return [one for row in finding.approvals for one in [at[ref] for ref in row.refs if ref in at][:1]][:limit]
     by_session: dict[str, list[Occurrence]] = {finding.example.session: [finding.example]}
     for one in reversed(finding.occurrences):
         if one is not finding.example:
@@ -282,7 +285,7 @@ def _spread(finding: Finding, limit: int) -> list[Occurrence]:
 
 
 def _excerpt(one: Occurrence) -> Document:
-    said = one.said.shown.replace("\n", "; ") if one.said else ""
+    said = "; ".join(filter(str.strip, one.said.shown.split("\n"))) if one.said else ""
     then = one.then or (f"$ {shown(one.recovery.command)}" if one.recovery else "")
     if one.recovery and then == f"$ {shown(one.command)}":  # the same words again would not show what changed
         then = titles.how(one.recovery)
@@ -303,17 +306,19 @@ def _total(findings: list[Finding]) -> Document:
     every = [one for finding in findings for one in finding.occurrences]
     signals = Counter(one.signal for one in every)
     unpriced = (Signal.SETUP, Signal.BROKEN_RULE, Signal.APPROVAL)
-    failed = Finding("", tuple(one for one in every if not one.said and one.signal not in unpriced))
+    mishaps = [one for one in every if not one.said and one.signal not in unpriced]
+    failed = Finding("", tuple(one for one in mishaps if one.family not in (Family.HOOK_NOISY, Family.HOOK_SLOW)))
     waited = Finding("", tuple(one for one in every if one.signal == Signal.APPROVAL))
     return {
         "occurrences": len(every),
         "said": len({one.ref for one in every if one.said}),  # a turn may lie in two findings
         "failed": len(failed.occurrences),
+        "hook_runs": len(mishaps) - len(failed.occurrences),
         "minutes": failed.minutes,
         "tokens": failed.tokens,
         "cached_tokens": failed.cached_tokens,
         "broken": signals[Signal.BROKEN_RULE],
-        "faults": signals[Signal.SETUP],
+        "faults": sum(bool(finding.fault) for finding in findings),
         "approval_minutes": waited.minutes,
     }
 

@@ -44,7 +44,7 @@ def summary(report: AnyReport) -> str:
     parts = []
     if total["said"]:
         messages = count(total["said"], "message/messages")
-        parts.append(tr("you spent {messages} on corrections or on what you keep saying", messages=messages))
+        parts.append(tr("you sent {messages} to remind, brief or correct the agent", messages=messages))
     if total["failed"]:
         cost = tr(" and ").join(_amounts(total))
         parts.append(
@@ -56,6 +56,8 @@ def summary(report: AnyReport) -> str:
                 cost=cost,
             )
         )
+    if total["hook_runs"]:
+        parts.append(tr("a hook was slow or spoke needlessly {times}", times=_times(total["hook_runs"])))
     if waited := _amounts({"minutes": total["approval_minutes"], "tokens": None}):
         parts.append(tr("the agent waited {minutes} for approvals that you gave", minutes=waited[0]))
     if total["broken"]:
@@ -185,7 +187,7 @@ def time_lines(time: AnyReport, everything: bool = False) -> list[str]:
         facts += [tr("{count} refused", count=row["refused"])] * bool(row["refused"])
         line = tr(
             "{agent} asked for your approval of `{command}`: {facts}.",
-            agent=row["agent"],
+            agent=HOSTS[row["agent"]].title,
             command=row["command"],
             facts=", ".join(facts),
         )
@@ -241,14 +243,6 @@ def show_command(report: AnyReport) -> str:
 def story(item: AnyReport) -> list[tuple[str, list[str]]]:
     """Return what there is to say of a finding besides its examples, as a label and its lines."""
     fields = [(tr("Fix"), [item["proposal"]])]
-    if fault := item.get("fault"):
-        fields.append((tr("Where"), [", ".join([fault["where"], *fault["also"]])]))
-    if check := item.get("check"):
-        ways_out = tr(
-            "Enforce it with a guard (`verify.py guard {id}`), reword it, or delete it. Read three breaches first.",
-            id=check["id"],
-        )
-        fields = [(tr("Rule"), [check_line(check)]), (tr("Ways out"), [ways_out])]
     fields += [(tr("Workaround"), [item["recovery"] and item["recovery"]["how"]]), (tr("Why slow"), [item["route"]])]
     return [(label, lines) for label, lines in [*fields, (tr("Note"), item["remarks"])] if any(lines)]
 

@@ -75,12 +75,13 @@ def _draw_how_to_go_on(out: Terminal, report: AnyReport) -> None:
     if not report["findings"]:
         return
     out.heading(tr("To fix them"))
-    if any(item["fix_size"] for item in report["findings"]):
-        out.paragraph(tr("A fix given above is mechanical: `verify.py proposal --draft ID` shows it as a diff."), "  ")
+    if drafted := [item["id"] for item in report["findings"] if item["fix_size"]]:
+        how = tr("A fix given above is mechanical: `verify.py proposal --draft {id}` shows its diff.", id=drafted[0])
+        out.paragraph(how, "  ")
     out.paragraph(
         tr(
-            "The others need judgement: ask your agent for a retro (/pixel-retro, or $pixel-retro in Codex). It reads "
-            "the evidence and writes each fix for you to pick. Nothing has been changed."
+            "Where no fix is given, it takes judgement: ask your agent for a retro (/pixel-retro, or $pixel-retro in "
+            "Codex). It reads the evidence and writes each fix for you to pick. Nothing has been changed."
         ),
         "  ",
     )

@@ -12,9 +12,10 @@ from lib import redact
 from lib.shell import base_name, parse
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding, Occurrence, Recovery, Saying
-from pixel_retro.friction.vocabulary import UNNOTICED, Remedy, Signal
+from pixel_retro.friction.vocabulary import UNNOTICED, Remedy, Signal, Why
 from pixel_retro.report import Document
 from pixel_retro.report.language import Sentences, count, tr
+from pixel_retro.report.retro import waits
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.hosts.table import HOSTS
@@ -95,11 +96,6 @@ FAULTS: Sentences = {
     "moved": "{where} names `{what}`, which is now `{instead}`",
     "broken_hook": "A hook in {where} runs `{what}`, which is not there",
 }
-WITHOUT_DETAILS: Sentences = {
-    "setup": "The agent's setup has a fault",
-    "broken_rule": "A written rule is not followed",
-    "approval": "The agent waits for your approval",
-}
 RECOVERIES: Sentences = {
     "program": "recovered with `{detail}`",
     "runner": "recovered by running it through `{detail}`",
@@ -133,10 +129,8 @@ WHY_SET_ASIDE: Sentences = {
     "status": "an exit code with no error message, probably a status",
     "outage": "a service was down for a while; nothing on your side would prevent it",
     "stopped": "it has stopped: many later sessions did not meet it",
-    "ungrouped": "corrections whose wording does not recur often enough",
-    "said_rarely": "said in few sessions, in varying words",
-    "chore": "a job that you start in a few words when you choose, so no change would spare you anything",
-    "subject": "a subject that different requests share",
+    "ungrouped": "corrections in different words; `recall.py said` lists them, for your agent to group",
+    "chore": "a few words that start a job when you choose, or that name its subject",
     "mixed": "the same words in another order or with other numbers, so they may ask for different things",
     "named_fix": "counted with the failure that it mends",
     "declined": "you declined it; it leads again if it happens twice as often",
@@ -226,12 +220,8 @@ def _setup_title(finding: Finding) -> str:
         return tr(FAULTS[key], agents=agents, **{name: redact.one_line(text, 80) for name, text in values.items()})
     if finding.rule:
         return tr("A written rule is not followed: {rule}", rule=_quoted([finding.rule.check.rule]))
-    if finding.approvals:
-        costliest = dict.fromkeys(row.command for row in finding.approvals if row.asked > row.refused)
-        return tr(
-            "The agent waits for your approval, most of all for `{commands}`", commands="`, `".join(list(costliest)[:3])
-        )
-    return tr(WITHOUT_DETAILS[finding.example.signal])
+    costliest = list(dict.fromkeys(row.command for row in finding.approvals if row.asked > row.refused))
+    return tr("The agent waits for your approval, most of all for `{commands}`", commands="`, `".join(costliest[:3]))
 
 
 def _request_title(saying: Saying, family: Family) -> str:
@@ -277,7 +267,8 @@ def remarks(finding: Finding) -> list[str]:
     if rule := finding.rule:
         lines.append(
             tr(
-                "Check `{id}`{place}: broken {broken} times and kept {kept}. Enforce it, reword it or delete it.",
+                "Check `{id}`{place}: broken {broken} times and kept {kept}. Read three breaches, then enforce it "
+                "(`verify.py guard {id}`), reword it or delete it.",
                 id=rule.check.id,
                 place=f" ({rule.check.place})" if rule.check.place else "",
                 broken=rule.tally.broken,
@@ -286,6 +277,7 @@ def remarks(finding: Finding) -> list[str]:
         )
     if refused := sum(row.refused for row in finding.approvals):
         lines.append(tr("Not counted: {prompts} that you refused.", prompts=count(refused, "prompt/prompts")))
+    lines += [waits.note(row) for row in finding.approvals[:1] if row.why == Why.EDITS]
     if finding.theme:
         lines.append(tr("The agent grouped these turns; the script counted them."))
     if finding.theme and (matches := finding.theme.matches):
@@ -374,11 +366,6 @@ def how(way: Recovery) -> str:
     if way.kind in (Remedy.FOLDER, Remedy.PATH) and way.detail == "./":
         return tr("worked from the repository's root")
     return tr(RECOVERIES[way.kind], detail=way.detail)
-
-
-def values_of(finding: Finding) -> dict[str, str]:
-    """Return the words with which sentences about a finding are filled, masked."""
-    return {name: _fit(value(finding)) for name, value in _VALUES.items()}
 
 
 def _fit(value: str) -> str:

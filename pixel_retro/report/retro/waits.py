@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import TypedDict
-
 from pixel_retro.friction.model import Approvals
 from pixel_retro.friction.waiting import MAX_WAIT_SECONDS, MIN_REPEATS, SLOW_SECONDS, Slow, Waits
+from pixel_retro.report import Document
 from pixel_retro.report.language import Sentences, count, tr
 from pixel_retro.transcripts.hosts.table import HOSTS
 
@@ -28,43 +27,7 @@ WHY: Sentences = {
 }
 
 
-class ApprovalRow(TypedDict):
-    command: str
-    agent: str
-    count: int
-    refused: int
-    minutes: float | None
-    untimed: int  # prompts that `minutes` leaves out
-    sessions: int
-    repos: list[str]  # most prompts first
-    refs: list[str]  # longest wait first
-    rule: str | None
-    rule_file: str | None
-    spared: int
-    note: str  # what the rule opens up, or why there is none
-
-
-class SlowRow(TypedDict):
-    command: str
-    count: int
-    minutes: float
-    median_seconds: int
-    sessions: int
-    refs: list[str]  # longest run first
-
-
-class TimeSection(TypedDict):
-    approvals: list[ApprovalRow]
-    slow_commands: list[SlowRow]
-    approval_count: int
-    approval_minutes: float
-    slow_minutes: float
-    unclear_calls: int
-    notes: list[str]
-    omitted: dict[str, int]
-
-
-def section(waits: Waits, everything: bool = False) -> TimeSection:
+def section(waits: Waits, everything: bool = False) -> Document:
     """Without `everything`, keep the costliest rows and every row with a rule. The totals are those of the whole."""
     rows, refs = (None, None) if everything else (SHOWN_ROWS, SHOWN_REFS)
     approvals = [row for place, row in enumerate(waits.approvals) if everything or place < SHOWN_ROWS or row.rule]
@@ -86,7 +49,7 @@ def note(row: Approvals) -> str:
     return tr(WHY[row.why], agent=HOSTS[row.agent].title, least=MIN_REPEATS, refused=row.refused, asked=row.asked)
 
 
-def _approval_row(row: Approvals, refs: int | None) -> ApprovalRow:
+def _approval_row(row: Approvals, refs: int | None) -> Document:
     return {
         "command": row.command,
         "agent": row.agent,
@@ -104,7 +67,7 @@ def _approval_row(row: Approvals, refs: int | None) -> ApprovalRow:
     }
 
 
-def _slow_row(row: Slow, refs: int | None) -> SlowRow:
+def _slow_row(row: Slow, refs: int | None) -> Document:
     return {
         "command": row.command,
         "count": row.runs,
