@@ -2,8 +2,9 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 CLIENTS ?= $(VENV)/clients
+WINDOWS ?= $(VENV)/windows
 
-.PHONY: test test-hosts fuzz lint format bench bench-verdicts wheel
+.PHONY: test test-hosts test-windows fuzz lint format bench bench-verdicts wheel
 
 test: $(VENV)/ready
 	$(BIN)/python -m pytest -n auto
@@ -11,6 +12,10 @@ test: $(VENV)/ready
 # The real Claude Code, Codex, pi, OpenCode and Gemini CLI against a scripted model. Needs Linux, Node.js 20 and `ip`.
 test-hosts: $(VENV)/ready $(CLIENTS)/ready
 	PIXEL_RETRO_CLIENTS="$(abspath $(CLIENTS))" sh tests/hosts/offline.sh $(BIN)/python -m pytest -n 2 tests/hosts
+
+# Windows' Python under Wine. Needs `wine` and `micromamba`.
+test-windows: $(VENV)/ready $(WINDOWS)/ready
+	PIXEL_RETRO_WINDOWS_PYTHON="$(abspath $(WINDOWS))/python.exe" $(BIN)/python -m pytest tests/windows
 
 fuzz: $(VENV)/ready
 	HYPOTHESIS_PROFILE=fuzz $(BIN)/python -m pytest -n auto
@@ -42,4 +47,9 @@ $(CLIENTS)/ready: tests/hosts/package.json | $(VENV)/ready
 	mkdir -p $(CLIENTS)
 	cp tests/hosts/package.json $(CLIENTS)
 	cd $(CLIENTS) && npm install --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel error
+	touch $@
+
+$(WINDOWS)/ready: | $(VENV)/ready
+	rm -rf "$(WINDOWS)"
+	micromamba create --yes --quiet --prefix "$(abspath $(WINDOWS))" --platform win-64 --override-channels --channel conda-forge python=3.11
 	touch $@

@@ -122,7 +122,7 @@ def make_link(entry: Entry) -> bool:
         entry.path.symlink_to(target, target_is_directory=True)
     except (OSError, NotImplementedError, ValueError):  # Windows without the privilege, FAT, another drive
         return False
-    return True
+    return entry.path.is_symlink()  # Wine reports success and makes nothing
 
 
 def in_the_way(entry: Entry, files: owned_files.Files) -> list[Path]:

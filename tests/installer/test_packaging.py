@@ -4,12 +4,15 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import zipfile
+from functools import partial
 from importlib.util import find_spec
 
 import pytest
+from builders import NOT_FOUND, START, sh, write
 from checkout import clean_copy
 from sources import add_strays, names_below, older_release
 from support import RECORDINGS, ROOT, clean_env
@@ -96,6 +99,26 @@ def test_the_demo_runs_and_so_does_a_command_that_it_prints(command):
     program, *arguments = shlex.split(findings[0]["recount"])
     assert program == "pixel-retro"
     assert call(command, *arguments)
+
+
+@pytest.mark.parametrize("way", ["wheel", "git URL"])
+def test_a_retro_and_an_audit_run_once_the_source_is_gone(way, wheel, tmp_path):
+    clone, shop, home = clean_copy(tmp_path), tmp_path / "my shop", tmp_path / "home"
+    call(sys.executable, "-m", "venv", "--without-pip", tmp_path / "env")
+    wanted = wheel if way == "wheel" else f"git+{clone.as_uri()}"
+    options = ("--no-index", "--no-build-isolation", "--ignore-installed")
+    call(tmp_path / "env/bin/python", *PIP, "install", *options, wanted, PYTHONPATH=os.path.dirname(PIP[0]))
+    shutil.rmtree(clone)
+    call("git", "init", "--quiet", shop)
+    (shop / "CLAUDE.md").write_text("- Keep commits small.\n")
+    for day in range(3):
+        write(
+            home, "claude", sh("python x.py", NOT_FOUND, 127), sh("python3 x.py"), cwd=shop, start=START + day * 90_000
+        )
+    installed = partial(call, tmp_path / "env/bin/pixel-retro", cwd=shop, HOME=home)
+    [finding] = json.loads(installed("all", "--json"))["findings"]
+    assert (finding["occurrences"], finding["recovery"]["command"]) == (3, "python3 x.py")
+    assert "Keep commits small." in installed("audit", "all")
 
 
 def test_every_script_is_a_job_whose_help_names_the_command(source, command):
