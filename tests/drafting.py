@@ -3,19 +3,10 @@
 import json
 from pathlib import Path
 
-from builders import NOT_FOUND, START, edit, reply, say, sh, write
+from builders import NOT_FOUND, START, say, sh, write
 from support import run, run_json
 
 PYTHON = (say("Go."), sh("python x.py", NOT_FOUND, 127), sh("python3 x.py"))
-RELEASE = (
-    say("cut a release and publish the notes"),
-    sh("git status"),
-    sh("make changelog"),
-    sh("git tag v1 && git push --tags --force"),
-    reply(),
-)
-RED = "FAILED tests/test_cart.py::test_total - assert 9 == 10"
-RED_CHECK = (say("Go."), edit("a.py"), reply(), say("make check is red"), sh("make check", RED, 2), edit("a.py"))
 BARE = (say("Go."), sh("npm test", "sh: 1: vitest: not found", 127), sh("npm ci"), sh("npm test"))
 
 

@@ -90,9 +90,7 @@ def draft(finding: Finding, scope: Scope, current: str, asked: Asked) -> str:
         sessions=count(len(finding.sessions), "session/sessions"),
     )
     worked = titles.recovery(local)
-    why = f"{happened} {tr('What worked: {recovery}.', recovery=worked) if worked else ''}" * (
-        not finding.fault
-    )
+    why = f"{happened} {tr('What worked: {recovery}.', recovery=worked) if worked else ''}" * (not finding.fault)
     labels = [f"Finding: {finding.id}", *_labels(rules.newest_refs(finding, root), root, repo, current)]
     return _joined([f"# {titles.title(finding)}", why.strip(), "\n".join(labels), *body])
 

@@ -37,9 +37,7 @@ def proposal(counted: Counted, sequel: Sequel, plan: Plan) -> str:
         ),
     ]
     if after.unclear:
-        lines.append(
-            tr("At {number} more, the transcript does not show enough to tell.", number=after.unclear)
-        )
+        lines.append(tr("At {number} more, the transcript does not show enough to tell.", number=after.unclear))
     complaints, red = (
         count(len(refs), noun) + (f" ({', '.join(refs[-3:])})" if refs else "")
         for refs, noun in ((sequel.complaints, "complaint/complaints"), (sequel.red_checks, "red check/red checks"))
@@ -52,9 +50,7 @@ def proposal(counted: Counted, sequel: Sequel, plan: Plan) -> str:
     ]
     if "codex" in plan.hooked:
         lines.append(tr("Codex runs it once you have trusted its hooks in `/hooks`."))
-    lines += [
-        tr("`git status` will show `{file}`; it is harmless to others.", file=one) for one in plan.seen_by_git
-    ]
+    lines += [tr("`git status` will show `{file}`; it is harmless to others.", file=one) for one in plan.seen_by_git]
     return "\n\n".join(["\n".join(lines), f"Check: {check.id}\nRefs: {', '.join(counted.refs)}", *plan.blocks])
 
 

@@ -3,15 +3,16 @@
 import json
 import os
 import shlex
+import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from drafting import PYTHON
-from support import run
+from support import ROOT, clean_env, run
 
 from lib import Refused
-from pixel_retro.fixes.proposal import changes, diffs
+from pixel_retro.fixes import changes, diffs
 
 RULE = "- Use `python3`, not `python`."
 SETTINGS = ".claude/settings.json"
@@ -194,3 +195,73 @@ def test_a_new_file_must_lead_to_the_one_that_it_hides(project, offer, old, new,
     project.put(old, "- Prices are in cents.\n")
     assert broken(offer(diff(new, f"+{RULE}", old="/dev/null"), code=1)) == {"hides"}
     assert offer(diff(new, f"+{opening}", "+", f"+{RULE}", old="/dev/null"))["ok"]
+
+
+@pytest.mark.parametrize(
+    "text", [b"one\rtwo\r", b"one\rtwo", b"one\r\ntwo\rthree\nfour", b"\xef\xbb\xbfone\ntwo\ncaf\xe9"]
+)
+@pytest.mark.parametrize("lines", [("+new",), (" one", "+new"), ("-two", "+new")])
+def test_undo_is_exact_whatever_the_line_ends(project, offer, text, lines):
+    path = project.root / "jobs.txt"
+    path.write_bytes(text)
+    said = offer(diff("jobs.txt", *lines), "--apply")
+    assert b"new" in path.read_bytes()
+    project.verify("--undo", said["id"])
+    assert path.read_bytes() == text
+
+
+def test_undo_keeps_what_the_user_wrote_since(project, offer):
+    project.put("jobs.txt", "one\ntwo\n")
+    said = offer(diff("jobs.txt", " one", "+new"), "--apply")
+    project.put("jobs.txt", "mine\none\nnew\ntwo\nalso mine\n")
+    project.verify("--undo", said["id"])
+    assert project.read("jobs.txt") == "mine\none\ntwo\nalso mine\n"
+
+
+def test_a_move_a_link_and_a_deletion_are_made_and_taken_back(project, offer):
+    project.put(".agents/skills/ship/SKILL.md", "---\nname: ship\ndescription: Ships.\n---\n")
+    project.put("rules.md", "a\n")
+    project.put("old.md", "b\n")
+    before = files_of(project)
+    said = offer(
+        "Link: .claude/skills/ship -> .agents/skills/ship\nMove: rules.md -> docs/rules.md\nDelete: old.md", "--apply"
+    )
+    assert "Ships." in project.read(".claude/skills/ship/SKILL.md")
+    assert sorted(files_of(project)) == [".agents/skills/ship/SKILL.md", "docs/rules.md"]
+    project.verify("--undo", said["id"])
+    assert files_of(project) == before and not (project.root / ".claude").exists()
+
+
+def files_of(project):
+    found = (os.path.join(folder, name) for folder, _, names in os.walk(project.root) for name in names)
+    names = (os.path.relpath(path, project.root) for path in found)
+    return {name: (project.root / name).read_bytes() for name in names if not name.startswith(".git/")}
+
+
+KILLED_AT_A_RENAME = """
+import os, runpy, sys
+left, replace = int(sys.argv.pop(1)), os.replace
+def dying(*paths):
+    global left
+    if ".cache" not in str(paths):
+        left -= 1
+    os._exit(9) if left < 0 else replace(*paths)
+os.replace = dying
+sys.argv.pop(0)
+sys.path.insert(0, os.path.dirname(sys.argv[0]))
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
+
+
+@pytest.mark.parametrize("renames", range(3))
+@pytest.mark.parametrize("then", ["--apply", "--undo"])
+def test_after_a_kill_apply_finishes_the_change_and_undo_removes_it(project, offer, renames, then):
+    project.put("a.txt", "one\n")
+    before = files_of(project)
+    block = diff("a.txt", "+two") + "\n" + diff("b/c.txt", "+three", old="/dev/null")
+    offer(block)
+    words = [ROOT / "verify.py", "proposal", project.file, "--session-fix", "--apply", "--home", project.home]
+    argv = [sys.executable, "-c", KILLED_AT_A_RENAME, str(renames), *words]
+    assert subprocess.run(argv, cwd=project.root, env=clean_env(), check=False).returncode == 9
+    offer(block, then, code=int(then == "--undo" and renames == 0))
+    assert files_of(project) == ({"a.txt": b"one\ntwo\n", "b/c.txt": b"three\n"} if then == "--apply" else before)

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from builders import say, sh
 from clients import Claude, Codex, Pi
-from drafting import BARE, PYTHON, RED_CHECK, RELEASE, Project
+from drafting import BARE, PYTHON, Project
 from test_hosts import machine, source  # noqa: F401 (fixtures)
 
 OLD_RULE = "Prices are in cents."
@@ -55,17 +55,6 @@ def test_a_line_drafted_for_a_file_past_codexs_limit_is_still_loaded(project):
     assert "Use `python3`, not `python`." in sent and "Job 1199" not in sent
 
 
-@pytest.mark.parametrize("host", [Claude, Codex, Pi], **EACH)
-def test_a_drafted_skill_is_listed_and_starts_by_name(project, host):
-    client = host(project.machine)
-    project.history(RELEASE, (host.name,))
-    [path] = project.fix("release")
-    name = path.split("/")[-2]
-    client.ask("Hello")
-    assert name in project.machine.model.request
-    assert "Run `make changelog`." in client.ask(client.invocation(name)).text
-
-
 def test_a_drafted_allow_rule_spares_a_prompt(project):
     claude = Claude(project.machine)
     program(project, "gh", 'echo "ran gh $*"')
@@ -85,32 +74,6 @@ def test_a_drafted_set_up_hook_runs_in_a_new_worktree(project):
     claude.ask("In the main checkout")
     assert not (project.root / "installed").exists()
     assert claude.ask("In a worktree", "cat installed", more=("--worktree", "new")).results[0].strip() == "npm ci"
-
-
-@pytest.mark.parametrize("host", [Claude, Codex], **EACH)
-def test_a_drafted_check_sends_the_agent_back_once(project, host):
-    client = host(project.machine)
-    program(project, "make", 'echo "$*" >> ../checks; echo "the total is wrong"; exit 2')
-    project.history(RED_CHECK, (host.name,))
-    project.fix("make check")
-    client.trust_hooks()
-    client.ask("Change something", "touch a.py")
-    assert "the total is wrong" in project.machine.model.request
-    assert (project.root.parent / "checks").read_text() == "check\n"
-
-
-@pytest.mark.parametrize("host", [Claude, Codex], **EACH)
-def test_a_drafted_guard_blocks(project, host):
-    client = host(project.machine)
-    program(project, "python", "touch python-ran")
-    for name in ("AGENTS.md", "CLAUDE.md"):
-        project.put(name, "- Use `python3`, not `python`.\n")
-    project.history(PYTHON, (host.name,))
-    assert any(path.endswith("guard-python.py") for path in project.fix("python"))
-    client.trust_hooks()
-    seen = client.ask("Run it", "FOO=1 python x.py 2>&1", "python3 -c 'print(6 * 7)'")
-    assert "Use `python3`, not `python`" in seen.results[0] and "42" in seen.results[1]
-    assert not (project.root / "python-ran").exists()
 
 
 @pytest.mark.parametrize(("host", "code", "blocks"), [(Claude, 1, True), (Codex, 0, True), (Codex, 1, False)])

@@ -25,7 +25,9 @@ class Guarded:
             write(history, host.name, *steps, cwd=machine.project, start=START + day * 86400)
         checks.write_text(json.dumps(CHECKS))
         for check in CHECKS:
-            proposal.write_text(self.script("verify.py", "guard", check["id"], "--checks", checks, "--home", history, *options))
+            proposal.write_text(
+                self.script("verify.py", "guard", check["id"], "--checks", checks, "--home", history, *options)
+            )
             self.script("verify.py", "proposal", proposal, "--apply", "--home", history)
         machine.write(machine.home / ".gitconfig", "[user]\nname = Ann\nemail = ann@example.com\n")
         machine.write(machine.project / "README.md", "Shop\n")

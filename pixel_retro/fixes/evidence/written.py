@@ -120,7 +120,9 @@ def search(lines: Sequence[Passage], terms: Terms, places: Collection[str], skil
             return 0
         points = sum(terms.words[word] * rarity(word) for word in common) * (1.5 if in_heading else 1)
         points += sum(terms.phrases[one] * rarity(one) * (3 if _is_typed(one, line.text) else 1) for one in phrases)
-        return points / math.sqrt(max(1, len(words) / _USUAL_WORDS)) * (1 if was_read else 0.7 if line.document else 0.3)
+        return (
+            points / math.sqrt(max(1, len(words) / _USUAL_WORDS)) * (1 if was_read else 0.7 if line.document else 0.3)
+        )
 
     scored = sorted(((score(line, *has), line) for line, has in zip(lines, shared)), key=lambda pair: -pair[0])
     hits = [line for line in lines if any(f"{line.source}:{at}" in places for at in range(line.number, line.last + 1))]

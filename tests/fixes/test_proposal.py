@@ -1,4 +1,4 @@
-"""verify.py proposal: each rule by name, applying and undoing, and the way from a finding to an accepted proposal."""
+"""verify.py proposal: each rule of form by name, applying and undoing, and the way from a finding to a fix."""
 
 import difflib
 import json
@@ -13,59 +13,62 @@ from hypothesis import strategies as st
 from support import CANARIES, RECORDINGS, ROOT, run, run_json
 
 import verify
-from pixel_retro.fixes.proposal import diffs, wording
+from pixel_retro.fixes import diffs
 
 HOMES = ["--home", str(RECORDINGS / "claude"), "--home", str(RECORDINGS / "codex-pi")]
-GUIDE = (ROOT / "references" / "changes.md").read_text(encoding="utf-8")
-EXAMPLE = GUIDE.split("`````")[1].removeprefix("markdown\n")
-RULES = [
-    "Run `make test` before a commit.",
-    "Never push to main unless the user asks.",
-    "Prices are in cents.",
-    "Migrations live in `db/`.",
-]
+RULES = ["Run `make test` before a commit.", "Never push to main unless the user asks.", "Prices are in cents."]
 AGENTS_MD = "# Shop\n\n" + "".join(f"- {rule}\n" for rule in RULES)
-NEW_RULE = "+- Use `python3`, not `python`. (experiment: use-python3)\n"
-SKILL = EXAMPLE[EXAMPLE.index("`.agents/skills") : EXAMPLE.index("## Rationale")]
-STEPS = SKILL[SKILL.index("1. Run") : SKILL.rindex("````")]
+NEW_RULE = "+- Use `python3`, not `python`.\n"
+STEPS = "1. Run `python3 tools/i18n.py`.\n2. Run `make test`.\n"
+SKILL = f"""`.agents/skills/refresh-translations/SKILL.md`
+````markdown
+---
+name: refresh-translations
+description: Regenerates the message catalogues.
+---
+{STEPS}````
+"""
 SECOND_REF = ", codex:01a2ac99-daa4 #55"
-DROP = (NEW_RULE, f"{NEW_RULE}-- {RULES[1]}\n")
+REFS = f"Refs: claude:bf4b303c #81{SECOND_REF}"
+EXAMPLE = f"""# Say python3
+`python` is not found.
+
+{REFS}
+
+```diff
+--- a/AGENTS.md
++++ b/AGENTS.md
+@@ -3,1 +3,2 @@
+ - {RULES[0]}
+{NEW_RULE}```
+
+{SKILL}"""
 BREAKS = [
-    ("order", "## Rationale", "## Notes"),
-    ("order", "## Evidence", "## Plan\nFirst.\n## Evidence"),
-    ("inventory", "- Scope: shop-api, the last 7 days\n", ""),
-    ("successes", " What worked, every time: `python3`.", ""),
     ("refs", SECOND_REF, SECOND_REF + ", claude:deadbeef #3"),
     ("refs", SECOND_REF, SECOND_REF + ", claude:bf4b303c #99999"),
     ("refs", SECOND_REF, SECOND_REF + ", action:1-2-3"),
     ("evidence", SECOND_REF, ", claude:bf4b #30"),
-    ("evidence", SECOND_REF, "\n- High cost: none"),
-    ("applies", " - Run `make test` before a commit.\n", " - Run `make check`.\n"),
-    ("applies", "+++ b/AGENTS.md", "+++ /dev/null"),
+    ("evidence", SECOND_REF, "\nCost: none"),
+    ("applies", f" - {RULES[0]}\n", " - Run `make check`.\n"),
+    ("applies", "@@ -3,1 +3,2 @@", "@@ ## No such heading"),
     ("inside", "/AGENTS.md", "/../AGENTS.md"),
     ("inside", "/AGENTS.md", "/.git/config"),
     ("small", NEW_RULE, "".join(f"+- Start `job{n}` with `make j{n}`.\n" for n in range(11))),
     ("small", NEW_RULE, "+- Run `x` " + "word " * 160 + "\n"),
-    ("rewrite", f" - {RULES[0]}\n", "".join(f"-- {r}\n" for r in RULES) + "".join(f"+* {r}\n" for r in RULES)),
-    ("dropped-rule", *DROP),
-    ("dropped-rule", DROP[0], DROP[1] + "+- Never push to main, the user asks.\n"),
-    ("vague", NEW_RULE, "+- Be careful and follow best practices. (experiment: care-2)\n"),
-    ("donts", NEW_RULE, "".join(f"+- Never run `tool{n}`.\n" for n in range(4))),
-    ("duplicated", NEW_RULE, "+- Before each commit, always run `make test`.\n"),
-    ("duplicated", NEW_RULE, NEW_RULE * 2),
-    ("duplicated", "refresh-translations", "ship"),
-    ("skill-count", SKILL, "".join(SKILL.replace("refresh", f"n{n}").replace("Regen", f"A{n} b{n} c{n} d") for n in range(3))),
+    ("skill-count", SKILL, "".join(SKILL.replace("refresh", f"n{n}") for n in range(3))),
     ("skill-valid", "name: refresh-translations", "name: Refresh Translations"),
     ("skill-valid", "---\nname", "name"),
-    ("skill-length", STEPS, STEPS + "\n" * 92 + "End.\n"),
-    ("skill-trigger", " Use when asked to add or change a translated string.", ""),
-    ("skill-procedure", STEPS, "Remember the catalogues.\n"),
-    ("valid", SKILL, '```diff\n--- /dev/null\n+++ b/a.json\n+{"a": 1,}\n```\n'),
+    ("skill-length", STEPS, STEPS + "\n" * 94 + "End.\n"),
+    ("skill-name", SKILL, SKILL.replace("refresh-translations", "review").replace(".agents", ".claude")),
+    ("valid", SKILL, '```diff a.json\n+{"a": 1,}\n```\n'),
+    ("valid", SKILL, "```diff a.sh\n+if true; then\n```\n"),
+    ("valid", "description: Regenerates", "description: Use: regenerates"),
     ("visible", "Use `python3`, not", "Use `python3`,\U000e0068 not"),
-    ("hides", SKILL, "```diff\n--- /dev/null\n+++ b/CLAUDE.md\n+- Tag with `make tag`.\n```\n"),
-    ("approval", "## Plan\n", "## Plan\nApproved: not yet\n"),
-    ("experiment", " (experiment: use-python3)", ""),
-]  # fmt: skip
+    ("secret", "not `python`", "with API_TOKEN=[secret]"),
+    ("secret", "not `python`", "with API_TOKEN=8f3kq0zr7tvx91mmd2"),
+    ("shared", "`python3`", "`/Users/ann/bin/python3`"),
+    ("hides", SKILL, "```diff CLAUDE.md\n+- Tag with `make tag`.\n```\n"),
+]
 
 
 @pytest.fixture
@@ -95,23 +98,40 @@ def snapshot(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*") if path.name != "proposal.md"}
 
 
-def test_the_guides_example_is_accepted_and_checking_writes_nothing(repo, check):
+def test_checking_writes_nothing_and_shows_each_removed_line(repo, check):
     before = snapshot(repo)
-    said = check(EXAMPLE)
+    said = check(EXAMPLE.replace(NEW_RULE, f"{NEW_RULE}-- {RULES[1]}\n"))
     assert (said["code"], said["broken"], said["notes"], said["sessions"]) == (0, [], [], 2)
+    assert f"\n-- {RULES[1]}\n" in said["changes"][0]["diff"]
     assert snapshot(repo) == before
 
 
-def test_every_rule_of_the_guide_has_a_breaking_proposal():
-    assert set(re.findall(r"(?m)^\| `([\w-]+)` \|", GUIDE)) == {rule for rule, _, _ in BREAKS}
+@pytest.mark.parametrize(
+    ("guide", "fence", "changed"), [("SKILL.md", "````", 1), ("references/writing.md", "`````", 6)]
+)
+def test_the_examples_that_the_agent_reads_are_accepted(repo, check, guide, fence, changed):
+    (repo / "AGENTS.md").write_text("## Testing\n- The server is in `src/app.py`.\n")
+    for name in ("docs/rules.md", ".claude/agents/old.md", ".agents/skills/release/SKILL.md"):
+        (repo / name).parent.mkdir(parents=True)
+        (repo / name).write_text("Text.\n")
+    example = (ROOT / guide).read_text(encoding="utf-8").split(f"{fence}markdown\n")[1].partition(f"\n{fence}\n")[0]
+    said = check(f"{REFS}\n" + re.sub("(Refs|Finding): .*", "", example))
+    assert (said["broken"], len(said["changes"])) == ([], changed)
+
+
+def test_a_generated_target_is_named_and_one_in_the_home_is_left_to_the_user(repo, check):
+    (repo / "AGENTS.md").write_text("<!-- Generated by ruler. Do not edit. -->\n" + AGENTS_MD)
+    said = check(EXAMPLE.replace(SKILL, "```diff ~/.codex/AGENTS.md\n+- Be brief.\n```\n"), "--apply")
+    assert "generated" in said["warnings"][0]
+    assert said["for_the_user"] == [{"where": "~/.codex/AGENTS.md", "text": "- Be brief."}]
+    assert not os.path.exists(os.path.expanduser("~/.codex"))
 
 
 @pytest.mark.parametrize(("rule", "old", "new"), BREAKS, ids=[rule for rule, _, _ in BREAKS])
 def test_a_broken_rule_is_refused_by_name_and_nothing_is_applied(repo, check, rule, old, new):
     assert old in EXAMPLE
     before = snapshot(repo.parent)
-    text = EXAMPLE.replace(old, new)
-    said = check(text, "--apply", *(["--no-experiment"] if rule != "experiment" else []))
+    said = check(EXAMPLE.replace(old, new), "--apply")
     assert (said["code"], said["rules"]) == (1, {rule})
     assert snapshot(repo.parent) == before
 
@@ -120,21 +140,17 @@ def test_a_broken_rule_is_refused_by_name_and_nothing_is_applied(repo, check, ru
     ("old", "new"),
     [
         (SECOND_REF, "\n- **High cost:** the release waited two hours"),
-        (DROP[0] + "```", DROP[1] + f"```\nRemoves: {RULES[1]}"),
-        (DROP[0], DROP[1] + "+- Never push to main or a release branch unless the user asks.\n"),
+        (NEW_RULE, "+- Be careful. Never do this. Never do that. Never do more. Never do less.\n"),
         ("@@ -3,1 +3,2 @@", "@@ -40,7 +40,9 @@"),
         ("```diff\n--- a/AGENTS.md\n+++ b/AGENTS.md\n@@ -3,1 +3,2 @@", "In `AGENTS.md`:\n```diff"),
-        ("## Evidence", "## 1. Evidence inventory"),
-        ("## Changes", "## Exact diffs\n### Why this file"),
-        ("## Plan", "## Plan to apply"),
+        (REFS, f"## Evidence\n- {REFS}\n## Summary\nOften.\n## Changes"),
         ("````", "```"),
-        (EXAMPLE[EXAMPLE.index("## Changes") :], ""),
         ("\n", "\r\n"),
     ],
 )
 def test_other_ways_to_write_it_are_accepted(check, old, new):
     assert old in EXAMPLE
-    assert check(EXAMPLE.replace(old, new), encoding="utf-16")["broken"] == []
+    assert check(EXAMPLE.replace(old, new), encoding="utf-8-sig")["broken"] == []
 
 
 def test_a_subagent_counts_with_its_parent(check):
@@ -147,7 +163,7 @@ def test_a_subagent_counts_with_its_parent(check):
 
 def test_a_session_fix_needs_only_its_moment(repo, check):
     fix = f"For claude:bf4b303c #81:\n```diff\n--- a/AGENTS.md\n+++ b/AGENTS.md\n{NEW_RULE}```\n"
-    assert check(fix)["rules"] == {"order", "evidence"}
+    assert check(fix)["rules"] == {"evidence"}
     assert check(fix, "--session-fix", "--apply")["applied"]
     assert (repo / "AGENTS.md").read_text() == AGENTS_MD + NEW_RULE[1:]
 
@@ -165,7 +181,7 @@ def test_the_printed_undo_restores_every_byte(repo, check):
     undo = shlex.split(said["undo"])[1:]
     run(*undo)
     assert snapshot(repo) == before
-    assert "cannot undo" in run(*undo, code=1).stderr
+    assert "no applied fix" in run(*undo, code=1).stderr
 
 
 def test_a_failed_write_puts_back_the_files_before_it(repo, check):
@@ -207,27 +223,13 @@ def test_the_way_from_the_python_finding_to_an_applied_rule(repo, check, lang):
     assert (said["broken"], [change["path"] for change in said["changes"]]) == ([], ["AGENTS.md"])
     assert finding["rule"] in (repo / "AGENTS.md").read_text(encoding="utf-8")
     again = run(*drafting, cwd=repo).stdout
-    assert "AGENTS.md:7" in again and "```" not in again and check(again)["ok"]
+    assert "AGENTS.md:6" in again and "```" not in again and check(again)["ok"]
 
 
-def test_a_draft_on_weak_evidence_stops_after_the_summary(repo, tmp_path):
+def test_one_session_gets_no_draft(repo, tmp_path):
     write(tmp_path, "pi", sh("python x.py", NOT_FOUND, 127), sh("python3 x.py"))
     drafted = run("verify.py", "proposal", "--draft", "python|command not found: python", "--home", tmp_path, cwd=repo)
-    assert re.findall("## (.*)", drafted.stdout) == ["Evidence", "Summary"]
-
-
-@pytest.mark.parametrize(
-    ("new", "old", "same"),
-    [
-        ("Use `python3`, not `python`.", "Always run python3 instead of python.", True),
-        ("Use `python3`, not `python`.", "Never call `python`; this machine only has `python3`.", True),
-        ("Use `python3`, not `python`.", "Run `python3 -m pytest` for the tests.", False),
-        ("Never run `git push`.", "Never run `git push --force`.", False),
-        ("Never run `git push`.", "Run the tests before `git push`.", False),
-    ],
-)
-def test_what_counts_as_said_already(new, old, same):
-    assert wording.repeats(new, old) is same
+    assert "one session only" in drafted.stdout and "```" not in drafted.stdout
 
 
 LINES = st.lists(st.sampled_from(["a", "b", "", "-- c", "- d", "@@ e", "```"]), min_size=1, max_size=12)
