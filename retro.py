@@ -23,7 +23,7 @@ import argparse
 import os
 from collections.abc import Sequence
 
-from lib import Refused, cli, store
+from lib import Refused, cli
 from pixel_retro.followup import answered
 from pixel_retro.followup.items import Item, joined
 from pixel_retro.friction.collect import Analysis
@@ -85,16 +85,10 @@ def asked(args: argparse.Namespace, scope: Scope) -> document.Asked:
     return document.Asked(0 if args.finding else args.top, args.all, short and not args.finding, args.tool, again)
 
 
-def demo_options(options: saved.Options) -> saved.Options:
-    from pixel_retro.setup.checks.files import from_item
-
-    return options._replace(checks=tuple(map(from_item, store.read_json(os.path.join(DEMO_HOME, "checks.json")))))
-
-
 def window_retro(args: argparse.Namespace, scope: Scope) -> tuple[Analysis, Document]:
     noted: list[str] = []
     options = saved.options_from(args, scope, noted)
-    options = demo_options(options) if args.demo else options
+    options = options._replace(checks=()) if args.demo else options
     analysis, counted = saved.analyse(scope, options, compare=True, sample=args.demo)
     options = options._replace(checks=tuple(one.check for one in counted))
     warnings = analysis.scan.warnings

@@ -255,7 +255,7 @@ class Finding:
         """The occurrence that the report quotes: a typical one, whose recovery is the usual one if possible."""
         quotable = [item for item in self.occurrences if item.said and item.said.text] or self.occurrences
         typical = [item for item in quotable if item.fingerprint == self.fingerprints[0]] or quotable
-        if typical[0].signal == Signal.REPEATED:
+        if typical[0].signal == Signal.REPEATED and typical[0].said:
             return plainest(typical)
         usual = self.recovery[0].command if self.recovery else None
         return next((item for item in typical if item.recovery and item.recovery.command == usual), typical[0])

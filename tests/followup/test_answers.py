@@ -53,7 +53,7 @@ def test_one_wrong_answer_writes_nothing(weeks, wrong):
     weeks.add(FAILS, 1, 3)
     [finding] = weeks.listed(6)
     done = weeks.answer(6, "--picked", finding["id"], wrong[0], wrong[1].replace("SAME", finding["id"]), code=1)
-    assert "nothing was written" in done.stderr and not (weeks.folder / "state").exists()
+    assert done.stderr.startswith("error: ") and not (weeks.folder / "state").exists()
 
 
 def test_a_prefix_of_two_ids_is_refused_with_both(weeks):
@@ -101,10 +101,10 @@ def test_a_longer_window_is_not_a_doubled_rate(weeks):
 
 
 def test_a_declined_request_is_recognised_in_other_words(weeks):
-    weeks.add((say("squash the fixup commits"), reply()), 1, 2, 3, 5)
+    weeks.add((say("never squash the fixup commits"), reply()), 1, 2, 3, 5)
     [request] = weeks.listed(6, signal="repeated")
     weeks.answer(6, "7d", "--wontfix", request["id"])
-    weeks.add((say("please squash the fixup commits locally"), reply()), 15, 16, 18, 19)
+    weeks.add((say("please never squash the fixup commits locally"), reply()), 15, 16, 18, 19)
     [later] = weeks.listed(20, signal="repeated")
     assert later["fingerprint"] != request["fingerprint"]
     assert (request["list"], later["list"], later["ledger"]["verdict"]) == ("findings", "also_seen", "wontfix")
@@ -115,14 +115,14 @@ def test_a_declined_theme_is_recognised_under_a_like_title(weeks):
     def themes(day, title):
         refs = [turn["ref"] for turn in run_json("recall.py", "said", "7d", *weeks.options(day))["turns"]]
         (path := weeks.folder / "themes.json").write_text(
-            json.dumps([{"title": title, "kind": "request", "refs": refs}])
+            json.dumps([{"title": title, "kind": "preference", "refs": refs}])
         )
         return "--themes", path
 
     for day, text in [(2, "cover it"), (4, "needs a spec"), (17, "where is the test"), (19, "prove that it works")]:
         weeks.add((say(text), reply()), day)
     [theme] = weeks.listed(6, *themes(6, "Add a test for each fix"), signal="theme")
-    assert "--themes" in weeks.answer(6, "7d", "--wontfix", theme["id"], code=1).stderr
+    assert "--report" in weeks.answer(6, "7d", "--wontfix", theme["id"], code=1).stderr
     weeks.answer(6, "7d", "--wontfix", theme["id"], *themes(6, "Add a test for each fix"))
     assert (weeks.folder / "state/seen.tsv").read_text().endswith("\t7\tAdd a test for each fix\n")
     [later] = weeks.listed(20, *themes(20, "Add tests with every bug fix"), signal="theme")

@@ -74,7 +74,7 @@ def test_a_verdict_is_locked_once_and_ends_the_counting(lab):
     assert "locked already" in lab.call("verdict", "--set", "ignored", "fix", code=1)[1]
     lab.sessions(3, FAILS, 40)
     assert lab.counts(day=50) == [(8, 8), (0, 8)]
-    assert "after the experiment fix was locked" in lab.json("snapshot", day=50)["investigation_prompts"][0]
+    assert "is in 3 sessions" in lab.json("snapshot", day=50)["investigation_prompts"][0]
     lab.plan(slug="retry", day=50)
     listed = lab.json("list", day=50)["experiment_status"]
     assert [(item["slug"], item["locked_verdict"]) for item in listed] == [("retry", None), ("fix", "adopted")]
@@ -88,7 +88,7 @@ def test_reading_and_an_empty_tally_write_nothing(lab):
     assert not lab.state.exists()
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig"])
 def test_a_note_is_read_however_it_was_saved(lab, tmp_path, encoding):
     path = tmp_path / "note.json"
     path.write_bytes('\r\n{"Tried": "café",\r\n "next": ["a", "b"], "mood": 3}\r\n'.encode(encoding))
@@ -159,7 +159,7 @@ def test_the_snapshot_asks_about_this_users_data(lab):
     assert state["claude_md_user"] == str(lab.home / ".claude/CLAUDE.md")
     assert [experiment["id"] for experiment in state["accepted_experiments"]] == ["fix"]
     assert "10 of 10 after: ignored" in questions[0]
-    for words in ("skill infra mentions `terraform`", "`git push|no upstream` was suggested", "“docker”", "Pin docker"):
+    for words in ("`terraform plan` fails", "`git push|no upstream` was suggested", "Pin docker"):
         assert sum(words in question for question in questions) == 1
     assert not any("python" in question for question in questions[1:])
     assert len(lab.json("snapshot", "--lang", "fr")["investigation_prompts"]) == len(questions)

@@ -23,7 +23,9 @@ def lab(tmp_path):
 
 def finding(lab, signal, word, *more):
     report = run_json("retro.py", "30d", *more, *lab.flags(0))
-    return next(one for one in report["findings"] if one["signal"] == signal and word in one["title"])
+    return next(
+        one for one in report["findings"] + report["also_seen"] if one["signal"] == signal and word in one["title"]
+    )
 
 
 def themes(lab, **more):
@@ -81,7 +83,7 @@ def test_version_2_opens_and_counts_on(lab):
     lab.sessions(1, quiet(0), 5)
     lab.call("tally")
     assert lab.counts() == [(4, 4), (2, 3)]
-    assert json.loads(lab.stored()["fix.json"])["version"] == 2
+    assert json.loads(lab.stored()["fix.json"])["version"] == 3
 
 
 def test_an_experiment_with_no_verdict_is_not_called_ready(lab):

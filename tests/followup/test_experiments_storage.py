@@ -77,7 +77,7 @@ def test_a_writer_killed_mid_write_corrupts_nothing(lab, words):
         lambda text: text[: len(text) // 2],
         lambda text: "",
         lambda text: "[]",
-        lambda text: text.replace('"version": 1', '"version": 2'),
+        lambda text: text.replace('"version": 3', '"version": 4'),
         lambda text: text.replace('"friction 2', '"fraction 2'),
         lambda text: text.replace('"slug": "fix"', '"slug": "copy"'),
     ],

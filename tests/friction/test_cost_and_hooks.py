@@ -93,7 +93,7 @@ COMMITS = [call(10 * n, f"{program} x && git commit") for n, program in enumerat
     ],
 )
 def test_a_hook_at_fault(calls, hooks, told, count):
-    leading = rank.leading(findings(calls, hooks=hooks), 5)
+    leading = [one for one in findings(calls, hooks=hooks) if one.leads]
     assert [len(finding.occurrences) for finding in leading] == [count] * bool(told)
     assert all("`remind.sh`" in (title := titles.title(one)) and told in title for one in leading)
 

@@ -79,12 +79,17 @@ def test_rereading_the_file_that_a_patch_failed_on_is_a_reread(tmp_path):
     assert "reading the file" in item["recovery"]["how"]
 
 
-def test_a_binary_for_another_platform_gets_a_rule_only_from_what_worked(retro):
+@pytest.mark.parametrize(("task", "ruled"), [("lint", False), ("typecheck:all", True)])
+def test_the_task_that_follows_a_missing_one_is_shown_and_is_a_rule_only_if_named_alike(retro, task, ruled):
+    steps = [sh("npm run typecheck", 'npm error Missing script: "typecheck"', 1), sh(f"npm run {task}")]
+    [item], _ = retro(steps, steps)
+    assert (item["recovery"]["command"], bool(item["rule"])) == (f"npm run {task}", ruled)
+
+
+def test_a_binary_for_another_platform_gets_no_rule(retro):
     failing = sh("GOOS=plan9 go test ./a", "fork/exec /tmp/a.test: exec format error", 1)
     [item], _ = retro([failing], [failing])
-    assert item["rule"] is None and "compiles without running" in item["proposal"]
-    [item], _ = retro([failing, sh("GOOS=plan9 go test -c ./a")])
-    assert "`GOOS=plan9 go test -c ./a`" in item["rule"]
+    assert item["rule"] is None and "another platform" in item["title"]
 
 
 @pytest.mark.parametrize("following", [sh("ls"), sh("git status"), sh("cat x.py"), sh("rg -n x.py"), read("x.py")])
@@ -99,7 +104,6 @@ def test_an_unrelated_next_call_is_no_recovery(retro, following):
     [
         [sh("cargo test", "bash: cargo: command not found", 127), sh("npm test")],
         [sh("go version", "bash: go: command not found", 127), sh("docker version")],
-        [sh("npm run typecheck", 'npm error Missing script: "typecheck"', 1), sh("npm run lint")],
     ],
 )
 def test_a_call_that_only_looks_alike_is_no_recovery(retro, steps):
@@ -163,7 +167,7 @@ def test_a_sandbox_that_blocks_several_programs_is_one_finding(retro):
     ]
     [item], _ = retro(blocked, agent="codex")
     assert (item["signal"], item["kind"], item["occurrences"]) == ("denial", "environment", 3)
-    assert "~/.cargo, ~/.cache/uv, ~/.npm" in item["proposal"]
+    assert '["~/.cache/uv", "~/.cargo/registry", "~/.npm"]' in item["proposal"]
 
 
 def test_a_host_s_own_worktrees_count_with_the_repository_of_that_name(tmp_path):

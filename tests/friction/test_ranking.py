@@ -6,7 +6,7 @@ import pytest
 from builders import NOT_FOUND, START, edit, read, reply, say, sh, write
 
 from lib.window import DAY, Window
-from pixel_retro.friction import collect, rank
+from pixel_retro.friction import collect
 from pixel_retro.report.retro import titles
 from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scope import Scope
@@ -27,6 +27,10 @@ def found(tmp_path):
         return [finding for finding in collect.analyse(scope, tool).findings if not finding.reason]
 
     return analyse
+
+
+def leading(findings):
+    return [finding for finding in findings if finding.leads]
 
 
 def title(finding):
@@ -58,7 +62,7 @@ ROUTINE = [
 def test_routine_never_leads_however_often_it_happens(found, reason, steps):
     findings = found(*(steps(name) for name in ("ash", "bone", "clay", "dust")))
     assert {(finding.set_aside, finding.confidence) for finding in findings} == {(reason, "low")}
-    assert rank.leading(findings, 5) == []
+    assert leading(findings) == []
 
 
 @pytest.mark.parametrize(
@@ -82,7 +86,7 @@ def test_routine_never_leads_however_often_it_happens(found, reason, steps):
     ],
 )  # fmt: skip
 def test_the_same_specific_trouble_in_several_sessions_leads(found, steps, named):
-    [finding] = rank.leading(found(*map(steps, ("ash", "bone", "grog2"))), 5)
+    [finding] = leading(found(*map(steps, ("ash", "bone", "grog2"))))
     assert (len(finding.occurrences), len(finding.sessions), finding.confidence) == (3, 3, "high")
     assert named in title(finding)
     assert not re.search(r"(?<!\w)_(?!\w)", title(finding))
@@ -99,7 +103,7 @@ def test_the_same_specific_trouble_in_several_sessions_leads(found, steps, named
     ],
 )
 def test_the_same_red_result_is_no_cause_while_the_agent_works_on_it(found, steps):
-    assert [one for one in rank.leading(found(steps, steps, steps), 5) if one.example.signal != "repeated"] == []
+    assert [one for one in leading(found(steps, steps, steps)) if one.example.signal != "repeated"] == []
 
 
 def test_one_missing_folder_is_told_from_the_guesses_around_it(found):
@@ -169,7 +173,7 @@ def test_a_sandbox_is_one_finding_for_writes_and_network(found):
 
 def test_no_two_findings_share_a_title(found):
     steps = [sh("kiln fire", f"error: {'the kiln is far too cold to ' * 5}{verb}", 1) for verb in ("bake", "dry")]
-    names = [title(finding) for finding in found(steps, steps)]
+    names = list(titles.titles_of(found(steps, steps)).values())
     assert len(set(names)) == len(names) == 2
 
 

@@ -174,7 +174,7 @@ def test_sessions_that_mostly_open_on_a_failing_run_are_a_request(tmp_path, repo
 
 def test_review_comments_pasted_or_pointed_at_are_one_finding(tmp_path, report):
     say_in_sessions(tmp_path, [REVIEW, REVIEW.replace("High", "Low")], edit("src/cart.py"))
-    say_in_sessions(tmp_path, ["see what the bot wrote"], sh("gh pr view 7 --comments"), first=2)
+    say_in_sessions(tmp_path, ["see what the bot wrote"], sh("gh pr view 7 --comments"), edit("a.py"), first=2)
     say_in_sessions(tmp_path, ["thank the reviewer"], sh("gh api repos/a/b/issues/7/comments -f body=hi"), first=3)
     [finding] = repeated(report())
     assert (finding["title"], finding["occurrences"]) == ("You pass review comments to the agent by hand", 3)

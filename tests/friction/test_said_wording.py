@@ -27,7 +27,7 @@ def test_fingerprints_alone_count_a_request_exactly_as_it_was_found(texts):
     for cause in {item.cause for item in occurrences}:
         own = [item for item in occurrences if item.cause == cause]
         again = repeated.saying(turns, [item.fingerprint for item in own])
-        assert [one.ref for one, _ in again] == [item.ref for item in own]
+        assert [one.ref for one in again] == [item.ref for item in own]
 
 
 @given(st.text(max_size=1200))
@@ -38,14 +38,14 @@ def test_any_text_gives_clauses_of_one_line_that_have_words(text):
 def test_a_slash_command_repeats_only_by_its_options():
     plain = [f"/fix-issue {number}" for number in range(3)] + ["/pixel-retro --all"] * 3
     turns = [turn(number, text) for number, text in enumerate([*plain, *["/ship --fast"] * 3])]
-    assert [item.clause for item in found(turns)] == ["/ship --fast"] * 3
+    assert [item.said.clauses[0] for item in found(turns)] == ["/ship --fast"] * 3
 
 
 def test_an_answer_repeats_only_under_the_same_question():
     same = [wording.answer("Branch", text) for text in ("New one", "New one (Recommended)", "New one")]
-    others = [wording.answer(question, "Yes") for question in ("Deploy", "Rename", "Cache")]
+    others = [wording.answer(question, "Yes") for question in ("Deploy?", "Rename?", "Cache?")]
     turns = [turn(number, clause.text, (clause,)) for number, clause in enumerate(same + others)]
-    assert [item.clause for item in found(turns)] == ["Branch: New one"] * 3
+    assert [item.said.clauses[0] for item in found(turns)] == ["Branch: New one"] * 3
 
 
 def test_a_drifted_wording_is_the_same_request_and_another_is_not():

@@ -9,6 +9,7 @@ from builders import START, reply, say, sh, stamp, write
 
 import recall
 import retro
+from pixel_retro.report import said
 
 DAY = 86400
 TOKEN = "Zq7f3Kx9Lm2Pw8Rt4Vb6"
@@ -49,11 +50,11 @@ def theme(refs, **more):
 
 
 def test_like_turns_fold_and_go_aheads_are_counted(tmp_path, run):
-    sessions(tmp_path, ["bump the version to 1", "Bump the version to 22.", "never bump the version", "ok", "wait"])
+    sessions(tmp_path, ["bump the version to 1", "Bump the version to 1.", "bump the version to 2", "ok", "wait"])
     page = run(recall, "said", "all", "--json")
     assert [(turn["text"], len(turn["also"])) for turn in page["turns"]] == [
         ("bump the version to 1", 1),
-        ("never bump the version", 0),
+        ("bump the version to 2", 0),
         ("wait", 0),
     ]
     assert (page["left_out"], page["total"], page["pages"]) == ({"go_ahead": 1}, 4, 1)
@@ -64,15 +65,14 @@ def test_pages_are_short_and_hold_every_turn_once(tmp_path, run):
     for day in range(30):
         steps = [say(f"{name} " + "is a long thought " * 30) for name in names[day::30]]
         write(tmp_path, "claude", *steps, start=START + day * DAY)
-    last = run(recall, "said", "all", "--json")["pages"]
-    seen = []
-    for number in map(str, range(1, last + 1)):
-        text, page = (run(recall, "said", "all", "--page", number, *more) for more in ((), ("--json",)))
-        listed = re.findall(r"(?m)^#\d+ (\w+)", text)
-        assert len(text) < 24_000 and listed == [turn["text"].split()[0] for turn in page["turns"]]
-        seen += listed
-    assert last > 2 and sorted(seen) == sorted(names)
-    assert f"the last page is {last}" in run(recall, "said", "all", "--page", "99", code=2)
+    for more, listed in (((), r"(?m)^#\d+ (\w+)"), (("--json",), r'"text": ?"(\w+)')):
+        pages = [run(recall, "said", "all", *more)]
+        last = pages[0]["pages"] if more else int(re.search(r"page 1 of (\d+)", pages[0])[1])
+        pages += [run(recall, "said", "all", "--page", str(number), *more) for number in range(2, last + 1)]
+        printed = [said.as_json(page) if more else page for page in pages]
+        assert last > 2 and max(map(len, printed)) < 24_000
+        assert sorted(re.findall(listed, "\n".join(printed))) == sorted(names)
+        assert f"the last page is {last}" in run(recall, "said", "all", "--page", "99", *more, code=2)
 
 
 def test_a_topic_is_shown_even_from_the_middle_of_a_long_turn(tmp_path, run):
@@ -96,7 +96,10 @@ def test_a_theme_is_counted_from_its_refs_and_their_folds(tmp_path, run, with_th
 def test_a_theme_replaces_the_request_that_it_mostly_covers(tmp_path, run, with_themes):
     sessions(tmp_path, ["update the changelog"] * 3 + ["release notes are missing"] + ["squash the fixups"] * 3)
     found = with_themes([theme(refs(run)[:2])])
-    assert [(one["signal"], one["occurrences"]) for one in found["findings"]] == [("theme", 4), ("repeated", 3)]
+    assert [(one["signal"], one["occurrences"]) for one in found["findings"] + found["also_seen"]] == [
+        ("theme", 4),
+        ("repeated", 3),
+    ]
 
 
 def test_a_count_that_the_agent_gives_is_ignored_with_a_warning(tmp_path, run, with_themes):

@@ -89,7 +89,7 @@ def test_an_empty_home_still_gets_a_page(tmp_path, command):
 
 def test_a_page_that_cannot_be_written_does_not_cost_the_report(tmp_path):
     done = run("retro.py", "--demo", "--html", tmp_path / "no" / "page.html", code=1)
-    assert "problems below" in done.stdout and "cannot write" in done.stderr
+    assert "worth a look" in done.stdout and "cannot write" in done.stderr
 
 
 @pytest.mark.parametrize("command", ["retro.py --demo", "lead_time.py", "adherence.py", "experiments.py list"])

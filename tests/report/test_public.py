@@ -93,7 +93,7 @@ def test_a_name_that_is_an_ordinary_word_goes_too(tmp_path):
 def test_real_homes_give_only_words_that_the_source_holds(real):
     if not real.exists():
         pytest.skip("this home is optional")
-    worded = ("retrospective/**/*.py", "report/*.py", "friction/*.py", "transcripts/calls/pixel.py")
+    worded = ("report/**/*.py", "friction/*.py", "transcripts/calls/pixel.py")
     source = " ".join(file.read_text() for pattern in worded for file in (ROOT / "pixel_retro").glob(pattern))
     report = run_json("retro.py", "all", "--all", "--public", "--home", real)
     printed = json.dumps(report, ensure_ascii=False).replace("\\n", " ")
@@ -110,7 +110,7 @@ def test_an_unknown_word_never_survives(pieces):
 
 def test_what_a_person_keeps_saying_is_counted_but_never_quoted(tmp_path):
     for day in range(4):
-        steps = (say("Go."), sh("ls"), reply(), say("Please rebuild the zorblat invoices"), sh("make zorblat"))
+        steps = (say("Go."), sh("ls"), reply(), say("Never rebuild the zorblat invoices"), sh("make zorblat"))
         write(tmp_path, "claude", *steps, start=START + 86400 * day)
     report = run_json("retro.py", "all", "--all", "--home", tmp_path, "--public")
     assert [(item["signal"], item["occurrences"]) for item in report["findings"]] == [("repeated", 4)]

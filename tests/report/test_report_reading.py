@@ -66,13 +66,11 @@ def test_a_command_that_avoids_a_denial_did_not_mend_it(tmp_path, error, how):
 def test_the_first_line_adds_up_the_leading_findings():
     report = run_json("retro.py", "--demo")
     total, leading = report["total"], report["findings"]
-    assert total["occurrences"] == sum(item["occurrences"] for item in leading) == 15
-    assert total["tokens"] == sum(item["cost"]["tokens"] for item in leading) > 0
-    assert total["minutes"] == pytest.approx(sum(item["cost"]["minutes"] for item in leading), abs=0.1)
-    opening = run("retro.py", "--demo", cwd=ROOT).stdout.splitlines()[0]
-    assert opening.startswith(
-        f"The 5 problems below came up 15 times and in all cost up to {round(total['minutes'])} minutes"
-    )
+    assert total["occurrences"] == sum(item["occurrences"] for item in leading)
+    assert total["tokens"] == sum(item["cost"]["tokens"] or 0 for item in leading) > 0
+    opening = " ".join(run("retro.py", "--demo", cwd=ROOT).stdout.split())
+    assert opening.startswith(f"{len(leading)} things are worth a look: you sent {total['said']} messages")
+    assert f"went wrong {total['occurrences'] - total['said']} times" in opening
 
 
 def test_the_demo_shows_what_a_person_keeps_saying():

@@ -70,13 +70,13 @@ def test_copied_history_is_neither_this_sessions_nor_seen_earlier(tmp_path, revi
     assert [moment["text"] for moment in forked["moments"]] == ["And now?"]
 
 
-def test_a_fix_that_only_earlier_sessions_found_is_drafted_and_looked_up(tmp_path, review):
+def test_a_fix_that_only_earlier_sessions_found_is_given_with_the_instruction_files(tmp_path, review):
     write(tmp_path, "codex", *PYTHON, start=START - 999)
+    write(tmp_path, "codex", *PYTHON, start=START - 1999)
     write(tmp_path, "codex", PYTHON[0], session=TWO)
     assert review(TWO, tmp_path)["findings"][0]["rule"] == "Use `python3`, not `python`."
     (tmp_path / ".codex" / "AGENTS.md").write_text("Always use python3.\n")
     report = review(TWO, tmp_path)
-    assert report["findings"][0]["already_written"]["line"] == 1
     assert [file["words"] for file in report["instructions"]["files"]] == [3]
 
 

@@ -78,6 +78,8 @@ def _watch_names(watch: Watch, seen: Observation, reported: Callable[[str], Find
         elif finding:
             watch.fingerprints += [name] * (name in map(stored, finding.fingerprints))
             _watch_finding(watch, finding)
+        elif "|" not in name:
+            raise Refused(f"no finding has the id {name[:80]!r}: give --report, or the report's window and options")
         else:
             watch.fingerprints.append(name)
             watch.jobs += [jobs.of_fingerprint(name)] * (not name.startswith(wording.PREFIX))
@@ -167,7 +169,7 @@ def _mask_typed(experiment: Experiment, scope: Scope, revealed: redact.Secrets) 
     lists = (experiment.evidence, watch.jobs, watch.fingerprints)
     typed = "\n".join([*(getattr(experiment, name) for name in fields), watch.pattern, *chain(*lists)])
     known = {*typed_text.recent_secrets(scope).found_in(typed), *revealed.found_in(typed)}
-    if redact.mask(watch.pattern, known) != watch.pattern:
+    if redact.mask(watch.pattern, known) != watch.pattern or redact.SECRET in watch.pattern:
         raise Refused("the theme's `pattern` holds a secret or an e-mail address, which cannot be stored; take it out")
     for name in fields:
         setattr(experiment, name, redact.mask(getattr(experiment, name), known))

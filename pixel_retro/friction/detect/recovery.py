@@ -124,7 +124,9 @@ def _other_task(stage: Stage, later: Call) -> Way | None:
     if other is None or _rehearses(stage, other) or commands.name(other) == commands.name(stage):
         return None
     missing, found = (commands.name(one).rpartition(" ")[2] for one in (stage, other))
-    return Remedy.FLAG, f"{missing} → {found}"
+    if same_topic(missing, found):
+        return Remedy.FLAG, f"{missing} → {found}"
+    return Remedy.FALLBACK, commands.name(other)  # it may check something else, so no rule is made of it
 
 
 def _by_tool(failed: Call, fault: Fault, later: Call, between: Sequence[Call]) -> Way | None:

@@ -179,7 +179,7 @@ def _in_full(item: Item, recount: str, analysis: Analysis, everything: bool) -> 
             "count": finding.recovery[1],
             "how": titles.recovery(finding),
         },
-        **advice(finding)._asdict(),
+        **advice(item.whole or finding)._asdict(),
         "effort": EFFORT[finding.kind],
         "route": next(slow_reads, None),
         "regression": item.standing == Standing.CAME_BACK,
