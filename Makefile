@@ -30,7 +30,7 @@ format: $(VENV)/ready
 	$(BIN)/ruff format .
 
 bench:
-	$(PYTHON) bench/speed.py $(BENCH_HOME)
+	$(PYTHON) bench/speed.py $(BENCH_HOME) $(BENCH_OPTIONS)
 
 bench-verdicts:
 	$(PYTHON) bench/verdicts.py

@@ -1,11 +1,11 @@
-"""Time the retro beside plain JSON decoding, ccusage and a search, in one interleaved batch. POSIX only.
+"""Time a first and a later retro beside plain JSON decoding and ccusage, in one interleaved batch. POSIX only.
 
-HOME is any folder that holds Claude Code, Codex or pi transcripts, and is only read. Without it, the bundled recordings
-are cloned, which flatters the retro's caches. Clones are deleted at the end. docs/speed.md has the current figures.
+Each HOME holds Claude Code transcripts, which are copied, so that no program sees the settings beside them. Without
+one, the bundled recordings are cloned, which flatters the retro. docs/speed.md has the current figures.
 
 Examples:
   make bench BENCH_HOME=$HOME
-  python3 bench/speed.py ~ --rounds 9 --sizes 50 500
+  python3 bench/speed.py ~ --against f30e0fb --rounds 9 --sizes 50 500
 """
 
 from __future__ import annotations
@@ -21,13 +21,14 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
 ROOT = Path(__file__).resolve().parent.parent
-FOLDERS = (".claude/projects", ".codex/sessions", ".pi/agent/sessions")  # what the baseline and ccusage can read too
+FOLDER = ".claude/projects"
 END = "2026-12-01T00:00:00+00:00"  # the clones cover the 30 days before it
 CCUSAGE = "ccusage@20.0.24"
 MEMORY_CAP_BYTES = 1 << 30
@@ -49,6 +50,7 @@ class Case(NamedTuple):
     argv: list[str]
     home: Path
     against: str = ""  # the case that its time is divided by
+    prepare: Callable[[], object] = tuple  # runs before it, untimed
 
 
 class Run(NamedTuple):
@@ -57,20 +59,19 @@ class Run(NamedTuple):
     peak_mb: float  # of the largest single process
 
 
-def transcripts(home: Path, pattern: str = "*.jsonl") -> list[Path]:
-    return sorted(path for folder in FOLDERS for path in (home / folder).rglob(pattern) if path.is_file())
+def transcripts(home: Path) -> list[Path]:
+    return sorted(path for path in (home / FOLDER).rglob("*.jsonl") if path.is_file())
 
 
 def megabytes(home: Path) -> float:
     return sum(path.stat().st_size for path in transcripts(home)) / 1e6
 
 
-def linked(source: Path, paths: Sequence[Path], home: Path) -> Path:
-    """Make a home of links to these paths, so that no program sees the settings or credentials beside them."""
+def copied(source: Path, paths: Sequence[Path], home: Path) -> Path:
     for path in paths:
-        link = home / path.relative_to(source)
-        link.parent.mkdir(parents=True, exist_ok=True)
-        link.symlink_to(path)
+        copy = home / path.relative_to(source)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(path, copy)
     return home
 
 
@@ -79,7 +80,7 @@ def sampled(source: Path, size: float, home: Path) -> Path:
     paths = transcripts(source)
     random.Random(0).shuffle(paths)
     before = itertools.accumulate((path.stat().st_size for path in paths), initial=0)
-    return linked(source, [path for path, taken in zip(paths, before) if taken < size * 1e6], home)
+    return copied(source, [path for path, taken in zip(paths, before) if taken < size * 1e6], home)
 
 
 def cloned(source: Path, size: float, home: Path) -> Path:
@@ -88,10 +89,11 @@ def cloned(source: Path, size: float, home: Path) -> Path:
     return home
 
 
-def recordings(home: Path) -> Path:
-    for name in ("claude", "codex-pi"):
-        shutil.copytree(ROOT / "tests" / "recordings" / name, home, dirs_exist_ok=True)
-    return home
+def checked_out(revision: str, folder: Path) -> Path:
+    folder.mkdir()
+    archive = subprocess.run(["git", "-C", ROOT, "archive", revision], check=True, stdout=subprocess.PIPE).stdout
+    subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)
+    return folder
 
 
 def install_ccusage(work: Path) -> str | None:
@@ -106,19 +108,43 @@ def install_ccusage(work: Path) -> str | None:
     return str(found[0]) if found else None
 
 
-def script(home: Path, name: str, *arguments: str) -> list[str]:
-    return [sys.executable, str(ROOT / name), *arguments, "--home", str(home)]
+def script(home: Path, line: str, root: Path = ROOT) -> list[str]:
+    name, *arguments = line.split()
+    return [sys.executable, str(root / name), *arguments, "--home", str(home)]
 
 
-def cases(home: Path, ccusage: str | None) -> list[Case]:
-    baseline, retro = "json.loads on every line", "retro.py all"
-    found = [
-        Case(baseline, [sys.executable, "-c", BASELINE, *(str(home / folder) for folder in FOLDERS)], home),
-        Case(retro, script(home, "retro.py", "all"), home, baseline),
-        Case(f"{retro} --jobs 1", script(home, "retro.py", "all", "--jobs", "1"), home, baseline),
-        Case("recall.py search error", script(home, "recall.py", "search", "error", "--since", "all"), home, retro),
+def forget(home: Path) -> None:
+    shutil.rmtree(home / ".cache", ignore_errors=True)
+
+
+def cases(home: Path, ccusage: str | None, other: Path | None) -> list[Case]:
+    """Each round empties the cache, and then goes as a retro does: every command finds what those before it left."""
+    baseline, retro, search = "json.loads on every line", "retro.py all", "recall.py search error"
+    files = sorted(transcripts(home), key=lambda path: path.stat().st_size)
+    typical = next(path for path in files[len(files) // 2 :] if "subagents" not in path.parts)
+    evidence = f"recall.py evidence --ref claude:{typical.stem}#1"
+
+    def ours(name: str, line: str, against: str = baseline, prepare: Callable[[], object] = tuple) -> Case:
+        return Case(name, script(home, line), home, against, prepare)
+
+    found = [Case(baseline, [sys.executable, "-c", BASELINE, str(home / FOLDER)], home)]
+    if ccusage:
+        found.append(Case("ccusage", [ccusage, "daily", "--offline", "--json"], home, baseline))
+    if other:
+        found += [Case(f"{line}, {other.name}", script(home, line, other), home, baseline) for line in (search, retro)]
+    return [
+        *found,
+        ours("first retro", retro, f"{retro}, {other.name}" if other else baseline, partial(forget, home)),
+        ours("later retro", retro),
+        ours("later retro, one new session", retro, prepare=typical.touch),  # a changed file is read as a new one is
+        ours("first said", "recall.py said all"),
+        ours("later said", "recall.py said all"),
+        ours("later said, one new session", "recall.py said all", prepare=typical.touch),
+        ours("first evidence", evidence),
+        ours("later evidence", evidence),
+        ours("first search", search),
+        ours("later search", search),
     ]
-    return found + ([Case("ccusage", [ccusage, "daily", "--offline", "--json"], home, baseline)] if ccusage else [])
 
 
 def growth_cases(source: Path, sizes: Sequence[int], scratch: Path) -> list[Case]:
@@ -128,8 +154,9 @@ def growth_cases(source: Path, sizes: Sequence[int], scratch: Path) -> list[Case
     found: list[Case] = []
     for size in sizes:
         home = cloned(sample, unit * size / sizes[0], scratch / f"clones-{size}")
-        name = f"retro.py all, {megabytes(home):.0f} MB of clones"
-        found.append(Case(name, script(home, "retro.py", "all"), home, found[-1].name if found else ""))
+        for name, prepare in (("first", partial(forget, home)), ("later", tuple)):
+            label, smaller = f"{name} retro, {megabytes(home):.0f} MB of clones", found[-2].name if found[1:] else ""
+            found.append(Case(label, script(home, "retro.py all"), home, smaller, prepare))
     return found
 
 
@@ -137,6 +164,7 @@ def measure(case: Case, capped: bool = False) -> Run:
     def cap() -> None:
         resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP_BYTES, MEMORY_CAP_BYTES))
 
+    case.prepare()
     env = {"HOME": str(case.home), "PATH": os.environ["PATH"], "LANG": "C.UTF-8", "TZ": "UTC"}
     with tempfile.TemporaryFile() as errors:
         started = time.perf_counter()
@@ -192,23 +220,25 @@ def extremes(scratch: Path) -> None:
     for name, content in contents.items():
         with open(path, "wb") as file:
             file.writelines(content)
-        run = measure(Case(name, script(home, "retro.py", "all"), home), capped=True)
+        run = measure(Case(name, script(home, "retro.py all"), home), capped=True)
         print(f"| {name} | {run.seconds:.2f} | {run.peak_mb:.0f} |", flush=True)
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     add = parser.add_argument
-    add("home", nargs="?", type=lambda path: Path(path).expanduser().resolve(), metavar="HOME")
+    add("homes", nargs="*", type=lambda path: Path(path).expanduser().resolve(), metavar="HOME")
     add("--sizes", type=int, nargs="*", default=[100, 1000], metavar="MB", help="of the clones; none skips them")
+    add("--against", metavar="REVISION", help="also time this revision of pixel-retro")
     add("--rounds", type=int, default=5)
     add("--extremes", action="store_true", help="also try one 1 GB transcript and one 100 MB line")
     add("--work", type=Path, default=ROOT / ".venv" / "bench", metavar="DIR", help="for ccusage and the clones")
     args = parser.parse_args(argv)
     if min([args.rounds, *args.sizes]) < 1:
         parser.error("--rounds and --sizes take numbers above 0")
-    if args.home and not megabytes(args.home):
-        parser.error(f"{args.home} has no .jsonl transcripts under {', '.join(FOLDERS)}")
+    for home in args.homes:
+        if not transcripts(home):
+            parser.error(f"{home} has no .jsonl transcripts under {FOLDER}")
     return args
 
 
@@ -218,14 +248,18 @@ def main(argv: Sequence[str] | None = None) -> int:
     ccusage = install_ccusage(args.work.resolve())
     with tempfile.TemporaryDirectory(dir=args.work) as folder:
         scratch, sizes = Path(folder).resolve(), sorted(set(args.sizes))
-        source = args.home or cloned(recordings(scratch / "recordings"), min(sizes, default=100), scratch / "source")
-        home = linked(source, [source / name for name in FOLDERS if (source / name).is_dir()], scratch / "home")
+        home = scratch / "home"
+        for source in args.homes:
+            copied(source, transcripts(source), home)
+        if not args.homes:
+            cloned(ROOT / "tests" / "recordings" / "claude", min(sizes, default=100), home)
+        other = checked_out(args.against, scratch / args.against.replace("/", "-")) if args.against else None
         peer = CCUSAGE if ccusage else "no ccusage (needs npm)"
         print(f"Python {sys.version.split()[0]}, {os.cpu_count()} cores, {peer}, {args.rounds} rounds")
         print(f"{megabytes(home):.0f} MB in {len(transcripts(home))} files", flush=True)
-        if compressed := transcripts(home, "*.zst"):
-            print(f"The retro also reads {len(compressed)} compressed files, which the baseline does not.")
-        compare(cases(home, ccusage) + (growth_cases(source, sizes, scratch) if sizes else []), args.rounds)
+        compare(cases(home, ccusage, other) + (growth_cases(home, sizes, scratch) if sizes else []), args.rounds)
+        kept = sum(path.stat().st_size for path in (home / ".cache").rglob("*") if path.is_file())
+        print(f"\nThe cache holds {kept / 1e6:.0f} MB.")
         if args.extremes:
             extremes(scratch)
     return 0

@@ -125,9 +125,10 @@ _ORDINARY = (
     r"|secure|empty|blank|wrong|short|there|below|above|hidden|known|unset|falsch|requis|oire|mauvais|holder|default"
     r"|example|enough|strong|changeme|text)s?"
 )
-# A number, a version, an address, a placeholder, a name in code or a run of prose.
+# A number, a version, an address, a placeholder, a run of prose, a name in code or the start of a line from grep.
 _HARMLESS_BARE = (
-    r"[\d.:_v-]*|\w+://.*|.*(?:[<>`]|\$[{(]|\.\.\.|\s.*\s.*\s.*\s).*|(?:[A-Z]?[a-z]{2,}\d*){3,}(?<![a-z]{12})(?<=[a-z])"
+    r"[\d.:_v-]*|\w+://.*|.*(?:[<>`]|\$[{(]|\.\.\.).*|(?:\S*\s){4}.*|[A-Z]?[a-z]{2,}(?:\d{0,3}[A-Z][a-z]{2,})+"
+    r"|\d+:[a-z_.]+|[a-z]+\[\d+\]|1Password"
 )
 # In a person's own words: letters and digits mixed as no name mixes them, or a strong word in a sentence on a password.
 _MIXED = r"(?a)(?<![\w/\\.:=#@+-])(?=\w{0,30}[A-Z])(?=(?:[A-Za-z\d]{0,20}?[A-Za-z]\d+[a-z]){2})[A-Za-z\d]{10,40}(?![\w/\\(-]|\.\w)"

@@ -1,5 +1,8 @@
 """Run the scripts as a user would, in a clean environment."""
 
+import contextlib
+import importlib
+import io
 import json
 import os
 import subprocess
@@ -32,6 +35,15 @@ def run(script, *args, env=None, cwd=None, stdin="", code=0):
     assert "Traceback (most recent call last):\n  File" not in done.stderr, done.stderr
     assert code in (None, done.returncode), done.stderr or done.stdout
     return done
+
+
+def call(script, *args):
+    """Run a script in this process, which is far quicker. Return its exit code and all that it printed."""
+    out = io.StringIO()
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(out):
+        code = importlib.import_module(script).main([str(word) for word in args])
+    assert code in (0, 1) and "internal error" not in out.getvalue(), out.getvalue()
+    return code, out.getvalue()
 
 
 def run_json(script, *args, **options):

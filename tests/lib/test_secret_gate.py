@@ -1,9 +1,9 @@
-"""A secret is revealed in one place and comes back bare in all the others: no command may show or store it."""
+"""A secret is named in one session and comes back bare in others, on any host: no command may show or store it."""
 
-import contextlib
-import importlib
-import io
 import json
+import os
+import random
+import re
 import shutil
 import string
 import unicodedata
@@ -11,12 +11,11 @@ from types import SimpleNamespace
 
 import pytest
 from builders import AGENTS, START, Step, edit, reply, say, sh, stamp, write
-from hypothesis import Phase, given, settings
-from hypothesis import strategies as st
-from support import ROOT, events, run
+from support import ROOT, call, events, run
 
 from lib import redact
-from pixel_retro.transcripts import hosts
+from pixel_retro.transcripts import cache, hosts
+from pixel_retro.transcripts.hosts.table import HOSTS
 
 V = "Zq7f3Kx9Lm2Pw8Rt4Vb6"
 KEY_HEAD, KEY_FOOT = "-----BEGIN PRIVATE " + "KEY-----", "-----END PRIVATE KEY-----"
@@ -28,18 +27,18 @@ PLACES = {
     "output": lambda secret: sh("./setup", "line\n" * 3000 + f'{{"client_secret": "{secret}"}}\n' + "line\n" * 3000),
     "failed output": lambda secret: sh("./login", f"sent Authorization: Bearer {secret}\nerror: forbidden", 1),
     "file read": lambda secret: Step("read", ".env", f"     1\tAPI_KEY={secret}\n"),
+    "sentence": lambda secret: say(f"Le mot de passe de la base est {secret}, connecte-toi."),
+    "address": lambda secret: sh(f"psql postgres://shop:{secret}@db.internal/shop"),
     "reply": lambda secret: reply(f"I set API_KEY={secret} for you."),
 }
-secrets = st.text(string.ascii_letters + string.digits, min_size=10, max_size=30).map(lambda tail: f"Zq7{tail}x9K")
-
-
-def call(script, *args):
-    """Run a script in this process, which is far quicker, and return all that it printed."""
-    out = io.StringIO()
-    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(out):
-        code = importlib.import_module(script).main([str(word) for word in args])
-    assert code in (0, 1) and "internal error" not in out.getvalue(), out.getvalue()
-    return code, out.getvalue()
+SHAPES = [  # `#` is drawn from the letters beside it
+    ("Zq7##########x9K", string.ascii_letters + string.digits),
+    ("e3f##############################9", "0123456789abcdef"),
+    ("k3y#####-7###-4###-a###-###########1", "0123456789abcdef"),
+    ("Wn4######+Lr8######_Qp2", string.ascii_letters),
+    ("tr0ut#####2024x", string.ascii_lowercase),
+    ("Gl4cier!#####77", string.ascii_lowercase),
+]
 
 
 def bare_uses(secret):
@@ -59,19 +58,49 @@ def bare_uses(secret):
     ]
 
 
-def everything_shown_and_stored(folder, secret, reveal, agent, reveal_first):
+def on_the_other_hosts(home, repo, said):
+    """Write one prompt and one command for each host that `builders` lacks."""
+    time, run = START + 3000, {"command": f"echo {said}"}
+    storage, made = ".local/share/opencode/storage", {"time": {"created": time * 1000}}
+    files = {
+        ".gemini/tmp/shop/chats/session-a.jsonl": [
+            {"sessionId": "gem00001", "startTime": time},
+            {"id": "m1", "timestamp": time, "type": "user", "content": said},
+        ],
+        ".copilot/session-state/cop00001.jsonl": [
+            {"type": "user.message", "data": {"content": said}, "id": "e1", "timestamp": time},
+            {
+                "type": "assistant.message",
+                "data": {"toolRequests": [{"toolCallId": "c", "name": "bash", "arguments": run}]},
+                "id": "e2",
+                "timestamp": time,
+            },
+        ],
+        ".cursor/projects/shop/agent-transcripts/cur00001.jsonl": [
+            {"role": "user", "message": {"content": [{"type": "text", "text": said}]}}
+        ],
+        f"{storage}/session/p/ses_1.json": [{"directory": str(repo), **made}],
+        f"{storage}/message/ses_1/msg_1.json": [{"role": "user", **made}],
+        f"{storage}/part/msg_1/prt_1.json": [{"type": "text", "text": said}],
+        repo / ".pixir/sessions/pix00001.ndjson": [
+            {"type": "user_message", "ts": stamp(time - 5), "data": {"text": said}},
+            {"type": "tool_call", "ts": stamp(time), "data": {"call_id": "c", "name": "bash", "args": run}},
+        ],
+    }
+    for name, records in files.items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_text("".join(json.dumps(record) + "\n" for record in records))
+        os.utime(home / name, (time, time))
+
+
+def everything_shown_and_stored(folder, patch, chance, secrets):
     home, repo, state = folder / "home", folder / "shop", folder / "state"
     for made in (".git", ".pixel"):
         (repo / made).mkdir(parents=True)
     (repo / "CLAUDE.md").write_text("# Rules\n")
-    if agent == "codex" and reveal.kind == "read":  # it has no tool for that
-        reveal = sh("cat .env", reveal.output)
-    steps = [reveal, *bare_uses(secret)] if reveal_first else [*bare_uses(secret), reveal]
-    planted = [write(home, agent, *steps, cwd=repo, start=START + 86400 * day) for day in range(4)]
-    logged = {"command": "impact", "args": f"impact {secret}", "cwd": str(repo), "duration_ms": 9000}
-    log = [{**logged, "ts_ms": (START + 5000 + n) * 1000, "outcome": "error", "error": f"bad {secret}"} for n in (1, 2)]
-    planted.append(repo / ".pixel" / "actions.jsonl")
-    planted[-1].write_text("".join(json.dumps(line) + "\n" for line in log))
+    patch.chdir(repo)
+    patch.setenv("XDG_CACHE_HOME", str(folder / "cache"))
+    patch.setattr(cache, "MIN_BYTES", 0)
     options = ("--home", home, "--state", state, "--now", stamp(START + 5 * 86400))
     shown = {}
 
@@ -84,62 +113,88 @@ def everything_shown_and_stored(folder, secret, reveal, agent, reveal_first):
         text = do(*words, "--json")
         return json.JSONDecoder().raw_decode(text[text.index("{") :])[0]
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(repo)
-        refs = [turn["ref"] for turn in as_json("recall", "said", "all")["turns"]]
-        theme = {"title": f"Deploy with {secret}", "kind": "request", "refs": refs, "pattern": "deploy staging"}
-        planted += [folder / "themes.json", folder / "note.json"]
-        planted[-2].write_text(json.dumps([{**theme, "proposal": f"Use {secret}"}]))
-        planted[-1].write_text(json.dumps({"tried": f"deploying with {secret}"}))
-        themes = ("--themes", planted[-2])
-        report = as_json("retro", "all", "--all", *themes)
-        findings = report["findings"] + report["also_seen"]
-        assert {"failure", "theme"} <= {finding["signal"] for finding in findings}
-        session = refs[0].split()[0]
-        for line in [
-            f"retro all --all --top 99 --html {folder}/retro.html",
-            "retro all --json --brief",
-            "retro all --public --top 99",
-            "retro all --tool pixel --all --json",
-            f"retro --session {session} --all --json --html {folder}/session.html",
-            "recall said all",
-            "recall events all",
-            "recall search . --limit 999",
-            f"recall search {secret[2:9]}",
-            f"recall show {session} --turn 1..200",
-            "slow all --json",
-            f"lead_time all --no-gh --json --html {folder}/lead.html",
-            "adherence all --json",
-            f"diagnose {session} --json --bundle {folder}/bundle",
-            f"experiments note {folder}/note.json",
-        ]:
-            do(*line.split())
-        for number, finding in enumerate(findings):
-            name = finding["id"]
-            do("recall", "events", "all", "--finding", name, *themes)
-            _, draft = call("verify", "proposal", "--draft", name, "--since", "all", *themes, *options)
-            shown["draft", name] = draft
-            (folder / "draft.md").write_text(draft)
-            do("verify", "proposal", folder / "draft.md", "--apply", code=None)
-            words = ("--form", "guidance", "--title", f"Use {secret}", "--hypothesis", secret, "--approved")
-            do("experiments", "plan", "--finding", name, "--slug", f"fix{number}", *words, *themes, code=None)
-        do("ledger", "all", *themes, "--suggested", ",".join(finding["id"] for finding in findings))
-        do("experiments", "scaffold", "fix0")
-        do("experiments", "list", "--html", folder / "experiments.html")
-        do("experiments", "snapshot", "all", "--all")
-    stored = (path for path in folder.rglob("*") if path.is_file() and path not in planted)
-    return {**shown, **{path: path.read_text("utf-8") for path in stored}}
+    secret, every = secrets[0], " ".join(secrets)
+    for day in range(4):
+        steps = [*bare_uses(secret), sh(f"./notify {every}", f"error: {every}", 1), reply(every), say(f"try {every}")]
+        write(home, chance.choice(AGENTS), *steps, cwd=repo, start=START + 86400 * day)
+    on_the_other_hosts(home, repo, f"try {every}")
+    logged = {"command": "impact", "args": f"impact {secret}", "cwd": str(repo), "duration_ms": 9000}
+    log = [{**logged, "ts_ms": (START + 5000 + n) * 1000, "outcome": "error", "error": f"bad {secret}"} for n in (1, 2)]
+    (repo / ".pixel" / "actions.jsonl").write_text("".join(json.dumps(line) + "\n" for line in log))
+    assert call("retro", "all", *options)[0] == call("recall", "said", "all", *options)[0] == 0  # cached while unnamed
+    for number, (one, place) in enumerate(zip(secrets, chance.sample(sorted(PLACES), len(PLACES)))):
+        agent = chance.choice(("claude", "pi") if place == "file read" else AGENTS)  # Codex has no tool to read
+        write(home, agent, PLACES[place](one), cwd="/work/other", start=START + 86400 * chance.randrange(4) + number)
+
+    turns = as_json("recall", "said", "all")["turns"]
+    refs = [turn["ref"] for turn in turns if "deploy staging" in turn["text"]]
+    theme = {"title": f"Deploy with {secret}", "kind": "request", "refs": refs, "pattern": "deploy staging"}
+    (folder / "themes.json").write_text(json.dumps([{**theme, "proposal": f"Use {secret}"}]))
+    (folder / "note.json").write_text(json.dumps({"tried": f"deploying with {every}"}))
+    planted = {path for path in folder.rglob("*") if folder / "cache" not in path.parents}
+    themes = ("--themes", folder / "themes.json")
+    report = as_json("retro", "all", "--all", *themes)
+    findings = report["findings"] + report["also_seen"]
+    assert {"failure", "theme"} <= {finding["signal"] for finding in findings}
+    sessions = as_json("recall", "sessions", "all")["sessions"]
+    assert {one["agent"] for one in sessions} == set(HOSTS)
+    for line in [
+        f"retro all --all --top 99 --html {folder}/retro.html",
+        "retro all --json --brief",
+        "retro all --public --top 99",
+        "retro all --tool pixel --all --json",
+        f"retro --session {refs[0].split()[0]} --all --json --html {folder}/session.html",
+        "recall events all",
+        f"recall events --session {refs[0].split()[0]}",
+        "recall search . --limit 999",
+        f"recall search {secret[:3]}",
+        "audit all --all",
+        "slow all --json",
+        f"lead_time all --no-gh --json --html {folder}/lead.html",
+        "adherence all --json",
+        f"experiments note {folder}/note.json",
+    ]:
+        do(*line.split())
+    for number, session in enumerate(one["ref"] for one in sessions):
+        do("recall", "show", session, "--turn", "1..200", *["--no-cache"] * (number == 0))
+        do("diagnose", session, "--json", "--bundle", folder / f"bundle{number}", code=None)
+    do("recall", "evidence", *(finding["id"] for finding in findings), "--ref", *refs, *themes)
+    for number, name in enumerate(finding["id"] for finding in findings):
+        do("recall", "events", "all", "--finding", name, *themes)
+        do("verify", "proposal", "--draft", name, "--since", "all", *themes, code=None)
+        words = ("--form", "guidance", "--title", f"Use {secret}", "--hypothesis", secret, "--approved")
+        do("experiments", "plan", "--finding", name, "--slug", f"fix{number}", *words, *themes, code=None)
+    do("ledger", "all", *themes, "--suggested", ",".join(finding["id"] for finding in findings))
+    do("experiments", "list", "--html", folder / "experiments.html")
+    do("experiments", "snapshot", "all", "--all")
+    stored = [path for path in folder.rglob("*") if path.is_file() and path not in planted]
+    assert any(path.name == "events" for path in stored)
+    return {**shown, **{path: path.read_bytes().decode("latin-1") for path in stored}}
 
 
-@pytest.mark.parametrize("place", PLACES)
-@settings(max_examples=2, phases=[Phase.generate])  # an example runs 50 commands: too slow to shrink
-@given(secrets, st.sampled_from(AGENTS), st.booleans())
-def test_a_secret_revealed_anywhere_is_shown_and_stored_nowhere(tmp_path_factory, place, secret, agent, reveal_first):
-    outputs = everything_shown_and_stored(
-        tmp_path_factory.mktemp("gate"), secret, PLACES[place](secret), agent, reveal_first
-    )
-    assert sum("[secret]" in text for text in outputs.values()) > 10
-    assert [where for where, text in outputs.items() if secret[:8].lower() in text.lower() or secret[-9:] in text] == []
+@pytest.mark.parametrize("seed", range(int(os.environ.get("PIXEL_RETRO_SEEDS", "4"))))
+def test_a_secret_named_in_any_session_is_shown_and_stored_nowhere(tmp_path, monkeypatch, seed):
+    chance = random.Random(seed)
+    shapes = chance.sample(SHAPES * 2, len(PLACES))
+    secrets = ["".join(chance.choice(some) if one == "#" else one for one in shape) for shape, some in shapes]
+    outputs = everything_shown_and_stored(tmp_path, monkeypatch, chance, secrets)
+    assert sum("[secret]" in text for text in outputs.values()) > 20
+    pieces = [piece.lower() for secret in secrets for piece in (secret[:11], secret[-9:])]
+    assert [(where, piece) for where, text in outputs.items() for piece in pieces if piece in text.lower()] == []
+
+
+def test_only_the_scan_and_the_excerpts_read_a_transcript_for_showing():
+    """They know what other sessions named. A diagnosis is told it, and a replay runs the command as it was."""
+    reading = {
+        path.parent.name
+        for path in [*ROOT.glob("*.py"), *ROOT.glob("pixel_retro/**/*.py")]
+        if re.search(r"\bhosts\.(?:read|reader_of)\(", path.read_text("utf-8"))
+    }
+    assert reading <= {"transcripts", "incident", "pixel"}
+
+
+def test_a_long_word_that_is_named_as_a_secret_takes_no_time():
+    assert redact.is_unmistakable("abcdefgh" * 20 + "!x")
 
 
 @pytest.mark.parametrize("agent", AGENTS)
@@ -165,9 +220,7 @@ def test_a_subagent_is_masked_with_what_its_parent_was_told(tmp_path):
 @pytest.mark.parametrize("agent", ["opencode", "opencode-v2", "gemini", "copilot", "claude", "codex-pi"])
 def test_every_host_passes_the_gate(tmp_path, monkeypatch, agent):
     home = shutil.copytree(ROOT / "tests" / "recordings" / agent, tmp_path / "home")
-    files = hosts.find_files(
-        [(name, path) for name, one in hosts.HOSTS.items() for path in one.folders(str(home), {})], []
-    )
+    files = hosts.find_files([(name, path) for name, one in HOSTS.items() for path in one.folders(str(home), {})], [])
     # The gate gets a stand-in: a change to `redact` itself would stay in its cache for later tests.
     stand_in = SimpleNamespace(**{**vars(redact), "mask_named": lambda texts: (["gone"] * len(texts), set())})
     monkeypatch.setattr("pixel_retro.transcripts.secrets.redact", stand_in)

@@ -4,7 +4,7 @@ import argparse
 from functools import partial
 
 import pytest
-from records import bash, event, function, header, pi, result, save, says, script, transcript_of, user, uses
+from records import bash, event, function, header, item, pi, result, save, says, script, transcript_of, user, uses
 from support import RECORDINGS
 
 from pixel_retro.transcripts import scan, scope
@@ -115,7 +115,7 @@ def test_the_recorded_prompts():
         (("claude", "./u.sh 2"), "approved", 4, 0),
         (("claude", "./u.sh 0 b"), "refused", 5, 0),
         (("claude", "python x.py"), "none", 0, 0),
-        (("codex", "make --version"), "approved", 4, 0),
+        (("codex", "make --version"), "unknown", 0, 0),  # a rule prompted, of which the transcript shows nothing
         (("codex", "sleep 1; echo hi"), "approved", 4, 1),
     ]:
         assert (calls[key].approval, round(calls[key].waited), round(calls[key].seconds)) == (approval, waited, seconds)
@@ -136,7 +136,8 @@ def progress(at, elapsed):
     [
         ("2.1.30", "default", "git push", [progress(99, 2), progress(100, 3)], ("approved", 97, 3, True)),
         ("2.1.30", "default", "make", [progress(3, 2)], ("none", 0, 99, True)),
-        ("2.1.30", "default", "git push", [], ("approved", 100, 0, True)),
+        ("2.1.30", "default", "git push", [{**progress(3, 2), "parentToolUseID": "t0"}], ("approved", 100, 0, True)),
+        ("2.1.30", "default", "git push", [], ("unknown", 0, 100, False)),  # under an app, no progress is written
         ("2.1.150", "default", "git push", [], ("unknown", 0, 100, False)),
         ("2.1.150", "default", "cd a && git show HEAD:b | grep c | sed 1q", [], ("approved", 100, 0, True)),
         ("2.1.150", "default", "tail -f a.log", [], ("unknown", 0, 100, False)),
@@ -154,8 +155,32 @@ def test_a_claude_wait_is_told_from_run_time_by_what_each_version_records(
 
 
 def test_only_the_time_past_a_command_s_limit_is_certainly_a_wait(read):
-    [call] = read("claude", {**bash("git push"), "at": 0}, result("", False, at=1000)).calls
+    slow = {**bash("git push"), "at": 0}, result("", False, at=1000)
+    [call] = read("claude", user("Go.", permissionMode="default", at=0), *slow).calls
     assert (call.approval, call.waited, call.seconds) == ("approved", 880, None)
+    [call] = read("claude", *slow).calls  # nothing shows that this client ever asks
+    assert (call.approval, call.waited, call.seconds) == ("unknown", 0, 1000)
+
+
+def test_a_subagent_s_work_is_no_wait_for_its_approval(read):
+    issued = uses("Task", {"prompt": "Do it."}, version="2.1.42", at=0)
+    records = user("Go.", permissionMode="default", at=0), issued, progress(150, 2), result("", False, at=240)
+    [call] = read("claude", *records).calls
+    assert (call.approval, call.waited, call.seconds) == ("unknown", 0, 240)
+
+
+def test_the_time_of_codex_s_own_reviewer_is_not_the_person_s(read):
+    said = "<permissions instructions>\n`approvals_reviewer` is `auto_review`: it decides.\n</permissions instructions>"
+    told = item("message", role="developer", content=[{"type": "input_text", "text": said}])
+    issued, answered = function("exec_command", "c", ran(1), cmd="git add .", sandbox_permissions="require_escalated")
+    [call] = read("codex", told, {"type": "turn_context", "payload": {}}, issued, {**answered, "at": 100}).calls
+    assert (call.approval, call.waited, call.seconds) == ("none", 0, 1)
+
+
+def test_an_advisor_s_tokens_are_added_to_its_request_s(read):
+    steps = [{"type": "message", "output_tokens": 9}, {"type": "advisor_message", "input_tokens": 4000}]
+    answer = says("Done.", message={"id": "m", "usage": {"output_tokens": 9, "iterations": steps}})
+    assert [one.tokens for one in read("claude", answer, answer).usage] == [4009]
 
 
 def test_a_call_that_queues_behind_another_waits_for_no_one(read):
@@ -169,7 +194,7 @@ def test_a_call_that_queues_behind_another_waits_for_no_one(read):
     [
         ({}, ran(3), ("approved", 97, 3)),
         ({}, ran(1, "Process running with session ID 7"), ("approved", 99, 1)),
-        ({}, ran(99.5), ("none", 0, 99.5)),
+        ({}, ran(99.5), ("unknown", 0, 99.5)),  # a saved rule, or a quick yes
         ({"approval_policy": "never"}, ran(3), ("none", 0, 3)),
         ({"approvals_reviewer": "auto_review"}, ran(3), ("none", 0, 3)),
         ({}, "exec command rejected by user", ("refused", 100, 0)),

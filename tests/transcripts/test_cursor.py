@@ -109,11 +109,25 @@ def test_of_two_copies_that_both_end_in_an_error_one_stays(tmp_path):
     assert typed(tmp_path) == ["Add a test"]
 
 
+def test_a_notice_or_a_button_is_not_typed_and_a_picture_is_a_turn(tmp_path):
+    notice = says("user", "<system_notification>Done</system_notification>\n<user_query>Tell the user.</user_query>")
+    button = asks("Cart plan\n\nImplement the plan as specified, it is attached for your reference.")
+    picture = says("user", "<image_files>a.png</image_files>\n<user_query>\n</user_query>")
+    write(tmp_path, "a1.jsonl", asks("Start", MONDAY), notice, button, says("assistant", "Done."), picture)
+    seen = [(event["turn"], event["left_out"]) for event in events("all", "--home", tmp_path)]
+    assert seen == [(1, None), (3, "button"), (5, None)]
+
+
+def test_a_chat_outside_any_workspace_is_read_and_has_no_repository(tmp_path):
+    write(tmp_path, "a1/a1.jsonl", asks("Start", MONDAY), uses("Read", path="/etc/hosts"), project="")
+    assert [event["repo"] for event in events("all", "--home", tmp_path)] == [""]
+
+
 def test_what_is_said_again_in_cursor_is_a_finding(tmp_path):
     for day in (24, 25, 26):
         said = asks("Please always update the changelog before committing", MONDAY.replace("24", str(day)))
         write(tmp_path, f"a{day}.jsonl", asks(f"Start {day}"), says("assistant", "Done."), said, uses("Shell"))
     report = run_json("retro.py", "all", "--home", tmp_path)
-    [finding] = report["findings"]
+    [finding] = report["findings"] + report["also_seen"]
     assert (finding["signal"], finding["sessions"], finding["agents"]) == ("repeated", 3, ["cursor"])
     assert report["coverage"]["cursor"]["calls"] == 0

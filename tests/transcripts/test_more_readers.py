@@ -82,6 +82,25 @@ def test_the_quotes_of_opencode_run_mark_a_scripted_session(tmp_path, stored, ty
     assert (transcript.humans[0].text, transcript.scripted) == (typed, scripted)
 
 
+@pytest.mark.parametrize(
+    ("stored", "typed"),
+    [
+        ("Steps.\n\nBase directory for this skill: /s/ship\nRelative paths in this skill are below it.", []),
+        ("Steps.\n\nBase directory for this skill: /s/ship\nRelative paths in this skill.\n\nnow", ["/ship now"]),
+        ("[SYSTEM DIRECTIVE: TODO CONTINUATION]\nGo on.", []),
+        ("The task has ended.\n<!-- OMO_INTERNAL_INITIATOR -->", []),
+        ({"type": "text", "text": "Context pruned.", "ignored": True}, []),
+    ],
+)
+def test_a_skill_s_or_a_plugin_s_text_in_opencode_is_not_the_person_s(tmp_path, stored, typed):
+    assert [human.text for human in opencode(tmp_path, (0, "user", stored)).humans] == typed
+
+
+def test_a_worktree_of_opencode_counts_with_its_project(tmp_path):
+    save(tmp_path / ".local/share/opencode/storage/project/p.json", {"worktree": "/code/main"})
+    assert opencode(tmp_path, (0, "user", "Tidy up")).repo == "/code/main"
+
+
 def test_opencode_s_arguments_give_the_folder_the_target_and_the_width(tmp_path):
     calls = [
         tool("bash", {"command": "ls", "workdir": "src"}, metadata={"exit": 0}),
@@ -124,6 +143,11 @@ def test_only_the_last_lines_of_gemini_s_output_give_its_outcome(tmp_path, outpu
     )
     [call] = read("gemini", tmp_path).calls
     assert (call.outcome, call.exit_code) == expected
+
+
+def test_gemini_s_nudge_is_not_the_person_s(tmp_path):
+    gemini(tmp_path, message(0, "user", "Tidy up"), message(5, "user", "System: Please continue."))
+    assert turns(read("gemini", tmp_path)) == [("opening", "Tidy up")]
 
 
 def test_a_read_beside_a_slow_command_is_not_a_wait_for_approval(tmp_path):
@@ -211,6 +235,20 @@ def test_copilot_s_running_totals_are_not_added_up(tmp_path):
 
     usage = copilot(tmp_path, shutdown(100), shutdown(100), shutdown(300)).usage
     assert [(one.tokens, one.cached) for one in usage] == [(95, 10), (180, 20)]
+    usage = copilot(tmp_path, shutdown(300), ("session.resume", {}), shutdown(100)).usage  # the totals began again
+    assert [(one.tokens, one.cached) for one in usage] == [(275, 30), (95, 10)]
+
+
+def test_a_call_of_an_older_copilot_costs_its_message_s_output_once(tmp_path):
+    (kind, issued), ended = ran("a", "bash", {"command": "make"}, "<exited with exit code 0>")
+    totals = {"modelMetrics": {"m": {"usage": {"inputTokens": 1000, "outputTokens": 310}}}}
+    transcript = copilot(tmp_path, (kind, {**issued, "outputTokens": 310}), ended, ("session.shutdown", totals))
+    assert (transcript.calls[0].tokens, sum(one.tokens for one in transcript.usage)) == (310, 1310)
+
+
+@pytest.mark.parametrize(("said", "count"), [("Keep the port.", 1), ("The user is not available to respond.", 0)])
+def test_copilot_s_autopilot_gives_no_answer_of_the_person_s(tmp_path, said, count):
+    assert len(copilot(tmp_path, *ran("a", "ask_user", {"question": "Go?"}, f"User responded: {said}")).humans) == count
 
 
 def test_copilot_s_turns_are_only_what_a_person_typed(tmp_path):

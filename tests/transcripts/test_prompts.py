@@ -55,7 +55,12 @@ def test_queued_messages_that_are_sent_together_are_not_counted_again(read):
 
 def test_a_queued_message_that_is_taken_back_and_made_longer_counts_once(read):
     transcript = read("claude", *WORK, queued("Commit"), queued("Commit", "popAll"), queued("Commit and push"))
-    assert [human.left_out for human in transcript.humans] == [None, "resend", None]
+    assert turns(transcript) == [("opening", "Start."), ("queued", "Commit and push")]
+
+
+def test_the_record_of_a_background_task_is_no_queued_message(read):
+    task = queued('{"task_id":"b1","description":"Run the tests","task_type":"local_bash"}')
+    assert turns(read("claude", *WORK, task, queued("Docs too"))) == [("opening", "Start."), ("queued", "Docs too")]
 
 
 def test_an_app_that_queues_every_prompt_does_not_make_it_a_queued_one(read):

@@ -46,6 +46,12 @@ def test_an_excluded_repository_leaves_nothing(tmp_path, left_out):
     assert [(coverage[agent]["calls"], coverage[agent]["human_turns"]) for agent in AGENTS] == [(1, 1)] * 3
 
 
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_deleted_worktree_that_is_named_after_its_branch_counts_with_its_repository(tmp_path, agent):
+    write(tmp_path, agent, sh("ls"), cwd="/gone/shop/feat/cart", branch="feat/cart")
+    assert [event["repo"] for event in events("all", "--home", tmp_path)] == ["/gone/shop"]
+
+
 def test_windows_paths():
     assert repos.root_of(r"c:\code\shop\.claude\worktrees\fix\src") == "C:/code/shop"
     assert repos.is_wanted("C:/code/SHOP", "C:/code/shop", "")

@@ -157,7 +157,7 @@ class CopilotReader(ToolReader):
         if self.itemised or not any(totals):
             return
         before, counted, self.totals, self.output = self.totals, self.output, totals, 0
-        if before:
+        if before and totals != before:
             since = [now - then for now, then in zip(totals, before)]
             sent, output, cached = totals if min(since) < 0 else since  # a total that fell began again
             self.charge_calls(None)
