@@ -41,7 +41,8 @@ def test_a_file_that_is_no_ledger_is_left_as_it_is(tmp_path, content):
     else:
         path.write_bytes(content)
     before = path.read_bytes()
-    assert "is not a ledger" in run("ledger.py", "-", "--ledger", path, stdin=json.dumps([ITEM]), code=1).stderr
+    said = run("ledger.py", "-", "--ledger", path, stdin=json.dumps([ITEM]), code=1).stderr
+    assert str(path) in said and ("is not a ledger" in said or "not UTF-8" in said)
     assert (path.read_bytes(), os.listdir(tmp_path)) == (before, ["mine"])
 
 

@@ -23,7 +23,7 @@ import json, os, sys, time
 here = os.path.dirname(sys.argv[0])
 plan = json.load(open(here + "/plan.json"))
 if sys.argv[1:] == ["--version"]:
-    print("pixel 0.6.1\\ncommit: " + plan.get("commit", "unknown"))
+    print("pixel " + plan.get("version", "0.6.1") + "\\ncommit: " + plan.get("commit", "unknown"))
     sys.exit()
 config = open(".git/config").read() if os.path.exists(".git/config") else None
 with open(here + "/runs.jsonl", "a") as runs:
@@ -275,6 +275,17 @@ def test_install_drift_is_tried_only_on_request_in_a_scratch_home(world, state, 
     for ran in world.runs:
         for name in ("HOME", "CODEX_HOME", "XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR"):
             assert Path(ran["cwd"]).parent in Path(ran["env"][name]).resolve().parents
+
+
+@pytest.mark.parametrize(("version", "set_up"), [("0.7.1", "install"), ("0.8.0", "setup"), ("0.10.0", "setup")])
+def test_the_set_up_command_is_that_of_the_installed_version(world, version, set_up):
+    world.record("pixel-dev setup", "", 0)
+    checks = [{"id": "install.claude-hooks", "status": "yellow"}]
+    world.answer({"doctor": (json.dumps({"checks": checks}), "", 0)}, version=version)
+    assert world.replay("install|a side build took over the install", "--try-install")["status"] == "reinstall"
+    assert [ran["args"][0] for ran in world.runs] == [set_up, "doctor"]
+    warnings = run_json("retro.py", "all", "--home", world.home, env={"PATH": world.path})["warnings"]
+    assert any(f"`pixel {set_up}` updates them" in line for line in warnings)
 
 
 def test_fixed_is_told_from_fixed_on_main(world):

@@ -9,6 +9,8 @@ import pytest
 from builders import NOT_FOUND, START, say, sh, write
 from support import ROOT
 
+from pixel_retro.transcripts import cache
+
 REPO = "C:\\code\\my café"
 SKILL = ".claude\\skills\\pixel-retro\\"
 RULES = "# Café\r\n\r\n- Keep commits small.\r\n".encode()
@@ -32,7 +34,8 @@ class Windows:
         self.home = self.here(self.python("-c", "import os; print(os.path.expanduser('~'))").strip())
         self.repo = self.here(REPO)
         subprocess.run(["git", "init", "--quiet", self.repo], env=self.env, check=True)
-        steps = (say("Go."), sh("python3 x.py", NOT_FOUND.replace("python", "python3"), 127), sh("py x.py"))
+        long = sh("cat notes.txt", "a line\n" * (cache.MIN_BYTES // 20))  # a smaller history is not cached
+        steps = (say("Go."), long, sh("python3 x.py", NOT_FOUND.replace("python", "python3"), 127), sh("py x.py"))
         for day, agent in enumerate(("claude", "claude", "codex")):
             write(self.home, agent, *steps, cwd=REPO, start=START + day * 90_000)
 
@@ -69,7 +72,7 @@ def test_a_retro_reads_the_user_s_home_alike_with_workers_and_from_the_cache(win
     workers, cached = (windows.script("retro.py", "all", "--jobs", 2)["findings"] for _ in range(2))
     assert [(one["occurrences"], one["recovery"]["command"]) for one in workers] == [(3, "py x.py")]
     assert cached == workers
-    assert list(windows.home.glob(".cache/pixel-retro/*"))
+    assert list(windows.home.glob(".cache/pixel-retro/*/head"))
     assert "python3" in windows.python(SKILL + "retro.py", "all", "--html", "C:\\code\\page.html")
     assert "python3" in windows.here("C:\\code\\page.html").read_text(encoding="utf-8")
 
