@@ -168,6 +168,7 @@ class Saying(NamedTuple):
     parts: tuple[str, ...]  # the usual wording of each part, in the order typed; none if it was only pasted
     is_answer: bool = False  # to a question of the agent's
     is_mixed: bool = False  # `parts` are two ways of putting it, which may mean different things
+    is_loose: bool = False  # most turns share only some of its words
     checks: tuple[str, ...] = ()  # those that a person usually brings back red
 
 

@@ -60,7 +60,8 @@ def saying_of(request: Finding) -> Saying:
     only_pasted = not worded or (request.example.family == Family.REVIEW and 2 * len(worded) <= len(items))
     rivals = _rival_wordings(worded) if request.example.family not in BROUGHT_FINGERPRINTS else ()
     parts = rivals or (() if only_pasted else _usual_parts(worded))
-    return Saying(parts, wording.is_answer(wording.words_in(request.example.cause)), bool(rivals), usual)
+    is_loose = 2 * sum(item.said.closeness < grouping.SAME_WORDS for item in items if item.said) > len(items)
+    return Saying(parts, wording.is_answer(wording.words_in(request.example.cause)), bool(rivals), is_loose, usual)
 
 
 def _rival_wordings(worded: list[tuple[Occurrence, tuple[str, ...]]]) -> tuple[str, ...]:

@@ -289,6 +289,8 @@ def _excerpt(one: Occurrence) -> Document:
     then = one.then or (f"$ {shown(one.recovery.command)}" if one.recovery else "")
     if one.recovery and then == f"$ {shown(one.command)}":  # the same words again would not show what changed
         then = titles.how(one.recovery)
+    elif one.signal == Signal.APPROVAL and one.seconds:
+        then = tr("the agent waited {seconds} s", seconds=round(one.seconds))
     elif one.stepped_in:
         then = tr("the agent stopped, and you stepped in")
     return {

@@ -21,7 +21,7 @@ def write(path: str, report: Document) -> None:
         "pixel-retro",
         " · ".join([*session, sentences.scope_text(report)]),
         tag("p.alert", sample) if report.get("sample") else None,
-        section(tr("Your earlier fixes"), map(_fix, report["fixes"])),
+        section(tr("Your earlier fixes"), map(_fix, report["fixes"]), html.bullets(sentences.how_to_count(report))),
         section(tr("Experiments to judge now"), html.bullets(sentences.experiment_lines(report))),
         tag("p.lead", prose(sentences.summary(report))),
         [tag("p.alert", prose(note)) for note in (*report["notes"], *sentences.rule_alerts(report))],

@@ -15,10 +15,9 @@ _NARROWINGS: Sentences = {"tool": "only {tool}", "repo": "only {repo}", "topic":
 _EXCERPT: Sentences = {"said": "you: “{text}”", "error": "result: {text}", "then": "next: {text}"}
 _FIX_STATES: Sentences = {"in_place": "in place", "removed": "removed since", "not_loaded": "there, but not loaded"}
 _UNCOUNTED: Sentences = {
-    "no_pattern": "not counted, since nothing says how to recognise its problem. To count it: "
-    "`experiments.py count {id} --pattern REGEX` for what you have to say, or `--check ID` for a rule",
-    "no_check": "not counted, since its check is not kept. To count it: `audit.py --checks FILE --keep`",
-    "not_seen": "no transcript shows its problem, in the 30 days before or since",
+    "no_pattern": "not counted",
+    "no_check": "not counted, since its check is not kept (`audit.py --checks FILE --keep`)",
+    "not_seen": "no transcript shows its problem, before or since",
 }
 _RULE_LINES: Sentences = {
     "changed": "The line of the rule `{id}` has changed ({place}): make sure that its check still says the same.",
@@ -78,7 +77,11 @@ def _news(report: AnyReport) -> list[str]:
     back = [number for number, item in numbered if item["regression"]]
     unanswered = [(number, item) for number, item in numbered if not {"ledger", "fix"} & item.keys()]
     new = [number for number, item in unanswered if item["previous"] and not item["previous"]["occurrences"]]
-    said = [tr("New in this period: {numbers}.", numbers=", ".join(new))] if new and is_returning(report) else []
+    said = (
+        [tr("New, compared with the period before: {numbers}.", numbers=", ".join(new))]
+        if new and is_returning(report)
+        else []
+    )
     return said + ([tr("Back after a fix: {numbers}.", numbers=", ".join(back))] if back else [])
 
 
@@ -283,23 +286,31 @@ def fix_facts(fix: AnyReport) -> str:
     if fix["uses"] is not None:
         parts.append(tr("used {times}", times=_times(fix["uses"])) if fix["uses"] else tr("never used"))
     if fix["uncounted"]:
-        return "; ".join(parts + [tr(_UNCOUNTED[why], id=fix["id"]) for why in _UNCOUNTED if why == fix["uncounted"]])
+        return "; ".join(parts + [tr(_UNCOUNTED[why]) for why in _UNCOUNTED if why == fix["uncounted"]])
     before, since = (
         tr(
             "{times} in {sessions} of {all}"
             if side["occurrences"]
             else "never in {all}"
             if side["of_sessions"]
-            else "no session",
+            else "in no session",
             times=_times(side["occurrences"]),
             sessions=side["sessions"],
             all=count(side["of_sessions"], "session/sessions"),
         )
         for side in (fix["before"], fix["since"])
     )
-    what = tr("messages like it" if fix["pattern"] else "the problem")
-    parts.append(tr("{what}: {before} in the 30 days before, {since} since", what=what, before=before, since=since))
+    parts.append(tr("the problem came up {before} before, and {since} since", before=before, since=since))
     return "; ".join([*parts, *[tr("too few sessions yet to tell")] * fix["too_early"]])
+
+
+def how_to_count(report: AnyReport) -> list[str]:
+    """A fix for a theme or for a few refs has no counts until someone says how to recognise its problem."""
+    how = tr(
+        "To count a fix's problem, run `experiments.py count ID` with `--pattern REGEX`, which finds it in your "
+        "messages, or with `--check ID`."
+    )
+    return [how] * any(fix["uncounted"] == "no_pattern" for fix in report["fixes"])
 
 
 def experiment_lines(report: AnyReport) -> list[str]:

@@ -49,6 +49,8 @@ def draw(out: Terminal, report: AnyReport, everything: bool = False, brief: bool
 def _draw_opening(out: Terminal, report: AnyReport) -> None:
     for fix in report["fixes"]:
         out.paragraph(sentences.fix_line(fix), "- ", "" if fix["state"] == "in_place" else "alert")
+    for line in sentences.how_to_count(report):
+        out.paragraph(line, "  ", "dim")
     for line in sentences.experiment_lines(report):
         out.paragraph(tr("Experiment to judge now: {line}", line=line), "- ")
     if report["findings"] and out.lines:

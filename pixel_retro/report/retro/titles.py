@@ -184,7 +184,7 @@ def title(finding: Finding) -> str:
     if finding.example.signal in (Signal.SETUP, Signal.BROKEN_RULE, Signal.APPROVAL):
         return _setup_title(finding)
     if finding.saying:
-        return _request_title(finding.saying, finding.example.family)
+        return _request_title(finding.saying, finding.example.family, finding.leads)
     key = _title_key(finding)
     values = {name: _fit(value(finding)) for name, value in _VALUES.items() if f"{{{name}}}" in TITLES[key]}
     if named := finding.named_in:
@@ -224,7 +224,7 @@ def _setup_title(finding: Finding) -> str:
     return tr("The agent waits for your approval, most of all for `{commands}`", commands="`, `".join(costliest[:3]))
 
 
-def _request_title(saying: Saying, family: Family) -> str:
+def _request_title(saying: Saying, family: Family, leads: bool) -> str:
     said = _quoted(list(saying.parts))
     if family == Family.RED_CHECK and saying.checks:
         check = _fit("` / `".join(saying.checks))
@@ -235,6 +235,8 @@ def _request_title(saying: Saying, family: Family) -> str:
         return tr("You keep sending the agent to review comments: {said}", said=said)
     if family == Family.REVIEW:
         return tr("You pass review comments to the agent by hand")
+    if saying.is_loose and not leads:
+        return tr("Several of your messages share words with: {said}", said=said)
     if saying.is_answer:
         return tr("The agent keeps asking what you answer the same way: {said}", said=said)
     return tr("You keep asking: {said}" if family == Family.REQUEST else "You keep having to say: {said}", said=said)
