@@ -57,16 +57,17 @@ def records(path: str, damage: Damage, wanted: Callable[[bytes], object] | None 
                 damage.lines = number
                 if wanted is not None and not wanted(line):
                     continue
-                text, at = line.decode(errors="replace").strip(_BLANK), 0
+                text, at = line.decode("utf-8", "replace"), 0
                 try:
                     while at < len(text):  # a client that dies before its line end leaves the next record glued on
+                        if text[at] in _BLANK:
+                            at += 1
+                            continue
                         record, at = _decode(text, at)
                         if type(record) is not dict:
                             damage.skip(number, "not a JSON object")
                             break
                         yield number, record
-                        while text.startswith(" ", at):
-                            at += 1
                 except RecursionError:
                     damage.skip(number, f"nested deeper than the limit of {MAX_DEPTH} levels")
                 except ValueError:

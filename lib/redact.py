@@ -92,9 +92,9 @@ _ISSUED = {
 }
 _PREFIXES = {prefix: f"(?a:{rest})" for rest, prefixes in _ISSUED.items() for prefix in prefixes.split()}
 # In a line, lower-cased, that names a secret or holds an issued token. It spares trying the forms on most others.
-MAY_NAME = re.compile(
-    rb"secret|token|pass|cred|cookie|key|pwd|[_-]pat\b|auth|dsn|bearer|@|login| -[pua]|hooks|sig|--v"
-    rb"|gh[pousr]_|gl(?:pat|rt)-|[sr]k[-_]|xapp|xox|gocspx|whsec|ya29|shpat|aiza|pypi-|a[ks]ia|npm_|hf_|eyj|sg\."
+MAY_NAME = re.compile(  # each choice opens with one letter, so that the search can skip the others
+    rb"s(?:ecret|ig|k[-_]|hpat|g\.)|token|p(?:ass|wd|at\b|ypi-)|c(?:red|ookie)|key|a(?:uth|iza|[ks]ia)|dsn|bearer|@|login"
+    rb"|-(?:-v|(?<= -)[pua])|h(?:ooks|f_)|g(?:h[pousr]_|l(?:pat|rt)-|ocspx)|rk[-_]|x(?:app|ox)|whsec|ya29|npm_|eyj"
 )
 _KEY_BLOCK = (
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY[A-Z -]{0,20}(?:[^\0]{0,10000}?-----END [A-Z ]{0,40}-----"

@@ -21,6 +21,7 @@ SKILL_CHARS = 50_000  # a skill is shown whole, since a fix is often an edit to 
 _MASKED_CHARS = 200_000  # of a longer text, only the two ends are masked and shown
 _SNIPPET_CHARS = 80
 _BLOCK_BYTES = 1 << 20
+_SHORT_LINE_BYTES = 300  # such a line may take back what another said
 Place = tuple[float, int, str]  # a text's time, turn and role
 
 
@@ -114,22 +115,22 @@ def _places(pattern: re.Pattern[str], roles: frozenset[str], transcript: Transcr
         if turn > transcript.copied_until and role in roles and pattern.search(said):
             found.append((time, turn, role))
 
-    if _may_match(transcript.file, pattern):
-        hosts.reader_of(transcript.agent)(transcript.file, note).read()
+    reader = hosts.reader_of(transcript.agent)(transcript.file, note)
+    # JSON spells a plain word as it is, so what lacks the pattern's longest need not be decoded.
+    is_plain = re.fullmatch(r"[\w .:/-]+", pattern.pattern, re.ASCII) and transcript.file.path.endswith(".jsonl")
+    fold = bytes.lower if pattern.flags & re.IGNORECASE else bytes
+    word = fold(max(re.findall(rb"\w+", pattern.pattern.encode()), key=len, default=b"")) if is_plain else b""
+    if reader.says_line_by_line:
+        reader.wanted = lambda line: len(line) < _SHORT_LINE_BYTES or word in fold(line)
+    if not word or reader.says_line_by_line or any(word in fold(block) for block in _blocks(transcript.file.path)):
+        reader.read()
     return found
 
 
-def _may_match(file: LogFile, pattern: re.Pattern[str]) -> bool:
-    """Spare decoding a file of plain JSON that lacks a word of a plain pattern."""
-    if not re.fullmatch(r"[\w .:/-]+", pattern.pattern, re.ASCII) or not file.path.endswith(".jsonl"):
-        return True
-    fold = bytes.lower if pattern.flags & re.IGNORECASE else bytes
-    missing = {fold(word) for word in re.findall(rb"\w+", pattern.pattern.encode())}
-    with suppress(OSError), open(file.path, "rb") as lines:
-        while missing and (block := fold(lines.read(_BLOCK_BYTES) + lines.readline(64 * _BLOCK_BYTES))):
-            missing = {word for word in missing if word not in block}
-        return not missing
-    return True
+def _blocks(path: str) -> Iterator[bytes]:
+    with suppress(OSError), open(path, "rb") as lines:  # the scan has named a file that cannot be read
+        while block := lines.read(_BLOCK_BYTES) + lines.readline(64 * _BLOCK_BYTES):
+            yield block
 
 
 def _snippets(file: LogFile, pattern: re.Pattern[str], wanted: set[Place], scope: Scope) -> Iterator[Excerpt]:

@@ -34,7 +34,7 @@ class Listener:
 
     def __init__(self, sink: TextSink | None = None) -> None:
         self._sink = sink
-        self._texts: list[str] = []
+        self._texts: list[bytes] = []
         self._size = 0
         self._passages: set[str] = set()
         self._told: set[str] = set()
@@ -44,7 +44,7 @@ class Listener:
             self._sink(turn, time, role, said)
         if role == "user":
             self._told |= redact.told_in(said)
-        self._texts.append(said)
+        self._texts.append(said.encode("utf-8", "replace"))
         self._size += len(said)
         if self._size > _HEARD_CHARS:
             self._search()
@@ -55,24 +55,29 @@ class Listener:
         return self._told | set(filter(redact.is_unmistakable, named))
 
     def _search(self) -> None:
-        self._passages.update(_passages("\n".join(self._texts)))
+        self._passages.update(_passages(b"\n".join(self._texts)))
         self._texts, self._size = [], 0
 
 
-def _passages(text: str) -> Iterator[str]:
+def _passages(text: bytes) -> Iterator[str]:
     """Yield the few places that can name a secret. Trying every form on every output would double a first read."""
-    narrow = text.encode("ascii", "replace")
-    lowered = narrow.lower()
-    spans = [word.span() for word in _OPAQUE.finditer(narrow.translate(_CLASSES))]
-    spans += [name.span() for name in re.finditer(rb"passw[^\n]{0,60}", lowered)]
-    spans += [name.span() for name in re.finditer(rb"secret[^\n]{0,60}", lowered)]
-    for start, end in spans:
-        start = max(narrow.rfind(b"\n", max(start - _CONTEXT, 0), start) + 1, start - _CONTEXT, 0)
-        if redact.MAY_NAME.search(lowered, start, end + 1):
-            stop = narrow.find(b"\n", end, end + 5 * _CONTEXT)
-            yield text[start : stop if stop >= 0 else end + 5 * _CONTEXT]
-    if "PRIVATE KEY" in text:
-        yield text
+    lowered = text.lower()
+    spans = [word.span() for word in _OPAQUE.finditer(text.translate(_CLASSES))]
+    for name in (b"passw", b"secret"):
+        at = lowered.find(name)
+        while at >= 0:
+            spans.append((at, at + len(name)))
+            at = lowered.find(name, at + 1)
+    done = 0  # the end of the last whole line that was yielded
+    for start, end in sorted(spans):
+        lead = max(start - _CONTEXT, 0)
+        start = text.rfind(b"\n", lead, start) + 1 or lead
+        if end > done and redact.MAY_NAME.search(lowered, start, end + 1):
+            stop = text.find(b"\n", end, end + 5 * _CONTEXT)
+            done = max(done, stop)
+            yield text[start : stop if stop >= 0 else end + 5 * _CONTEXT].decode(errors="ignore")
+    if b"PRIVATE KEY" in text:
+        yield text.decode()
 
 
 class _Column(NamedTuple):
@@ -116,7 +121,7 @@ def masked(transcript: Transcript, texts: Sequence[str], known: redact.Secrets) 
 @lru_cache(maxsize=64)  # the same instructions open every session
 def _instructions(text: str) -> str:
     text = redact.visible(text)
-    passages = list(_passages(text))
+    passages = list(_passages(text.encode("utf-8", "replace")))
     return redact.mask(text) if redact.mask_named(passages)[0] != passages else redact.mask_personal(text)
 
 

@@ -112,6 +112,12 @@ def test_output_is_the_same_for_any_jobs_seed_start_method_and_order():
     assert len({run("retro.py", "all", "--all", "--json", *options, env=env).stdout for options, env in runs}) == 1
 
 
+@pytest.mark.parametrize("word", ["python", "PIXEL", "command not found", "the"])
+def test_a_plain_search_that_skips_lines_finds_what_any_other_does(word):
+    plain, other = (run_json("recall.py", "search", one, "-i", "--limit", 999, *BOTH) for one in (word, f"({word})"))
+    assert plain == other and plain["total"]
+
+
 def doubled_unless_in_a_worker(number):
     if number == 3 and os.environ["PARENT"] != str(os.getpid()):
         os._exit(1)

@@ -160,7 +160,8 @@ class Conversation:
             self._notes.append(Mark(self.turn, self.time, MarkKind.PIXEL_BRIEF))
 
     def mark(self, kind: MarkKind, detail: str = "") -> None:
-        self.follow_turn(kind)
+        if kind is not MarkKind.REPLY:  # the commonest by far, and it changes nothing
+            self.follow_turn(kind)
         self.transcript.marks.append(Mark(self.turn, self.time, kind, text(detail)[:300]))
 
     def say(self, role: str, said: str) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import Any, ClassVar
 
@@ -61,6 +61,7 @@ class Reader(Conversation):
     """Reads one file. A host's subclass says where its files are, and handles one record at a time."""
 
     reads_skills: ClassVar[bool] = False  # the agent runs a skill by reading its file
+    says_line_by_line: ClassVar[bool] = False  # a line alone shows who said its text, and when
 
     def handle(self, record: Record) -> None:
         """Take one record. A wrong value type may raise; the line is then named and skipped."""
@@ -71,6 +72,7 @@ class Reader(Conversation):
 
     def __init__(self, file: LogFile, sink: TextSink | None = None) -> None:
         super().__init__(file, sink)
+        self.wanted: Callable[[bytes], bool] | None = None  # a search passes over the other lines
         self.cwd = ""
         self.calls: dict[str, Call] = {}
         self.checkout = ""  # the main one, where the host names it
@@ -83,7 +85,7 @@ class Reader(Conversation):
 
     def records(self) -> Iterator[tuple[int, Record]]:
         """Yield (turn, record). A host that keeps no JSON Lines overrides this, and names its own damage."""
-        return jsonl.records(self.transcript.file.path, self.transcript.damage)
+        return jsonl.records(self.transcript.file.path, self.transcript.damage, self.wanted)
 
     def read(self) -> Transcript:
         transcript = self.transcript

@@ -32,6 +32,8 @@ _RETRIEVAL = "<retrieval_status>"
 
 
 class ClaudeReader(Reader):
+    says_line_by_line = True
+
     def __init__(self, file: LogFile, sink: TextSink | None = None) -> None:
         super().__init__(file, sink)
         self.transcript.session = os.path.basename(file.path)[:-6]
