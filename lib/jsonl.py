@@ -60,7 +60,7 @@ def records(path: str, damage: Damage, wanted: Callable[[bytes], object] | None 
                 text, at = line.decode("utf-8", "replace"), 0
                 try:
                     while at < len(text):  # a client that dies before its line end leaves the next record glued on
-                        if text[at] in _BLANK:
+                        if text[at] in _BLANK and not text.startswith("\r{", at):
                             at += 1
                             continue
                         record, at = _decode(text, at)

@@ -198,9 +198,7 @@ def _previous(
         return {}
     start = 2 * since - min(scope.window.until or scope.now, int(scope.now) + 1)
     before = scope._replace(window=Window(start, since))
-    earlier = scan(
-        before, partial(detect, tool=tool), files=_files_between(start, since, scanned), known=scanned.secrets
-    )
+    earlier = scan(before, partial(detect, tool=tool), files=_files_between(start, since, scanned))
     if not earlier.results:
         return {}
     found = _occurrences(earlier, sorted({*logs, *logs_of(earlier)}), about)

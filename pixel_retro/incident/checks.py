@@ -23,10 +23,9 @@ from pixel_retro.incident.model import (
     refs,
 )
 from pixel_retro.transcripts.calls import commands, outcome
-from pixel_retro.transcripts.endings import Ending, Side
 from pixel_retro.transcripts.events import Call
 from pixel_retro.transcripts.hosts.table import HOSTS, on_disk
-from pixel_retro.transcripts.vocabulary import Action, Outcome
+from pixel_retro.transcripts.vocabulary import Action, Ending, Outcome, Side
 
 # How providers say that a call came to them without its result; the group is the call's id.
 _OUTPUT_MISSING = re.compile(

@@ -27,12 +27,11 @@ from pixel_retro.incident.model import (
     refs,
 )
 from pixel_retro.transcripts import hosts, secrets
-from pixel_retro.transcripts.endings import Ending, Side
 from pixel_retro.transcripts.events import Call, LogFile, Mark
 from pixel_retro.transcripts.hosts import pixir_files
 from pixel_retro.transcripts.hosts.pixir_audit import PixirAudit, heartbeat
 from pixel_retro.transcripts.hosts.table import HOSTS
-from pixel_retro.transcripts.vocabulary import Family, MarkKind, Outcome
+from pixel_retro.transcripts.vocabulary import Ending, Family, MarkKind, Outcome, Side
 
 MAX_DEPTH = 20
 RECENT_SECONDS = 600  # these hosts leave no sign of life while a tool runs

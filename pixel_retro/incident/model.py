@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from lib import Word, redact
-from pixel_retro.transcripts.endings import Ending, Side
 from pixel_retro.transcripts.events import Call, LogFile, Transcript
 from pixel_retro.transcripts.hosts.table import HOSTS, Gap
+from pixel_retro.transcripts.vocabulary import Ending, Side
 
 MAX_LISTED = 8
 UNDER_WAY = ("queued", "running", "started")  # of a subagent

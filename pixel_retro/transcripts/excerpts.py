@@ -120,9 +120,8 @@ def _places(pattern: re.Pattern[str], roles: frozenset[str], transcript: Transcr
     is_plain = re.fullmatch(r"[\w .:/-]+", pattern.pattern, re.ASCII) and transcript.file.path.endswith(".jsonl")
     fold = bytes.lower if pattern.flags & re.IGNORECASE else bytes
     word = fold(max(re.findall(rb"\w+", pattern.pattern.encode()), key=len, default=b"")) if is_plain else b""
-    if reader.says_line_by_line:
-        reader.wanted = lambda line: len(line) < _SHORT_LINE_BYTES or word in fold(line)
-    if not word or reader.says_line_by_line or any(word in fold(block) for block in _blocks(transcript.file.path)):
+    reader.wanted = lambda line: len(line) < _SHORT_LINE_BYTES or reader.context_sign in line or word in fold(line)
+    if not word or reader.context_sign or any(word in fold(block) for block in _blocks(transcript.file.path)):
         reader.read()
     return found
 

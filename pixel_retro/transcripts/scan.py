@@ -20,7 +20,6 @@ from lib.window import Window
 from pixel_retro.transcripts import cache, forks, hosts, repos, secrets, workers
 from pixel_retro.transcripts.cache import Cache, Head
 from pixel_retro.transcripts.events import LogFile, Transcript
-from pixel_retro.transcripts.progress import Progress
 from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.vocabulary import MarkKind
 
@@ -111,7 +110,6 @@ def scan(
     job: Callable[[Transcript], Result],
     thorough: bool = False,
     files: Sequence[LogFile] | None = None,
-    known: redact.Secrets | None = None,
 ) -> Scan[Result]:
     """Run a job over the scope's transcripts, or over `files` alone. Either way, all the scope's secrets are masked.
 
@@ -130,7 +128,7 @@ def scan(
         earlier = known.digests if known else ()
         return redact.Secrets(kept.salt, chain(earlier, *(head.secrets for head in heads.values())))
 
-    with Progress() as progress, workers.Pool(work.run) as pool:
+    with workers.Progress() as progress, workers.Pool(work.run) as pool:
 
         def run(tasks: list[_Task]) -> None:
             weights = [task.file.size // (_CACHED_SPEEDUP if task.head and task.head.stamp else 1) for task in tasks]

@@ -55,6 +55,26 @@ class MarkKind(Word):
 THOROUGH_ONLY = frozenset({MarkKind.REPLY, MarkKind.TURN_START, MarkKind.TURN_END, MarkKind.CHILD_ENDED})
 
 
+class Ending(Word):
+    """How a turn ended."""
+
+    ANSWERED = "answered"
+    FAILED = "failed"
+    INTERRUPTED = "interrupted"
+    OPEN = "open"
+    NONE = "none"  # the log has no turn
+
+
+class Side(Word):
+    """What failed a turn."""
+
+    PROVIDER = "provider"
+    RETRIED = "retried"  # the provider, but the session went on
+    CONFIGURATION = "configuration"
+    DENIAL = "denial"
+    TOOL = "tool"
+
+
 class Family(Word):
     """The sort of trouble. OTHER is output with no error in sight; ASIDE, a second error beside a known cause."""
 

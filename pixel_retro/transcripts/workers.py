@@ -6,6 +6,7 @@ import gc
 import os
 import signal
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
@@ -16,6 +17,7 @@ Batch = TypeVar("Batch")
 Result = TypeVar("Result")
 Task = TypeVar("Task")
 START_METHOD_VARIABLE = "PIXEL_RETRO_START_METHOD"
+QUIET_SECONDS = 1.0
 _BATCH_WEIGHT = 8 << 20
 
 
@@ -105,6 +107,38 @@ class Pool(Generic[Batch, Result]):
         for worker in started:
             worker.join()
         self._workers, self._pipes = [], []
+
+
+class Progress:
+    """A line on stderr: only on a terminal, and only once a run has lasted a second."""
+
+    def __init__(self, unit: str = "transcripts", clock: Callable[[], float] = time.monotonic) -> None:
+        self.unit = unit
+        self.clock = clock
+        self.started = clock()
+        self.total = 0
+        self.done = 0
+        self.shown = False
+
+    def __enter__(self) -> Progress:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.shown:
+            self._write("")
+
+    def expect(self, count: int) -> None:
+        self.total += count
+
+    def advance(self, count: int = 1) -> None:
+        self.done += count
+        if self.clock() - self.started >= QUIET_SECONDS and sys.stderr.isatty():
+            self.shown = True
+            self._write(f"{self.unit}: {self.done} / {self.total}")
+
+    def _write(self, text: str) -> None:
+        sys.stderr.write(f"\r\x1b[K{text}")
+        sys.stderr.flush()
 
 
 def _start_deaf(worker: Any) -> None:

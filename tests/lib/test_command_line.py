@@ -11,7 +11,7 @@ import pytest
 from builders import say, sh, write
 from support import ROOT, clean_env, run, run_json
 
-from pixel_retro.transcripts import progress
+from pixel_retro.transcripts import workers
 
 SCRIPTS = sorted(path.name for path in ROOT.glob("*.py"))
 
@@ -96,7 +96,7 @@ def test_a_closed_pipe_is_silent():
 
 def test_progress_appears_only_after_a_second(monkeypatch, capsys):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    with progress.Progress(clock=iter([0, 0.5, 1.5]).__next__) as shown:
+    with workers.Progress(clock=iter([0, 0.5, 1.5]).__next__) as shown:
         shown.expect(3)
         shown.advance()
         shown.advance()

@@ -180,7 +180,8 @@ def test_a_secret_named_in_any_session_is_shown_and_stored_nowhere(tmp_path, mon
     outputs = everything_shown_and_stored(tmp_path, monkeypatch, chance, secrets)
     assert sum("[secret]" in text for text in outputs.values()) > 20
     pieces = [piece.lower() for secret in secrets for piece in (secret[:11], secret[-9:])]
-    assert [(where, piece) for where, text in outputs.items() for piece in pieces if piece in text.lower()] == []
+    leaks = [(where, piece) for where, text in outputs.items() for piece in pieces if piece in text.lower()]
+    assert not leaks, leaks[:5]
 
 
 def test_only_the_scan_and_the_excerpts_read_a_transcript_for_showing():

@@ -11,6 +11,7 @@ from itertools import compress
 from lib.jsonl import Damage
 from pixel_retro.transcripts import cues, repos
 from pixel_retro.transcripts.events import Human, LeftOut, LogFile, Mark, TextSink, Transcript, TurnKind
+from pixel_retro.transcripts.forks import digest
 from pixel_retro.transcripts.hosts.fields import text
 from pixel_retro.transcripts.vocabulary import MarkKind
 
@@ -92,6 +93,7 @@ class Conversation:
             busy = mid_turn or self.phase == Phase.WORKING
             kind = TurnKind.QUEUED if busy else TurnKind.REPLY if started else TurnKind.OPENING
         words, pasted = (typed, "") if kind == TurnKind.ANSWER else split_pasted(typed)
+        key = key and digest(key).hex()  # some are made of the words themselves, which may hold a secret
         human = Human(
             self.turn, self.time, words[:MAX_HUMAN_CHARS], key, False, mid_turn, kind, pasted[:MAX_HUMAN_CHARS]
         )

@@ -10,12 +10,11 @@ from typing import NamedTuple, NoReturn
 
 from lib import jsonl
 from lib.jsonl import Damage, Record
-from pixel_retro.transcripts.endings import Ending, Side
 from pixel_retro.transcripts.events import Call, LogFile, TextSink, Transcript
 from pixel_retro.transcripts.hosts import pixir_files
 from pixel_retro.transcripts.hosts.fields import first_text, text, whole
 from pixel_retro.transcripts.hosts.pixir import POSTURE, TYPES, PixirReader, closure_reason, is_partial
-from pixel_retro.transcripts.vocabulary import Action
+from pixel_retro.transcripts.vocabulary import Action, Ending, Side
 
 CONNECTION_TROUBLE = frozenset(
     """socket_closed websocket_failed websocket_reconnected caller_timeout stream_callback_failed endpoint_changed

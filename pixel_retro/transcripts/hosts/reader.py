@@ -61,7 +61,7 @@ class Reader(Conversation):
     """Reads one file. A host's subclass says where its files are, and handles one record at a time."""
 
     reads_skills: ClassVar[bool] = False  # the agent runs a skill by reading its file
-    says_line_by_line: ClassVar[bool] = False  # a line alone shows who said its text, and when
+    context_sign: ClassVar[bytes] = b""  # in every long line that bears on who said another; b"": any may
 
     def handle(self, record: Record) -> None:
         """Take one record. A wrong value type may raise; the line is then named and skipped."""

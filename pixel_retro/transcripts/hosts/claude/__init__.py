@@ -32,7 +32,7 @@ _RETRIEVAL = "<retrieval_status>"
 
 
 class ClaudeReader(Reader):
-    says_line_by_line = True
+    context_sign = b'"tool_use"'  # what is typed beside a result is the person's only if its call is known
 
     def __init__(self, file: LogFile, sink: TextSink | None = None) -> None:
         super().__init__(file, sink)
