@@ -208,7 +208,7 @@ def evidence(args: argparse.Namespace, scope: Scope) -> None:
     gatherer = sheet.Gatherer(scanned, setup, collect.may_quote(scanned))
     sheets = [gatherer.of_finding(finding) for finding in findings]
     sheets += [gatherer.of_refs(lookup.parse_refs(args.ref))] if args.ref else []
-    described = [drawn.describe(one) for one in sheets]
+    described = drawn.describe_all(sheets)
     _print(args, {"sheets": described} if args.json else "\n\n".join(one["text"] for one in described))
     cli.warn(setup.warnings, MAX_WARNINGS_BESIDE_A_PAGE)
 

@@ -14,6 +14,7 @@ from pixel_retro.setup import markdown
 NOWHERE = "/dev/null"
 _BOM = "\ufeff"
 _GIT_HEADER = re.compile(r"diff -|index \w+\.\.|(?:new|deleted) file mode |similarity index |rename (?:from|to) |\\ ")
+_GOES_ON = re.compile(r"[-*+] |\d+[.)] |[ \t|]")
 _HEADING = re.compile(r"(#{1,6}) +(.+)")
 
 
@@ -164,6 +165,8 @@ def apply(patch: Patch, before: bytes | None) -> bytes:
     position = 0
     for hunk in patch.hunks:
         position = len(old) if patch.op == Op.CREATE else _locate(patch.path, hunk, bare, position)
+        if hunk.section and not hunk.old and _needs_gap(bare[position - 1], hunk.lines[0][1:]):
+            inserted[position].append(newline)
         for line in hunk.lines:
             if line[0] == "+":
                 inserted[position].append(line[1:] + newline)
@@ -172,6 +175,11 @@ def apply(patch: Patch, before: bytes | None) -> bytes:
             position += line[0] != "+"
     new = "".join("".join(inserted[at]) + line * (at not in dropped) for at, line in enumerate([*old, ""]))
     return bytes_of(bom + (new.removesuffix(newline) if is_unended(text) else new))
+
+
+def _needs_gap(above: str, line: str) -> bool:
+    """Markdown would join a paragraph to what is above it; an item or a row goes on with its like."""
+    return bool(line.strip()) and not (_GOES_ON.match(line) and (_GOES_ON.match(above) or above.startswith("#")))
 
 
 def _locate(path: str, hunk: Hunk, lines: list[str], previous: int) -> int:

@@ -257,6 +257,12 @@ def _warnings(planned: Sequence[Change], root: str, agents: Sequence[str]) -> It
         known = None if any(one.is_link for one in planned) else place.readers(after, change.name)
         if known is not None and agents and known.isdisjoint(agents):
             yield f"{', '.join(LOADERS[agent].title for agent in agents)} would not load {change.name}"
+        for host in (LOADERS[agent] for agent in agents if agent in (known or ())):
+            if change.name == host.fallback and not any(
+                after.same(change.name, name) for name in after.loaded_by(host)
+            ):
+                way_out = f"to be sure, add a {host.new_instructions} that holds `@{change.name}`"
+                yield f"only newer versions of {host.title} load {change.name}; {way_out}"
         for host in after.past_limit(change.name, len(change.after or b"")):
             yield f"{host.title} loads only the first {host.max_instruction_bytes >> 10} KiB of {change.name}, which is longer"
         for host in LOADERS.values():
@@ -270,7 +276,7 @@ def _warnings(planned: Sequence[Change], root: str, agents: Sequence[str]) -> It
                     f"{change.name} would allow {r} unasked, which may do more than read or check" for r in wide
                 )
     if any(patch.op == Op.LINK for change in planned for patch in change.patches):
-        yield "on Windows, git checks a link out as a plain file unless core.symlinks is set"
+        yield "on Windows, a link needs Developer Mode, and git checks one out as a plain file unless core.symlinks is set"
 
 
 def _allowed(content: bytes | None) -> list[str]:

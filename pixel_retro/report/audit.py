@@ -14,7 +14,7 @@ from pixel_retro.report.language import Sentences, count, tr
 from pixel_retro.setup import faults, markdown
 from pixel_retro.setup.checks.counting import Counted
 from pixel_retro.setup.faults import Fault, FaultKind
-from pixel_retro.setup.hosts import LOADERS
+from pixel_retro.setup.hosts import LOADERS, Folder
 from pixel_retro.setup.inventory import Kind, Setup
 from pixel_retro.setup.usage import Run, Sessions, Usage
 from pixel_retro.transcripts.calls import commands
@@ -211,7 +211,13 @@ def _opening(report: AnyReport) -> Iterator[Row]:
     window = coverage.window_text(report["window"])
     agents = ", ".join(f"{agent} {sessions}" for agent, sessions in report["sessions"].items())
     others = ", ".join(report["namesakes"])
-    yield Row(tr("Sessions ({window}): {agents}.", window=window, agents=agents or tr("none, so no use is known")))
+    yield Row(
+        tr(
+            "Sessions in this repository ({window}): {agents}.",
+            window=window,
+            agents=agents or tr("none, so no use is known"),
+        )
+    )
     if others and agents:
         yield Row(tr("They are those of {others}, which has this repository's name.", others=others))
     elif others:
@@ -278,6 +284,10 @@ def _instruction_rows(report: AnyReport, setup: Setup, mask: Callable[[str], str
         facts += [tr("on demand by {agents}", agents=", ".join(each.on_demand))] if each.on_demand else []
         if missing := sorted(report["sessions"].keys() - {*each.loaded_by, *each.on_demand}):
             facts.append(tr("not loaded by {agents}", agents=", ".join(missing)))
+        for host in (LOADERS[name] for name in report["sessions"] if name in each.loaded_by):
+            if each.shown == host.fallback and not Folder(setup.root).loaded_by(host):
+                named = {"agent": host.name, "file": host.new_instructions, "name": each.shown}
+                facts.append(tr("older versions of {agent} need a {file} that holds `@{name}`", **named))
         facts += [tr("personal")] if about["personal"] else []
         facts += [tr("generated: edit its source")] if each.generated else []
         # Files that no agent in use is given come last, unless a fault says that one should be.
@@ -336,7 +346,7 @@ def _skill_rows(report: AnyReport) -> Iterator[Row]:
     if report["unused"]:
         yield Row(
             tr(
-                "Plugins and MCP servers whose skills and tools were never called: {names}",
+                "Plugins and MCP servers never called in these sessions: {names}",
                 names=", ".join(report["unused"]),
             ),
             2,

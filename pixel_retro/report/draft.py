@@ -83,7 +83,7 @@ def draft(finding: Finding, scope: Scope, current: str, asked: Asked) -> str:
         file, text = advice.sandbox_setting(fix)
         body = [advice.sandbox_effect(fix), *_by_hand(tr("Merge this into `{file}`:", file=file), text)]
     else:
-        body = [tr("No fix follows from the evidence alone. Write one from `recall.py evidence`, or give a --line.")]
+        body = [tr("No fix follows from the evidence alone. Write one from `recall.py evidence`.")]
     happened = tr(
         "It happened {times}, in {sessions}.",
         times=count(len(finding.occurrences), "time/times"),

@@ -24,9 +24,10 @@ from pixel_retro.transcripts.events import Call, HookRun, Human
 from pixel_retro.transcripts.vocabulary import Action, Outcome
 
 MAX_CHARS = 4000
+MAX_CHARS_IN_ALL, _MIN_CHARS = 18_000, 2500  # many sheets share a page
 _ROOM = (1.2, 1.0, 0.85, 0.7, 0.55, 0.4, 0.3, 0.2, 0.1)
 _SLOW_SECONDS = 5
-_APPROVAL_ROWS = 5
+_APPROVAL_ROWS = 4
 _LAST_CALLS = 4  # after more calls than these, the agent's account is about something else
 
 
@@ -37,31 +38,39 @@ class Described(TypedDict):
     text: str
 
 
-def describe(sheet: Sheet) -> Described:
+def describe_all(sheets: Sequence[Sheet]) -> list[Described]:
+    for most in range(MAX_CHARS, _MIN_CHARS - 1, -250):
+        described = [describe(sheet, most) for sheet in sheets]
+        if sum(len(one["text"]) for one in described) <= MAX_CHARS_IN_ALL:
+            break
+    return described
+
+
+def describe(sheet: Sheet, most: int) -> Described:
     finding = sheet.finding
     title = titles.title(finding) if finding else ", ".join(one.ref for one in sheet.moments[-3:])
-    text = _fitted(sheet, f"[{finding.id}] {title}" if finding else title, _facts(finding) if finding else [])
+    text = _fitted(sheet, f"[{finding.id}] {title}" if finding else title, _facts(finding) if finding else [], most)
     refs = [episode.moment.ref for episode in sheet.episodes]
     return Described(id=finding.id if finding else None, title=title, refs=refs, text=text)
 
 
 def _facts(finding: Finding) -> list[str]:
     """Return what is known of a fault, a rule or approvals besides their episodes."""
-    facts = [] if finding.theme else titles.remarks(finding)
+    facts = [] if finding.theme or finding.approvals else titles.remarks(finding)
     if finding.fault:
         facts += [audit.fault_sentence(finding.fault), *audit.way_out(finding.fault)]
     if finding.rule:
         facts.append(tr("To enforce it: verify.py guard {id} --report REPORT", id=finding.rule.check.id))
     for row in finding.approvals[:_APPROVAL_ROWS]:
-        asked = tr("- `{command}`: asked {asked} times, refused {refused}.", **row._asdict())
-        facts.append(f"{asked} {f'`{row.rule}`' if row.rule else ''} {waits.note(row)}")
+        asked = tr("- `{command}`: {asked} asked, {refused} refused.", **row._asdict())
+        facts.append(" ".join(filter(None, [asked, row.rule and f"`{row.rule}`", waits.note(row)])))
     return facts
 
 
-def _fitted(sheet: Sheet, heading: str, facts: Sequence[str]) -> str:
+def _fitted(sheet: Sheet, heading: str, facts: Sequence[str], most: int) -> str:
     for room in _ROOM:
         drawn = redact.printable("\n".join([f"== {heading}", *facts, *_Writer(sheet, room).lines()]))
-        if len(drawn) < MAX_CHARS:
+        if len(drawn) < most:
             break
     return drawn if len(drawn) < MAX_CHARS else drawn[: MAX_CHARS - 2] + "…"
 
@@ -220,6 +229,8 @@ class _Writer:
 
     def ways(self) -> Iterator[str]:
         sheet = self.sheet
+        if sheet.finding and sheet.finding.approvals:
+            return
         if sheet.causes and isinstance(sheet.moments[-1].event, Call):
             yield tr("WHAT LAST WORKED") if sheet.ways else tr("WHAT LAST WORKED: no later call did the same job.")
         elif sheet.ways:
@@ -240,10 +251,15 @@ class _Writer:
             tr("outside the sandbox") if call.escalated else "",
             f"{way.seconds:.0f} s" if way.seconds and way.seconds >= _SLOW_SECONDS else "",
             "" if call.outcome == Outcome.OK else tr("outcome: {outcome}", outcome=call.outcome),
+            tr("another repository") if way.moment.repo in self.sheet.elsewhere else "",
             way.ref,
         ]
         said = self.cut(_typed(call), 600, WHOLE_CHARS)
-        return f"- {way.times}/{len(self.sheet.moments)} `{said}`{_bracketed(notes)}"
+        usual = tr(
+            "`{name}` in {times} of {total}, such as", name=way.name, times=way.times, total=len(self.sheet.moments)
+        )
+        printed = "\n  " + tr("it printed: {text}", text=self.cut(way.printed, 160, 110)) if way.printed else ""
+        return f"- {usual} `{said}`{_bracketed(notes)}{printed}"
 
     def places(self) -> Iterator[str]:
         moments = self.sheet.moments

@@ -109,7 +109,7 @@ def draw(out: Terminal, result: ProposalReport) -> None:
         out.lines += [] if result["applied"] else change["diff"].split("\n")  # never wrapped: it is exact
     for block in result["for_the_user"]:
         row(tr("By hand"), block["where"])
-        out.lines += redact.printable(block["text"]).split("\n")
+        out.lines += ["```", *redact.printable(block["text"]).split("\n"), "```"]
     for label, said in ((tr("Warning"), result["warnings"]), (tr("Note"), result["notes"])):
         for line in said:
             row(label, line)

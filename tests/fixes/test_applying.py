@@ -210,6 +210,15 @@ def test_undo_is_exact_whatever_the_line_ends(project, offer, text, lines):
     assert path.read_bytes() == text
 
 
+@pytest.mark.parametrize(
+    ("above", "line", "gap"), [("- One.", "- Two.", ""), ("```\nmake\n```", "Two.", "\n"), ("One.", "- Two.", "\n")]
+)
+def test_a_line_added_under_a_heading_is_parted_from_a_paragraph(project, offer, above, line, gap):
+    project.put("CLAUDE.md", f"## A\n{above}\n\n## B\n")
+    offer(diff("CLAUDE.md", "@@ ## A", f"+{line}"), "--apply")
+    assert project.read("CLAUDE.md") == f"## A\n{above}\n{gap}{line}\n\n## B\n"
+
+
 def test_undo_keeps_what_the_user_wrote_since(project, offer):
     project.put("jobs.txt", "one\ntwo\n")
     said = offer(diff("jobs.txt", " one", "+new"), "--apply")

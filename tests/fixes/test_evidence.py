@@ -29,8 +29,13 @@ def test_a_failure_has_what_is_written_whether_it_is_over_and_what_worked(projec
     text = sheet(project, project.finding()["id"])
     assert "4: - Start one with `python tools/seed.py`." in text and "cents" not in text
     assert "1 other session there since, of which 0 ran `python`" in text
-    assert "3/3 `python3 x.py`" in text
+    assert "in 3 of 3, such as `python3 x.py`" in text
     assert text.count("EPISODE") == 3
+
+
+def test_what_worked_is_shown_with_what_it_printed(project):
+    project.history((*PYTHON[:2], sh("python3 x.py", "nothing to install")))
+    assert "it printed: nothing to install" in sheet(project, project.finding()["id"])
 
 
 def test_refs_give_the_words_uncut_what_followed_and_the_closing_account(project):

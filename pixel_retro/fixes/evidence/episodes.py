@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Union
 
@@ -12,9 +13,11 @@ from pixel_retro.transcripts import excerpts
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.events import Call, HookRun, Human, LogFile, Transcript
 from pixel_retro.transcripts.scan import Scan
+from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.vocabulary import Action, MarkKind
 
 Event = Union[Human, Call, HookRun, None]  # None: a line with no event, such as the agent's last words
+_HOSTS_HEADER = re.compile(r'(?s)^.{0,300}(?:\nOutput:\n|"output":")')
 _LOOKING = commands.READERS | commands.SEARCHERS | commands.SCAFFOLDING | {"ls", "find"}
 _LOOKING_AT_GIT = commands.words("status diff log show branch rev-parse remote grep ls-files")
 
@@ -104,6 +107,14 @@ def episode(moment: Moment, scanned: Scan[Any]) -> Episode:
     end = moment.answer.turn if moment.answer else None
     claimed, closing = excerpts.last_replies(moment.file, [(start, moment.turn), (moment.turn, end)], scanned)
     return Episode(moment, claimed, closing)
+
+
+def printed(file: LogFile, call: Call, scope: Scope) -> str:
+    """Return what a call printed: one that exits 0 may still say that it did nothing."""
+    near, transcript = excerpts.around(scope, file, call.turn)
+    results = {result for result, asked in transcript.answers if asked == call.turn}
+    last = "".join([one.text for one in near if one.turn in results and one.role == "tool"][-1:])
+    return _HOSTS_HEADER.sub("", last)
 
 
 def deeds(call: Call) -> list[Stage]:

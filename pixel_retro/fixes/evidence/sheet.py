@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -25,10 +26,12 @@ from pixel_retro.transcripts.scan import Scan, scan
 from pixel_retro.transcripts.vocabulary import Outcome
 
 EPISODES = 3
+WAYS = 2
 WHOLE_CHARS = 300
 _USUAL_SHARE = 0.25  # of the refs: a word or a command that so many share belongs to the problem
 _OF_THE_WORDS = 2 / 3  # a clause that holds so much of a problem's words is about it
 _COMPARED_CHARS = 400
+_LINK = re.compile(r"https?://\S+")
 _RETRIES = 6  # calls after a failure in which another try counts as its sequel
 
 
@@ -63,10 +66,15 @@ class Way(NamedTuple):
     name: str
     times: int
     call: Call
-    ref: str
+    moment: Moment  # the ref that it followed
     seconds: float | None  # usually
     already: int  # refs before which the agent had run it too
     place: float  # where it usually came among the calls that followed, from 0 to 1
+    printed: str = ""
+
+    @property
+    def ref(self) -> str:
+        return self.moment.file.ref(self.call.turn)
 
 
 class Sheet(NamedTuple):
@@ -129,9 +137,17 @@ class Gatherer:
 
     def _sheet(self, moments: Sequence[Moment], finding: Finding | None, gone: int) -> Sheet:
         calls = [one.event for one in moments if isinstance(one.event, Call)]
-        command = _commonest(name for name in map(_name_of, calls) if name not in commands.SCAFFOLDING)
+        command = _of_most([*map(_name_of, calls)])
         spoken = [one for one in moments if isinstance(one.event, Human)]
         ways = _what_followed(spoken) if spoken else _what_worked(moments, finding)
+        if spoken:  # `git add` follows any request; what sets this one apart comes first
+            ways = tuple(sorted(ways, key=lambda way: (way.already - way.times) * self._rarity(way.name)))
+        else:
+            best = (
+                one._replace(printed=episodes.printed(one.moment.file, one.call, self.scanned.scope))
+                for one in ways[:WAYS]
+            )
+            ways = tuple(best)
         terms = _terms(moments, ways, finding)
         roots = {one.repo for one in moments}
         skills = Counter(name for one in moments for name in one.skills)
@@ -154,6 +170,10 @@ class Gatherer:
             skills=tuple(skills.most_common(3)),
             elsewhere=frozenset(root for root in roots if not self.is_here(root)),
         )
+
+    def _rarity(self, command: str) -> float:
+        results = self.scanned.results
+        return math.log((len(results) + 1) / max(sum(command in traced.ran for _, traced in results), 1))
 
     def _moments(self, places: Iterable[tuple[LogFile, Wanted]]) -> list[Moment]:
         scanned = self.scanned
@@ -192,7 +212,7 @@ class Gatherer:
         turns = [one for traced in near for one in traced.said if one.time > since and one.ref not in own]
         needed = max(sum(terms.words.values()) * _OF_THE_WORDS, 1.5)
         for turn in sorted(turns, key=lambda one: -one.time):
-            named = any(terms.phrases[phrase] >= 1 for phrase in terms.phrases_in(turn.text))
+            named = any(terms.phrases[phrase] >= 1 for phrase in terms.phrases_in(_LINK.sub("", turn.text)))
             weights = (sum(terms.words.get(word, 0) for word in clause.words) for clause in clauses(turn.text))
             if named or any(weight >= needed for weight in weights):
                 return turn
@@ -232,8 +252,10 @@ def _name_of(call: Call) -> str:
     return commands.name(stage) if (stage := _stage_of(call)) else ""
 
 
-def _commonest(values: Iterable[str]) -> str:
-    return next((value for value, _ in Counter(values).most_common(1)), "")
+def _of_most(names: Sequence[str]) -> str:
+    """Return the command of at least half the calls, if there is one."""
+    usual = (name for name, times in Counter(names).most_common(1) if 2 * times >= len(names))
+    return next((name for name in usual if name not in commands.SCAFFOLDING), "")
 
 
 def _causes(moments: Sequence[Moment]) -> tuple[Cause, ...]:
@@ -271,17 +293,18 @@ def _values(stage: Stage | None) -> set[str]:
 
 
 def _likest(failed: Call, later: Sequence[Call]) -> Call | None:
-    """Return the first of the calls that are about most of the same things, such as a path or a job's number."""
+    """Return the first of the calls that run the same program on most of the same things, such as a job's number."""
     stage = _stage_of(failed)
     values = _values(stage) - set(commands.subcommands(stage) if stage else ())
-    shared = [max((len(values & _values(one)) for one in episodes.deeds(call)), default=0) for call in later]
+    alike = ([one for one in call.stages if stage and one.program == stage.program] for call in later)
+    shared = [max((len(values & _values(one)) for one in stages), default=0) for stages in alike]
     return later[shared.index(max(shared))] if any(shared) else None
 
 
 def _name_like(failed: Call, call: Call) -> str:
     values = _values(_stage_of(failed))
-    stages = episodes.deeds(call) or call.stages
-    return commands.name(max(stages, key=lambda stage: len(values & _values(stage)))) if stages else call.tool
+    likest = max(call.stages, key=lambda stage: len(values & _values(stage)), default=None)
+    return commands.name(likest) if likest else call.tool
 
 
 def _what_followed(moments: Sequence[Moment]) -> tuple[Way, ...]:
@@ -303,7 +326,7 @@ def _ways(groups: Mapping[str, list[tuple[Moment, Call]]]) -> tuple[Way, ...]:
         already = sum(name in episodes.names(one.before) for one, _ in runs if isinstance(one.event, Human))
         place = median(one.after.index(run) / len(one.after) for one, run in runs)
         seconds = median(times) if times else None
-        ways.append(Way(name, len(runs), call, moment.file.ref(call.turn), seconds, already, place))
+        ways.append(Way(name, len(runs), call, moment, seconds, already, place))
     return tuple(sorted(ways, key=lambda way: (way.already - way.times, -way.call.time)))
 
 
@@ -331,7 +354,7 @@ def _terms(moments: Sequence[Moment], ways: Sequence[Way], finding: Finding | No
     named = {phrase: min(1, 2 * count / len(moments)) for phrase, count in phrases.items() if count >= usual}
     if finding and finding.named_in:
         named[finding.named_in.words] = 1
-    followed = {way.name: way.times / len(moments) / 3 for way in ways if way.call.command}
+    followed = {way.name: way.times / len(moments) / 3 for way in ways[:WAYS] if way.call.command}
     weights = {word: count / len(moments) for word, count in words.items() if count >= usual and word != NEGATION}
     weights = {**dict.fromkeys(words_of(" ".join(named)), 0.3), **weights}
     if finding and finding.theme:  # the agent's words for it, which are often in the language of the instructions

@@ -14,9 +14,9 @@ from pixel_retro.setup.inventory import Document, Setup
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.events import Told
 
-MAX_HITS = 7
+MAX_HITS = 5
 _PER_FILE = 4
-_OF_THE_BEST = 0.4  # a line that scores under this share of the best one is left out
+_OF_THE_BEST = 0.5  # a line that scores under this share of the best one is left out
 _STARTS_A_BLOCK = re.compile(r"\s*(?:[-*+#|>]|\d+[.)]\s|[\w-]+:\s)")
 _USUAL_WORDS = 12  # a longer line shares words by chance
 
@@ -46,9 +46,8 @@ class Passage(NamedTuple):
 
 def passages(setup: Setup, told: Iterable[tuple[float, str, Told]], is_here: Callable[[str], bool]) -> list[Passage]:
     """Return every line of the setup, then those that only transcripts show. `told` has each text's time and repo."""
-    found = [
-        one for each in setup.documents for one in _lines(each.shown, each.text, each.name.rpartition(":")[2], each)
-    ]
+    theirs = (each for each in setup.documents if not _is_ours(each))
+    found = [one for each in theirs for one in _lines(each.shown, each.text, each.name.rpartition(":")[2], each)]
     found += [Passage(hook.where, 0, f"{hook.event} {hook.matcher} hook: {hook.command}") for hook in setup.hooks]
     found += [Passage(task.where, 0, f"{task.command}: {task.body}") for task in setup.tasks]
     on_disk = {name for each in setup.documents for name in (each.name.rpartition(":")[2], each.shown, *each.links)}
@@ -68,6 +67,11 @@ def passages(setup: Setup, told: Iterable[tuple[float, str, Told]], is_here: Cal
                 times = [time for text, at in texts.items() if text is newest or line.text[:40] in text for time in at]
                 found.append(line._replace(seen=(min(times), max(times))))
     return found
+
+
+def _is_ours(document: Document) -> bool:
+    """This skill's own examples name every kind of problem."""
+    return document.name.rpartition(":")[2] in ("pixel-retro", "retro") and "retro.py" in document.text
 
 
 def _name(source: str, repo: str) -> str:
@@ -116,7 +120,12 @@ def search(lines: Sequence[Passage], terms: Terms, places: Collection[str], skil
         common = words & terms.words.keys()
         was_read = line.skill in skills if line.skill else not line.document or bool(line.document.loaded_by)
         in_heading = was_read and common & words_of(line.heading)
-        if not (phrases or in_heading) and len(common) < min(2, len(terms.words)):
+        named = any(_is_typed(one, line.text) and (was_read or terms.phrases[one] >= 1) for one in phrases)
+        enough = (
+            len(common) >= min(2 if was_read else 3, len(terms.words))
+            and sum(map(terms.words.__getitem__, common)) >= 1
+        )
+        if not (named or in_heading or enough):
             return 0
         points = sum(terms.words[word] * rarity(word) for word in common) * (1.5 if in_heading else 1)
         points += sum(terms.phrases[one] * rarity(one) * (3 if _is_typed(one, line.text) else 1) for one in phrases)
