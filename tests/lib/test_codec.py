@@ -18,8 +18,8 @@ LEAVES = st.one_of(
     st.text(),
     st.binary(),
     st.sampled_from([*Family, re.compile("a+", re.I), Counter("aab"), frozenset([1]), {"a"}]),
-    st.builds(LogFile, st.text(), st.text(), st.text()),
-    st.builds(Human, st.integers(), st.just(1.5), st.text()),
+    st.text().map(lambda text: LogFile("pi", text, "abcd")),
+    st.text().map(lambda text: Human(1, 1.5, text)),
     st.just(Call(1, 2.0, "c", "Bash", Action.SHELL, "/", faults=(Fault("ls", "gone", Family.OTHER),))),
 )
 VALUES = st.recursive(

@@ -112,7 +112,8 @@ def test_the_skill_is_short_and_names_only_what_exists():
 
 def test_the_skill_reaches_its_report_in_five_commands_that_take_no_transcript_text():
     before, _, after = (ROOT / "SKILL.md").read_text("utf-8").partition("Report, and stop")
-    commands = [line for block in re.findall(r"(?s)```sh\n(.*?)```", before) for line in block.splitlines()]
+    blocks = re.sub(r"(?s)<<'JSON'.*?\nJSON", "", before)  # a quoted here-document is data
+    commands = [line for block in re.findall(r"(?s)```sh\n(.*?)```", blocks) for line in block.splitlines()]
     assert after and 2 <= len(commands) <= 5 and before.count('python3 "DIR') == len(commands)
     for path in [ROOT / "SKILL.md", ROOT / "skills/retro/SKILL.md", *ROOT.glob("references/*.md")]:
         assert "FINGERPRINT" not in path.read_text("utf-8"), path
