@@ -165,3 +165,10 @@ def test_what_was_seen_once_does_not_replace_what_the_ledger_hides(tmp_path):
         "picked",
     )
     assert run_json("retro.py", "all", "--brief", *options)["omitted"] == {"also_seen": 1, "dropped": 1}
+
+
+@pytest.mark.parametrize(("days", "read", "warned"), [("7.0", 7, False), ("7,0", 7, False), ("7.5", None, True)])
+def test_a_row_whose_days_is_a_decimal_is_kept(tmp_path, days, read, warned):
+    (path := tmp_path / "seen.tsv").write_text(f"2026-03-01\ta|b\twontfix\taction:1\t4\t\t{days}\n")
+    [row] = ledger.read(str(path), warnings := [])
+    assert (row.days, row.count_seen, bool(warnings)) == (read, 4, warned)

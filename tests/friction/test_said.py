@@ -294,6 +294,12 @@ def test_review_comments_lead_though_most_are_asked_for_in_a_few_words(tmp_path,
     assert [one["occurrences"] for one in repeated(report(), "findings")] == [9]
 
 
+def test_two_words_in_three_long_turns_are_chance(tmp_path, report):
+    texts = [f"Two issues to fix:\n{'. '.join(f'{task} {mark}' * 2 for mark in 'xy')}" for task in TASKS[3:6]]
+    say_in_sessions(tmp_path, texts, edit("a.py"))
+    assert repeated(report()) == []
+
+
 def test_a_word_that_is_negated_in_a_few_of_many_sessions_is_no_finding(tmp_path, report):
     say_in_sessions(tmp_path, ["don't commit", "do not commit", "I did not say commit anything"])
     for number in range(3, 100):

@@ -169,3 +169,12 @@ def test_the_skills_path_to_the_scripts_holds_through_links(tmp_path):
     assert "`${CLAUDE_SKILL_DIR}/../..`" in (links / "retro/SKILL.md").read_text()
     report = run_json(links / "retro/../../retro.py", "--session", "40d0", "--home", RECORDINGS / "claude")
     assert report["skill_folder"] == str(installed.resolve())
+
+
+@pytest.mark.parametrize("form", [(), ("--json",)])
+def test_a_brief_retro_of_a_long_session_keeps_each_correction_whole(tmp_path, form):
+    correction = "No, that is wrong. " + "The ledger keeps its own copy of each total. " * 20 + "Put it back."
+    chatter = [say(f"Look at part {number}. " + "It is long. " * 30) for number in range(300)]
+    write(tmp_path, "claude", *chatter[:5], sh("ls"), say(correction), *chatter[5:], session=TWO)
+    printed = run("retro.py", "--session", TWO, "--brief", "--home", tmp_path, *form).stdout
+    assert correction in printed and len(printed) < 24_000

@@ -6,8 +6,7 @@ and `any edit`, `any search`, `any check`, `any glob`, `any prompt` and `any liv
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Iterator, Sequence
 
 from lib.shell import Stage, base_name, parse
 from pixel_retro.friction.model import Occurrence
@@ -20,15 +19,11 @@ from pixel_retro.transcripts.vocabulary import Action, Family
 LIVE_PROMPT = "any live prompt"
 _RUNNERS = commands.words("npx bunx pnpx uvx")
 _RUNNERS_BY_SUBCOMMAND = commands.words("uv poetry pdm hatch pipenv pipx conda")
-# Programs whose names, in a sentence, are more likely plain English.
-_EVERYDAY_WORDS = commands.words(
-    "test find file read head tail sort cut diff type touch open watch less more kill tree make just go which yes do if"
-    " for in then done while time command case at as code"
-)
 _JOB_OF_FAMILY = {
     **dict.fromkeys((Family.EDIT_MISMATCH, Family.EDIT_AMBIGUOUS, Family.EDIT_UNREAD), "any edit"),
     **dict.fromkeys((Family.STALE_PROMPT, Family.NO_DAEMON, Family.SIDE_BUILD), "pixel *"),
     **dict.fromkeys((Family.HOOK_CRASH, Family.HOOK_SLOW, Family.HOOK_NOISY), "any prompt"),
+    **dict.fromkeys((Family.CORRECTION, Family.COMPLAINT), LIVE_PROMPT),
     Family.SEARCH_LOOP: "any search",
     Family.HIDDEN_RED: "any check",
     Family.NO_GLOB_MATCH: "any glob",
@@ -107,11 +102,8 @@ def of_fingerprint(fingerprint: str) -> str:
     return plain(fingerprint.partition("|")[0])
 
 
-def of_friction(occurrences: Sequence[Occurrence], done: Sequence[Set[str]]) -> set[str]:
-    """Return the jobs in which a finding can occur. `done` has the jobs of each session where it did."""
-    spoken = [item for item in occurrences if item.family in (Family.CORRECTION, Family.COMPLAINT)]
-    if spoken:
-        return _of_corrections(spoken, done)
+def of_friction(occurrences: Sequence[Occurrence]) -> set[str]:
+    """Return the jobs in which a finding can occur."""
     return {plain(job) for item in occurrences for job in _of_occurrence(item)}
 
 
@@ -149,14 +141,3 @@ def _failing_forms(item: Occurrence, name: str) -> Iterator[str]:
     if item.family == Family.MISSING_PROGRAM and item.subject:
         yield f"{base_name(item.subject)} *"
     yield commands.name(inner) if inner and item.subject != name else name
-
-
-def _of_corrections(spoken: Sequence[Occurrence], done: Sequence[Set[str]]) -> set[str]:
-    """A correction that names programs is about the sessions that run them; any other could come in any session."""
-    # What follows the first line is often pasted output.
-    first_lines = (item.said.text.lower().partition("\n")[0][:300] for item in spoken if item.said)
-    words = {word for line in first_lines for word in re.findall(r"[\w-]+", line)}
-    named = {plain(f"{word} *") for word in words - commands.SCAFFOLDING - _EVERYDAY_WORDS}
-    if done and all(named & jobs for jobs in done):
-        return {job for jobs in done for job in named & jobs}
-    return {LIVE_PROMPT if all(LIVE_PROMPT in jobs for jobs in done) else "any prompt"}

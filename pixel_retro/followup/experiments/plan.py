@@ -61,7 +61,7 @@ def _watch_names(watch: Watch, seen: Observation, reported: Callable[[str], Find
     for name in names:
         finding = answered.named(name, seen.findings) if len(name) > 7 else None
         if not finding and (finding := reported(name)) and finding.example.signal not in _SAID:
-            watch.jobs += sorted(map(stored, jobs.of_friction(finding.occurrences, [])))
+            watch.jobs += sorted(map(stored, jobs.of_friction(finding.occurrences)))
         if finding and finding.rule and len(names) == 1:
             watch.jobs = []
             watch_check(watch, finding.rule.check)
@@ -157,10 +157,7 @@ def _watch_jobs(watch: Watch, occurrences: Sequence[Occurrence | Turn], seen: Ob
     for finding in seen.findings:
         ours = [item for item in finding.occurrences if id(item) in chosen]
         if ours or (not chosen and observe.covers(watch, finding)):
-            ours = ours or list(finding.occurrences)
-            keys = {f"{item.agent}:{item.session}" for item in ours} & seen.sessions.keys()
-            done = [{job for _, job, _, _ in seen.sessions[key].spans} for key in keys]
-            watch.jobs += sorted(map(stored, jobs.of_friction(ours, done)))
+            watch.jobs += sorted(map(stored, jobs.of_friction(ours or finding.occurrences)))
     watch.jobs = [job for job in watch.jobs if f"{job} *" not in watch.jobs]  # `python *` says `python` too
 
 

@@ -20,6 +20,7 @@ from pixel_retro.friction.said.wording import Words
 from pixel_retro.transcripts.vocabulary import Family
 
 MIN_SESSIONS = 3
+_IN_LONG_TURNS = 5  # sessions, for two words: long turns have many pairs, and some meet by chance
 SAME_WORDS = 0.75  # the overlap from which a clause is the core itself, give or take a word
 _MIN_SIZE = 1.5  # two words, or four characters
 _TRIED_CORES = 4  # for each pair of words
@@ -102,7 +103,12 @@ class _Finder:
 
     def is_beyond_chance(self, request: Request) -> bool:
         core, saying = request.cores[0], [self.turns[index] for index in request.turns]
-        if isinstance(core, Family) or self.beyond_chance == MIN_SESSIONS:
+        if isinstance(core, Family):
+            return True
+        short = (index for index in request.turns if wording.is_short(self.turns[index].text))
+        if not (is_specific(core) or self._recur(short) or self._recur(request.turns, _IN_LONG_TURNS)):
+            return False
+        if self.beyond_chance == MIN_SESSIONS:
             return True
         needed = MIN_SESSIONS if is_specific(core) else self.beyond_chance
         return _typed_as_such(core, saying, needed) or self._recur(request.turns, 3 * self.beyond_chance)

@@ -21,7 +21,6 @@ _USUAL_PART = 8  # a further part is named if one turn in so many has it
 _MAX_PARTS = 30
 _OPENING_CHARS = 12  # room for "ok, thanks,"
 _THEN_CHARS = 100
-BRIEF_BYTES = 100  # to retype this much is work that a skill would save
 _RIVAL_SHARE = 0.25
 
 
@@ -145,19 +144,19 @@ def _repeated_words(turn: Turn, cores: list[Words]) -> tuple[str, ...]:
     return tuple(clause.text for clause in turn.clauses if clause in chosen)
 
 
-def is_short(text: str) -> bool:
-    return len(wording.short_links(text).encode(errors="replace")) < BRIEF_BYTES
-
-
 def _is_chore(turn: Turn, family: Family, core: Words | Family, clauses: tuple[str, ...], parts: list[Words]) -> bool:
     """Whether no change would have spared a turn. One would for a reminder, a standing order or a long brief."""
     if isinstance(core, Family) or family in BROUGHT_FINGERPRINTS or turn.brought.family or wording.is_answer(core):
         return False
-    if not is_short("".join(clauses)):
+    if not wording.is_short("".join(clauses)):
         return False
     if wording.NEGATION in core or (clauses and clauses[0].startswith("/")):  # a command that lacks a default
         return False
-    if (family == Family.REQUEST and is_short(turn.text)) or wording.without_links(core) != core or is_shipping(core):
+    if (
+        (family == Family.REQUEST and wording.is_short(turn.text))
+        or wording.without_links(core) != core
+        or is_shipping(core)
+    ):
         return True
     if clauses and not wording.ends_sentence(clauses[-1], turn.text):  # it only names the subject of what follows
         return True

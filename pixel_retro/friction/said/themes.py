@@ -90,7 +90,7 @@ def count(
         cause, kept = theme.fingerprint, redact.printable(redact.mask(theme.pattern, secrets))
         for turn in own:
             is_reminder = turn.sent_back or bool(turn.brought.family)
-            is_chore = theme.kind == ThemeKind.REQUEST and repeated.is_short(turn.text) and not is_reminder
+            is_chore = theme.kind == ThemeKind.REQUEST and wording.is_short(turn.text) and not is_reminder
             fingerprint, said = (
                 inherited.get(turn.ref, cause),
                 Said(turn.whole * may_quote(turn.repo), is_chore=is_chore),

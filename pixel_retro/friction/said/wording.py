@@ -91,6 +91,7 @@ _STEM_LETTERS = 5
 _END_CHARS = 400  # of a longer turn only the two ends are compared: what lies between is usually pasted
 _MAX_CLAUSE_CHARS = 200
 _MAX_GO_AHEAD_CHARS = 40
+_BRIEF_BYTES = 100  # to retype this much is work that a skill would save
 _GO_AHEADS = frozenset(_AGREEING.split())
 _EMPTY = _GO_AHEADS.union(f"{_ENGLISH} {_FRENCH} {_OTHERS}".split())
 _FAMILIAR = frozenset(f"{_ENGLISH} {_FRENCH}".split()) - frozenset(_OTHERS.split())
@@ -170,6 +171,10 @@ def ends_sentence(clause: str, text: str) -> bool:
     """Whether nothing but empty words follows a clause in its sentence."""
     rest = short_links(text).partition(clause)[2]
     return not words_of(_compiled(_SENTENCE_END).split(rest, maxsplit=1)[0][:_MAX_CLAUSE_CHARS])
+
+
+def is_short(text: str) -> bool:
+    return len(short_links(text).encode(errors="replace")) < _BRIEF_BYTES
 
 
 def short_links(text: str) -> str:

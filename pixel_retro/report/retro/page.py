@@ -52,7 +52,7 @@ def _fix(fix: Document) -> Markup:
         "div", charts.around_change(fix["by_week"], caption, tr("fix")), tag("p.soft", caption)
     )
     facts = [
-        tag("h3", prose(fix["title"]), tag("span.soft", f" {fix['applied'][:10]}")),
+        tag("h3", prose(fix["title"]), tag("span.soft", f" {fix['applied'][:10]} [id {fix['id']}]")),
         tag("p" if fix["state"] == "in_place" else "p.alert", prose(sentences.fix_facts(fix))),
     ]
     undo = folded(tag("span.soft", tr("To undo it")), tag("pre", fix["undo"]))

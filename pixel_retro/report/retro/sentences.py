@@ -300,7 +300,8 @@ def fix_facts(fix: AnyReport) -> str:
         )
         for side in (fix["before"], fix["since"])
     )
-    parts.append(tr("the problem came up {before} before, and {since} since", before=before, since=since))
+    what = tr("its pattern matched your messages") if fix["pattern"] else tr("the problem came up")
+    parts.append(tr("{what} {before} before, and {since} since", what=what, before=before, since=since))
     return "; ".join([*parts, *[tr("too few sessions yet to tell")] * fix["too_early"]])
 
 
