@@ -1,4 +1,4 @@
-"""Plans, verdicts, notes, the snapshot and the scaffold."""
+"""Plans, verdicts, notes and the snapshot."""
 
 import json
 

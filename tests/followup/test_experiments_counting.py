@@ -174,13 +174,7 @@ JOBS = {
         [sh("pixel symbol b --limit 3")],
         [sh("pixel status"), sh("rg b")],
     ),
-    "a correction that names programs": (
-        "claude",
-        [sh("npm install"), say("No, use pnpm, not npm."), sh("pnpm install")],
-        [sh("pnpm add left-pad")],
-        [sh("cargo build")],
-    ),
-    "any other correction": ("pi", [sh("ls"), say("That's wrong, keep answers short.")], [sh("cargo build")], []),
+    "a correction": ("pi", [sh("ls"), say("That's wrong, keep answers short.")], [sh("cargo build")], []),
 }
 
 
@@ -260,7 +254,7 @@ def test_a_finding_whose_fingerprint_names_no_command_still_has_a_job(family, fi
     item = Occurrence(
         Signal.FAILURE, family, fingerprint, fingerprint, command.split()[0], command, "", 0, "/work/shop"
     )
-    assert jobs.of_friction([item], []) == {job}
+    assert jobs.of_friction([item]) == {job}
 
 
 def test_one_later_failure_counts_for_a_cause_that_took_several_sessions_to_confirm(lab):

@@ -85,3 +85,8 @@ def test_one_session_decides_nothing_and_none_is_never_ignored(before, days, ses
     assert judge(before, Count(0, 1, sessions + 1), days).verdict is None
     assert judge(before, Count(1, 1, sessions + 1), days).verdict is None
     assert judge(before, Count(0, 0, sessions), days).verdict in (None, "no_longer_needed")
+
+
+@pytest.mark.parametrize(("after", "verdict"), [(200, "adopted"), (201, "partial")])
+def test_a_fall_is_adopted_from_a_half(after, verdict):
+    assert judge(Count(400, 1000), Count(after, 1000), 30).verdict == verdict

@@ -6,7 +6,7 @@ import json
 import subprocess
 
 import pytest
-from builders import edit, reply, say, sh
+from builders import NOT_FOUND, edit, reply, say, sh
 from experiment_lab import DAY, FAILS, WORKS, Lab
 
 import audit
@@ -221,3 +221,52 @@ def test_an_excluded_repository_is_left_out(weeks, command):
     weeks.plan(day=0)
     listed = [len(weeks.json(command, "--exclude", name, day=1)["experiment_status"]) for name in ("blog", "shop")]
     assert listed == [1, 0]
+
+
+def test_a_fix_is_followed_for_ninety_days(weeks):
+    weeks.add(3, FAILS, -2)
+    weeks.apply()
+    assert [len(weeks.report(day=day)["fixes"]) for day in (-1, 89, 91)] == [0, 1, 0]
+
+
+def test_a_problem_in_another_repository_is_not_hidden_by_the_fix_nor_counted_against_it(weeks):
+    weeks.add(3, FAILS, -2)
+    weeks.apply()
+    weeks.add(2, FAILS, 2, cwd="/work/blog")
+    (blog := weeks.folder / "blog").mkdir()
+    subprocess.run(["git", "init", "-q", str(blog)], check=True)
+    weeks.add(1, (*WORKS, sh(f"cd {blog} && python x.py", NOT_FOUND, 127)), 3)
+    report = weeks.report(window="30d")
+    assert counts(report["fixes"][0])[1] == (0, 0, 1)
+    assert "does not reach every repository" in report["findings"][0]["remarks"][0]
+
+
+def test_a_skill_has_its_uses_since_it_was_applied(weeks):
+    used = (say('<skill name="ship" location="/s/ship/SKILL.md">\nGo.\n</skill>'), sh("ls"))
+    weeks.add(3, FAILS, -2)
+    weeks.add(1, used, -2, agent="pi")
+    weeks.apply(file=".claude/skills/ship/SKILL.md", text="+---\n+name: ship\n+description: Ship it.\n+---\n+Go.\n")
+    assert weeks.fix()["uses"] == 0 and "never used" in " ".join(weeks.text().split())
+    weeks.add(2, used, 2, agent="pi")
+    assert weeks.fix()["uses"] == 2
+
+
+def test_a_fault_of_the_setup_takes_only_the_failures_of_its_own_repository(weeks):
+    def git(*words):
+        subprocess.run(["git", "-c", "user.name=a", "-c", "user.email=a@b.c", *words], check=True, capture_output=True)
+
+    (weeks.repo / "conf").mkdir()
+    (weeks.repo / "conf/old.toml").write_text("heat = 9\n")
+    (weeks.repo / "CLAUDE.md").write_text("Settings are in `conf/old.toml`.\n")
+    for words in (
+        ["add", "-A"],
+        ["commit", "-m", "a"],
+        ["mv", "conf/old.toml", "conf/new.toml"],
+        ["commit", "-m", "b"],
+    ):
+        git(*words)
+    missed = (say("Go."), sh("cat conf/old.toml", "cat: conf/old.toml: No such file or directory", 1))
+    weeks.add(2, missed, 2)
+    weeks.add(3, missed, 2, cwd="/work/blog")
+    [fault] = [one for one in weeks.report()["findings"] if one["signal"] == "setup"]
+    assert (fault["occurrences"], fault["fault"]["instead"]) == (2, "conf/new.toml")

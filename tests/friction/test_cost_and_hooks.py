@@ -4,10 +4,11 @@ import pytest
 
 from lib.jsonl import Damage
 from pixel_retro.friction import detect as detectors
-from pixel_retro.friction import rank
+from pixel_retro.friction import rank, waiting
 from pixel_retro.report.retro import titles
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Call, HookRun, Human, LogFile, Transcript
+from pixel_retro.transcripts.scan import Scan
 
 MISSING = "bash: python: command not found"
 
@@ -145,3 +146,33 @@ def test_a_loop_looks_at_the_same_place(typed, action, places, is_loop):
         for n, place in enumerate(places, 1)
     ]
     assert [finding.example.signal for finding in findings(calls)] == ["retry_loop"] * is_loop
+
+
+def test_failures_that_ran_side_by_side_share_their_seconds():
+    [finding] = findings([call(at, "python a.py", MISSING, seconds=60, exact=True) for at in (100, 110)], sessions=1)
+    assert finding.seconds == 70
+
+
+def test_one_long_wait_that_may_have_been_an_approval_counts_as_the_usual_run():
+    calls = [call(1000 * at, "python a.py", MISSING, seconds=long, exact=False) for at, long in enumerate((2, 3, 900))]
+    [finding] = findings(calls, sessions=1)
+    assert [item.seconds for item in finding.occurrences] == [2, 3, 3]
+
+
+@pytest.mark.parametrize(("branch", "recurs"), [("main", True), ("fix-cart", False)])
+def test_two_sessions_of_one_day_are_one_task_only_on_a_topic_branch(branch, recurs):
+    [finding] = findings([call(100, "python a.py", MISSING)], branch=branch)
+    assert finding.recurs == recurs
+
+
+def waited_for(minutes, answer="approved", others=()):
+    calls = [call(1000 * at, "make ship", waited=60 * minutes, approval=answer, exact=True) for at in (1, 2)]
+    transcripts = [Transcript(LogFile("claude", name, name), Damage(name), name, calls=calls) for name in "ab"]
+    timings, scanned = list(map(waiting.timings_of, transcripts)), Scan(None, [])
+    return waiting.finding_of(timings, waiting.waits(timings, scanned).approvals, scanned, others)
+
+
+def test_approvals_are_a_finding_only_if_they_were_given_and_took_longer_than_the_others():
+    slow = findings([call(100, "python a.py", MISSING, seconds=600, exact=True)])
+    assert waited_for(3).minutes == 12
+    assert [waited_for(3, "refused"), waited_for(1), waited_for(3, others=slow)] == [None] * 3

@@ -5,7 +5,7 @@ import json
 import re
 
 import pytest
-from builders import START, reply, say, sh, stamp, write
+from builders import START, edit, reply, say, sh, stamp, write
 
 import recall
 import retro
@@ -202,3 +202,23 @@ def test_a_brief_search_can_be_read_whole(tmp_path, capsys, more):
     assert recall.main(["search", "error", "--limit", "300", "--brief", "--home", str(tmp_path), *more]) == 0
     out = capsys.readouterr().out
     assert len(out) < 24_000 and "without --brief" in out
+
+
+@pytest.mark.parametrize(("covered", "replaced"), [(2, False), (3, True)])
+def test_a_theme_must_cover_over_half_of_a_request_to_replace_it(tmp_path, run, with_themes, covered, replaced):
+    sessions(tmp_path, [f"{start} update the changelog" for start in ("now", "please", "also", "just")])
+    found = with_themes([theme(refs(run)[:covered])])
+    assert ("repeated" not in [one["signal"] for one in found["findings"] + found["also_seen"]]) == replaced
+
+
+@pytest.mark.parametrize(("kind", "leads"), [("correction", True), ("preference", False)])
+def test_one_turn_leads_only_as_a_correction(tmp_path, run, with_themes, kind, leads):
+    sessions(tmp_path, ["you dropped the production table"])
+    assert bool(with_themes([theme(refs(run), kind=kind)])["findings"]) == leads
+
+
+@pytest.mark.parametrize(("then", "leads"), [(edit("test_a.py"), True), (sh("gh pr view"), False)])
+def test_a_theme_of_short_requests_leads_if_they_send_the_agent_back_to_work(tmp_path, run, with_themes, then, leads):
+    for day, text in enumerate(("cover it", "needs a spec", "prove that")):
+        write(tmp_path, "claude", say("ok"), edit("a.py"), reply(), say(text), then, start=START + day * DAY)
+    assert bool(with_themes([theme(refs(run), kind="request")])["findings"]) == leads
