@@ -245,7 +245,7 @@ def _holds(file: File, root: str) -> bool:
 
 
 def undo(fix: Applied, state: str, force: bool) -> list[str]:
-    """Take a fix out, keeping later edits, and return the files changed. With `force`, leave those that no longer fit."""
+    """Take a fix out, keeping later edits; return the files changed. With `force`, leave those that no longer fit."""
     undone: list[Change] = []
     for file in reversed(fix.files):
         try:

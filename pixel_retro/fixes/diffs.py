@@ -217,7 +217,7 @@ def _headings(lines: Sequence[str]) -> list[tuple[int, int, str]]:
 
 
 def section(lines: Sequence[str], heading: str) -> range | None:
-    """Return the indexes of a heading and its own text, up to the next heading, less blank lines and rules at the end."""
+    """Return the indexes of a heading and its text up to the next one, less blank lines and rules at the end."""
     headings, wanted = _headings(lines), heading.strip("# ").casefold()
     for index, (number, _, title) in enumerate(headings):
         if title.strip("# ").casefold() == wanted:

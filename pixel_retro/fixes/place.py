@@ -62,7 +62,7 @@ def readers(folder: Folder, name: str) -> set[str] | None:
 
 
 def targets(hosts: Sequence[Loader], folder: Folder, personal: bool) -> tuple[list[str], dict[str, list[str]]]:
-    """Return the fewest files that take a rule to these hosts; and the new files, each with those that it would hide."""
+    """Return the fewest files that take a rule to these hosts, and the new ones with the files that each would hide."""
     chosen: list[str] = []
     created: dict[str, list[str]] = {}
     # A new file can change what the others load, and a host that imports can share one that is chosen already.

@@ -231,8 +231,7 @@ def _of_hiding(planned: Sequence[Change], root: str) -> Iterator[Broken]:
 def _of_sharing(shared: Sequence[Change], cited: Cited, scanned: Scan[Any], root: str) -> Iterator[Broken]:
     """What others will read holds nothing of one person's machine, or of their other repositories."""
     ours = [one for one in cited.transcripts if place.is_same_project(scanned.repo_of(one.repo), root)]
-    seen = {id(one): " ".join([*(call.command + " " + call.target for call in one.calls), *(h.text for h in one.humans)])
-            for one in cited.transcripts}  # fmt: skip
+    seen = {id(one): _words_in(one) for one in cited.transcripts}
     known = " ".join([*(seen[id(one)] for one in ours), *(_text(change.before) for change in shared)])
     others = [one for one in cited.transcripts if not any(one is own for own in ours)]
     for change in shared:
@@ -247,6 +246,11 @@ def _of_sharing(shared: Sequence[Change], cited: Cited, scanned: Scan[Any], root
             if other := next((one for one in others if word in seen[id(one)]), None):
                 source = f"only sessions in {repos.name_of(other.repo)} show"
                 yield Broken("shared", f"{change.name}: {source} `{word}`; leave it out, {way_out}")
+
+
+def _words_in(transcript: Transcript) -> str:
+    typed = (f"{call.command} {call.target}" for call in transcript.calls)
+    return " ".join([*typed, *(human.text for human in transcript.humans)])
 
 
 def _warnings(planned: Sequence[Change], root: str, agents: Sequence[str]) -> Iterator[str]:
@@ -264,7 +268,7 @@ def _warnings(planned: Sequence[Change], root: str, agents: Sequence[str]) -> It
                 way_out = f"to be sure, add a {host.new_instructions} that holds `@{change.name}`"
                 yield f"only newer versions of {host.title} load {change.name}; {way_out}"
         for host in after.past_limit(change.name, len(change.after or b"")):
-            yield f"{host.title} loads only the first {host.max_instruction_bytes >> 10} KiB of {change.name}, which is longer"
+            yield f"{host.title} loads only the first {host.max_instruction_bytes >> 10} KiB of {change.name}"
         for host in LOADERS.values():
             if (rules := host.allow_rules) and posixpath.dirname(rules.file) == posixpath.dirname(change.name):
                 wide = (
@@ -276,7 +280,7 @@ def _warnings(planned: Sequence[Change], root: str, agents: Sequence[str]) -> It
                     f"{change.name} would allow {r} unasked, which may do more than read or check" for r in wide
                 )
     if any(patch.op == Op.LINK for change in planned for patch in change.patches):
-        yield "on Windows, a link needs Developer Mode, and git checks one out as a plain file unless core.symlinks is set"
+        yield "on Windows, a link needs Developer Mode, and git makes one only with core.symlinks"
 
 
 def _allowed(content: bytes | None) -> list[str]:

@@ -96,7 +96,7 @@ def sandbox_effect(fix: Sandbox) -> str:
     if fix.spared < fix.total:
         said.append(
             tr(
-                "That lets {spared} of the {total} blocked calls through; the others must still run outside the sandbox.",
+                "That lets {spared} of the {total} blocked calls through; the rest must run outside the sandbox.",
                 spared=fix.spared,
                 total=fix.total,
             )

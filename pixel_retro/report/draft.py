@@ -34,10 +34,21 @@ ready="$(git rev-parse --git-dir)/set-up-done"
 ({steps}) >&2 </dev/null && touch "$ready" || exit 1  # 2 would block the agent"""
 # By where each tool puts its worktrees. The facts are from their documents.
 _MAKERS: Sentences = {
-    "/.codex/worktrees/": "For the Codex app, add this to `script` under `[setup]` in `.codex/environments/environment.toml`:",
-    "/conductor/workspaces/": "For Conductor, add this to `setup` under `[scripts]` in `.conductor/settings.toml` (`conductor.json` is read only where that file is absent):",
-    "/.cursor/worktrees/": "For Cursor, add this to `setup-worktree` in `.cursor/worktrees.json`, or to `setup-worktree-unix` or `setup-worktree-windows` if it has them, since they replace it:",
-    "/.t3/worktrees/": 'For T3 Code, add this to the first script of `t3.json` that has `runOnWorktreeCreate`, give it `"async": false`, and import the script again in the app:',
+    "/.codex/worktrees/": (
+        "For the Codex app, add this to `script` under `[setup]` in `.codex/environments/environment.toml`:"
+    ),
+    "/conductor/workspaces/": (
+        "For Conductor, add this to `setup` under `[scripts]` in `.conductor/settings.toml` "
+        "(`conductor.json` is read only where that file is absent):"
+    ),
+    "/.cursor/worktrees/": (
+        "For Cursor, add this to `setup-worktree` in `.cursor/worktrees.json`, or to `setup-worktree-unix` or "
+        "`setup-worktree-windows` if it has them, since they replace it:"
+    ),
+    "/.t3/worktrees/": (
+        "For T3 Code, add this to the first script of `t3.json` that has `runOnWorktreeCreate`, "
+        'give it `"async": false`, and import the script again in the app:'
+    ),
 }
 
 
@@ -172,12 +183,7 @@ def _written(setup: Setup, *words: str) -> list[str]:
         for line in markdown.lines(document.text):
             if all(word.search(line.text) for word in wanted):
                 where = f"{document.shown}:{line.number}"
-                return [
-                    tr(
-                        "No change is drafted: {place} may say this already. If it does, see that it is loaded, then enforce it.",
-                        place=where,
-                    )
-                ]
+                return [tr("No change is drafted: {place} may say this already. If so, guard it.", place=where)]
     return []
 
 

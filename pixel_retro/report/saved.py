@@ -6,7 +6,6 @@ import argparse
 import json
 import os
 import re
-from collections.abc import Sequence
 from functools import partial
 from hashlib import blake2b
 from typing import TYPE_CHECKING, NamedTuple
