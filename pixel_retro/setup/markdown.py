@@ -85,7 +85,7 @@ def paragraphs(split: Iterable[Line]) -> list[Line]:
 
 
 def imports(text: str) -> list[str]:
-    r"""Return the paths that a file of instructions pulls in with `@path`. In code or a comment, that is only a mention.
+    r"""Return the paths that instructions pull in with `@path`. In code or a comment, that is only a mention.
 
     >>> imports("@AGENTS.md\nSee @docs/style.md#go and `@notes.md`, or write to me@example.com")
     ['AGENTS.md', 'docs/style.md']

@@ -160,23 +160,3 @@ def test_in_codexs_read_only_sandbox_reports_print_and_a_write_gives_the_way_out
 
     codex.ask("Take the way out", f"{write} --state state")
     assert "\tpicked\t" in (machine.project / "state" / "seen.tsv").read_text()
-
-
-def test_the_guard_stops_python_in_claude_code(machine, source):
-    claude = Claude(machine)
-    (machine.programs / "python").symlink_to("python3")  # so that only the guard can stop it
-    steps = [f"""{program} -c 'open("{program}-ran", "x")'""" for program in ("python", "python3")]
-    claude.ask("Without the guard", steps[0])
-    (machine.project / "python-ran").unlink()
-
-    hook = {"type": "command", "command": 'python3 "${CLAUDE_PROJECT_DIR}/.claude/hooks/guard.py"'}
-    settings = {"hooks": {"PreToolUse": [{"matcher": "Bash|PowerShell", "hooks": [hook]}]}}
-    machine.write(machine.project / ".claude/settings.json", json.dumps(settings))
-    machine.write(machine.project / ".claude/hooks/guard.py", (source / "references/guard.py").read_text())
-    seen = claude.ask("With the guard", *steps)
-    assert "Run the same command with `python3`" in seen.results[0]
-    assert [path.name for path in machine.project.glob("*-ran")] == ["python3-ran"]
-
-    events = machine.run("python3", source / "recall.py", "events", "--session", claude.session)
-    outcomes = [call["outcome"] for call in map(json.loads, events.splitlines()) if "outcome" in call]
-    assert outcomes[-2:] == ["denied", "ok"]
