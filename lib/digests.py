@@ -11,13 +11,12 @@ from array import array
 from collections.abc import Collection, Iterable
 from hashlib import blake2b
 from itertools import repeat
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 from zlib import crc32
 
 _WORD = r"[A-Za-z0-9]{3,}"
 _TAIL = slice(-6, None)  # a word is known by its end, since an option may be glued to its start: `-pSECRET`
 _GAPS = bytes(code if bytes([code]).isalnum() else ord(" ") for code in range(256))
-Self = TypeVar("Self", bound="Digests")
 
 
 class Digest(NamedTuple):
@@ -27,7 +26,9 @@ class Digest(NamedTuple):
     hash: str
 
 
-class Digests:
+class Secrets:
+    """The secrets that a scan knows, of which it holds only salted digests."""
+
     def __init__(self, salt: bytes = b"", digests: Iterable[Digest] = ()) -> None:
         self.salt = salt
         self.digests = frozenset(digests)
@@ -49,8 +50,8 @@ class Digests:
                 found.add(Digest(marks, words[0].end(), len(value), self._hash(value)))
         return frozenset(found)
 
-    def including(self: Self, values: Collection[str]) -> Self:
-        return type(self)(self.salt, self.digests | self.digests_of(values)) if values else self
+    def including(self, values: Collection[str]) -> Secrets:
+        return Secrets(self.salt, self.digests | self.digests_of(values)) if values else self
 
     def marks_of(self, text: str) -> bytes:
         """Return the packed marks of a text's words, from which `possible_in` can tell what it may hold."""
@@ -65,7 +66,7 @@ class Digests:
     def found_in(self, text: str) -> set[str]:
         """Return the secrets that a text holds.
 
-        >>> Digests(b"salt").including(["open-sesame7"]).found_in("login -popen-sesame7 && open-sesame8")
+        >>> Secrets(b"salt").including(["open-sesame7"]).found_in("login -popen-sesame7 && open-sesame8")
         {'open-sesame7'}
         """
         found = set()

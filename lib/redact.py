@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache, lru_cache
 
-from lib.digests import Digests
+from lib.digests import Secrets as Secrets
 from lib.shell import strip_heredocs
 
 SECRET = "[secret]"
@@ -139,18 +139,6 @@ _MAX_LEARNT = 2000  # past this many secrets, each is still masked where it is n
 _BETWEEN = "\n\0\n"
 _ASCII = bytes(range(128))
 _compiled: Callable[[str], re.Pattern[str]] = cache(re.compile)
-
-
-class Secrets(Digests):
-    """The secrets that a scan knows, of which it holds only salted digests."""
-
-    def mask(self, text: str) -> str:
-        """Mask a text: these secrets, those that it names itself, and e-mail addresses."""
-        return mask(text, self)
-
-    def holds(self, text: str) -> bool:
-        """Whether a text has one of these secrets, or names one itself."""
-        return bool(self.found_in(visible(text))) or mask_named([text])[0][0].count(SECRET) > text.count(SECRET)
 
 
 def mask(text: str, known: Iterable[str] | Secrets = ()) -> str:

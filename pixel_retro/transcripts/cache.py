@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 from zlib import crc32
 
 from lib import codec
-from lib.digests import Digest, Digests
+from lib.digests import Digest, Secrets
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.events import LogFile
 from pixel_retro.transcripts.hosts.finding import surroundings
@@ -50,7 +50,7 @@ class Head(NamedTuple):
     marks: bytes  # of the words in its events
     hidden: frozenset[Digest] = frozenset()  # other sessions' secrets, masked in what is stored of it
 
-    def to_hide(self, known: Digests) -> frozenset[Digest]:
+    def to_hide(self, known: Secrets) -> frozenset[Digest]:
         return known.possible_in(self.marks) - self.secrets
 
 
@@ -66,7 +66,7 @@ class Cache:
         self._basis = (self.salt, _code(), sys.version, time.tzname, time.timezone) if self._folder else ()
         swept = self._load("secrets")
         self._is_swept = swept is not None
-        self._secrets = Digests(self.salt, swept or ())  # of every entry, whatever this run reads
+        self._secrets = Secrets(self.salt, swept or ())  # of every entry, whatever this run reads
 
     def head(self, file: LogFile) -> Head | None:
         head: Head | None = self._load(os.path.join(_name(file.path), "head"))
@@ -116,7 +116,7 @@ class Cache:
         gone = {entry for entry in entries - listed if whole and not self._adopt(entry, kept)}
         if gone or not self._is_swept or not all(head.secrets <= self._secrets.digests for head in heads.values()):
             gone |= {entry for entry in entries - gone - kept.keys() if not self._adopt(entry, kept, stale=True)}
-            self._secrets = Digests(self.salt, (digest for head in kept.values() for digest in head.secrets))
+            self._secrets = Secrets(self.salt, (digest for head in kept.values() for digest in head.secrets))
             self._is_swept = False
         gone |= {entry for entry, head in kept.items() if not head.to_hide(self._secrets) <= head.hidden}
         for entry in gone & entries:

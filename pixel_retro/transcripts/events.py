@@ -122,7 +122,6 @@ class Call:
     pull_urls: tuple[str, ...] = ()  # PR URLs printed by a command line that holds `pr create`
     repo: str = ""  # the repository root; Scan.repo_of merges roots across sessions
     approval: Approval = Approval.NONE
-    suggested_rule: str = ""  # the command prefix that the model asked to have allowed, quoted as for a shell
     tokens: int | None = None  # of the request that issued it, less `Usage.rewritten`; 0 if another call bears them
     cached_tokens: int | None = None
     where: str = ""  # a search tool's path and file filter; a read tool's offset

@@ -163,7 +163,6 @@ def _follow_command(call: Call, raw: str) -> None:
         return re.sub(rf"[\w+-]{{{shortest},}}", piece, text)
 
     moved = call.faults and len(call.stages) != len(replace(call, command=raw).stages)  # a separator was masked too
-    call.suggested_rule = kept(call.suggested_rule)
     call.faults = tuple(
         fault._replace(
             command=kept(fault.command),

@@ -119,7 +119,6 @@ def test_the_recorded_prompts():
         (("codex", "sleep 1; echo hi"), "approved", 4, 1),
     ]:
         assert (calls[key].approval, round(calls[key].waited), round(calls[key].seconds)) == (approval, waited, seconds)
-    assert calls["codex", "sleep 1; echo hi"].suggested_rule == "sleep"
     blocked = [call for transcript in transcripts for call in transcript.calls if call.command == "python x.py"]
     assert [(call.outcome, call.faults[0].family) for call in blocked] == [("denied", "refused_by_hook")] * 3
     typed = [(human.kind, human.text) for transcript in transcripts for human in transcript.humans if human.turn > 100]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from pixel_retro.transcripts import secrets
 from pixel_retro.transcripts.events import LogFile, TextSink, Transcript
 from pixel_retro.transcripts.hosts.finding import find_files
+from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.vocabulary import THOROUGH_ONLY
 
 if TYPE_CHECKING:
@@ -46,3 +47,10 @@ def without_turns(transcript: Transcript) -> Transcript:
     """Drop the marks of replies and turns, which few jobs want."""
     transcript.marks = [mark for mark in transcript.marks if mark.kind not in THOROUGH_ONLY]
     return transcript
+
+
+def __getattr__(name: str) -> dict[str, type[Reader]]:
+    """`READERS` is a public name, and built on demand so that importing this package stays quick."""
+    if name != "READERS":
+        raise AttributeError(name)
+    return {agent: reader_of(agent) for agent in HOSTS}

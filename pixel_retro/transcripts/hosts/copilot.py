@@ -13,7 +13,7 @@ from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Call, LogFile, TextSink
 from pixel_retro.transcripts.hosts import waits
 from pixel_retro.transcripts.hosts.fields import count, first_text, text
-from pixel_retro.transcripts.hosts.reader import ToolReader
+from pixel_retro.transcripts.hosts.reader import Reader
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
 ACTIONS = {
@@ -29,7 +29,7 @@ _STILL_RUNNING = r"<command (?:with|started in)[^>]*? (?:shell|session)Id: ([^\s
 _ANSWERED = r"(?s)User (?:selected|responded): (?!The user is not available)(.*)"  # autopilot answers so
 
 
-class CopilotReader(ToolReader):
+class CopilotReader(Reader):
     """Reads a log's own session or, at the path `LOG#ID`, one of the subagents whose events lie in it."""
 
     actions = ACTIONS
@@ -175,7 +175,7 @@ def _new_and_cached(sent: int, output: int, cached: int) -> tuple[int, int]:
 class Calls:
     """Each public method takes the `data` of one type of event."""
 
-    def __init__(self, reader: ToolReader) -> None:
+    def __init__(self, reader: Reader) -> None:
         self.reader = reader
         self.started: dict[str, float] = {}  # of the calls that are under way
         self.asked: dict[str, float] = {}  # of those that wait for approval

@@ -13,7 +13,7 @@ from pixel_retro.transcripts.events import LogFile, TextSink
 from pixel_retro.transcripts.hosts import files, finding
 from pixel_retro.transcripts.hosts.conversation import Phase
 from pixel_retro.transcripts.hosts.fields import content_text, first_text
-from pixel_retro.transcripts.hosts.reader import ToolReader
+from pixel_retro.transcripts.hosts.reader import Reader
 from pixel_retro.transcripts.vocabulary import MarkKind
 
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
@@ -26,7 +26,7 @@ _CONTEXT = r"(?s)\A(?:\s*<(\w+)(?: [^>]*)?>.*?</\1>)+"
 _PATHS = ("path", "target_directory", "working_directory")
 
 
-class CursorReader(ToolReader):
+class CursorReader(Reader):
     def __init__(self, file: LogFile, sink: TextSink | None = None) -> None:
         super().__init__(file, sink)
         self.project = finding.cursor_project(file.path)

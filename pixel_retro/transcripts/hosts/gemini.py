@@ -13,7 +13,7 @@ from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Call, LogFile, TextSink
 from pixel_retro.transcripts.hosts import files, finding, waits
 from pixel_retro.transcripts.hosts.fields import count, first_text, text
-from pixel_retro.transcripts.hosts.reader import ToolReader
+from pixel_retro.transcripts.hosts.reader import Reader
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
 ACTIONS = {
@@ -47,7 +47,7 @@ _SHELL_ENDING = (
 )
 
 
-class GeminiReader(ToolReader):
+class GeminiReader(Reader):
     actions = ACTIONS
 
     def __init__(self, file: LogFile, sink: TextSink | None = None) -> None:

@@ -12,7 +12,7 @@ from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Call, LogFile, TextSink
 from pixel_retro.transcripts.hosts import opencode_store
 from pixel_retro.transcripts.hosts.fields import content_text, count, first_text, text
-from pixel_retro.transcripts.hosts.reader import ToolReader
+from pixel_retro.transcripts.hosts.reader import Reader
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
 ACTIONS = {
@@ -33,7 +33,7 @@ _REFUSALS = (  # by the start of a call's error
 _CUT_SHORT = ("Tool execution aborted", "Tool execution interrupted", "The user dismissed this question")
 
 
-class OpenCodeReader(ToolReader):
+class OpenCodeReader(Reader):
     actions = ACTIONS
 
     def __init__(self, file: LogFile, sink: TextSink | None = None) -> None:

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 from lib.jsonl import Record
 from lib.shell import base_name
 from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.hosts import finding, waits
 from pixel_retro.transcripts.hosts.conversation import unwrap_prompt, without_client_text
-from pixel_retro.transcripts.hosts.fields import change, content_text, count, first_text, place, text, whole
+from pixel_retro.transcripts.hosts.fields import content_text, count, first_text, text
 from pixel_retro.transcripts.hosts.reader import Reader
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
@@ -30,6 +29,7 @@ _BLOCKED = r"(?i)(?:tool execution was |command )?blocked\b|[^\n]{0,100}\b(?:blo
 
 
 class PiReader(Reader):
+    actions = ACTIONS
     reads_skills = True
 
     def handle(self, record: Record) -> None:
@@ -81,8 +81,8 @@ class PiReader(Reader):
         content = message["content"]
         self.add_reply(content_text(content))
         blocks = [] if isinstance(content, str) else [block for block in content if block["type"] == "toolCall"]
-        for block in blocks:
-            self._call(block["id"], block["name"], block.get("arguments"), alone=len(blocks) == 1)
+        for block in blocks:  # parallel calls are all answered when the slowest ends
+            self.issue(block["id"], block["name"], block.get("arguments")).exact = len(blocks) == 1
         if usage := message.get("usage"):
             fresh = count(usage, "input") + count(usage, "cacheWrite") + count(usage, "output")
             self.add_usage(f"{self.time}:{fresh}", fresh, count(usage, "cacheRead"))
@@ -93,24 +93,9 @@ class PiReader(Reader):
             self.mark(MarkKind.API_ERROR, first_text(message, "errorMessage"))
         self.mark(MarkKind.REPLY if ending == "toolUse" else MarkKind.TURN_END)
 
-    def _call(self, call_id: str, tool: str, arguments: Any, alone: bool) -> None:
-        action = ACTIONS.get(tool, Action.OTHER)
-        command = first_text(arguments, "command") if action == Action.SHELL else ""
-        call = self.add_call(call_id, tool, action, command, first_text(arguments, "pattern", "path"))
-        call.exact = alone  # parallel calls are all answered when the slowest ends
-        if action == Action.READ and isinstance(arguments, dict):
-            call.width, call.where = whole(arguments.get("limit")), place(arguments, "offset")
-        elif action == Action.SEARCH and isinstance(arguments, dict):
-            call.where = place(arguments, "path", "glob")
-        elif tool == "edit" and isinstance(arguments, dict):
-            edits = arguments.get("edits")
-            edit = edits[0] if isinstance(edits, list) and len(edits) == 1 else arguments
-            call.change = change(first_text(edit, "oldText"), first_text(edit, "newText"))
-
     def _result(self, message: Record) -> None:
         output = content_text(message.get("content"))
-        if self.sink:
-            self.say("tool", output)
+        self.say("tool", output)
         call = self.answered_call(message["toolCallId"])
         if call is None:
             return

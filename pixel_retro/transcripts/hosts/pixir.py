@@ -7,7 +7,7 @@ from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Approval, Call, LogFile, TextSink
 from pixel_retro.transcripts.hosts import pixir_files, waits
 from pixel_retro.transcripts.hosts.conversation import unwrap_prompt, without_client_text
-from pixel_retro.transcripts.hosts.fields import change, first_text, text, whole
+from pixel_retro.transcripts.hosts.fields import first_text, text, whole
 from pixel_retro.transcripts.hosts.reader import Reader
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
@@ -25,6 +25,8 @@ POSTURE = "permission_posture"
 
 
 class PixirReader(Reader):
+    actions = ACTIONS
+
     def __init__(self, file: LogFile, sink: TextSink | None = None) -> None:
         super().__init__(file, sink)
         # The paths inside a log go stale when its workspace moves; the place of the log does not.
@@ -45,7 +47,8 @@ class PixirReader(Reader):
         if self._is_copy(record):
             self.transcript.copied_until = self.turn
         if kind == "tool_call":
-            self._call(data)
+            self.issue(data["call_id"], data["name"], data.get("args"))
+            self.charge_calls(self.request)
         elif kind == "tool_result":
             self._result(data)
         elif kind == "user_message":
@@ -107,17 +110,6 @@ class PixirReader(Reader):
             self.add_human(words, f"{self.time}:{typed[:80]}", wrapped=typed)
         else:
             self.say("injected", typed)
-
-    def _call(self, data: Record) -> None:
-        tool, arguments = data["name"], data.get("args")
-        action = ACTIONS.get(tool, Action.OTHER)
-        command = first_text(arguments, "command") if action == Action.SHELL else ""
-        call = self.add_call(data["call_id"], tool, action, command, first_text(arguments, "pattern", "path"))
-        self.charge_calls(self.request)
-        if action == Action.READ and isinstance(arguments, dict):
-            call.width = whole(arguments.get("limit"))
-        elif tool == "edit" and (old := first_text(arguments, "old_string", "old_text")):
-            call.change = change(old, first_text(arguments, "new_string", "new_text"))
 
     def _decision(self, call_id: str) -> None:
         if call := self.calls.get(call_id):

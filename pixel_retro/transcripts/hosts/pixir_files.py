@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator, Mapping
 
 from pixel_retro.transcripts.events import LogFile
+from pixel_retro.transcripts.hosts import files
 
 AGENT = "pixir"
 STATE = ".pixir"
@@ -25,7 +26,7 @@ def state_folders(folder: str) -> list[str]:
 def _below(folder: str, depth: int) -> Iterator[str]:
     if os.path.exists(os.path.join(folder, ".git")):
         depth = 1  # deeper inside a repository, a state folder is more likely a fixture
-    for entry in _entries(folder, []):  # a folder that cannot be listed is not known to be a workspace
+    for entry in files.entries(folder, []):  # a folder that cannot be listed is not known to be a workspace
         if entry.is_dir(follow_symlinks=False) and entry.name[0] != "." and entry.name not in _NOT_WORKSPACES:
             yield entry.path
             if depth > 1:
@@ -40,25 +41,16 @@ def logs_under(state: str, warnings: list[str]) -> Iterator[LogFile]:
         if not _is_plain_folder(state, warnings):
             continue
         sessions, subagents = os.path.join(state, "sessions"), os.path.join(state, "subagents")
-        for entry in _entries(sessions, warnings) if _is_plain_folder(sessions, warnings) else ():
-            if entry.name.endswith(SUFFIX):
-                yield from _log_file(entry, warnings)
-        for entry in _entries(subagents, warnings) if _is_plain_folder(subagents, warnings) else ():
+        for entry in files.entries(sessions, warnings) if _is_plain_folder(sessions, warnings) else ():
+            if entry.name.endswith(SUFFIX) and entry.is_symlink():
+                warnings.append(f"{entry.path}: not read: a link, which Pixir refuses too")
+            elif entry.name.endswith(SUFFIX):
+                found = files.log_file(AGENT, entry.path, entry.name.removesuffix(SUFFIX), warnings)
+                yield from (file._replace(short_id=file.id) for file in found)
+        for entry in files.entries(subagents, warnings) if _is_plain_folder(subagents, warnings) else ():
             workspace = os.path.join(entry.path, "workspace")
             if _is_plain_folder(entry.path, warnings) and _is_plain_folder(workspace, warnings):
                 pending.append(os.path.join(workspace, STATE))
-
-
-def _log_file(entry: os.DirEntry[str], warnings: list[str]) -> Iterator[LogFile]:
-    try:
-        if not entry.is_file(follow_symlinks=False):
-            raise OSError(0, "a link, or not a regular file")
-        status = entry.stat()
-    except OSError as error:
-        warnings.append(f"{entry.path}: not read: {error.strerror}")
-    else:
-        session = entry.name.removesuffix(SUFFIX)
-        yield LogFile(AGENT, entry.path, session, status.st_size, status.st_mtime, session)
 
 
 def _is_plain_folder(path: str, warnings: list[str]) -> bool:
@@ -68,23 +60,15 @@ def _is_plain_folder(path: str, warnings: list[str]) -> bool:
     return os.path.isdir(path)
 
 
-def _entries(folder: str, warnings: list[str]) -> list[os.DirEntry[str]]:
-    try:
-        return sorted(os.scandir(folder), key=lambda entry: entry.name)
-    except OSError as error:
-        warnings.append(f"{folder}: not read: {error.strerror}")
-        return []
-
-
 def copies_folder(home: str, environ: Mapping[str, str]) -> str:
     """Return where `pixir delegate` keeps copies of its logs."""
     return os.path.join(environ.get("PIXIR_HOME") or os.path.join(home, STATE), "projects")
 
 
 def copies_under(projects: str, warnings: list[str]) -> Iterator[LogFile]:
-    for project in _entries(projects, warnings) if os.path.isdir(projects) else ():
+    for project in files.entries(projects, warnings):
         delegates = os.path.join(project.path, "delegates")
-        for run in _entries(delegates, warnings) if os.path.isdir(delegates) else ():
+        for run in files.entries(delegates, warnings):
             yield from logs_under(run.path, warnings)
 
 
@@ -115,7 +99,7 @@ def spawner_of(file: LogFile) -> str:
     """Return the session that names this isolated child; older logs do not name their parent."""
     above = workspace_of(file.path).rpartition(os.sep + "subagents" + os.sep)[0]
     named = f'"{file.id}"'.encode()
-    for entry in reversed(_entries(os.path.join(above, "sessions"), [])):
+    for entry in reversed(files.entries(os.path.join(above, "sessions"), [])):
         if entry.name.endswith(SUFFIX) and entry.is_file(follow_symlinks=False):
             try:
                 with open(entry.path, "rb") as lines:

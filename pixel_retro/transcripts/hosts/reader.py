@@ -45,8 +45,10 @@ MISSHAPEN = (TypeError, AttributeError, LookupError, ValueError, OverflowError, 
 _LEADING_CD = re.compile(r"""cd +["']?([^\s"';&|$]+)["']? *(?:&&|;|\n)""")
 _ASSIGNMENT = r"(?:\A|&&|\|\|)\s*(?:export +|env +)?[A-Za-z_]\w*="
 _shell_for = lru_cache(maxsize=64)(shell_for)
-_TARGETS = ("pattern", "filePath", "file_path", "absolute_path", "path", "dir_path", "url", "query", "symbol")
-_OLD_AND_NEW = (("oldString", "old_string", "old_str"), ("newString", "new_string", "new_str"))
+_TARGETS = "pattern filePath file_path notebook_path absolute_path path dir_path url query symbol".split()
+_SEARCHED = "path paths dir_path glob include include_pattern type offset".split()
+_OLD = "old_string oldString old_str oldText old_text".split()
+_NEW = [name.replace("old", "new") for name in _OLD]
 _REFUSALS = {
     Family.REFUSED_BY_USER: "refused by the user",
     Family.REFUSED_BY_RULE: "refused by a permission rule",
@@ -60,6 +62,7 @@ _PRINTERS = frozenset({"cat", "sed", "head", "nl", "Get-Content"})
 class Reader(Conversation):
     """Reads one file. A host's subclass says where its files are, and handles one record at a time."""
 
+    actions: ClassVar[Mapping[str, Action]]  # of its tools, by name
     reads_skills: ClassVar[bool] = False  # the agent runs a skill by reading its file
     context_sign: ClassVar[bytes] = b""  # in every long line that bears on who said another; b"": any may
 
@@ -106,22 +109,92 @@ class Reader(Conversation):
             self.time = parse_stamp(value)
 
     def add_call(
-        self, call_id: str, tool: str, action: Action, command: str = "", target: str = "", said: bool = True
+        self,
+        call_id: str,
+        tool: str,
+        action: Action,
+        command: str = "",
+        target: str = "",
+        said: bool = True,
+        folder: str = "",
     ) -> Call:
         if type(call_id) is not str or type(tool) is not str:
             raise TypeError("text expected")
-        key = self.key_of(call_id)
-        call = Call(self.turn, self.time, call_id, sys.intern(tool), action, self.cwd, command, target, key)
+        cwd = repos.joined(self.cwd, folder) if folder else self.cwd
+        call = Call(self.turn, self.time, call_id, sys.intern(tool), action, cwd, command, target, self.key_of(call_id))
         if command:
-            call.shell = shell_of(command, tool, self.cwd)
+            call.shell = shell_of(command, tool, cwd)
             if command.startswith("cd ") and (moved := _LEADING_CD.match(command)):
-                call.cwd = repos.joined(self.cwd, moved[1])
+                call.cwd = repos.joined(cwd, moved[1])
         self.calls[call_id] = call
         self.phase, self.last_answer_turn, self.busy_until = Phase.WORKING, self.turn, self.time
         self.transcript.calls.append(call)
         if self.sink and said:
             self.say_call(call)
         return call
+
+    def issue(self, call_id: str, tool: str, arguments: Any, said: bool = True) -> Call:
+        """Add a call, taking its command, target and folder from the arguments, however this host names them."""
+        action, given = self.actions.get(tool, Action.OTHER), arguments if isinstance(arguments, dict) else {}
+        if action == Action.SHELL:
+            folder = first_text(given, "workdir", "dir_path", "directory")
+            return self.add_call(call_id, tool, action, first_text(given, "command"), "", said, folder)
+        if action == Action.SKILL:
+            skill = first_text(given, "skill", "name", "id", "command").lstrip("/")
+            return self.add_call(call_id, tool, action, "", skill, said)
+        patch = arguments if isinstance(arguments, str) else first_text(given, "patchText", "input", "patch")
+        target, *others = patched_files(patch) or [first_text(given, *_TARGETS)]
+        call = self.add_call(call_id, tool, action, "", target, said)
+        call.other_targets = tuple(others)
+        if action == Action.READ:
+            call.width, call.where = _width(given), place(given, "offset", "start_line", "view_range", "pages")
+        elif action == Action.SEARCH:
+            call.where = place(given, *_SEARCHED)
+        elif action == Action.AGENT:
+            call.background = given.get("background") is True or given.get("mode") == "background"
+            call.subagent_type = first_text(given, "subagent_type", "agent_type", "agent_name", "agent")
+        elif action == Action.EDIT:
+            edits = given.get("edits")
+            edit = edits[0] if isinstance(edits, list) and len(edits) == 1 else given
+            if old := first_text(edit, *_OLD):
+                call.change = change(old, first_text(edit, *_NEW))
+        return call
+
+    def refuse(self, call: Call, family: Family, reason: str = "", asked: float | None = None) -> None:
+        """End a call that never ran. `reason` is what the person typed, or what a hook answered."""
+        self.end_call(call)
+        by_person = family == Family.REFUSED_BY_USER
+        waits.never_ran(call, max(self.time - (asked or call.time), 0.0), by_person)
+        if family == Family.REFUSED_BY_HOOK:
+            self.block(call, reason)
+            return
+        outcome.stop(call, Outcome.DENIED, family, _REFUSALS[family])
+        if by_person and reason.strip():
+            self.add_human(reason.strip(), f"{call.key}:reason", kind=TurnKind.REFUSAL)
+
+    def answer(self, call: Call, arguments: Any, answers: Mapping[int, str]) -> None:
+        """Take what the person answered, by the place of each question among the call's arguments."""
+        asked = dict(enumerate(arguments.get("questions") or [arguments]))
+        pairs = [(first_text(asked.get(index), "header", "question"), text(said)) for index, said in answers.items()]
+        self.add_answers(pairs, f"{call.key}:answer")
+
+    def prompt(self, stored: str, key: str, queued: bool = False) -> Human | None:
+        """Take a prompt, unless it is a client's text or a slash command with no arguments."""
+        if not queued:
+            self.follow_turn(MarkKind.TURN_START)  # a refusal or a kill may have ended the turn before
+        typed = without_client_text(unwrap_prompt(stored))
+        command = re.match(r"/[\w:-]+(?:\s+|$)", typed) if typed.startswith("/") else None
+        if command:
+            self.mark(MarkKind.COMMAND)
+        if typed[command.end() if command else 0 :]:
+            return self.add_human(typed, key, queued, wrapped=stored)
+        self.say("injected", stored)
+        return None
+
+    def note_copy(self) -> None:
+        """Whatever is older than its session was copied into it by a fork."""
+        if self.time < self.transcript.created:
+            self.transcript.copied_until = self.turn
 
     def say_call(self, call: Call) -> None:
         if self.sink:
@@ -266,74 +339,6 @@ def _describe(error: Exception) -> str:
     if isinstance(error, RecursionError):
         return f"nested deeper than the limit of {jsonl.MAX_DEPTH} levels"
     return "a time or number cannot be read" if isinstance(error, ValueError) else "a field has the wrong type"
-
-
-class ToolReader(Reader):
-    actions: ClassVar[Mapping[str, Action]]
-
-    def issue(self, call_id: str, tool: str, arguments: Any) -> Call:
-        """Add a call, taking its command, target and folder from the arguments that these hosts use."""
-        action = self.actions.get(tool, Action.OTHER)
-        if action == Action.SHELL:
-            session_cwd = self.cwd
-            if folder := first_text(arguments, "workdir", "dir_path", "directory"):
-                self.cwd = repos.joined(self.cwd, folder)
-            try:
-                return self.add_call(call_id, tool, action, first_text(arguments, "command"))
-            finally:
-                self.cwd = session_cwd
-        if action == Action.SKILL:
-            return self.add_call(call_id, tool, action, target=first_text(arguments, "skill", "name", "id"))
-        patch = arguments if isinstance(arguments, str) else first_text(arguments, "patchText", "input", "patch")
-        target, *others = patched_files(patch) or [first_text(arguments, *_TARGETS)]
-        call = self.add_call(call_id, tool, action, target=target)
-        call.other_targets = tuple(others)
-        if action == Action.READ and isinstance(arguments, dict):
-            call.width, call.where = _width(arguments), place(arguments, "offset", "start_line", "view_range")
-        elif action == Action.SEARCH and isinstance(arguments, dict):
-            call.where = place(arguments, "path", "paths", "dir_path", "glob", "include", "include_pattern")
-        elif action == Action.AGENT and isinstance(arguments, dict):
-            call.background = arguments.get("background") is True or arguments.get("mode") == "background"
-            call.subagent_type = first_text(arguments, "subagent_type", "agent_type", "agent_name", "agent")
-        elif action == Action.EDIT and (old := first_text(arguments, *_OLD_AND_NEW[0])):
-            call.change = change(old, first_text(arguments, *_OLD_AND_NEW[1]))
-        return call
-
-    def refuse(self, call: Call, family: Family, reason: str = "", asked: float | None = None) -> None:
-        """End a call that never ran. `reason` is what the person typed, or what a hook answered."""
-        self.end_call(call)
-        by_person = family == Family.REFUSED_BY_USER
-        waits.never_ran(call, max(self.time - (asked or call.time), 0.0), by_person)
-        if family == Family.REFUSED_BY_HOOK:
-            self.block(call, reason)
-            return
-        outcome.stop(call, Outcome.DENIED, family, _REFUSALS[family])
-        if by_person and reason.strip():
-            self.add_human(reason.strip(), f"{call.key}:reason", kind=TurnKind.REFUSAL)
-
-    def answer(self, call: Call, arguments: Any, answers: Mapping[int, str]) -> None:
-        """Take what the person answered, by the place of each question among the call's arguments."""
-        asked = dict(enumerate(arguments.get("questions") or [arguments]))
-        pairs = [(first_text(asked.get(index), "header", "question"), text(said)) for index, said in answers.items()]
-        self.add_answers(pairs, f"{call.key}:answer")
-
-    def prompt(self, stored: str, key: str, queued: bool = False) -> Human | None:
-        """Take a prompt, unless it is a client's text or a slash command with no arguments."""
-        if not queued:
-            self.follow_turn(MarkKind.TURN_START)  # a refusal or a kill may have ended the turn before
-        typed = without_client_text(unwrap_prompt(stored))
-        command = re.match(r"/[\w:-]+(?:\s+|$)", typed) if typed.startswith("/") else None
-        if command:
-            self.mark(MarkKind.COMMAND)
-        if typed[command.end() if command else 0 :]:
-            return self.add_human(typed, key, queued, wrapped=stored)
-        self.say("injected", stored)
-        return None
-
-    def note_copy(self) -> None:
-        """Whatever is older than its session was copied into it by a fork."""
-        if self.time < self.transcript.created:
-            self.transcript.copied_until = self.turn
 
 
 def _width(arguments: dict[str, Any]) -> int | None:

@@ -1,12 +1,12 @@
-"""The one table of hosts: where each keeps its transcripts, what it loads, and what it does not record.
+"""The one table of hosts: where each keeps its transcripts, and what it does not record.
 
-A new host is one row here and one reader. Paths are written with `/`.
+What each one loads is in `setup/hosts.py`. Paths are written with `/`.
 """
 
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from lib import Word
@@ -41,16 +41,6 @@ class Place(NamedTuple):
         return self.moved(environ) or self.usual(home)
 
 
-class AllowRules(NamedTuple):
-    """How a host is told not to ask before a command."""
-
-    file: str  # below the repository
-    prefix: str  # a rule for a command and any arguments; takes {tool}, {words} and {quoted} (the words as a JSON list)
-    exact: str = ""  # a rule for one command line, if the host has such rules
-    unsandboxed: bool = False  # an allowed command runs outside the sandbox
-    frees_reads: bool = False  # cat, grep, git diff and their like never prompt, and 2>&1 does not stop a match
-
-
 class Host(NamedTuple):
     name: str
     title: str
@@ -59,16 +49,6 @@ class Host(NamedTuple):
     other_transcripts: tuple[Place, ...] = ()
     session_variable: str = ""  # the environment variable in which it names the running session
     in_workspace: bool = False  # it keeps its transcripts inside each repository
-    instructions: tuple[tuple[str, ...], ...] = ()  # in a project; of each group it loads the first file that exists
-    new_instructions: str = "AGENTS.md"  # the file to create where it loads none
-    user_instructions: tuple[tuple[str, ...], ...] = ()  # likewise, below `config`
-    rules: tuple[str, ...] = ()  # a project's folders of rule files
-    imports: bool = False  # `@path` in an instruction file loads that file too
-    max_instruction_bytes: int = 0  # what lies past it is not loaded; 0: no known limit
-    skills: tuple[str, ...] = ()  # folders in a project
-    user_skills: tuple[str, ...] = ()  # folders below the home, besides `skills` below `config`
-    invocation: str = ""  # how a person starts a skill; "": by asking for it in words
-    allow_rules: AllowRules | None = None
     folder_flag: str = ""  # the option of lead_time.py and adherence.py that names a folder of its transcripts
     gaps: frozenset[Gap] = frozenset()
     observed: bool = True  # False: its format is known only from others' descriptions
@@ -82,17 +62,6 @@ class Host(NamedTuple):
         below_config = [os.path.join(root, name) for root in both(self.config) for name in self.transcripts]
         return below_config + [folder for place in self.other_transcripts for folder in both(place)]
 
-    def loads(self, exists: Callable[[str], bool], user: bool = False) -> list[str]:
-        """Return the instruction files that it loads in a project, or in `config`, given which ones exist.
-
-        >>> HOSTS["pi"].loads({"AGENTS.md", "CLAUDE.md"}.__contains__)
-        ['AGENTS.md']
-        """
-        groups = self.user_instructions if user else self.instructions
-        return [name for group in groups if (name := next(filter(exists, group), ""))]
-
-
-SHARED_SKILLS = ".agents/skills"
 
 _ROWS = (
     Host(
@@ -100,15 +69,6 @@ _ROWS = (
         "Claude Code",
         Place(".claude", "CLAUDE_CONFIG_DIR"),
         transcripts=("projects",),
-        # Older versions never load AGENTS.md, so a new line belongs in a CLAUDE.md that imports it.
-        instructions=(("CLAUDE.md", "AGENTS.md"), (".claude/CLAUDE.md",), ("CLAUDE.local.md",)),
-        new_instructions="CLAUDE.md",
-        user_instructions=(("CLAUDE.md",),),
-        rules=(".claude/rules",),
-        imports=True,
-        skills=(".claude/skills",),
-        invocation="/{name}",
-        allow_rules=AllowRules(".claude/settings.local.json", "{tool}({words} *)", "{tool}({words})", frees_reads=True),
         folder_flag="projects",
         session_variable="CLAUDE_CODE_SESSION_ID",
     ),
@@ -117,15 +77,6 @@ _ROWS = (
         "Codex",
         Place(".codex", "CODEX_HOME"),
         transcripts=("sessions", "archived_sessions"),
-        instructions=(("AGENTS.override.md", "AGENTS.md"),),
-        user_instructions=(("AGENTS.override.md", "AGENTS.md"),),
-        max_instruction_bytes=32 << 10,
-        skills=(SHARED_SKILLS, ".codex/skills"),
-        user_skills=(SHARED_SKILLS,),
-        invocation="${name}",
-        allow_rules=AllowRules(
-            ".codex/rules/pixel-retro.rules", 'prefix_rule(pattern={quoted}, decision="allow")', unsandboxed=True
-        ),
         folder_flag="codex",
         session_variable="CODEX_THREAD_ID",
     ),
@@ -135,29 +86,14 @@ _ROWS = (
         Place(".pi/agent", "PI_CODING_AGENT_DIR"),
         transcripts=("sessions",),
         other_transcripts=(Place("", "PI_CODING_AGENT_SESSION_DIR"),),
-        instructions=(("AGENTS.md", "CLAUDE.md"), (".pi/APPEND_SYSTEM.md",)),
-        user_instructions=(("AGENTS.md", "CLAUDE.md"), ("APPEND_SYSTEM.md",)),
-        skills=(SHARED_SKILLS, ".pi/skills"),
-        user_skills=(SHARED_SKILLS,),
-        invocation="/skill:{name}",
     ),
-    Host(
-        "pixir",
-        "Pixir",
-        Place(".pixir", "PIXIR_HOME"),
-        in_workspace=True,
-        instructions=(("AGENTS.md",),),
-    ),
+    Host("pixir", "Pixir", Place(".pixir", "PIXIR_HOME"), in_workspace=True),
     Host(
         "opencode",
         "OpenCode",
         Place(".config/opencode", "XDG_CONFIG_HOME", "opencode"),
         other_transcripts=(Place(".local/share/opencode", "XDG_DATA_HOME", "opencode"), Place("", "OPENCODE_DB")),
         session_variable="OPENCODE_SESSION_ID",
-        instructions=(("AGENTS.md", "CLAUDE.md", "CONTEXT.md"),),  # 2.x loads only the first
-        user_instructions=(("AGENTS.md",),),
-        skills=(SHARED_SKILLS, ".claude/skills", ".opencode/skills", ".opencode/skill"),
-        user_skills=(SHARED_SKILLS, ".claude/skills"),
         gaps=frozenset({Gap.WAITS}),
     ),
     Host(
@@ -166,12 +102,6 @@ _ROWS = (
         Place(".gemini", "GEMINI_CLI_HOME", ".gemini"),
         transcripts=("tmp",),
         other_transcripts=(Place(".cache/.gemini/tmp"),),  # under the macOS sandbox
-        instructions=(("GEMINI.md",),),
-        new_instructions="GEMINI.md",
-        user_instructions=(("GEMINI.md",),),
-        imports=True,
-        skills=(SHARED_SKILLS, ".gemini/skills"),
-        user_skills=(SHARED_SKILLS,),
         gaps=frozenset({Gap.WAITS}),
     ),
     Host(
@@ -180,22 +110,12 @@ _ROWS = (
         Place(".copilot", "COPILOT_HOME"),
         transcripts=("session-state",),
         session_variable="COPILOT_AGENT_SESSION_ID",
-        instructions=(("AGENTS.md",), ("CLAUDE.md",), ("GEMINI.md",), (".github/copilot-instructions.md",)),
-        user_instructions=(("copilot-instructions.md",),),
-        rules=(".github/instructions", ".claude/rules"),
-        skills=(SHARED_SKILLS, ".github/skills", ".claude/skills"),
-        user_skills=(SHARED_SKILLS,),
-        invocation="/{name}",
     ),
     Host(
         "cursor",
         "Cursor",
         Place(".cursor", "CURSOR_CONFIG_DIR"),
         transcripts=("projects",),
-        instructions=(("AGENTS.md",), (".cursorrules",)),
-        rules=(".cursor/rules",),
-        skills=(SHARED_SKILLS, ".cursor/skills", ".claude/skills", ".codex/skills"),
-        user_skills=(SHARED_SKILLS, ".claude/skills", ".codex/skills"),
         gaps=frozenset(Gap),
         observed=False,
     ),

@@ -8,7 +8,7 @@ import re
 from lib.jsonl import Record
 from lib.window import parse_stamp
 from pixel_retro.transcripts.events import LogFile, Offer, TextSink
-from pixel_retro.transcripts.hosts.claude.calls import Results, ToolUses
+from pixel_retro.transcripts.hosts.claude.calls import ACTIONS, Results, ToolUses
 from pixel_retro.transcripts.hosts.claude.prompts import (
     Prompts,
     take_hook_attachment,
@@ -32,6 +32,7 @@ _RETRIEVAL = "<retrieval_status>"
 
 
 class ClaudeReader(Reader):
+    actions = ACTIONS
     context_sign = b'"tool_use"'  # what is typed beside a result is the person's only if its call is known
 
     def __init__(self, file: LogFile, sink: TextSink | None = None) -> None:
@@ -174,8 +175,7 @@ class ClaudeReader(Reader):
 
     def _result(self, record: Record, block: Record, comment: str) -> None:
         output = content_text(block.get("content"))
-        if self.sink:
-            self.say("tool", output)
+        self.say("tool", output)
         call = self.answered_call(block["tool_use_id"])
         if call is None or call.outcome != Outcome.UNANSWERED:
             return

@@ -11,7 +11,7 @@ from pixel_retro.transcripts.calls import outcome
 from pixel_retro.transcripts.events import Call
 from pixel_retro.transcripts.hosts import waits
 from pixel_retro.transcripts.hosts.claude.prompts import Prompts
-from pixel_retro.transcripts.hosts.fields import change, first_text, place, whole
+from pixel_retro.transcripts.hosts.fields import first_text, whole
 from pixel_retro.transcripts.hosts.reader import Reader
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
@@ -93,27 +93,14 @@ class ToolUses:
             reader.say_call(early)
 
     def _add(self, call_id: str, tool: str, arguments: Any, said: bool = True) -> None:
-        action = ACTIONS.get(tool, Action.OTHER)
-        if not isinstance(arguments, dict):
-            arguments = {}
-        if action == Action.SHELL:
-            call = self.reader.add_call(call_id, tool, action, first_text(arguments, "command"), said=said)
-            call.escalated = bool(arguments.get("dangerouslyDisableSandbox"))
-            call.background = bool(arguments.get("run_in_background"))
-            self.results.time_limits[call_id] = (whole(arguments.get("timeout")) or _DEFAULT_TIMEOUT_MS) / 1000
-            return
-        target = first_text(arguments, "pattern", "file_path", "notebook_path", "url", "query", "symbol")
-        if tool == "Skill":
-            target = self.prompts.skill = first_text(arguments, "skill", "command").lstrip("/")
-        call = self.reader.add_call(call_id, tool, action, target=target, said=said)
-        if action == Action.READ:
-            call.width, call.where = whole(arguments.get("limit")), place(arguments, "offset", "pages")
-        elif action == Action.SEARCH:
-            call.where = place(arguments, "path", "glob", "type", "offset")
-        elif tool == "Edit":
-            call.change = change(first_text(arguments, "old_string"), first_text(arguments, "new_string"))
-        elif action == Action.AGENT:
-            call.subagent_type = first_text(arguments, "subagent_type")
+        call = self.reader.issue(call_id, tool, arguments, said)
+        if call.action == Action.SKILL:
+            self.prompts.skill = call.target
+        elif call.action == Action.SHELL:
+            given = arguments if isinstance(arguments, dict) else {}
+            call.escalated = bool(given.get("dangerouslyDisableSandbox"))
+            call.background = bool(given.get("run_in_background"))
+            self.results.time_limits[call_id] = (whole(given.get("timeout")) or _DEFAULT_TIMEOUT_MS) / 1000
 
 
 class Results:

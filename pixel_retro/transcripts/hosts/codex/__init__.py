@@ -10,7 +10,7 @@ from lib.jsonl import Record
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.events import Approval, Call, HookRun, LogFile, Offer, TextSink
 from pixel_retro.transcripts.forks import digest
-from pixel_retro.transcripts.hosts.codex.calls import CallTracker
+from pixel_retro.transcripts.hosts.codex.calls import ACTIONS, CallTracker
 from pixel_retro.transcripts.hosts.codex.output import load
 from pixel_retro.transcripts.hosts.conversation import Phase, unwrap_prompt, without_client_text
 from pixel_retro.transcripts.hosts.fields import content_text, count, first_text, text
@@ -34,6 +34,7 @@ _UNIQUE_ID_CHARS = 16
 
 
 class CodexReader(Reader):
+    actions = ACTIONS
     reads_skills = True
 
     def __init__(self, file: LogFile, sink: TextSink | None = None) -> None:

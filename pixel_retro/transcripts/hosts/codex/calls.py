@@ -21,7 +21,7 @@ from pixel_retro.transcripts.hosts.codex.output import (
     printed_results,
     steps,
 )
-from pixel_retro.transcripts.hosts.fields import change, first_text, patched_files, place, text, whole
+from pixel_retro.transcripts.hosts.fields import change, first_text, patched_files, text, whole
 from pixel_retro.transcripts.hosts.reader import Reader, shell_of
 from pixel_retro.transcripts.vocabulary import Action, Family, MarkKind, Outcome
 
@@ -186,18 +186,9 @@ class CallTracker(Endings):
 
     def _add(self, call_id: str, tool: str, arguments: Record) -> Call:
         if tool not in SHELL_TOOLS:
-            target = first_text(arguments, "pattern", "file_path", "path", "query")
-            patch = first_text(arguments, "input", "patch") if tool == "apply_patch" else ""
-            target, *others = patched_files(patch) or [target]
-            call = self.reader.add_call(call_id, tool, ACTIONS.get(tool, Action.OTHER), "", target)
-            call.other_targets = tuple(others)
-            call.change, call.width = _patch_change(patch), whole(arguments.get("limit"))
+            call = self.reader.issue(call_id, tool, arguments)
+            call.change = _patch_change(first_text(arguments, "input", "patch")) if tool == "apply_patch" else None
             call.background = call.action == Action.AGENT  # it returns as soon as the subagent has started
-            call.subagent_type = first_text(arguments, "agent_type") if call.background else ""
-            if call.action in (Action.READ, Action.SEARCH):
-                call.where = (
-                    place(arguments, "offset") if call.action == Action.READ else place(arguments, "path", "include")
-                )
             return call
         given = arguments.get("cmd") or arguments.get("command")
         command = command_line(given)
@@ -211,8 +202,6 @@ class CallTracker(Endings):
         workdir = arguments.get("workdir")
         if workdir and workdir != call.cwd and call.cwd == self.reader.cwd and isinstance(workdir, str):
             call.cwd = repos.joined(call.cwd, workdir)
-        if rule := arguments.get("prefix_rule"):
-            call.suggested_rule = shlex.join(map(str, rule)) if isinstance(rule, list) else ""
         call.escalated = arguments.get("sandbox_permissions") == "require_escalated" or bool(
             arguments.get("with_escalated_permissions")
         )

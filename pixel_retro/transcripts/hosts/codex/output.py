@@ -157,8 +157,6 @@ def _step(tool: str, source: str, script: str) -> Step:
             arguments[name] = value if value.isdigit() else value[1:-1] if f"raw{value}" in source else _unquote(value)
             if name in ("cmd", "command"):
                 literal = not joined and not (value[0] == "`" and "${" in value)
-    if "prefix_rule" in source and (rule := re.search(rf"""prefix_rule["']?\s*:\s*({_LIST})""", source)):
-        arguments["prefix_rule"] = [_unquote(word) for word in re.findall(_STRING, rule[1])]
     return Step(tool, arguments, literal or tool not in ("exec_command", "shell_command"))
 
 
