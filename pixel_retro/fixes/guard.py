@@ -17,6 +17,7 @@ from pixel_retro.setup.checks import files, guard
 from pixel_retro.setup.checks.counting import Counted
 from pixel_retro.setup.checks.files import Check
 from pixel_retro.setup.git import Git
+from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.vocabulary import Family
 
 _NEXT_TURNS = 2
@@ -60,7 +61,7 @@ def plan(check: Check, agents: Sequence[str], root: str, shared: bool) -> Plan:
         settings = HOSTS[agent].shared if shared else HOSTS[agent].personal
         if f"{folder}/guard.py" in _text(root, settings):
             continue
-        hooks[agent] = proposal.merged(settings, {"hooks": _hooks(agent, folder, shared)})
+        hooks[agent] = proposal.merged(settings, {"hooks": hooks_for(agent, root, shared)})
         if not (shared or git.ignored([settings])):
             above, name = os.path.split(settings)
             if settings in git.tracked or _text(root, f"{above}/.gitignore"):
@@ -74,10 +75,17 @@ def plan(check: Check, agents: Sequence[str], root: str, shared: bool) -> Plan:
     return Plan(check_file, tuple(filter(None, [check_block, *hooks.values(), *others])), tuple(hooks), tuple(seen))
 
 
-def _hooks(agent: str, folder: str, shared: bool) -> dict[str, Any]:
-    top = "${CLAUDE_PROJECT_DIR}"
-    if agent == "codex":  # a linked worktree gets the main checkout's hooks, but not its ignored files
-        top = "$(git rev-parse --show-toplevel)" if shared else "$(git rev-parse --git-common-dir)/.."
+def _top(agent: str, root: str, shared: bool) -> str:
+    """Return how a hook's command finds the checkout that holds the script."""
+    project = "${CLAUDE_PROJECT_DIR}" if agent == "claude" else "."
+    if not shared and os.path.isdir(os.path.join(root, ".git")):
+        # A linked worktree gets the main checkout's hooks, but not its ignored files.
+        return f'$(git -C "{project}" rev-parse --path-format=absolute --git-common-dir)/..'
+    return "$(git rev-parse --show-toplevel)" if agent == "codex" and repos.checkout_of(root) else project
+
+
+def hooks_for(agent: str, root: str, shared: bool) -> dict[str, Any]:
+    top, folder = _top(agent, root, shared), files.SHARED_GUARDS if shared else files.PERSONAL_GUARDS
     # Python exits 2 for a missing script, which would block every step; so the guard answers in JSON alone.
     command = f'{"python3" if shared else shell.PYTHON} -I -S "{top}/{folder}/guard.py"; exit 0'
     run = {"hooks": [{"type": "command", "command": command, "timeout": 5}]}
