@@ -96,11 +96,7 @@ def fix_for(finding: Finding) -> Fix | None:
         return _sandbox(finding)
     if example.family == Family.NOT_INSTALLED:
         return _set_up(finding)
-    replacement = _replacement(finding)
-    # A plugin's next update would undo a correction of its skill.
-    if replacement and finding.named_in and "/plugins/" not in repos.tidy_path(finding.named_in.source):
-        return _correction(finding, replacement)
-    return replacement
+    return _replacement(finding)
 
 
 def home_path_in(text: str) -> str:
@@ -155,7 +151,7 @@ def _replacement(finding: Finding) -> Replacement | None:
         old, new = way.detail, ""
         name = "" if example.family == Family.MISSING_PROGRAM else name  # a wrapper such as `timeout`
     elif way.kind == Remedy.PATH:
-        old = finding.named_in.words if finding.named_in else example.subject * (example.family == Family.SAME_PATH)
+        old = example.subject * (example.family == Family.SAME_PATH)
         is_the_file = base_name(old) in way.command and "." in base_name(old)
         new = way.detail.removeprefix("./") + base_name(old) * is_the_file
     elif way.kind == Remedy.ENV:
@@ -169,16 +165,6 @@ def _replacement(finding: Finding) -> Replacement | None:
 def _program_meant(item: Occurrence) -> str:
     """Return `ty` for an `uv run ty` that did not find it."""
     return item.subject if item.family == Family.MISSING_PROGRAM and item.subject else item.tool
-
-
-def _correction(finding: Finding, fix: Replacement) -> Correction | None:
-    named = finding.named_in
-    if not named or fix.remedy not in (Remedy.PROGRAM, Remedy.RUNNER, Remedy.PATH, Remedy.FLAG):
-        return None
-    old, new = fix.old, f"{fix.new} {fix.old}" if fix.remedy == Remedy.RUNNER else fix.new
-    if fix.remedy in (Remedy.PROGRAM, Remedy.RUNNER) and named.words.startswith(finding.example.tool):
-        old = "".join(named.words.partition(old)[:2])
-    return Correction(named.source, (named.line,) * bool(named.line), old, new, named.repo)
 
 
 def corrected(text: str, fix: Correction) -> str:

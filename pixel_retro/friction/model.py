@@ -43,16 +43,6 @@ class Suspect(NamedTuple):
     fingerprint: str
 
 
-class Named(NamedTuple):
-    """The line of an instruction file or a skill that tells the agent to use what fails."""
-
-    source: str  # a path
-    line: int  # from 1
-    text: str
-    words: str  # the path or the command, as that line spells it
-    repo: str  # where it was read
-
-
 class Said(NamedTuple):
     """What a person typed, in one turn."""
 
@@ -232,7 +222,6 @@ class Finding:
     kind: Kind = Kind.RULE_GAP
     reason: Reason = Reason.NONE  # why it is not friction
     set_aside: SetAside = SetAside.NONE  # why it does not lead
-    named_in: Named | None = None  # the instruction at fault
     saying: Saying | None = None
     theme: Grouped | None = None
     typed_fix: TypedFix | None = None

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from pixel_retro.friction import causes, instructed, triage
+from pixel_retro.friction import causes, triage
 from pixel_retro.friction.model import Finding, Grouped, Occurrence, TypedFix
 from pixel_retro.friction.said import corrections, repeated
 from pixel_retro.friction.vocabulary import RED, Kind, Reason, Remedy, SetAside, Signal, traits_of
@@ -37,7 +37,6 @@ def findings_of(
     With `tool`, return only its findings, and all of them may lead. `themes` are by cause.
     """
     history = triage.History(scanned)
-    instructions = instructed.Instructions(scanned) if scanned else None
 
     def concluded(group: Finding) -> Finding:
         kind, reason, example = _kind(group), triage.dropped(group), group.example
@@ -46,7 +45,6 @@ def findings_of(
         described = replace(
             group,
             kind=kind,
-            named_in=instructions.at_fault(group) if instructions and triage.is_one_trouble(group) else None,
             saying=repeated.saying_of(group) if example.signal == Signal.REPEATED else None,
             theme=themes.get(example.cause),
         )

@@ -111,12 +111,7 @@ def _of_calls(finding: Finding, history: History) -> SetAside:
         return SetAside.NONE
     if _is_varied(finding):
         return SetAside.REVIEWING if family in STOPPED_BY_USER else SetAside.VARIED
-    return SetAside.RARE if len(finding.sessions) < history.enough and not finding.named_in else SetAside.NONE
-
-
-def is_one_trouble(finding: Finding) -> bool:
-    """Whether the same thing goes wrong in several tasks, so that an instruction may be behind it."""
-    return finding.recurs and not _routine(finding) and not _is_varied(finding)
+    return SetAside.RARE if len(finding.sessions) < history.enough else SetAside.NONE
 
 
 def _routine(finding: Finding) -> SetAside:

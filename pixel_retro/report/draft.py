@@ -63,8 +63,7 @@ class Asked(NamedTuple):
 
 def draft(finding: Finding, scope: Scope, current: str, asked: Asked) -> str:
     anywhere = finding.example.family == Family.MISSING_PROGRAM and len(finding.repos) > 1
-    named = finding.named_in and finding.named_in.repo
-    seen_in = [named] if named else [item.repo for item in finding.occurrences]
+    seen_in = [item.repo for item in finding.occurrences]
     stands_in = asked.here or bool(finding.fault) or (anywhere and bool(repos.checkout_of(current)))
     root, repo = place.repository_for(seen_in, current, scope.user_home, stands_in)
     setup = inventory.of(scope, root)

@@ -270,3 +270,12 @@ def test_a_fault_of_the_setup_takes_only_the_failures_of_its_own_repository(week
     weeks.add(3, missed, 2, cwd="/work/blog")
     [fault] = [one for one in weeks.report()["findings"] if one["signal"] == "setup"]
     assert (fault["occurrences"], fault["fault"]["instead"]) == (2, "conf/new.toml")
+
+
+def test_a_guard_is_counted_by_its_own_check(weeks):
+    weeks.add(4, BREAKS, -2)
+    drafted = weeks.script(verify, "guard", "fmt", "--checks", weeks.save("checks.json", [CHECK]), day=0)
+    weeks.script(verify, "proposal", weeks.save("guard.md", drafted), "--apply", day=0)
+    weeks.add(2, KEEPS, 2)
+    fix = weeks.fix()
+    assert (fix["state"], fix["uses"], counts(fix)) == ("in_place", 0, [(4, 4, 4), (0, 0, 2)])

@@ -175,33 +175,3 @@ def test_no_two_findings_share_a_title(found):
     steps = [sh("kiln fire", f"error: {'the kiln is far too cold to ' * 5}{verb}", 1) for verb in ("bake", "dry")]
     names = list(titles.titles_of(found(steps, steps)).values())
     assert len(set(names)) == len(names) == 2
-
-
-HK = [sh("glaze install --all", "bash: glaze: command not found", 127)]
-LIB = [sh("cargo test --lib", "error: this crate has no library at all", 101), sh("cargo test")]
-
-
-@pytest.mark.parametrize(
-    ("file", "text", "steps", "words"),
-    [
-        ("CLAUDE.md", "Start with `glaze install --all`.", HK, "glaze install --all"),
-        ("AGENTS.md", "```sh\n$ glaze check\n```", HK, "glaze check"),
-        (".claude/skills/fire/SKILL.md", "Then `glaze install`.", HK, "glaze install"),
-        ("CLAUDE.md", "Settings are in conf/kiln.toml.", [gone("conf/kiln.toml")], "conf/kiln.toml"),
-        ("CLAUDE.md", "Test with `cargo test --lib`.", LIB, "cargo test --lib"),
-        ("CLAUDE.md", "Test with `cargo test`.", LIB, None),
-        ("CLAUDE.md", "Never run `glaze install`.", HK, None),
-        ("CLAUDE.md", "We like the glaze on `glaze`.", HK, None),
-        ("CLAUDE.md", "Run `make check`.", [sh("make check", "Found 2 errors", 1)], None),
-    ],
-)
-def test_an_instruction_that_names_what_fails_is_at_fault(found, tmp_path, file, text, steps, words):
-    repo = tmp_path / "kiln"
-    (repo / ".git").mkdir(parents=True)
-    (repo / file).parent.mkdir(parents=True, exist_ok=True)
-    (repo / file).write_bytes(f"\ufeff# Kiln\n\n{text}\n".replace("\n", "\r\n").encode())
-    [finding] = found(steps, steps, cwd=repo)
-    assert (finding.named_in and finding.named_in.words) == words
-    if words:
-        assert finding.named_in[:2] == (str(repo / file), 3 + text.startswith("`"))
-        assert ("`fire`" if "SKILL" in file else file) in title(finding)

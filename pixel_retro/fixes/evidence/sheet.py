@@ -19,7 +19,7 @@ from pixel_retro.fixes.evidence.written import Passage, Terms
 from pixel_retro.friction.model import Finding, describe
 from pixel_retro.friction.said.wording import NEGATION, clauses, words_of
 from pixel_retro.setup.inventory import Setup
-from pixel_retro.transcripts import lookup, repos
+from pixel_retro.transcripts import lookup
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.events import Call, HookRun, Human, LogFile, Told, Transcript
 from pixel_retro.transcripts.scan import Scan, scan
@@ -352,8 +352,6 @@ def _terms(moments: Sequence[Moment], ways: Sequence[Way], finding: Finding | No
             phrases.update({_name_of(event), *subjects} - {"", *commands.SCAFFOLDING})
     usual = _usual(moments)
     named = {phrase: min(1, 2 * count / len(moments)) for phrase, count in phrases.items() if count >= usual}
-    if finding and finding.named_in:
-        named[finding.named_in.words] = 1
     followed = {way.name: way.times / len(moments) / 3 for way in ways[:WAYS] if way.call.command}
     weights = {word: count / len(moments) for word, count in words.items() if count >= usual and word != NEGATION}
     weights = {**dict.fromkeys(words_of(" ".join(named)), 0.3), **weights}
@@ -368,5 +366,4 @@ def _places(finding: Finding | None) -> list[str]:
         return [finding.fault.where, *finding.fault.also]
     if finding and finding.rule:
         return [re.sub(r"-\d+$", "", finding.rule.check.place)]
-    named = finding and finding.named_in
-    return [f"{repos.relative(named.source, named.repo)}:{named.line}"] if named else []
+    return []

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import lru_cache
 
 from lib import redact
-from lib.shell import base_name, parse
+from lib.shell import parse
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.model import Finding, Occurrence, Recovery, Saying
 from pixel_retro.friction.vocabulary import UNNOTICED, Remedy, Signal, Why
@@ -84,9 +83,6 @@ TITLES: Sentences = {
     "unnoticed": "A pipe hides a failing check, and the agent goes on as if it had passed",
     "any missing_file": "The agent guesses paths that do not exist",
     "any refused_by_hook": "Different commands are {error}",
-    "told same_path": "{source} sends the agent to `{words}`, which does not exist",
-    "told missing_program": "{source} says to run `{subject}`, which is not found in the agent's shell",
-    "told": "{source} says to run `{words}`, which keeps failing: {error}",
 }
 
 FAULTS: Sentences = {
@@ -187,17 +183,11 @@ def title(finding: Finding) -> str:
         return _request_title(finding.saying, finding.example.family, finding.leads)
     key = _title_key(finding)
     values = {name: _fit(value(finding)) for name, value in _VALUES.items() if f"{{{name}}}" in TITLES[key]}
-    if named := finding.named_in:
-        source = base_name(os.path.dirname(named.source) if named.source.endswith("SKILL.md") else named.source)
-        values["source"] = source if source.endswith(".md") else tr("The skill `{name}`", name=source)
-        values["words"] = redact.one_line(named.words, 50)
     return redact.one_line(tr(TITLES[key], **values), _MAX_TITLE_CHARS)
 
 
 def _title_key(finding: Finding) -> str:
     family = finding.example.family
-    if finding.named_in:
-        return f"told {family}" if f"told {family}" in TITLES else "told"
     # A dropped item gathers a command's different errors, so its title names none of them.
     if finding.reason in TITLES:
         return finding.reason
