@@ -228,7 +228,7 @@ def run_count(args: argparse.Namespace, scope: Scope) -> Document:
         subject = fix.subject._replace(check=checks.pick(args.check, kept).id)
     elif fault := patterns.fault_in(args.pattern):
         raise Refused(f"--pattern {fault}")
-    elif typed_text.recent_secrets(scope).mask(args.pattern) != args.pattern:
+    elif redact.mask(args.pattern, typed_text.recent_secrets(scope)) != args.pattern:
         raise Refused("--pattern holds a secret or an e-mail address, which cannot be stored; take it out")
     else:
         subject = fix.subject._replace(pattern=args.pattern, check="")
