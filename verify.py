@@ -92,7 +92,8 @@ def run_proposal(args: argparse.Namespace) -> int:
     offers = [proposal.read(file, place.skill_folder(root)) for file in args.files]
     report = saved.report_of(args, args.since) if any("finding" in one.labels for one in offers) else None
     scanned = scan(scope, bool)
-    results = [_check(file, offered, args, report, scanned) for file, offered in zip(args.files, offers)]
+    faulty = rules.faulty_files(scanned, root)  # before one proposal mends what another relies on
+    results = [_check(file, offered, args, report, scanned, faulty) for file, offered in zip(args.files, offers)]
     ok = all(result["ok"] for result in results)
     out = Terminal.for_stdout()
     for result in results:
@@ -104,7 +105,12 @@ def run_proposal(args: argparse.Namespace) -> int:
 
 
 def _check(
-    file: str, offered: proposal.Proposal, args: argparse.Namespace, report: saved.Report | None, scanned: Scan[Any]
+    file: str,
+    offered: proposal.Proposal,
+    args: argparse.Namespace,
+    report: saved.Report | None,
+    scanned: Scan[Any],
+    faulty: Sequence[str],
 ) -> verdicts.ProposalReport:
     """Check one proposal, and apply it if asked."""
     scope, notes, broken = scanned.scope, list[str](), list[proposal.Broken]()
@@ -119,7 +125,7 @@ def _check(
         fix_id, patches = applied.id_of(offered.patches, root), applied.remaining(offered.patches, root, scope.state)
         if offered.patches and not patches:
             broken.append(proposal.Broken("applies", f"it is applied already; `--undo {fix_id}` takes it out"))
-        checked = rules.check(offered, patches, root, scanned, finding, args.session_fix)
+        checked = rules.check(offered, patches, root, scanned, rules.Grounds(finding, faulty, args.session_fix))
         result = verdicts.describe(file, offered, checked._replace(broken=broken + checked.broken), root, notes)
         if args.apply and result["ok"] and checked.planned:
             subject = applied.subject_of(finding, offered.labels.get("check", ""), checked.agents)

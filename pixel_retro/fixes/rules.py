@@ -50,10 +50,23 @@ class Checked(NamedTuple):
     warnings: list[str]
 
 
-def check(
-    offered: Proposal, patches: Sequence[Patch], root: str, scanned: Scan[Any], finding: Finding | None, lone: bool
-) -> Checked:
-    """Hold a proposal to every rule. `patches` are those still to make; with `lone`, one session is enough."""
+class Grounds(NamedTuple):
+    """What can stand in for refs from two sessions."""
+
+    finding: Finding | None
+    faulty: Sequence[str]  # the files with a certain fault
+    lone: bool  # one session is enough
+
+
+def faulty_files(scanned: Scan[Any], root: str) -> list[str]:
+    in_use = {one.file.agent for one in scanned.summaries if place.is_same_project(one.repo, root)}
+    found = faults.find(inventory.of(scanned.scope, root), in_use)
+    return [name.partition(":")[0] for fault in found for name in (fault.where, fault.what, *fault.also)]
+
+
+def check(offered: Proposal, patches: Sequence[Patch], root: str, scanned: Scan[Any], grounds: Grounds) -> Checked:
+    """Hold a proposal to every rule. `patches` are those still to make."""
+    finding = grounds.finding
     cited = refs.gather(offered.prose, scanned, root)
     if finding and not (cited.refs or cited.broken):
         cited = refs.gather(" ".join(newest_refs(finding, root)), scanned, root)
@@ -64,8 +77,8 @@ def check(
     personal = {change.name for change in planned if changes.relative(change.path, root) in ignored}
     shared = [change for change in planned if change.name not in personal and not _is_own(change.name)]
     broken = [*cited.broken, *offered.unreadable, *unplanned]
-    if not (_has_evidence(offered, cited, finding, lone) or _mends_a_fault(planned, scanned, root, agents)):
-        way_out = "add `Finding: ID`, or `Refs:` from two sessions, or from one with a line `Cost: what it cost`"
+    if not (_has_evidence(offered, cited, grounds) or _mends_a_fault(planned, grounds.faulty)):
+        way_out = "add `Finding: ID` or `Refs:` from two; with `Cost: what it costs`, one will do, or none to reword"
         broken.append(Broken("evidence", f"sessions cited: {cited.sessions}; {way_out}"))
     texts = [(change.name, "\n".join(change.marked("+"))) for change in planned]
     for name, text in (*texts, *(("the text for the user", block.text) for block in offered.by_hand)):
@@ -102,17 +115,19 @@ def _text(content: bytes | None) -> str:
     return "\n".join(line.rstrip("\r\n") for line in diffs.lines_of(diffs.text_of(content))).lstrip("\ufeff")
 
 
-def _has_evidence(offered: Proposal, cited: Cited, finding: Finding | None, lone: bool) -> bool:
-    if not (offered.patches or offered.unreadable or offered.by_hand) or (finding and finding.fault):
+def _has_evidence(offered: Proposal, cited: Cited, grounds: Grounds) -> bool:
+    if not (offered.patches or offered.unreadable or offered.by_hand) or (grounds.finding and grounds.finding.fault):
         return True
-    return cited.sessions > 1 or (bool(cited.refs) and (lone or len(offered.labels.get("cost", "").split()) > 1))
+    has_cost = len(offered.labels.get("cost", "").split()) > 1
+    # That a line is wrong shows in the repository, and needs no session.
+    corrects = all(0 < len(patch.marked("+")) <= len(patch.marked("-")) for patch in offered.patches)
+    if not cited.refs:
+        return has_cost and corrects and not offered.by_hand
+    return cited.sessions > 1 or has_cost or grounds.lone
 
 
-def _mends_a_fault(planned: Sequence[Change], scanned: Scan[Any], root: str, agents: Sequence[str]) -> bool:
+def _mends_a_fault(planned: Sequence[Change], faulty: Sequence[str]) -> bool:
     """Whether the change is to a file with a certain fault, which needs no session to prove it."""
-    in_use = {one.file.agent for one in scanned.summaries if place.is_same_project(one.repo, root)}
-    found = faults.find(inventory.of(scanned.scope, root), {*in_use, *agents})
-    faulty = [name.partition(":")[0] for fault in found for name in (fault.where, fault.what, *fault.also)]
     # Mending a file that is not loaded may take a new one that imports it.
     named = {name for c in planned for p in c.patches for name in (p.path, p.source, *markdown.imports(_text(c.after)))}
     return any(f"{a}/".startswith(f"{b}/") or b.startswith(f"{a}/") for a in faulty for b in named if b)

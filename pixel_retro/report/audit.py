@@ -355,7 +355,12 @@ def _skill_rows(report: AnyReport) -> Iterator[Row]:
 
 def _hook_rows(report: AnyReport) -> Iterator[Row]:
     if report["git_hooks"]:
-        yield Row(tr("Git's own hooks are set in {files}.", files=", ".join(report["git_hooks"])))
+        yield Row(
+            tr(
+                "Git hooks may be set in {files}; whether they are installed was not checked.",
+                files=", ".join(report["git_hooks"]),
+            )
+        )
     # One tool often installs a hook for every event.
     alike: dict[tuple[str, str], list[AnyReport]] = {}
     for hook in report["hooks"]:

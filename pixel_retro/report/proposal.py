@@ -6,13 +6,14 @@ import difflib
 import os
 from typing import Any, TypedDict
 
-from lib import redact
+from lib import redact, store
 from pixel_retro.fixes import changes, diffs
 from pixel_retro.fixes.changes import Change
 from pixel_retro.fixes.proposal import Proposal
 from pixel_retro.fixes.rules import Checked
 from pixel_retro.report.language import count, tr
 from pixel_retro.report.terminal import Terminal
+from pixel_retro.setup.checks import guard
 
 
 class ProposalReport(TypedDict):
@@ -75,6 +76,8 @@ def _diff(change: Change, root: str) -> str:
         return f"rename from {changes.relative(change.moved_from, root)}\nrename to {name}"
     if change.is_link:
         return f"link {name} -> {os.fsdecode(change.after or b'')}"
+    if change.before is None and change.after == store.read_bytes(guard.__file__):
+        return tr("the guard's script, the same for everyone: {path}", path=guard.__file__)
     texts = (diffs.text_of(content).lstrip("\ufeff") for content in (change.before, change.after))
     old, new = ([line.rstrip("\r\n") for line in diffs.lines_of(text)] for text in texts)
     sides = (("a", change.before), ("b", change.after))

@@ -161,6 +161,13 @@ def test_a_subagent_counts_with_its_parent(check):
     assert (said["sessions"], said["rules"]) == (1, {"evidence"})
 
 
+def test_rewording_a_false_line_needs_its_cost_and_no_ref(check):
+    fix = f"# Prices\n```diff AGENTS.md\n-- {RULES[2]}\n+- Prices are in euros.\n```\n"
+    cost = "Cost: the agent is told the wrong unit\n"
+    assert (check(fix)["rules"], check(fix + cost)["rules"]) == ({"evidence"}, set())
+    assert check(fix.replace(f"-- {RULES[2]}\n", "") + cost)["rules"] == {"evidence"}
+
+
 def test_a_session_fix_needs_only_its_moment(repo, check):
     fix = f"For claude:bf4b303c #81:\n```diff\n--- a/AGENTS.md\n+++ b/AGENTS.md\n{NEW_RULE}```\n"
     assert check(fix)["rules"] == {"evidence"}
