@@ -1,6 +1,6 @@
 """Measure whether a fix helped: compare how many sessions had the problem before it and after it.
 
-The problem is a finding of the retro (--finding ID), or a rule that is broken (--check ID).
+The problem is a finding of the retro (--finding ID or --fingerprint F), or a rule that is broken (--check ID).
 `list` and `snapshot` only read. The others write to the state folder.
 
 Examples:
@@ -17,7 +17,7 @@ import re
 from collections.abc import Sequence
 from functools import cache
 
-from lib import Refused, UsageError, cli, patterns, store
+from lib import Refused, UsageError, cli, patterns, redact, store
 from lib.window import parse_instant
 from pixel_retro.fixes import applied
 from pixel_retro.followup import answered, ledger, notes, outcomes, typed_text
