@@ -23,6 +23,7 @@ from pixel_retro.setup import faults, inventory, markdown
 from pixel_retro.setup.git import Git
 from pixel_retro.setup.hosts import LOADERS, Folder, is_personal
 from pixel_retro.transcripts import repos
+from pixel_retro.transcripts.events import Transcript
 from pixel_retro.transcripts.scan import Scan
 
 MAX_RULE_LINES = 10  # more than before, in a file that every session loads
