@@ -149,6 +149,9 @@ def _finish(text: str, values: list[str]) -> str:
             start = body.rfind(value[:_MIN_CUT], -len(value))
             if start > 100 and value.startswith(body[start:]):
                 return redact.mask_personal(body[:start]) + redact.SECRET
+    if len(text) > 100 and text[-1] == "…":  # what is left of another session's secret could not be recognised
+        head, _, last = text.rpartition(" ")
+        text = f"{head} …" if head and re.search(r"[A-Za-z]\d|\d[A-Za-z]", last) else text
     return redact.mask_personal(text)
 
 

@@ -205,6 +205,12 @@ def test_a_large_file_is_looked_up_too(tmp_path, agent):
     assert events("all", "--home", tmp_path)[-1]["command"] == "./notify [secret]"
 
 
+def test_an_error_that_is_cut_inside_another_session_s_secret_keeps_none_of_it(tmp_path):
+    write(tmp_path, "claude", sh(f"export API_TOKEN={V}"))
+    write(tmp_path, "pi", sh("./long", "error: " + "word " * 56 + V, 1), start=START + 99)
+    assert events("all", "--home", tmp_path)[-1]["error"].endswith("word …")
+
+
 def test_a_password_of_plain_letters_is_masked_in_an_error_that_repeats_it(tmp_path):
     write(tmp_path, "pi", sh("cat .env", "PASSWORD=swordfishes"), sh("./in swordfishes", "error: swordfishes?", 1))
     assert events("all", "--home", tmp_path)[-1]["error"] == "error: [secret]?"
