@@ -179,6 +179,8 @@ class ClaudeReader(Reader):
         call = self.answered_call(block["tool_use_id"])
         if call is None or call.outcome != Outcome.UNANSWERED:
             return
+        if self.wanted and not (comment or block.get("is_error") or call.action == Action.WAIT):
+            return  # a search needs no outcome, only what the person typed beside one
         if record.get("toolCallEnded") == "end_unknown":  # written at resume time for a call that never returned
             self.mark(MarkKind.CLOSURE, call.id)
             return
