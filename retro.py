@@ -23,7 +23,7 @@ import argparse
 import os
 from collections.abc import Sequence
 
-from lib import Refused, cli
+from lib import Refused, cli, store
 from pixel_retro.followup import answered
 from pixel_retro.followup.items import Item, joined
 from pixel_retro.friction.collect import Analysis
@@ -33,6 +33,7 @@ from pixel_retro.report import Document, language, saved
 from pixel_retro.report.language import tr
 from pixel_retro.report.retro import document, text
 from pixel_retro.report.terminal import Terminal
+from pixel_retro.setup.checks.files import from_item
 from pixel_retro.transcripts.scope import Scope, add_common, scope_from
 from pixel_retro.transcripts.vocabulary import Family
 
@@ -88,7 +89,9 @@ def asked(args: argparse.Namespace, scope: Scope) -> document.Asked:
 def window_retro(args: argparse.Namespace, scope: Scope) -> tuple[Analysis, Document]:
     noted: list[str] = []
     options = saved.options_from(args, scope, noted)
-    options = options._replace(checks=()) if args.demo else options
+    if args.demo:
+        rules = store.read_json(os.path.join(DEMO_HOME, "checks.json"))
+        options = options._replace(checks=tuple(map(from_item, rules)))
     analysis, counted = saved.analyse(scope, options, compare=True, sample=args.demo)
     options = options._replace(checks=tuple(one.check for one in counted))
     warnings = analysis.scan.warnings

@@ -10,6 +10,18 @@ SHOP, DASH = "/home/demo/code/shop-api", "/home/demo/code/web-dash"
 BAD_FLAG = "error: unexpected argument '--max' found\n\nUsage: pixel search-content [OPTIONS] <PATTERN>"
 
 
+CHECKS = [
+    {
+        "id": "lint",
+        "rule": "Run the linter before you finish.",
+        "when": "stop",
+        "needs": "run (make|pnpm) lint",
+        "after": "edit ^src/",
+    }
+]
+SETTINGS = {"hooks": {"Notification": [{"hooks": [{"type": "command", "command": "~/.claude/hooks/notify.sh"}]}]}}
+
+
 def python(arguments, shell_says=NOT_FOUND):
     return sh(f"python {arguments}", shell_says, 127), sh(f"python3 {arguments}", "ok", seconds=4)
 
@@ -61,7 +73,7 @@ SESSIONS = [
         say("I told you to use pnpm.", after=60), sh("pnpm build", seconds=20), reply(),
     ]),
     ("codex", DASH, [
-        say("Slow the refresh down."), *search("REFRESH_MS"), edit("src/chart.ts"),
+        say("Slow the refresh down."), *search("REFRESH_MS"), edit("src/chart.ts"), sh("pnpm lint"),
         *blocked("git checkout -b slow-refresh", f"{DASH}/.git/refs/heads/slow-refresh.lock"), reply(),
         *asks_for_changelog("Can you update the changelog?", 90), reply(),
     ]),
@@ -97,6 +109,8 @@ def build(home):
         path = write(home, agent, *steps, cwd=cwd, start=START + number * 70_000)
         records = with_tokens(agent, [json.loads(line) for line in path.read_bytes().splitlines()])
         path.write_bytes("".join(json.dumps(record, separators=(",", ":")) + "\n" for record in records).encode())
+    for name, value in (("checks.json", CHECKS), (".claude/settings.json", SETTINGS)):
+        (home / name).write_bytes(f"{json.dumps(value, indent=2)}\n".encode())
 
 
 if __name__ == "__main__":

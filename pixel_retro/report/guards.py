@@ -38,10 +38,8 @@ def proposal(counted: Counted, sequel: Sequel, plan: Plan) -> str:
     ]
     if after.unclear:
         lines.append(tr("At {number} more, the transcript does not show enough to tell.", number=after.unclear))
-    complaints, red = (
-        count(len(refs), noun) + (f" ({', '.join(refs[-3:])})" if refs else "")
-        for refs, noun in ((sequel.complaints, "complaint/complaints"), (sequel.red_checks, "red check/red checks"))
-    )
+    complaints = count(len(sequel.complaints), "complaint/complaints") + _some(sequel.complaints)
+    red = count(len(sequel.red_checks), "red check/red checks") + _some(sequel.red_checks)
     lines += [
         tr("In the two turns after a breach, on any subject: {complaints} and {red}.", complaints=complaints, red=red),
         "",
@@ -52,6 +50,10 @@ def proposal(counted: Counted, sequel: Sequel, plan: Plan) -> str:
         lines.append(tr("Codex runs it once you have trusted its hooks in `/hooks`."))
     lines += [tr("`git status` will show `{file}`; it is harmless to others.", file=one) for one in plan.seen_by_git]
     return "\n\n".join(["\n".join(lines), f"Check: {check.id}\nRefs: {', '.join(counted.refs)}", *plan.blocks])
+
+
+def _some(refs: Sequence[str]) -> str:
+    return f" ({', '.join(refs[-3:])})" if refs else ""
 
 
 class HookReport(TypedDict):

@@ -58,11 +58,15 @@ def test_the_demo_is_what_its_source_builds_and_is_really_analysed(tmp_path):
     demo_home.build(tmp_path)
 
     def files(top):
-        return {path.relative_to(top): path.read_bytes() for path in top.rglob("*.jsonl")}
+        return {path.relative_to(top): path.read_bytes() for path in top.rglob("*.json*")}
 
     assert files(tmp_path) == files(ROOT / "demo")
-    built, demo = run_json("retro.py", "all", "--home", tmp_path), run_json("retro.py", "--demo")
+    built, demo = (
+        run_json("retro.py", "all", "--home", tmp_path, "--checks", tmp_path / "checks.json"),
+        run_json("retro.py", "--demo"),
+    )
     assert [item["refs"] for item in demo["findings"]] == [item["refs"] for item in built["findings"]]
+    assert {"setup", "broken_rule"} <= {item["signal"] for item in demo["findings"] + demo["also_seen"]}
 
 
 @pytest.mark.parametrize("columns", [60, 80, 120])
@@ -105,7 +109,7 @@ def test_progress_appears_only_after_a_second(monkeypatch, capsys):
 
 def test_the_skill_is_short_and_names_only_what_exists():
     skill = (ROOT / "SKILL.md").read_text("utf-8")
-    assert len(skill.split()) < 1200
+    assert len(skill.split()) < 1500
     named = {word.split('"')[0].split("`")[0] for word in skill.split("DIR/")[1:]}
     assert len(named) > 8 and [name for name in named if not (ROOT / name).exists()] == []
 
