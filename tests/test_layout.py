@@ -1,6 +1,7 @@
 """The direction of imports, and what may be said where."""
 
 import ast
+import re
 from graphlib import TopologicalSorter
 
 import pytest
@@ -25,7 +26,7 @@ def imports_of(path):
 def test_every_package_has_its_place_in_the_docs_too():
     assert {path.parent.name for path in ROOT.glob("pixel_retro/*/__init__.py")} == set(LAYERS[1:])
     page = (ROOT / "docs/architecture.md").read_text("utf-8")
-    assert sorted(LAYERS, key=lambda layer: page.index(f" {layer}/ " if layer != "lib" else "\nlib/ ")) == LAYERS
+    assert re.findall(r"(?m)^  (\w+)/", page) == LAYERS[1:]
 
 
 @pytest.mark.parametrize("layer", LAYERS)
