@@ -24,7 +24,7 @@ from pixel_retro.transcripts.events import Call, HookRun, Human
 from pixel_retro.transcripts.vocabulary import Action, Outcome
 
 MAX_CHARS = 4000
-MAX_CHARS_IN_ALL, _MIN_CHARS = 18_000, 2500  # many sheets share a page
+MAX_CHARS_IN_ALL, _MIN_CHARS = 16_000, 2500  # many sheets share a page
 _ROOM = (1.2, 1.0, 0.85, 0.7, 0.55, 0.4, 0.3, 0.2, 0.1)
 _SLOW_SECONDS = 5
 _APPROVAL_ROWS = 4
