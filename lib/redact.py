@@ -51,7 +51,7 @@ _FORMS = (
     (_NAMES, rf"(?i){_IS_NAME}\w{{0,20}}>(?P<it>[^<\s][^<\n]{{0,500}})</"),
     ("pass", rf"""(?i)(?<!bypass)(?:=|["'] ?: ?(?=["'])|(?-i:(?<=\bpass)):)(?!["']?(?:\$|\d{{1,3}}\b)){_VALUE}"""),
     ("pass secret", r"(?im)(?:(?<=pass)(?:w(?:or)?d|phrase)|(?<=secret)(?:_key)?): +(?P<it>(?:(?!['\"])[!-~]){4,500})$"),
-    ("token pass secret key", r"""(?i)(?:(?<=pass)word|(?<!pass))(?: is)? +["'`]?(?P<it>(?=[\w.+/=-]{0,100}\d)(?=[\w.+/=-]{0,100}[a-z])(?a:[\w+=-][\w.+/=-]{6,2000}[\w+/=-]))"""),
+    ("token pass secret key", r"""(?i)(?:(?<=pass)word|(?<!pass))(?: is)? +["'`]?(?P<it>(?=[\w.+/=!#$%^*-]{0,100}\d)(?=[\w.+/=!#$%^*-]{0,100}[a-z])(?a:[\w+=-][\w.+/=!#$%^*-]{6,2000}[\w+/=-]))"""),
     ("token pass secret key credential", r"(?a)[^\n/]{0,40}?(?<![\w./-])(?P<it>(?=\w{0,99}[a-z]\d+[A-Za-z])(?=\w{0,99}\d[A-Z])[A-Za-z0-9]{16,500})(?![\w(])"),
     (_NAMES, _FLAG_VALUE),
     (_PASSWORDS, _TOLD_STRONG),

@@ -172,7 +172,7 @@ def everything_shown_and_stored(folder, patch, chance, secrets):
     return {**shown, **{path: path.read_bytes().decode("latin-1") for path in stored}}
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("PIXEL_RETRO_SEEDS", "4"))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("PIXEL_RETRO_SEEDS", "6"))))
 def test_a_secret_named_in_any_session_is_shown_and_stored_nowhere(tmp_path, monkeypatch, seed):
     chance = random.Random(seed)
     shapes = chance.sample(SHAPES * 2, len(PLACES))
