@@ -40,6 +40,8 @@ def run(argv: Sequence[str]) -> int:
         raise UsageError("--keep stores the checks of a file: add --checks FILE")
     checks_file, args.checks = args.checks, None  # unlike a retro's other options, it may stand beside --report
     scope = saved.scope_of(args, "all")
+    if args.now is not None and scope.window.until is None:
+        scope = scope._replace(window=scope.window._replace(until=scope.now))
     is_elsewhere = os.path.isabs(scope.repo) and os.path.isdir(scope.repo) and scope.repo != repos.root_of(scope.cwd)
     scope = scope._replace(cwd=scope.repo) if is_elsewhere else scope
 

@@ -115,12 +115,13 @@ def _check(
     """Check one proposal, and apply it if asked."""
     scope, notes, broken = scanned.scope, list[str](), list[proposal.Broken]()
     root = _root_of(offered, args, scope, scanned)
-    finding = None
-    if report and (named := re.search(r"\w+", offered.labels.get("finding", ""))):
-        try:
-            finding = report.finding(named[0])
-        except Refused as why:  # without a saved report, an id depends on options that may have been left out
-            broken, notes = ([proposal.Broken("finding", str(why))], []) if args.report else ([], [str(why)])
+    findings = []
+    named = re.findall(r"^\W*(\w+)|\b([0-9a-f]{8})\b", offered.labels.get("finding", ""))  # the first may be a prefix
+    try:
+        findings = [report.finding(first or other) for first, other in named] if report else []
+    except Refused as why:  # without a saved report, an id depends on options that may have been left out
+        broken, notes = ([proposal.Broken("finding", str(why))], []) if args.report else ([], [str(why)])
+    finding = next(iter(findings), None)
     with changes.alone_in(root, scope.state) if args.apply else nullcontext():
         fix_id, patches = applied.id_of(offered.patches, root), applied.remaining(offered.patches, root, scope.state)
         if offered.patches and not patches:
@@ -128,7 +129,7 @@ def _check(
         checked = rules.check(offered, patches, root, scanned, rules.Grounds(finding, faulty, args.session_fix))
         result = verdicts.describe(file, offered, checked._replace(broken=broken + checked.broken), root, notes)
         if args.apply and result["ok"] and checked.planned:
-            subject = applied.subject_of(finding, offered.labels.get("check", ""), checked.agents)
+            subject = applied.subject_of(findings, offered.labels.get("check", ""), checked.agents)
             title = redact.mask(result["title"], scanned.secrets)
             fix = applied.Applied(fix_id, title, scope.now, root, subject, (), not args.no_experiment)
             undo = [fix_id, "--state", scope.state] if args.state or args.report else [fix_id]

@@ -69,6 +69,12 @@ def write(home, agent, *steps, cwd="/work/shop", start=START, session=None, bran
     return path
 
 
+def rewrite(path, change):
+    """Pass a written session's records through a function."""
+    records = change([json.loads(line) for line in path.read_text().splitlines()])
+    path.write_text("".join(json.dumps(record) + "\n" for record in records))
+
+
 class _Host:
     def __init__(self, session, cwd, start, branch):
         self.session, self.cwd, self.start, self.time, self.records = session, cwd, start, start, []

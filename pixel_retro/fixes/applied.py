@@ -75,12 +75,14 @@ class Applied(NamedTuple):
         return list(dict.fromkeys(match[1] for match in found if match))
 
 
-def subject_of(finding: Finding | None, check: str, agents: Sequence[str]) -> Subject:
-    if not finding:
+def subject_of(findings: Sequence[Finding], check: str, agents: Sequence[str]) -> Subject:
+    """The first finding names it; the others add their fingerprints."""
+    if not findings:
         return Subject(check=check, agents=agents)
+    finding, fingerprints = findings[0], [name for one in findings for name in one.fingerprints]
     theme, check = finding.theme, check or (finding.rule.check.id if finding.rule else "")
     pattern, title = (theme.pattern, theme.title) if theme else ("", "")
-    return Subject(finding.id, finding.fingerprints, pattern, title, check, agents)
+    return Subject(finding.id, fingerprints, pattern, title, check, agents)
 
 
 def id_of(patches: Sequence[Patch], root: str) -> str:

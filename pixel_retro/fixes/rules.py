@@ -79,7 +79,7 @@ def check(offered: Proposal, patches: Sequence[Patch], root: str, scanned: Scan[
     shared = [change for change in planned if change.name not in personal and not _is_own(change.name)]
     broken = [*cited.broken, *offered.unreadable, *unplanned]
     if not (_has_evidence(offered, cited, grounds) or _mends_a_fault(planned, grounds.faulty)):
-        way_out = "add `Finding: ID` or `Refs:` from two; with `Cost: what it costs`, one will do, or none to reword"
+        way_out = "cite two sessions, or add a line `Cost: what it cost` (with one ref, or none to reword a false line)"
         broken.append(Broken("evidence", f"sessions cited: {cited.sessions}; {way_out}"))
     texts = [(change.name, "\n".join(change.marked("+"))) for change in planned]
     for name, text in (*texts, *(("the text for the user", block.text) for block in offered.by_hand)):
@@ -271,18 +271,19 @@ def _words_in(transcript: Transcript) -> str:
 
 def _warnings(planned: Sequence[Change], root: str, agents: Sequence[str]) -> Iterator[str]:
     after = Folder(root, {change.name: _text(change.after) for change in planned if change.after})
+    readers = {change.name: place.readers(after, change.name) for change in planned if change.after}
+    # A change that reaches these agents may mend another agent's file too.
+    is_read = any(change.is_link for change in planned) or any(set(agents) & (one or set()) for one in readers.values())
     for change in (change for change in planned if change.after and not change.is_link):
         if said := markdown.generated(_text(change.before)):
             yield f"{change.name} is generated (“{said[:100]}”), so the change may be erased; make it in its source"
-        known = None if any(one.is_link for one in planned) else place.readers(after, change.name)
-        if known is not None and agents and known.isdisjoint(agents):
+        if agents and readers[change.name] is not None and not is_read:
             yield f"{', '.join(LOADERS[agent].title for agent in agents)} would not load {change.name}"
-        for host in (LOADERS[agent] for agent in agents if agent in (known or ())):
-            if change.name == host.fallback and not any(
-                after.same(change.name, name) for name in after.loaded_by(host)
-            ):
-                way_out = f"to be sure, add a {host.new_instructions} that holds `@{change.name}`"
-                yield f"only newer versions of {host.title} load {change.name}; {way_out}"
+        for host in (LOADERS[agent] for agent in agents if agent in (readers[change.name] or ())):
+            sure = any(after.same(change.name, name) for name in after.loaded_by(host))
+            if change.name == host.fallback and not sure:
+                way_out = f"add a {host.new_instructions} that holds `@{change.name}`, which every version loads"
+                yield f"older versions of {host.title} never load {change.name}, so this may do nothing; {way_out}"
         for host in after.past_limit(change.name, len(change.after or b"")):
             yield f"{host.title} loads only the first {host.max_instruction_bytes >> 10} KiB of {change.name}"
         for host in LOADERS.values():

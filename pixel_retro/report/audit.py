@@ -141,7 +141,9 @@ def _tasks(setup: Setup, usage: Usage) -> Iterator[Document]:
         task = declared.get(key) or {"command": spelt[key], "body": None, "where": None}
         is_check = any(map(commands.is_check, shell.parse(task["command"])))
         timed = [run for run in runs.get(key, ()) if run.seconds is not None]
-        usual = round(median(run.seconds or 0 for run in timed), 1) if timed else None
+        # One run that may include a wait for approval says nothing of the usual time.
+        is_known = len(timed) > 2 or any(run.exact for run in timed)
+        usual = round(median(run.seconds or 0 for run in timed), 1) if is_known else None
         if is_check or task["where"] or " run " in task["command"]:
             about = {"check": is_check, "runs": len(runs.get(key, ())), "seconds": usual}
             yield task | about | {"exact": 2 * sum(run.exact for run in timed) > len(timed)}

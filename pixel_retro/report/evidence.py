@@ -24,7 +24,7 @@ from pixel_retro.transcripts.events import Call, HookRun, Human
 from pixel_retro.transcripts.vocabulary import Action, Outcome
 
 MAX_CHARS = 4000
-MAX_CHARS_IN_ALL, _MIN_CHARS = 16_000, 2500  # many sheets share a page
+MAX_CHARS_IN_ALL, _MIN_CHARS = 15_000, 2500  # many sheets share a page
 _ROOM = (1.2, 1.0, 0.85, 0.7, 0.55, 0.4, 0.3, 0.2, 0.1)
 _SLOW_SECONDS = 5
 _APPROVAL_ROWS = 4
@@ -175,7 +175,8 @@ class _Writer:
         event = moment.event
         if isinstance(event, Human):
             words = "; ".join(map("{}: {}".format, event.asked, event.text.split("\n"))) or event.text
-            shown = self.cut(words, 1200, 300)
+            is_latest = moment is self.sheet.episodes[0].moment  # a brief is turned into a skill from its last wording
+            shown = self.cut(words, 1500, 1000) if is_latest else self.cut(words, 600, 200)
             cut = tr(" (cut; `show` has it all)") if len(shown) < len(" ".join(words.split())) else ""
             pasted = tr(" + pasted: {text}", text=self.cut(event.pasted, 150)) if event.pasted else ""
             return f"“{shown}”{cut}{pasted}"

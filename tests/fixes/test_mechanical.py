@@ -6,6 +6,7 @@ import subprocess
 import pytest
 from builders import NOT_FOUND, say, sh
 from drafting import BARE, PYTHON
+from support import run_json
 
 NO_FLASK = sh("pytest", "ModuleNotFoundError: No module named 'flask'", 1)
 NO_CACHE = sh("uv sync", "error: could not write /home/ann/.cache/uv/x: Read-only file system", 2)
@@ -109,3 +110,12 @@ def test_no_allow_rule_is_drafted_under_a_rule_that_asks(project):
     assert "Bash(gh pr view *)" in project.draft("approvals")
     project.put(".claude/settings.json", '{"permissions": {"ask": ["Bash(gh:*)"]}}')
     assert "```" not in project.draft("approvals")
+
+
+def test_one_fix_may_answer_two_findings(project):
+    project.history((*PYTHON, sh("pip list", "bash: pip: command not found", 127), sh("pip3 list")))
+    ids = [project.finding(f"`{name}`")["id"] for name in ("python", "pip")]
+    project.file.write_text(f"# Add a 3\nFinding: {ids[0][:5]}, {ids[1]}\n```diff CLAUDE.md\n+- Add a 3.\n```\n")
+    project.check("--apply", "--now", "2026-03-09")
+    report = run_json("retro.py", "all", "--now", "2026-03-10", "--home", project.home, cwd=project.root)
+    assert len(report["fixes"]) == 1 and report["findings"] == []

@@ -168,6 +168,11 @@ def test_rewording_a_false_line_needs_its_cost_and_no_ref(check):
     assert check(fix.replace(f"-- {RULES[2]}\n", "") + cost)["rules"] == {"evidence"}
 
 
+@pytest.mark.parametrize(("claude_md", "warned"), [("", True), ("```diff CLAUDE.md\n+@AGENTS.md\n```\n", False)])
+def test_a_line_that_only_newer_versions_load_gets_a_warning(check, claude_md, warned):
+    assert any("older versions" in line for line in check(EXAMPLE.replace(SKILL, claude_md))["warnings"]) == warned
+
+
 def test_a_session_fix_needs_only_its_moment(repo, check):
     fix = f"For claude:bf4b303c #81:\n```diff\n--- a/AGENTS.md\n+++ b/AGENTS.md\n{NEW_RULE}```\n"
     assert check(fix)["rules"] == {"evidence"}

@@ -70,7 +70,7 @@ def test_the_first_line_adds_up_the_leading_findings():
     assert total["tokens"] == sum(item["cost"]["tokens"] or 0 for item in leading) > 0
     opening = " ".join(run("retro.py", "--demo", cwd=ROOT).stdout.split())
     assert opening.startswith(f"{len(leading)} things are worth a look: you sent {total['said']} messages")
-    assert f"went wrong {total['occurrences'] - total['said']} times" in opening
+    assert f"went wrong {total['failed']} times" in opening
 
 
 def test_the_demo_shows_what_a_person_keeps_saying():

@@ -2,7 +2,7 @@ import json
 import os
 
 import pytest
-from builders import AGENTS, START, edit, reply, say, sh, stamp, write
+from builders import AGENTS, START, edit, reply, rewrite, say, sh, stamp, write
 from support import CANARIES, PUBLIC, RECORDINGS, run, run_json
 
 import lead_time
@@ -25,11 +25,6 @@ def report(home, *args, window="all"):
 def began_at(unit):
     """The index of the step that was the first edit, where every step before it took the default time."""
     return round((lead_time.parse_iso(unit["start"]) - START - 2) / 2.2)
-
-
-def rewrite(path, change):
-    records = change([json.loads(line) for line in path.read_text().splitlines()])
-    path.write_text("".join(json.dumps(record) + "\n" for record in records))
 
 
 def line_of(home, ref):

@@ -23,7 +23,7 @@ from pixel_retro.transcripts import lookup
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.events import Call, HookRun, Human, LogFile, Told, Transcript
 from pixel_retro.transcripts.scan import Scan, scan
-from pixel_retro.transcripts.vocabulary import Outcome
+from pixel_retro.transcripts.vocabulary import Family, Outcome
 
 EPISODES = 3
 WAYS = 2
@@ -31,6 +31,7 @@ WHOLE_CHARS = 300
 _USUAL_SHARE = 0.25  # of the refs: a word or a command that so many share belongs to the problem
 _OF_THE_WORDS = 2 / 3  # a clause that holds so much of a problem's words is about it
 _COMPARED_CHARS = 400
+_OF_THE_SHELL = (Family.NO_GLOB_MATCH, Family.SHELL_SETTING)
 _LINK = re.compile(r"https?://\S+")
 _RETRIES = 6  # calls after a failure in which another try counts as its sequel
 
@@ -137,7 +138,7 @@ class Gatherer:
 
     def _sheet(self, moments: Sequence[Moment], finding: Finding | None, gone: int) -> Sheet:
         calls = [one.event for one in moments if isinstance(one.event, Call)]
-        command = _of_most([*map(_name_of, calls)])
+        command = _of_most([_name_of(call) * _is_known(call) for call in calls])
         spoken = [one for one in moments if isinstance(one.event, Human)]
         ways = _what_followed(spoken) if spoken else _what_worked(moments, finding)
         if spoken:  # `git add` follows any request; what sets this one apart comes first
@@ -250,6 +251,11 @@ def _stage_of(call: Call) -> Stage | None:
 
 def _name_of(call: Call) -> str:
     return commands.name(stage) if (stage := _stage_of(call)) else ""
+
+
+def _is_known(call: Call) -> bool:
+    """Whether it is clear which of a line's commands is meant. The shell's own errors name none."""
+    return len(call.stages) == 1 or not call.faults or call.faults[0].family not in _OF_THE_SHELL
 
 
 def _of_most(names: Sequence[str]) -> str:

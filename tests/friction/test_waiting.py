@@ -4,16 +4,15 @@ import json
 from types import SimpleNamespace
 
 import pytest
-from builders import sh, write
+from builders import rewrite, sh, write
 from support import run_json
-from test_lead_time import rewrite
 
 from lib.jsonl import Damage
 from pixel_retro.friction import allow
 from pixel_retro.friction.waiting import timings_of, waits
 from pixel_retro.report.retro.waits import section
+from pixel_retro.setup.hosts import LOADERS
 from pixel_retro.transcripts.events import Call, Fault, LogFile, Transcript
-from pixel_retro.transcripts.hosts.table import HOSTS
 from pixel_retro.transcripts.scan import Scan
 
 
@@ -83,7 +82,7 @@ def test_what_the_host_cannot_tell_apart_is_said_and_claimed_as_neither():
 )
 def test_the_narrowest_rule_that_spares_the_prompts(commands, rule):
     assert rules(*map(approved, commands)) == {rule: 3}
-    assert allow.is_safe(rule, HOSTS["claude"].allow_rules)
+    assert allow.is_safe(rule, LOADERS["claude"].allow_rules)
 
 
 @pytest.mark.parametrize(
@@ -139,7 +138,7 @@ def test_a_rule_that_leaves_the_sandbox_runs_none_of_the_projects_code():
     ],
 )
 def test_a_rules_text_is_judged_as_a_draft_would_be(agent, rule, safe):
-    assert allow.is_safe(rule, HOSTS[agent].allow_rules) is safe
+    assert allow.is_safe(rule, LOADERS[agent].allow_rules) is safe
 
 
 def test_a_slow_line_is_put_down_to_what_is_also_slow_alone():
