@@ -20,6 +20,7 @@ from pixel_retro.fixes import changes, diffs, place
 from pixel_retro.fixes.changes import Change
 from pixel_retro.fixes.diffs import DoesNotApply, Hunk, Op, Patch
 from pixel_retro.friction.model import Finding
+from pixel_retro.setup.git import Git
 from pixel_retro.setup.hosts import Folder
 
 FORMAT = 2  # a record of format 1 has no extension, and lists only the files that were created
@@ -223,6 +224,16 @@ def state_of(fix: Applied) -> State:
     readers = [place.readers(Folder(fix.repo), file.name) for file in fix.files if file.after or file.moved_from]
     unread = [known is not None and known.isdisjoint(fix.subject.agents or known) for known in readers]
     return State.NOT_LOADED if unread and all(unread) else State.IN_PLACE
+
+
+def is_uncommitted(fix: Applied) -> bool:
+    """Whether it adds lines to a tracked file that the last commit lacks. A new worktree would not have them."""
+    git = Git(fix.repo)
+    for file in (file for file in fix.files if file.name in git.tracked):
+        added = {mark for edit in file.edits for mark in edit.added} - {_mark("")}
+        if added and added.isdisjoint(map(_mark, diffs.lines_of(git.committed(file.name)))):
+            return True
+    return False
 
 
 def _holds(file: File, root: str) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from lib import cli, redact
 from lib.window import DAY, day_of, iso, local_time
+from pixel_retro.fixes import applied
 from pixel_retro.followup import outcomes
 from pixel_retro.followup.experiments import files, jobs, observe, stats
 from pixel_retro.followup.experiments.model import BASELINE_DAYS, Experiment, count
@@ -86,6 +87,8 @@ def fix_entry(outcome: outcomes.Outcome, scope: Scope) -> Document:
         "applied": iso(int(fix.time)),
         "repo": fix.repo,
         "state": outcome.state,
+        "files": [redact.printable(file.name) for file in fix.files],
+        "uncommitted": outcome.state == applied.State.IN_PLACE and applied.is_uncommitted(fix),
         "uses": outcome.uses,
         "before": before,
         "since": since,

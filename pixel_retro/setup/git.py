@@ -54,6 +54,10 @@ class Git:
     def tracked(self) -> frozenset[str]:
         return frozenset(filter(None, self._ask("ls-files", "-z").split("\0")))
 
+    def committed(self, path: str) -> str:
+        """Return a file's text in the last commit; "" if it is not there."""
+        return self._ask("cat-file", "blob", f"HEAD:{path}")
+
     def ignored(self, paths: Iterable[str]) -> frozenset[str]:
         """Return those of these paths that git ignores, whether or not they exist."""
         return frozenset(filter(None, self._ask("check-ignore", "-z", "--stdin", feed="\0".join(paths)).split("\0")))

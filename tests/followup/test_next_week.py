@@ -279,3 +279,23 @@ def test_a_guard_is_counted_by_its_own_check(weeks):
     weeks.add(2, KEEPS, 2)
     fix = weeks.fix()
     assert (fix["state"], fix["uses"], counts(fix)) == ("in_place", 0, [(4, 4, 4), (0, 0, 2)])
+
+
+def test_a_line_that_the_last_commit_lacks_is_said_to_be_uncommitted(tmp_path):
+    weeks = Weeks(tmp_path)
+
+    def commit():
+        for words in (
+            ["add", "-A"],
+            ["-c", "user.name=Ann", "-c", "user.email=a@example.com", "commit", "-qm", "Work"],
+        ):
+            subprocess.run(["git", *words], cwd=weeks.repo, check=True)
+
+    commit()
+    weeks.add(4, FAILS, -3)
+    refs = ", ".join(weeks.report(day=0)["findings"][0]["refs"])
+    proposal = weeks.save("fix.md", f"# My fix\nRefs: {refs}\n```diff CLAUDE.md\n+Use python3.\n```\n")
+    weeks.script(verify, "proposal", proposal, "--apply", "--repo", weeks.repo, day=0)
+    assert weeks.fix()["files"] == ["CLAUDE.md"] and "not committed" in " ".join(weeks.text().split())
+    commit()
+    assert not weeks.fix()["uncommitted"]

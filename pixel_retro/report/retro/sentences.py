@@ -17,6 +17,7 @@ _FIX_STATES: Sentences = {"in_place": "in place", "removed": "removed since", "n
 _UNCOUNTED: Sentences = {
     "no_pattern": "not counted",
     "no_check": "not counted, since its check is not kept (`audit.py --checks FILE --keep`)",
+    "no_problem": "it changed the setup, so there is nothing to count",
     "not_seen": "no transcript shows its problem, before or since",
 }
 _RULE_LINES: Sentences = {
@@ -283,10 +284,12 @@ def fix_line(fix: AnyReport) -> str:
 def fix_facts(fix: AnyReport) -> str:
     """Say what became of a fix. These are plain counts: only an experiment claims an effect."""
     parts = [tr(_FIX_STATES[fix["state"]])]
+    if fix["uncommitted"]:
+        parts.append(tr("not committed, so a new worktree lacks it"))
     if fix["uses"] is not None:
         parts.append(tr("used {times}", times=_times(fix["uses"])) if fix["uses"] else tr("never used"))
     if fix["uncounted"]:
-        return "; ".join(parts + [tr(_UNCOUNTED[why]) for why in _UNCOUNTED if why == fix["uncounted"]])
+        return "; ".join([*parts, tr(_UNCOUNTED[fix["uncounted"]])])
     before, since = (
         tr(
             "{times} in {sessions} of {all}"
@@ -302,6 +305,7 @@ def fix_facts(fix: AnyReport) -> str:
     )
     what = tr("its pattern matched your messages") if fix["pattern"] else tr("the problem came up")
     parts.append(tr("{what} {before} before, and {since} since", what=what, before=before, since=since))
+    parts += [tr("last at {ref}", ref=ref) for ref in fix["refs"][:1]]
     return "; ".join([*parts, *[tr("too few sessions yet to tell")] * fix["too_early"]])
 
 
