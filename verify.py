@@ -92,8 +92,11 @@ def run_proposal(args: argparse.Namespace) -> int:
     offers = [proposal.read(file, place.skill_folder(root)) for file in args.files]
     report = saved.report_of(args, args.since) if any("finding" in one.labels for one in offers) else None
     scanned = scan(scope, bool)
-    faulty = rules.faulty_files(scanned, root)  # before one proposal mends what another relies on
-    results = [_check(file, offered, args, report, scanned, faulty) for file, offered in zip(args.files, offers)]
+    new = (patch for one in offers for patch in one.patches if not os.path.lexists(os.path.join(root, patch.path)))
+    beside = {patch.path: "\n".join(patch.marked("+")) for patch in new if patch.hunks}
+    # The faults are taken now, before one proposal mends what another relies on.
+    grounds = rules.Grounds(None, rules.faulty_files(scanned, root), args.session_fix, beside)
+    results = [_check(file, offered, args, report, scanned, grounds) for file, offered in zip(args.files, offers)]
     ok = all(result["ok"] for result in results)
     out = Terminal.for_stdout()
     for result in results:
@@ -110,7 +113,7 @@ def _check(
     args: argparse.Namespace,
     report: saved.Report | None,
     scanned: Scan[Any],
-    faulty: Sequence[str],
+    grounds: rules.Grounds,
 ) -> verdicts.ProposalReport:
     """Check one proposal, and apply it if asked."""
     scope, notes, broken = scanned.scope, list[str](), list[proposal.Broken]()
@@ -126,7 +129,7 @@ def _check(
         fix_id, patches = applied.id_of(offered.patches, root), applied.remaining(offered.patches, root, scope.state)
         if offered.patches and not patches:
             broken.append(proposal.Broken("applies", f"it is applied already; `--undo {fix_id}` takes it out"))
-        checked = rules.check(offered, patches, root, scanned, rules.Grounds(finding, faulty, args.session_fix))
+        checked = rules.check(offered, patches, root, scanned, grounds._replace(finding=finding))
         result = verdicts.describe(file, offered, checked._replace(broken=broken + checked.broken), root, notes)
         if args.apply and result["ok"] and checked.planned:
             subject = applied.subject_of(findings, offered.labels.get("check", ""), checked.agents)

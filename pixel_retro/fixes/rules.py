@@ -8,7 +8,7 @@ import os
 import posixpath
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from lib import process, redact
@@ -52,11 +52,12 @@ class Checked(NamedTuple):
 
 
 class Grounds(NamedTuple):
-    """What can stand in for refs from two sessions."""
+    """What is known of a proposal besides its text."""
 
     finding: Finding | None
     faulty: Sequence[str]  # the files with a certain fault
     lone: bool  # one session is enough
+    beside: Mapping[str, str]  # the new files of the proposals that are checked with it
 
 
 def faulty_files(scanned: Scan[Any], root: str) -> list[str]:
@@ -86,7 +87,7 @@ def check(offered: Proposal, patches: Sequence[Patch], root: str, scanned: Scan[
         broken += _of_text(name, text, scanned)
     broken += (*_of_size(planned), *_of_files(planned), *_of_skills(planned, root), *_of_hiding(planned, root))
     broken += _of_sharing(shared, cited, scanned, root)
-    warnings = [*_warnings(planned, root, agents)]
+    warnings = [*_warnings(planned, root, agents, grounds.beside)]
     for name in (change.name for change in planned if change.after and change.before is None):
         if _is_own(name) and name not in personal and not any(c.name.endswith(".gitignore") for c in planned):
             warnings.append(f"git does not ignore {name}; the user can add that name to .git/info/exclude")
@@ -119,6 +120,8 @@ def _text(content: bytes | None) -> str:
 def _has_evidence(offered: Proposal, cited: Cited, grounds: Grounds) -> bool:
     if not (offered.patches or offered.unreadable or offered.by_hand) or (grounds.finding and grounds.finding.fault):
         return True
+    if [(patch.marked("+"), patch.marked("-")) for patch in offered.patches] == [(["@AGENTS.md"], [])]:
+        return True  # it only sees to it that their own rules are loaded
     has_cost = len(offered.labels.get("cost", "").split()) > 1
     # That a line is wrong shows in the repository, and needs no session.
     corrects = all(0 < len(patch.marked("+")) <= len(patch.marked("-")) for patch in offered.patches)
@@ -269,8 +272,8 @@ def _words_in(transcript: Transcript) -> str:
     return " ".join([*typed, *(human.text for human in transcript.humans)])
 
 
-def _warnings(planned: Sequence[Change], root: str, agents: Sequence[str]) -> Iterator[str]:
-    after = Folder(root, {change.name: _text(change.after) for change in planned if change.after})
+def _warnings(planned: Sequence[Change], root: str, agents: Sequence[str], beside: Mapping[str, str]) -> Iterator[str]:
+    after = Folder(root, {**beside, **{change.name: _text(change.after) for change in planned if change.after}})
     readers = {change.name: place.readers(after, change.name) for change in planned if change.after}
     # A change that reaches these agents may mend another agent's file too.
     is_read = any(change.is_link for change in planned) or any(set(agents) & (one or set()) for one in readers.values())

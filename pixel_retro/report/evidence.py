@@ -184,7 +184,11 @@ class _Writer:
             return f"{event.event} hook {self.cut(event.command, 120)} → {self.cut(event.error or event.said, 200)}"
         if not event:
             return tr("the agent ended its turn")
-        return self.cut(_short_paths(_typed(event)), 200) + self.error(moment.error, event, 160)
+        return (
+            self.cut(_short_paths(_typed(event)), 200, 120)
+            + _bracketed([_folder(event)])
+            + self.error(moment.error, event, 160)
+        )
 
     def error(self, line: str, call: Call, chars: int) -> str:
         return f" ✗ {self.cut(repos.relative(line, call.repo), chars, chars // 2)}" if line else ""
@@ -245,10 +249,10 @@ class _Writer:
             yield tr("- skills in use then: {skills}", skills=skills)
 
     def way(self, way: Way) -> str:
-        call, folder = way.call, repos.relative(way.call.cwd, way.call.repo)
+        call = way.call
         notes = [
             tr("`{name}` had run already in {count}", name=way.name, count=way.already) if way.already else "",
-            tr("in {folder}", folder=folder) if folder != call.cwd else "",
+            _folder(call),
             tr("outside the sandbox") if call.escalated else "",
             f"{way.seconds:.0f} s" if way.seconds and way.seconds >= _SLOW_SECONDS else "",
             "" if call.outcome == Outcome.OK else tr("outcome: {outcome}", outcome=call.outcome),
@@ -288,6 +292,11 @@ class _Writer:
         others = list({one.session: one.ref for one in moments if one.ref not in told}.values())
         if others:
             yield tr("- more refs: {refs}", refs=", ".join(others[-self.most(3) :]))
+
+
+def _folder(call: Call) -> str:
+    below = repos.relative(call.cwd, call.repo)
+    return tr("in {folder}", folder=below) if below != call.cwd else ""
 
 
 def _bracketed(notes: Sequence[str]) -> str:

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from builders import START, edit, reply, say, sh, write
+from builders import START, edit, reply, rewrite, say, sh, write
 from drafting import PYTHON
 from support import RECORDINGS, run, run_json
 
@@ -44,6 +44,14 @@ def test_refs_give_the_words_uncut_what_followed_and_the_closing_account(project
     for part in (CONFLICTS[4].text, "It is pushed.", "git rebase origin/next", "the base is next", "3 sessions"):
         assert part in text
     assert "another repository" not in text
+
+
+def test_what_the_client_wrote_in_place_of_an_answer_is_not_the_agents_word(project):
+    [path, *_] = project.history((*CONFLICTS[:4], reply("No response requested."), *CONFLICTS[4:]))
+    rewrite(
+        path, lambda old: [*old[:6], {**old[6], "message": {**old[6]["message"], "model": "<synthetic>"}}, *old[7:]]
+    )
+    assert "agent said: It is pushed." in sheet(project, "--ref", f"claude:{path.stem[:8]} #8")
 
 
 def test_another_repositorys_episode_is_marked(project):

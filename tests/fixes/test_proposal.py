@@ -173,6 +173,12 @@ def test_a_line_that_only_newer_versions_load_gets_a_warning(check, claude_md, w
     assert any("older versions" in line for line in check(EXAMPLE.replace(SKILL, claude_md))["warnings"]) == warned
 
 
+def test_an_import_needs_no_ref_and_serves_the_proposals_beside_it(repo, check):
+    (repo.parent / "import.md").write_text("# Load the rules\n```diff CLAUDE.md\n+@AGENTS.md\n```\n")
+    said = check(EXAMPLE.replace(SKILL, ""), str(repo.parent / "import.md"))
+    assert [(one["ok"], one["warnings"]) for one in said["proposals"]] == [(True, [])] * 2
+
+
 def test_a_session_fix_needs_only_its_moment(repo, check):
     fix = f"For claude:bf4b303c #81:\n```diff\n--- a/AGENTS.md\n+++ b/AGENTS.md\n{NEW_RULE}```\n"
     assert check(fix)["rules"] == {"evidence"}

@@ -63,7 +63,7 @@ def summary(report: AnyReport) -> str:
     if total["broken"]:
         parts.append(tr("a written rule was broken {times}", times=_times(total["broken"])))
     if total["faults"]:
-        parts.append(tr("your setup shows {faults}", faults=count(total["faults"], "fault/faults")))
+        parts.append(tr("they include {faults} of your setup", faults=count(total["faults"], "fault/faults")))
     opening = tr(
         "{count} things are worth a look: {parts}." if findings[1:] else "One thing is worth a look: {parts}.",
         count=len(findings),
@@ -131,7 +131,7 @@ def _times(number: int) -> str:
 
 
 def how_often(item: AnyReport) -> str:
-    if item["signal"] == Signal.SETUP:
+    if item["signal"] == Signal.SETUP and not item["sessions"]:
         return tr("in your setup today")
     times = _times(item["occurrences"])
     if item["occurrences"] == 1 or not item["sessions"]:  # an action log knows no session

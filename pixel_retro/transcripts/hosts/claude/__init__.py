@@ -114,9 +114,12 @@ class ClaudeReader(Reader):
     def _assistant(self, record: Record) -> None:
         message = record["message"]
         content = message["content"]
+        is_filler = message.get("model") == "<synthetic>" and not record.get("isApiErrorMessage")
         for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
             if block["type"] == "tool_use":
                 self.uses.take(record, block)
+            elif block["type"] == "text" and is_filler:
+                self.say("injected", text(block["text"]))
             elif block["type"] == "text":
                 self.add_reply(text(block["text"]))
         if record.get("isApiErrorMessage"):
