@@ -92,10 +92,7 @@ def run_proposal(args: argparse.Namespace) -> int:
     offers = [proposal.read(file, place.skill_folder(root)) for file in args.files]
     report = saved.report_of(args, args.since) if any("finding" in one.labels for one in offers) else None
     scanned = scan(scope, bool)
-    new = (patch for one in offers for patch in one.patches if not os.path.lexists(os.path.join(root, patch.path)))
-    beside = {patch.path: "\n".join(patch.marked("+")) for patch in new if patch.hunks}
-    # The faults are taken now, before one proposal mends what another relies on.
-    grounds = rules.Grounds(None, rules.faulty_files(scanned, root), args.session_fix, beside)
+    grounds = rules.grounds_for(offers, scanned, root, args.session_fix)
     results = [_check(file, offered, args, report, scanned, grounds) for file, offered in zip(args.files, offers)]
     ok = all(result["ok"] for result in results)
     out = Terminal.for_stdout()
@@ -134,7 +131,9 @@ def _check(
         if args.apply and result["ok"] and checked.planned:
             subject = applied.subject_of(findings, offered.labels.get("check", ""), checked.agents)
             title = redact.mask(result["title"], scanned.secrets)
-            fix = applied.Applied(fix_id, title, scope.now, root, subject, (), not args.no_experiment)
+            fix = applied.Applied(
+                fix_id, title, scope.now, root, subject, (), not args.no_experiment, repos.root_of(root)
+            )
             undo = [fix_id, "--state", scope.state] if args.state or args.report else [fix_id]
             if applied.apply(fix, checked.planned, scope.state):
                 result["id"] = fix_id

@@ -10,16 +10,18 @@ import difflib
 import hashlib
 import json
 import os
+import posixpath
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 from lib import Refused, Word, redact, store
-from pixel_retro.fixes import changes, diffs, place
+from pixel_retro.fixes import changes, diffs, guard, place
 from pixel_retro.fixes.changes import Change
 from pixel_retro.fixes.diffs import DoesNotApply, Hunk, Op, Patch
 from pixel_retro.friction.model import Finding
+from pixel_retro.setup.checks.files import GUARD_FOLDERS
 from pixel_retro.setup.git import Git
 from pixel_retro.setup.hosts import Folder
 
@@ -69,6 +71,13 @@ class Applied(NamedTuple):
     subject: Subject
     files: tuple[File, ...]
     followed: bool = True  # False: later retros are not to report on it
+    main: str = ""  # the main checkout, which stands for a worktree once that is gone
+
+    @property
+    def guard(self) -> File | None:
+        """The file of the check that it enforces."""
+        checks = (file for file in self.files if file.name.endswith(".json"))
+        return next((file for file in checks if posixpath.dirname(file.name) in GUARD_FOLDERS), None)
 
     @property
     def skills(self) -> list[str]:
@@ -129,7 +138,8 @@ def _read(path: str) -> Applied:
         head = str(stored["id"]), str(stored["title"]), float(stored["time"]), str(stored["repo"])
         subject = Subject(**stored["subject"])
         subject = subject._replace(fingerprints=tuple(subject.fingerprints), agents=tuple(subject.agents))
-        return Applied(*head, subject, files, stored["followed"])
+        fix = Applied(*head, subject, files, stored["followed"], str(stored.get("main", "")))
+        return fix._replace(repo=fix.main) if os.path.isdir(fix.main) and not os.path.isdir(fix.repo) else fix
     except (KeyError, TypeError, ValueError):
         raise Refused(f"{path}: not a whole record of a fix; delete it") from None
 
@@ -215,12 +225,18 @@ def differences(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int, 
 
 
 def _storable(lines: list[str]) -> list[str] | None:
-    return None if redact.SECRET in redact.mask_named(["".join(lines)])[0][0] else lines
+    return lines if is_storable("".join(lines)) else None
+
+
+def is_storable(text: str) -> bool:
+    return redact.SECRET not in redact.mask_named([text])[0][0]
 
 
 def state_of(fix: Applied) -> State:
     if len(_in_place(fix)) < len(fix.files):
         return State.REMOVED
+    if fix.guard and not guard.is_hooked(fix.repo, posixpath.dirname(fix.guard.name)):
+        return State.NOT_LOADED
     readers = [place.readers(Folder(fix.repo), file.name) for file in fix.files if file.after or file.moved_from]
     unread = [known is not None and known.isdisjoint(fix.subject.agents or known) for known in readers]
     return State.NOT_LOADED if unread and all(unread) else State.IN_PLACE
@@ -260,6 +276,9 @@ def _holds(file: File, root: str) -> bool:
 def undo(fix: Applied, state: str, force: bool) -> list[str]:
     """Take a fix out, keeping later edits; return the files changed. With `force`, leave those that no longer fit."""
     undone: list[Change] = []
+    heir, left = _heir_of(fix, state), tuple(file for file in fix.files if file != fix.guard)
+    if heir and fix.guard:
+        fix = fix._replace(files=(fix.guard,))
     for file in reversed(fix.files):
         try:
             undone += _reverse(file, fix, undone)
@@ -268,10 +287,23 @@ def undo(fix: Applied, state: str, force: bool) -> list[str]:
                 way_out = "mend that file by hand, and add --force to undo the rest"
                 raise Refused(f"cannot undo, and nothing was changed: {why}; {way_out}") from None
     changes.write(undone, fix.repo)
+    if heir:
+        save(heir._replace(files=tuple({file.name: file for file in (*left, *heir.files)}.values())), state)
     for file in fix.files:
         changes.tidy(changes.inside(file.name, fix.repo, follow=False) or fix.repo, fix.repo)
     _forget(_path(state, fix.id))
     return [change.name for change in undone]
+
+
+def _heir_of(fix: Applied, state: str) -> Applied | None:
+    """Return another guard that needs this one's script and hooks. They go when the last is undone."""
+    for other in read_all(state, []) if fix.guard else ():
+        if fix.guard and other.guard and other.repo == fix.repo and other.guard.name != fix.guard.name:
+            if posixpath.dirname(other.guard.name) == posixpath.dirname(fix.guard.name) and _holds(
+                other.guard, fix.repo
+            ):
+                return other
+    return None
 
 
 def _reverse(file: File, fix: Applied, undone: Sequence[Change]) -> list[Change]:

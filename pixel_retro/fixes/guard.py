@@ -13,6 +13,7 @@ from lib.window import iso
 from pixel_retro.fixes import proposal
 from pixel_retro.friction.collect import Analysis
 from pixel_retro.friction.said.turns import Turn
+from pixel_retro.setup import markdown
 from pixel_retro.setup.checks import files, guard
 from pixel_retro.setup.checks.counting import Counted
 from pixel_retro.setup.checks.files import Check
@@ -73,6 +74,14 @@ def plan(check: Check, agents: Sequence[str], root: str, shared: bool) -> Plan:
     wanted[f"{folder}/guard.py"] = store.read_text(guard.__file__)
     check_block, *others = (_block(path, _text(root, path), text) for path, text in wanted.items())
     return Plan(check_file, tuple(filter(None, [check_block, *hooks.values(), *others])), tuple(hooks), tuple(seen))
+
+
+def is_hooked(root: str, folder: str) -> bool:
+    """Whether the guards of a folder have their script, and an agent that calls it."""
+    script = f"{folder}/guard.py"
+    settings = (os.path.join(root, name) for host in HOSTS.values() for name in (host.personal, host.shared))
+    called = any(script in markdown.read(path, []) for path in settings if os.path.isfile(path))
+    return called and os.path.isfile(os.path.join(root, script))
 
 
 def _top(agent: str, root: str, shared: bool) -> str:

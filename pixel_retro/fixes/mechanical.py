@@ -52,10 +52,10 @@ class Replacement:
 
 @dataclass(frozen=True)
 class Correction:
-    """An instruction that names what fails, and what works in its place."""
+    """Lines of an instruction file that name a path by its old name."""
 
-    source: str  # a path, or a skill's name
-    lines: tuple[int, ...]  # none if only a transcript shows the text
+    source: str
+    lines: tuple[int, ...]
     old: str
     new: str
     repo: str
@@ -87,7 +87,9 @@ def fix_for(finding: Finding) -> Fix | None:
     example = finding.example
     if fault := finding.fault:
         lines = tuple(int(place.rpartition(":")[2]) for place in (fault.where, *fault.also) if fault.instead)
-        return Correction(fault.path, lines, fault.written, fault.instead, example.repo) if fault.instead else None
+        # A path that was written without its first folders stays so.
+        new = fault.instead.removeprefix(fault.what.removesuffix(fault.written))
+        return Correction(fault.path, lines, fault.written, new, example.repo) if new else None
     if finding.reason or example.signal not in (Signal.FAILURE, Signal.DENIAL, Signal.RETRY_LOOP):
         return None
     if len(finding.occurrences) < 2:
@@ -168,8 +170,14 @@ def _program_meant(item: Occurrence) -> str:
 
 
 def corrected(text: str, fix: Correction) -> str:
-    """Return an instruction with what fails in it replaced by what works."""
-    return re.sub(rf"(?<![\w./-]){re.escape(fix.old)}/?(?![\w-]|\.\w)", lambda _: fix.new, text)
+    """Return a line with the path's new name.
+
+    >>> corrected("Keep the docs in ./docs/*.md or `docs`.", Correction("", (), "docs", "guide", "/shop"))
+    'Keep the docs in ./guide/*.md or `guide`.'
+    """
+    start = rf"(?<![\w./-])(@?(?:\./|\$\{{?\w+\}}?/|[^\s`]*/{re.escape(repos.name_of(fix.repo))}/)?)"
+    end = r"(?![\w-]|\.\w)" if re.search("[/.]", fix.old) else "(?=[/`])"  # a plain word may be prose
+    return re.sub(start + re.escape(fix.old) + end, lambda found: found[1] + fix.new, text)
 
 
 def _sandbox(finding: Finding) -> Sandbox | None:

@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from lib import process, redact
-from pixel_retro.fixes import changes, diffs, mechanical, place, refs
+from pixel_retro.fixes import applied, changes, diffs, mechanical, place, refs
 from pixel_retro.fixes.changes import Change
 from pixel_retro.fixes.diffs import Op, Patch
 from pixel_retro.fixes.proposal import Broken, Proposal
@@ -54,16 +54,26 @@ class Checked(NamedTuple):
 class Grounds(NamedTuple):
     """What is known of a proposal besides its text."""
 
-    finding: Finding | None
     faulty: Sequence[str]  # the files with a certain fault
-    lone: bool  # one session is enough
+    loaded: Sequence[str]  # the instruction files that an agent in use loads at the start
+    in_use: frozenset[str]  # agents with a session anywhere
     beside: Mapping[str, str]  # the new files of the proposals that are checked with it
+    lone: bool  # one session is enough
+    finding: Finding | None = None
 
 
-def faulty_files(scanned: Scan[Any], root: str) -> list[str]:
-    in_use = {one.file.agent for one in scanned.summaries if place.is_same_project(one.repo, root)}
-    found = faults.find(inventory.of(scanned.scope, root), in_use)
-    return [name.partition(":")[0] for fault in found for name in (fault.where, fault.what, *fault.also)]
+def grounds_for(offers: Sequence[Proposal], scanned: Scan[Any], root: str, lone: bool) -> Grounds:
+    """Take them before any is applied, since one proposal may mend the fault that another relies on."""
+    setup, in_use = inventory.of(scanned.scope, root), frozenset(file.agent for file in scanned.files)
+    found = faults.find(setup, {one.file.agent for one in scanned.summaries if place.is_same_project(one.repo, root)})
+    new = (patch for one in offers for patch in one.patches if not os.path.lexists(os.path.join(root, patch.path)))
+    return Grounds(
+        faulty=[name.partition(":")[0] for fault in found for name in (fault.where, fault.what, *fault.also)],
+        loaded=[each.shown for each in setup.instructions if in_use.intersection(each.loaded_by)],
+        in_use=in_use,
+        beside={patch.path: "\n".join(patch.marked("+")) for patch in new if patch.hunks},
+        lone=lone,
+    )
 
 
 def check(offered: Proposal, patches: Sequence[Patch], root: str, scanned: Scan[Any], grounds: Grounds) -> Checked:
@@ -85,7 +95,13 @@ def check(offered: Proposal, patches: Sequence[Patch], root: str, scanned: Scan[
     texts = [(change.name, "\n".join(change.marked("+"))) for change in planned]
     for name, text in (*texts, *(("the text for the user", block.text) for block in offered.by_hand)):
         broken += _of_text(name, text, scanned)
-    broken += (*_of_size(planned), *_of_files(planned), *_of_skills(planned, root), *_of_hiding(planned, root))
+    broken += (
+        *_of_size(planned),
+        *_of_files(planned),
+        *_of_skills(planned, root),
+        *_of_hiding(planned, root, grounds.in_use),
+    )
+    broken += (*_of_moves(planned, root, grounds.loaded), *_of_losses(planned, git))
     broken += _of_sharing(shared, cited, scanned, root)
     warnings = [*_warnings(planned, root, agents, grounds.beside)]
     for name in (change.name for change in planned if change.after and change.before is None):
@@ -231,7 +247,7 @@ def _lacks(content: bytes | None, folder: str) -> str:
     return ""
 
 
-def _of_hiding(planned: Sequence[Change], root: str) -> Iterator[Broken]:
+def _of_hiding(planned: Sequence[Change], root: str, in_use: frozenset[str]) -> Iterator[Broken]:
     new = [change for change in planned if _is_always_loaded(change) and change.after and change.before is None]
     gone = [change.moved_from or change.path for change in planned if change.after is None]
     for change in (change for change in new if not change.is_link):
@@ -240,10 +256,38 @@ def _of_hiding(planned: Sequence[Change], root: str) -> Iterator[Broken]:
         )[1:]
         top, text = os.path.realpath(os.path.join(root, change.name.removesuffix(name))), _text(change.after)
         for host, hidden in Folder(top).hidden_by(name, text):
-            if os.path.join(top, hidden) not in gone and (host.imports or hidden not in text):
+            is_lost = os.path.join(top, hidden) not in gone and (host.imports or hidden not in text)
+            if is_lost and host.name in in_use:
                 opening = f"`@{'../' * name.count('/')}{hidden}`" if host.imports else f"“Read `{hidden}` too.”"
                 yield Broken(
                     "hides", f"a new {change.name} stops {host.title} loading {hidden}; begin it with {opening}"
+                )
+
+
+def _of_moves(planned: Sequence[Change], root: str, loaded: Sequence[str]) -> Iterator[Broken]:
+    """Instructions that are moved must go where agents look, or be imported or linked from there."""
+    led_to = [name for one in planned for name in markdown.imports(_text(one.after))]
+    led_to += [patch.source for one in planned for patch in one.patches if patch.op == Op.LINK]
+    usual = (*inventory.ENTRY_FILES, *(folder for host in LOADERS.values() for folder in host.rules))
+    for move in (change for change in planned if change.moved_from):
+        old = changes.relative(move.moved_from, root)
+        is_found = any(f"{move.name}/".startswith(f"{name}/") for name in usual) or any(
+            move.name in one for one in led_to
+        )
+        if not is_found and any(f"{name}/".startswith(f"{old}/") for name in loaded):
+            yield Broken("hides", f"no agent would load {old} at {move.name}; add a line `@{move.name}`, or a `Link:`")
+
+
+def _of_losses(planned: Sequence[Change], git: Git) -> Iterator[Broken]:
+    """The record of a fix keeps no secret, so only git could bring such a line back."""
+    for change in planned:
+        removed = change.marked("-")
+        if not applied.is_storable("\n".join(removed)):
+            kept = git.committed(changes.relative(change.path, git.root)).splitlines()
+            if not set(removed) <= set(kept):
+                way_out = "leave that to the user, in a ```text by-hand block"
+                yield Broken(
+                    "secret", f"{change.name}: a removed line holds a secret, and could not be restored; {way_out}"
                 )
 
 

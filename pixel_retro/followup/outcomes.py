@@ -19,7 +19,7 @@ from pixel_retro.followup.items import Mended, Trial
 from pixel_retro.friction.model import Finding, Occurrence
 from pixel_retro.friction.said.turns import Turn
 from pixel_retro.setup.checks import counting
-from pixel_retro.setup.checks.files import GUARD_FOLDERS, Check
+from pixel_retro.setup.checks.files import Check
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scope import Scope
 
@@ -164,7 +164,7 @@ def _of_rule(outcome: Outcome, check: Check, scope: Scope) -> Outcome:
         return Side(tuple(Hit(one.time, one.session, one.ref) for one in broken), len({one.session for one in chances}))
 
     stops = sum(stop.time >= outcome.fix.time for stop in counted.stops)
-    is_guard = stops or any(file.name.startswith(GUARD_FOLDERS) for file in outcome.fix.files)
+    is_guard = stops or outcome.fix.guard
     sides = side(counting.Period.BEFORE, counting.Period.SPANNING), side(counting.Period.AFTER)
     return outcome._replace(sides=sides, uses=stops if is_guard else outcome.uses)
 

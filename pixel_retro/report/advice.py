@@ -54,7 +54,7 @@ def of_fix(fix: Fix | None) -> Advice:
         return Advice(tr("Tell the agent: “{rule}”", rule=rule(fix)), rule(fix), tr("one line of instructions"))
     if isinstance(fix, Correction):
         file = repos.relative(fix.source, fix.repo)
-        place = redact.one_line(f"{file}:{fix.lines[0]}" if fix.lines else file)
+        place = redact.one_line(f"{file}:{fix.lines[0]}")
         said = tr("Correct {place}: it says `{old}`, and what works is `{new}`.", place=place, old=fix.old, new=fix.new)
         return Advice(said, None, tr("change one line of {file}", file=os.path.basename(file)))
     if isinstance(fix, SetUp):

@@ -226,17 +226,15 @@ def _user_file(host: Loader, setup: Setup) -> str:
 
 
 def _correction(fix: Correction, setup: Setup) -> list[str]:
-    """Mend the lines that name what fails; projects often keep the same line in each agent's file."""
+    """Mend the lines that name the old path; projects often keep the same line in each agent's file."""
     name = repos.relative(repos.tidy_path(fix.source), fix.repo or setup.root)
     document = setup.document(fix.source) or setup.document(name)
     by_hand = _by_hand(tr("In `{file}`, replace `{old}` with:", file=name, old=fix.old), fix.new)
     if not (document and document.in_repo and changes.inside(document.shown, setup.root)) or document.generated:
         return by_hand
-    lines = [line for line in markdown.lines(document.text) if mechanical.corrected(line.text, fix) != line.text]
-    wrong = {line.text for line in lines if line.number in fix.lines} or {line.text for line in lines[:1]}
-    if not wrong:
-        return [tr("No change is drafted: {file} no longer names `{old}`.", file=name, old=fix.old)]
-    if any(redact.printable(redact.mask(text)) != text for text in wrong):  # a diff is exact, and is shown
+    wrong = {line.text for line in markdown.lines(document.text) if line.number in fix.lines}
+    wrong = {text for text in wrong if mechanical.corrected(text, fix) != text}
+    if not wrong or any(redact.printable(redact.mask(text)) != text for text in wrong):  # a diff is exact, and shown
         return by_hand
     blocks = []
     for each in (each for each in setup.documents if each.in_repo and not each.generated):

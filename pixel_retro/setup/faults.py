@@ -20,6 +20,9 @@ _POINTER_CHARS = 600  # an instruction file this short only sends the reader on
 _OTHER_LOADING = re.compile(r"project_doc_|[fF]ileName")  # settings of Codex and Gemini that change what they load
 _PROJECT_VARIABLE = r"\$\{?[A-Z]+_PROJECT_DIR\}?"
 _TELLS_OF_THE_PAST = re.compile(r"(?i)\b(?:removed|deleted|renamed|moved|replaced|formerly|no longer|used to)\b")
+# After these words a path is forbidden or an example, and need not exist.
+_NOT_MEANT = re.compile(r"(?i)(?:(?:never|not|n't) (?:commit|create|add|use)\b[^.;,]{0,20}|example|e\.g\.|such as)\W*$")
+_TELLS_TO_SKIP = r"(?i:(?:never|not|n't) (?:read|load|follow)|ignore)\b"
 _INTERPRETER = re.compile(r"(?:(?:ba|z)?sh|python[\d.]*|node|bun|deno|tsx|ruby|perl|pwsh|uv|go|run|-\w|--[\w-]+)")
 _MAY_NOT_RUN = re.compile(r"\|\||\\|(?<![\w/.-])(?:if|test|cd|\[\[?) ")
 
@@ -67,7 +70,8 @@ def _at(kind: FaultKind, document: Document, line: int, what: str, *agents: str)
 
 def _mentions(documents: Iterable[Document], pattern: str) -> Iterator[tuple[Document, int]]:
     for each in documents:
-        yield from ((each, line.number) for line in markdown.lines(each.text) if re.search(pattern, line.text))
+        found = (line for line in markdown.lines(each.text) if re.search(pattern, line.text))
+        yield from ((each, line.number) for line in found if not re.search(_TELLS_TO_SKIP, line.text))
 
 
 def _loaded(setup: Setup, host: Loader) -> list[Document]:
@@ -131,7 +135,9 @@ def _broken_hooks(setup: Setup) -> Iterator[Fault]:
         path = places.at(script)
         on_this_machine = places.environ or places.shown(path) != path
         is_path = re.fullmatch(r"[\w./~ -]*/[\w.-]+", script) and (word == words[0] or " " not in script)
-        if is_path and on_this_machine and not os.path.exists(path):
+        # Other interpreters also take a module's name, or add the file's ending.
+        is_whole = word == words[0] or words[0].endswith("sh") or posixpath.splitext(script)[1] if is_path else False
+        if is_whole and on_this_machine and not os.path.exists(path):
             what = places.shown(path)
             yield Fault(FaultKind.BROKEN_HOOK, hook.where, what, "", (hook.agent,), settings, int(line))
 
@@ -150,8 +156,12 @@ def _stale_paths(setup: Setup) -> Iterator[Fault]:
                 start = from_root.match(word)
                 written = re.sub(r"(?<=/)[^/]*[*<{].*|:\d.*", "", word[start.end() if start else 0 :])
                 gone = history.gone(written, posixpath.dirname(document.shown), f"`{word}`" in line.text)
-                if gone and not _TELLS_OF_THE_PAST.search(line.text):
+                if gone and not (
+                    _TELLS_OF_THE_PAST.search(line.text) or _NOT_MEANT.search(line.text.partition(word)[0])
+                ):
                     instead = history.new_name(gone)
+                    if instead and any(other.strip("./") == instead for other in words):
+                        continue  # it names both, so it tells of the move, in whatever language
                     if instead and written.startswith("../"):
                         instead = posixpath.relpath(instead, posixpath.dirname(document.shown))
                     fault = _at(FaultKind.STALE_PATH, document, line.number, gone)

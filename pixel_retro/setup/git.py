@@ -87,7 +87,7 @@ class Git:
             real = os.path.realpath(os.path.join(self.root, path))
             name = real.removeprefix(os.path.realpath(self.root) + os.sep).replace(os.sep, "/")
             dates: dict[str, list[float]] = {}
-            options = ("--line-porcelain", "--root", "--no-textconv", "-w", "-M", "--ignore-revs-file=")
+            options = ("--line-porcelain", "--root", "--no-textconv", "-w", "-M", "-C", "--ignore-revs-file=")
             blame = self._ask("blame", *options, "HEAD", "--", name) if name in self.tracked else ""
             for head, line in re.findall(r"(?m)((?:^[^\t\n].*\n)+)\t(.*)\n", blame):
                 stamp = re.search(r"(?m)^author-time (\d+)", head)

@@ -192,6 +192,7 @@ def test_without_a_state_folder_the_printed_undo_still_works(project, offer):
     ],
 )
 def test_a_new_file_must_lead_to_the_one_that_it_hides(project, offer, old, new, opening):
+    project.history(PYTHON, ("codex", "pi"))
     project.put(old, "- Prices are in cents.\n")
     assert broken(offer(diff(new, f"+{RULE}", old="/dev/null"), code=1)) == {"hides"}
     assert offer(diff(new, f"+{opening}", "+", f"+{RULE}", old="/dev/null"))["ok"]
@@ -239,6 +240,24 @@ def test_a_move_a_link_and_a_deletion_are_made_and_taken_back(project, offer):
     assert sorted(files_of(project)) == [".agents/skills/ship/SKILL.md", "docs/rules.md"]
     project.verify("--undo", said["id"])
     assert files_of(project) == before and not (project.root / ".claude").exists()
+
+
+def test_a_file_that_only_an_unused_agent_loads_may_be_hidden(project, offer):
+    project.put("CLAUDE.md", "- Prices are in cents.\n")
+    assert offer(diff("AGENTS.md", f"+{RULE}", old="/dev/null"))["ok"]
+
+
+def test_moved_instructions_must_still_be_loaded(project, offer):
+    project.put("CLAUDE.md", "- Prices are in cents.\n")
+    move = "Move: CLAUDE.md -> docs/rules.md\n"
+    assert broken(offer(move, code=1)) == {"hides"}
+    assert offer(move + "Link: CLAUDE.md -> docs/rules.md")["ok"]
+
+
+def test_a_file_that_undo_could_not_restore_is_not_deleted(project, offer):
+    project.put("notes.md", "mine\nDB: postgres://dev:devpass1@localhost/app\n")
+    said = offer("Delete: notes.md", "--apply", code=1)
+    assert broken(said) == {"secret"} and "devpass1" not in str(said) and "mine" in project.read("notes.md")
 
 
 def files_of(project):

@@ -1,6 +1,7 @@
 """`verify.py guard`, and the hook that it installs."""
 
 import json
+import shutil
 import subprocess
 import tempfile
 import uuid
@@ -11,7 +12,7 @@ import pytest
 from builders import START, edit, reply, say, sh, write
 from hypothesis import given
 from hypothesis import strategies as st
-from support import clean_env, run
+from support import clean_env, run, run_json
 
 from lib.window import Window
 from pixel_retro.setup.checks import counting, files, guard
@@ -126,6 +127,31 @@ def test_a_personal_guard_is_unseen_by_git_and_a_second_adds_only_its_check(proj
     for settings in (".claude/settings.local.json", ".codex/hooks.json"):
         assert "Rule guard (pnpm): Use pnpm." in project.ask("cd web && npm install", settings)
     assert "already" in project.propose("pnpm", "--checks", project.home / "checks.json", code=1).stderr
+
+
+def test_undoing_one_guard_leaves_the_other_and_the_last_takes_everything(project):
+    project.history("claude")
+    for name in ("fmt", "pnpm"):
+        project.install(name)
+    run("verify.py", "proposal", project.home / "fmt.md", "--undo", cwd=project.root)
+    assert "deny" in project.ask("npm install") and project.git("status", "--porcelain") == ""
+    run("verify.py", "proposal", project.home / "pnpm.md", "--undo", cwd=project.root)
+    assert [path.name for path in project.root.iterdir()] == [".git"]
+
+
+def test_a_guard_that_nothing_calls_is_not_loaded(project):
+    project.history("claude")
+    for name in ("fmt", "pnpm"):
+        project.install(name)
+    (project.root / ".claude/settings.local.json").unlink()
+    assert {fix["state"] for fix in run_json("retro.py", "all", cwd=project.root)["fixes"]} == {"removed", "not_loaded"}
+
+
+def test_a_guard_is_counted_without_git_too(project):
+    shutil.rmtree(project.root / ".git")
+    project.history("claude")
+    project.install("pnpm")
+    assert [check["id"] for check in run_json("audit.py", cwd=project.root)["checks"]] == ["pnpm"]
 
 
 def test_a_shared_guard_is_for_committing(project):

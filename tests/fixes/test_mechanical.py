@@ -1,6 +1,7 @@
 """What the script drafts alone: each is whole and in the right file, or is not drafted."""
 
 import json
+import shutil
 import subprocess
 
 import pytest
@@ -29,6 +30,37 @@ def test_a_renamed_path_is_corrected_on_each_line_with_no_transcript(project):
     assert finding["signal"] == "setup" and "pixel" not in finding["proposal"]
     assert project.fix("src/old.py") == ["CLAUDE.md"]
     assert project.read("CLAUDE.md") == "- Prices: `src/new.py`.\n- Not `src/old.pyc`.\n- Test src/new.py too.\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "line", "mended"),
+    [
+        ("docs", "guide", "Keep the docs in `docs/*.md`.", "Keep the docs in `guide/*.md`."),
+        ("docs", "guide", "Run `./docs/api/a.md`.", "Run `./guide/api/a.md`."),
+        ("docs/api/a.md", "docs/api/b.md", "`cd docs && cat api/a.md`", "`cd docs && cat api/b.md`"),
+    ],
+)
+def test_a_corrected_path_is_spelt_as_the_line_had_it(project, old, new, line, mended):
+    project.put("docs/api/a.md", "prices\n")
+    project.put("CLAUDE.md", f"{line}\n")
+    commit(project)
+    (project.root / old).rename(project.root / new)
+    commit(project)
+    project.fix("CLAUDE.md")
+    assert project.read("CLAUDE.md") == f"{mended}\n"
+
+
+def test_a_fix_made_in_a_worktree_is_followed_in_the_main_checkout(project):
+    project.put("CLAUDE.md", "# Shop\n")
+    commit(project)
+    project.history(PYTHON)
+    project.draft(project.finding()["id"])
+    side = project.root.parent / "side"
+    subprocess.run(["git", "worktree", "add", "-q", side], cwd=project.root, check=True)
+    project.check("--apply", "--repo", side)
+    project.put("CLAUDE.md", (side / "CLAUDE.md").read_text())
+    shutil.rmtree(side)
+    assert run_json("retro.py", "all", "--home", project.home)["fixes"][0]["state"] == "in_place"
 
 
 def test_a_line_is_placed_word_for_word_under_its_heading(project):

@@ -51,6 +51,9 @@ def repo(scratch_home):
         ("See https://example.com/src/old.py", False),
         ("`src/old.py` was renamed.", False),
         ("Write a file such as old.py.", False),
+        ("Name files in lower case, for example `src/old.py`.", False),
+        ("Never create a `src/old.py`.", False),
+        ("`src/old.py` est devenu `src/new.py`.", False),
     ],
 )
 def test_a_path_is_stale_only_if_git_once_held_it(repo, line, stale):
@@ -85,13 +88,35 @@ def test_a_skill_must_lie_where_an_agent_in_use_looks(repo, agent, kinds):
 
 @pytest.mark.parametrize(
     ("command", "broken"),
-    [("sh $CLAUDE_PROJECT_DIR/gone.sh", True), ("sh ./here.sh", False), ("[ -f ./gone.sh ] && ./gone.sh", False)],
+    [
+        ("sh $CLAUDE_PROJECT_DIR/gone.sh", True),
+        ("sh ./here.sh", False),
+        ("node -r dotenv/config here.sh", False),
+        ("go run golang.org/x/cmd/lint", False),
+        ("[ -f ./gone.sh ] && ./gone.sh", False),
+    ],
 )
 def test_a_hook_is_broken_if_its_script_is_not_there_and_is_never_run(repo, command, broken):
     hooks = {"Stop": [{"hooks": [{"type": "command", "command": command}]}]}
     repo.commit({".claude/settings.json": json.dumps({"hooks": hooks}), "here.sh": "touch ran\n"})
     assert [(kind, what) for kind, _, what, _ in repo.faults()] == [("broken_hook", "gone.sh")] * broken
     assert not (repo.root / "ran").exists()
+
+
+def test_a_file_that_the_agent_is_told_to_skip_is_no_fault(repo):
+    repo.commit({"CLAUDE.md": "`AGENTS.md` is for Codex; do not read it.\n", "AGENTS.md": "- Prices are in cents.\n"})
+    repo.used_by("claude")
+    assert repo.faults() == []
+
+
+def test_a_rule_keeps_its_date_when_it_moves_to_another_file(repo, monkeypatch):
+    rules = "# Shop\n- Always run the formatter and the linter before you make a commit.\n"
+    monkeypatch.setenv("GIT_AUTHOR_DATE", "2026-01-05T00:00:00Z")
+    repo.commit({"CLAUDE.md": rules})
+    monkeypatch.setenv("GIT_AUTHOR_DATE", "2026-06-05T00:00:00Z")
+    repo.commit({"CLAUDE.md": "@AGENTS.md\n", "AGENTS.md": rules})
+    check = json.dumps([{"id": "a", "rule": "AGENTS.md:2", "never": "run git commit"}])
+    assert run_json("audit.py", "--checks", "-", stdin=check, cwd=repo.root)["checks"][0]["since"][:10] == "2026-01-05"
 
 
 def test_a_task_has_its_body_and_its_usual_time(repo):

@@ -163,6 +163,8 @@ def kept(scope: Scope) -> list[Check]:
     here, stored = root_of(scope), _read(scope)
     if here:
         stored = {here: list({check.id: check for check in (*guarded(here), *stored.get(here, ()))}.values())}
+    else:  # a folder without git may have guards too
+        stored = {scope.cwd: guarded(scope.cwd), **stored}
     return [_followed(check, root or scope.cwd, scope) for root, checks in stored.items() for check in checks]
 
 

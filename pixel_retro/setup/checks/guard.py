@@ -23,6 +23,7 @@ QUOTED = rf"""\$'(?:\\.|[^'\\])*'?|'[^']*'?|"(?:\\.|{INNER}|[^"\\])*"?"""
 TOKEN = rf"""(?s)#[^\n]*|(\d?[<>]+[&|]?|&>+)|([;&|()`\n])|((?:{QUOTED}|{INNER}|\\.|[^\s;&|()`<>'"\\])+)"""
 # What may stand before a program: a variable, a keyword of the shell, a wrapper, and the wrapper's options.
 PREFIX = r"\w+=.*|[$=-].*|\d[\d.]*[smh]?|[!{]|if|then|elif|else|while|until|do"
+PROJECT = r"^\$(?:\{?CLAUDE_PROJECT_DIR\}?|\(git rev-parse --show-toplevel\))"
 WRAPPERS = {"env", "time", "timeout", "gtimeout", "nice", "nohup", "sudo", "exec", "xargs", "stdbuf", "rtk"}
 SHELLS = {"sh", "bash", "zsh", "dash", "pwsh", "powershell"}
 READERS = {"cat", "head", "tail", "sed", "nl", "less", "bat", "get-content", "gc"}
@@ -40,7 +41,7 @@ class Place(NamedTuple):
     roots: tuple[str, ...]  # the repository's checkouts
 
     def at(self, path: str) -> Place:
-        path = path.replace("\\", "/")
+        path = re.sub(PROJECT, lambda _: self.roots[0], path.replace("\\", "/"))
         if self.folder[1:2] == ":":
             path = re.sub(r"^/(\w)(?=/)", r"\1:", path)  # as Git Bash spells a drive
         whole = path[1:2] == ":" or path.startswith(("~", "$", "%"))
@@ -89,6 +90,7 @@ def commands(line: str, powershell: bool) -> Iterator[tuple[list[str], list[str]
 def shell_steps(line: str, place: Place, powershell: bool = False) -> Iterator[Step]:
     """Yield what a command line does, in order."""
     outer: list[Place] = []
+    previous = place
     for words, written, sign in commands(line, powershell):
         spellings = []
         while words and (words[0] in WRAPPERS or re.fullmatch(PREFIX, words[0], re.DOTALL)):
@@ -105,8 +107,10 @@ def shell_steps(line: str, place: Place, powershell: bool = False) -> Iterator[S
             while program == "git" and arguments[1:] and arguments[0].startswith("-"):
                 there = there.at(arguments[1]) if arguments[0] == "-C" else there
                 arguments = arguments[2 if arguments[0] in ("-C", "-c") else 1 :]
-            if program in ("cd", "pushd", "set-location") and arguments:
-                place = place.at(arguments[-1])
+            if program == "popd" or (program, arguments) == ("cd", ["-"]):
+                previous, place = place, previous
+            elif program in ("cd", "pushd", "set-location") and arguments:
+                previous, place = place, place.at(arguments[-1])
             for kind, path in files_of(program, arguments, line):
                 yield from file_steps(kind, path, place)
             spellings += [spelt(words), spelt([name, *arguments])]
