@@ -290,23 +290,21 @@ def fix_facts(fix: AnyReport) -> str:
         parts.append(tr("used {times}", times=_times(fix["uses"])) if fix["uses"] else tr("never used"))
     if fix["uncounted"]:
         return "; ".join([*parts, tr(_UNCOUNTED[fix["uncounted"]])])
-    before, since = (
-        tr(
-            "{times} in {sessions} of {all}"
-            if side["occurrences"]
-            else "never in {all}"
-            if side["of_sessions"]
-            else "in no session",
-            times=_times(side["occurrences"]),
-            sessions=side["sessions"],
-            all=count(side["of_sessions"], "session/sessions"),
-        )
-        for side in (fix["before"], fix["since"])
-    )
+    before, since = _side(fix["before"]), _side(fix["since"])
     what = tr("its pattern matched your messages") if fix["pattern"] else tr("the problem came up")
-    parts.append(tr("{what} {before} before, and {since} since", what=what, before=before, since=since))
+    if fix["since"]["of_sessions"]:
+        parts.append(tr("{what} {before} before, and {since} since", what=what, before=before, since=since))
+    else:
+        parts.append(tr("{what} {before} before; no session could have met it since", what=what, before=before))
     parts += [tr("last at {ref}", ref=ref) for ref in fix["refs"][:1]]
     return "; ".join([*parts, *[tr("too few sessions yet to tell")] * fix["too_early"]])
+
+
+def _side(side: AnyReport) -> str:
+    read = count(side["of_sessions"], "session/sessions")
+    if not side["occurrences"]:
+        return tr("never in {all}", all=read)
+    return tr("{times} in {sessions} of {all}", times=_times(side["occurrences"]), sessions=side["sessions"], all=read)
 
 
 def how_to_count(report: AnyReport) -> list[str]:

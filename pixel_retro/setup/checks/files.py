@@ -46,7 +46,7 @@ class Check(NamedTuple):
 
 
 def add_option(to: argparse.ArgumentParser) -> None:
-    to.add_argument("--checks", metavar="FILE", help="count these rules too; - is standard input (see docs/checks.md)")
+    to.add_argument("--checks", metavar="FILE", help="rules to count, as in references/checks.md; - is stdin")
 
 
 def chosen(path: str | None, scope: Scope) -> list[Check]:

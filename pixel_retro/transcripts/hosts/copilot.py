@@ -1,4 +1,4 @@
-"""GitHub Copilot CLI's event logs, 1.0.40 to 1.0.102. docs/formats.md gives the rules."""
+"""GitHub Copilot CLI's event logs, 1.0.40 to 1.0.102. docs/hosts.md gives the rules."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Gemini CLI's chats, 0.36 to 0.72. docs/formats.md gives the rules."""
+"""Gemini CLI's chats, 0.36 to 0.72. docs/hosts.md gives the rules."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""OpenCode's sessions, 1.1 to 2.2. docs/formats.md gives the rules."""
+"""OpenCode's sessions, 1.1 to 2.2. docs/hosts.md gives the rules."""
 
 from __future__ import annotations
 
