@@ -117,12 +117,24 @@ def forget(home: Path) -> None:
     shutil.rmtree(home / ".cache", ignore_errors=True)
 
 
+def twenty_checks(home: Path) -> str:
+    """Write them where the commands run, and return the file's name."""
+    steps = itertools.product(("run git commit", "run git push", "stop", "edit ."), "go make npm mise uv".split())
+    checks = [
+        {"id": f"c{number}", "rule": "A rule.", "when": when, "needs": f"run {program} ", "after": r"edit \.\w+$"}
+        for number, (when, program) in enumerate(steps)
+    ]
+    (home / "checks.json").write_text(json.dumps(checks))
+    return "checks.json"
+
+
 def cases(home: Path, ccusage: str | None, other: Path | None) -> list[Case]:
     """Each round empties the cache, and then goes as a retro does: every command finds what those before it left."""
     baseline, retro, search = "json.loads on every line", "retro.py all", "recall.py search error"
     files = sorted(transcripts(home), key=lambda path: path.stat().st_size)
     typical = next(path for path in files[len(files) // 2 :] if "subagents" not in path.parts)
     evidence = f"recall.py evidence --ref claude:{typical.stem}#1"
+    audit = f"audit.py --checks {twenty_checks(home)}"
 
     def ours(name: str, line: str, against: str = baseline, prepare: Callable[[], object] = tuple) -> Case:
         return Case(name, script(home, line), home, against, prepare)
@@ -142,6 +154,8 @@ def cases(home: Path, ccusage: str | None, other: Path | None) -> list[Case]:
         ours("later said, one new session", "recall.py said all", prepare=typical.touch),
         ours("first evidence", evidence),
         ours("later evidence", evidence),
+        ours("first audit, twenty checks", audit),
+        ours("later audit, twenty checks", audit),
         ours("first search", search),
         ours("later search", search),
     ]
