@@ -37,13 +37,24 @@ _PASSWORDS = (
     "heslo jelsz lozinka parol sandi asło ifresi şifre Şifre khẩu арол ωδικό 密码 密碼 口令 パスワード 비밀번호 암호 "
     "รหัสผ่าน पासवर्ड المرور סיסמ"
 )
-_IS = r"(?: (?:is|was|to|est|ist|lautet|es|era|é|è|är|er|on|je|jest|là|adalah|это|هي|היא)(?: now| still)?:? |'s |c'est | ?[:：=—是为為は는은] ?)"
-_TOLD = rf"""(?i)[^\W_]{{0,5}}(?: [^\n\0.!?;,(){{}}=:]{{1,50}}?|[\u2e80-\ud7ff]{{1,12}}?)??{_IS}["'`«“「]? ?"""
-_WORD = r"(?P<it>(?:(?![\"'`])[!-~]){4,200}?)"
-_WORD_END = r"""(?=[.,;!?)]*(?:[\s"'`]|[^\0-\x7f]|\Z))"""
-_STRONG = r"(?=[!-~]{0,40}[A-Za-z])(?=[!-~]{0,40}(?:\d|[!@#$%^&*+][A-Za-z]))"
-_TOLD_STRONG = rf"{_TOLD}(?=[!-~]{{6}}){_STRONG}{_WORD}{_WORD_END}"
-_TOLD_PLAIN = rf"""{_TOLD}(?<!to )(?<!on )(?<!=)(?<!= )(?P<it>[A-Za-z][A-Za-z-]{{5,100}})(?=["'`»”」]?(?:[.,;!]?[ \r]*(?:\n|\Z)|[.,;!] |[。，で입]))"""
+_IS = r"(?: (?:is|was|to|est|ist|lautet|es|era|é|è|är|er|je|jest|là|adalah|это|هي|היא)(?: now| still)?:?\s{1,3}|'s |c'est | ?[:：=—是为為は는은] ?)"
+_GAP_IN_A_SENTENCE = r"[^\W_]{0,5}(?: (?:[^\n\0.!?;,(){}=:]|\.(?=\w)){1,50}?|[\u2e80-\ud7ff]{1,12}?)??"
+# In Finnish alone, "on" means "is".
+_TOLD = rf"""(?i)(?:{_GAP_IN_A_SENTENCE}{_IS}|(?<=salasana){_GAP_IN_A_SENTENCE} on )["'`«“「]? ?"""
+_WORD = r"(?P<it>(?:(?![\"'`])[!-~À-ž]){4,200}?)"
+_WORD_END = r"""(?=[.,;!?)]*(?:[\s"'`]|[^\0-ž]|[\x80-¿]|\Z))"""
+_STRONG = r"(?=[!-~À-ž]{0,40}[A-Za-z])(?=[!-~À-ž]{0,40}(?:\d|[!@#$%^&*+][A-Za-z]))"
+_STRONG_WORD = rf"(?=[!-~À-ž]{{6}}){_STRONG}{_WORD}{_WORD_END}"
+_TOLD_STRONG = _TOLD + _STRONG_WORD
+# Letters alone or digits alone: at the end of a clause, or too long for an ordinary word.
+_TOLD_PLAIN = rf"""{_TOLD}(?<!to )(?<!on )(?<![=\n])(?<!= )(?P<it>[A-Za-z][A-Za-z-]{{5,100}}|\d{{6,20}})(?=["'`»”」]?(?:[.,;!]?[ \r]*(?:\n|\Z)|[.,;!] |[。，で입])|(?<=[a-z]{{13}}) )"""
+_TOLD_QUOTED = (
+    rf"""(?i)[^\W_]{{0,3}}(?:{_IS}| )(?:["'`“「]|« ?)(?P<it>[^\W_](?:[^\W_]|[ -]){{4,100}}[^\W_]) ?["'`»”」]"""
+)
+_ABOUT_ANOTHER_THING = (
+    r"(?i)ords? (?!(?:for|of|to|on|in|at|I|we|you|that|t?here|now|is|was) ).* (?:is|was) "  # "the password page is"
+)
+_AFTER_A_NAME = r"""(?i)(?:(?<=pass)word|(?<!pass))(?: is)? +["'`]?(?P<it>(?=[\w.+/=!#$%^*-]{0,100}\d)(?=[\w.+/=!#$%^*-]{0,100}[a-z])(?a:[\w+=-][\w.+/=!#$%^*-]{6,2000}[\w+/=-]))"""
 # (hints, pattern). A pattern is tried where one of its hints ends, in any case, and its group `it` is masked.
 _FORMS = (
     (_NAMES, rf"(?i){_IS_NAME}{_SUFFIX}{_SET}{_VALUE}"),
@@ -51,11 +62,13 @@ _FORMS = (
     (_NAMES, rf"(?i){_IS_NAME}\w{{0,20}}>(?P<it>[^<\s][^<\n]{{0,500}})</"),
     ("pass", rf"""(?i)(?<!bypass)(?:=|["'] ?: ?(?=["'])|(?-i:(?<=\bpass)):)(?!["']?(?:\$|\d{{1,3}}\b)){_VALUE}"""),
     ("pass secret", r"(?im)(?:(?<=pass)(?:w(?:or)?d|phrase)|(?<=secret)(?:_key)?): +(?P<it>(?:(?!['\"])[!-~]){4,500})$"),
-    ("token pass secret key", r"""(?i)(?:(?<=pass)word|(?<!pass))(?: is)? +["'`]?(?P<it>(?=[\w.+/=!#$%^*-]{0,100}\d)(?=[\w.+/=!#$%^*-]{0,100}[a-z])(?a:[\w+=-][\w.+/=!#$%^*-]{6,2000}[\w+/=-]))"""),
+    ("token pass secret key", _AFTER_A_NAME),
     ("token pass secret key credential", r"(?a)[^\n/]{0,40}?(?<![\w./-])(?P<it>(?=\w{0,99}[a-z]\d+[A-Za-z])(?=\w{0,99}\d[A-Z])[A-Za-z0-9]{16,500})(?![\w(])"),
     (_NAMES, _FLAG_VALUE),
     (_PASSWORDS, _TOLD_STRONG),
     (_PASSWORDS, _TOLD_PLAIN),
+    (_PASSWORDS, _TOLD_QUOTED),
+    ("\xa0pw clave", rf"(?i)d?(?= [a-z]){_IS}{_STRONG_WORD}"),  # these mean other things too
     ("literal --var", rf"(?:(?<=from-literal)[= ][\w.-]{{1,100}}=|(?<=--var)[ =]){_VALUE}"),
     ("auth cookie", r"""(?i)(?:(?<=auth)orization|(?<=cookie))\\?["']?: *\\?["']?(?:(?:bearer|basic|token) +)?(?P<it>[^\s"'\\][^\n"'\\]{0,5000})"""),
     ("bearer", r" +(?P<it>(?![a-z]+\b)[\w.~+/=-]{8,5000})"),
@@ -116,7 +129,7 @@ _UNSEEN = "[\xad\u034f\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u2060-\
 # What can hide or reorder text leaves a mark.
 _HIDING = "[\u061c\u202a-\u202e\u2066-\u2069\U00013430-\U0001343f\U000e0000-\U000e0fff]+"
 _CONTROLS = "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]"
-_NOT_SECRETS = frozenset({"true", "false", "null", "none", "undefined", "required", "missing", "invalid", "expired"})
+_NOT_SECRETS = frozenset("true false null none undefined required missing invalid expired yes) no)".split())
 # Code, a placeholder or a path after a secret's name: masked there, but it says nothing of the same word elsewhere.
 _NOT_A_LITERAL = r"(?s)(?:[/~.]|[A-Z]:[\\/])[^A-Z]*|\D*(?:[/\\_.({\[<$`]|[a-z][A-Z][a-z]{2}|(?i:token|secret|password))\D*|.*(?:\{\{|\w\(|/\w+\.[a-z]{1,4}$).*"
 # What a sentence says of a password ("is incorrect"), as against the password itself.
@@ -125,10 +138,16 @@ _ORDINARY = (
     r"|secure|empty|blank|wrong|short|there|below|above|hidden|known|unset|falsch|requis|oire|mauvais|holder|default"
     r"|example|enough|strong|changeme|text)s?"
 )
+# Names with a digit that come up wherever keys and passwords are talked of.
+_STANDARD = (
+    r"(?i:(?:1password|(?:id_)?ed25519|argon2i?d?|pbkdf2|(?:sha|aes|[ehr]s)-?(?:128|256|384|512)(?:sum)?|base64|utf8mb4)"
+    r"(?:-[a-z]+|-sha\d+)*)"
+)
+_NAME_IN_CODE = r"[A-Z]?[a-z]{2,}(?:\d{0,3}[A-Z][a-z]{2,})+"
 # A number, a version, an address, a placeholder, a run of prose, a name in code or the start of a line from grep.
 _HARMLESS_BARE = (
-    r"[\d.:_v-]*|\w+://.*|.*(?:[<>`]|\$[{(]|\.\.\.).*|(?:\S*\s){4}.*|[A-Z]?[a-z]{2,}(?:\d{0,3}[A-Z][a-z]{2,})+"
-    r"|\d+:[a-z_.]+|[a-z]+\[\d+\]|1Password"
+    r"[\d.:_v-]*|\w+://.*|.*(?:[<>`]|\$[{(]|\.\.\.).*|(?:\S*\s){4}.*|\d+:[a-z_.]+|[a-z]+\[\d+\]"
+    rf"|{_NAME_IN_CODE}|{_STANDARD}"
 )
 # In a person's own words: letters and digits mixed as no name mixes them, or a strong word in a sentence on a password.
 _MIXED = r"(?a)(?<![\w/\\.:=#@+-])(?=\w{0,30}[A-Z])(?=(?:[A-Za-z\d]{0,20}?[A-Za-z]\d+[a-z]){2})[A-Za-z\d]{10,40}(?![\w/\\(-]|\.\w)"
@@ -318,9 +337,14 @@ def _hinted(text: str, lowered: str) -> Iterator[Span]:
 def _is_meant(pattern: str, match: re.Match[str]) -> bool:
     if pattern is _FLAG_VALUE:
         return bool(re.search(r"(?<![\w-])-[\w-]*\Z", match.string[max(match.start() - 50, 0) : match.start()]))
+    value, lead = match["it"], match.string[match.start() : match.start("it")]
     if pattern is _TOLD_STRONG:
-        return _is_distinctive(match["it"]) and not _compiled(_HARMLESS_BARE).fullmatch(match["it"])
-    return pattern is not _TOLD_PLAIN or not _compiled(_ORDINARY).fullmatch(match["it"])
+        in_prose = "=" not in lead and ":" not in lead and _compiled(_NAME_IN_CODE).fullmatch(value)
+        return _is_distinctive(value) and bool(in_prose or not _compiled(_HARMLESS_BARE).fullmatch(value))
+    if pattern is _TOLD_PLAIN or pattern is _TOLD_QUOTED:
+        is_word = " " not in value and _compiled(_ORDINARY).fullmatch(value)
+        return not is_word and not _compiled(_ABOUT_ANOTHER_THING).match(lead)
+    return pattern is not _AFTER_A_NAME or not _compiled(_STANDARD).fullmatch(value)
 
 
 def _is_distinctive(value: str) -> bool:

@@ -216,6 +216,45 @@ def test_a_password_of_plain_letters_is_masked_in_an_error_that_repeats_it(tmp_p
     assert events("all", "--home", tmp_path)[-1]["error"] == "error: [secret]?"
 
 
+@pytest.mark.parametrize(
+    ("sentence", "password"),
+    [
+        ("the password is {}", "84629173"),
+        ("密码是{}", "739182"),
+        ("my pw is {}!", "Blu3berry"),
+        ("la clave es {}", "Verano2025x"),
+        ('the passphrase is "{}", type it', "plum horse battery staple"),
+        ("use password '{}' to log in", "purplemonkey"),
+        ("the password is\n\n{}\n", "Mango7falls"),
+        ("the password is {} and the user is bob", "mapletreehouse"),
+        ("the password for db.example.com is {}", "orchidgarden"),
+        ("the password on staging2 is {}", "Kiwi7x"),
+        ("das Passwort ist {}", "Grüße2024x"),
+        ("le mot de passe est {}", "Mango7Falls"),
+        ("salasana on {}", "Kesa24"),
+    ],
+)
+def test_a_password_of_any_shape_is_masked_in_a_sentence(sentence, password):
+    assert redact.mask(sentence.format(password)) == sentence.format("[secret]")
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "the password reset page is broken.",
+        "the password test fails on python3.12",
+        "use argon2id for the password, not PBKDF2-SHA256",
+        "the token is base64-encoded",
+        "the signing key 1Password holds",
+        "Load key id_ed25519: invalid format",
+        "Access denied for user 'root' (using password: YES)",
+        "cd a && pwd && TAG=abc123x make",
+    ],
+)
+def test_talk_of_passwords_is_left_as_it_was(said):
+    assert redact.mask(said, redact.told_in(said)) == said
+
+
 def test_a_subagent_is_masked_with_what_its_parent_was_told(tmp_path):
     parent = write(tmp_path, "claude", say(f"the token is {V}"))
     child = write(tmp_path, "claude", sh(f"./notify {V}"), session=parent.stem, cwd="/work/other")
