@@ -100,7 +100,10 @@ def root_of_session(folder: str, branch: str = "", checkout: str = "") -> str:
         return root
     if checkout:
         return root_of(checkout)
-    above = re.match(rf"(.+)[/._-]{re.escape(branch)}(?:/|$)", root) if "/" in branch else None
+    # Many tools turn the slash into a dash: `shop.feat-cart`, `worktrees/shop/feat-cart`.
+    beside = "[/._-]" if name_of(posixpath.dirname(posixpath.dirname(root))) in _WORKTREE_FOLDERS else "[._-]"
+    ending = rf"[/._-]{re.escape(branch)}|{beside}{re.escape(branch.replace('/', '-'))}"
+    above = re.match(rf"(.+)(?:{ending})(?:/|$)", root) if "/" in branch else None
     return root_of(above[1]) if above and name_of(above[1]) not in _WORKTREE_FOLDERS else root
 
 

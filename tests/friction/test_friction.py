@@ -86,6 +86,35 @@ def test_the_task_that_follows_a_missing_one_is_shown_and_is_a_rule_only_if_name
     assert (item["recovery"]["command"], bool(item["rule"])) == (f"npm run {task}", ruled)
 
 
+@pytest.mark.parametrize(
+    ("runner", "error"),
+    [
+        ("bun run", 'error: Script not found "lint"'),
+        ("yarn", 'error Command "lint" not found.'),
+        ("yarn", 'Usage Error: Couldn\'t find a script named "lint".'),
+        ("rake", "rake aborted!\nDon't know how to build task 'lint'"),
+    ],
+)
+def test_each_runner_s_word_for_a_missing_task_is_known(retro, runner, error):
+    steps = [sh(f"{runner} lint", error, 1), sh(f"{runner} test")]
+    [item], _ = retro(steps, steps)
+    assert item["recovery"]["command"] == f"{runner} test"
+
+
+@pytest.mark.parametrize(
+    ("command", "error"),
+    [
+        ("make verify", "make: *** No rule to make target 'verify'.  Stop."),
+        ("python3 -m yaml", "/usr/bin/python3: No module named yaml"),
+        ("gh pr view 4", "GraphQL: Projects (classic) is being deprecated"),
+    ],
+)
+def test_an_error_behind_a_pipe_counts_with_its_plain_twin_and_one_read_from_a_log_does_not(retro, command, error):
+    steps = [sh(command, error, 1), sh(f"{command} 2>&1 | tail", error), sh("tail old.log", error)]
+    [item], _ = retro(steps, steps)
+    assert item["occurrences"] == 4
+
+
 def test_a_binary_for_another_platform_gets_no_rule(retro):
     failing = sh("GOOS=plan9 go test ./a", "fork/exec /tmp/a.test: exec format error", 1)
     [item], _ = retro([failing], [failing])

@@ -111,7 +111,7 @@ def test_of_two_copies_that_both_end_in_an_error_one_stays(tmp_path):
 
 def test_a_notice_or_a_button_is_not_typed_and_a_picture_is_a_turn(tmp_path):
     notice = says("user", "<system_notification>Done</system_notification>\n<user_query>Tell the user.</user_query>")
-    button = asks("Cart plan\n\nImplement the plan as specified, it is attached for your reference.")
+    button = asks("Cart plan\r\n\r\nImplement the plan as specified, it is attached for your reference.")
     picture = says("user", "<image_files>a.png</image_files>\n<user_query>\n</user_query>")
     write(tmp_path, "a1.jsonl", asks("Start", MONDAY), notice, button, says("assistant", "Done."), picture)
     seen = [(event["turn"], event["left_out"]) for event in events("all", "--home", tmp_path)]

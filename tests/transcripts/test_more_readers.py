@@ -89,6 +89,7 @@ def test_the_quotes_of_opencode_run_mark_a_scripted_session(tmp_path, stored, ty
         ("Steps.\n\nBase directory for this skill: /s/ship\nRelative paths in this skill.\n\nnow", ["/ship now"]),
         ("[SYSTEM DIRECTIVE: TODO CONTINUATION]\nGo on.", []),
         ("The task has ended.\n<!-- OMO_INTERNAL_INITIATOR -->", []),
+        ("Delete this: <!-- INTERNAL -->", ["Delete this: <!-- INTERNAL -->"]),
         ({"type": "text", "text": "Context pruned.", "ignored": True}, []),
     ],
 )
@@ -246,7 +247,9 @@ def test_a_call_of_an_older_copilot_costs_its_message_s_output_once(tmp_path):
     assert (transcript.calls[0].tokens, sum(one.tokens for one in transcript.usage)) == (310, 1310)
 
 
-@pytest.mark.parametrize(("said", "count"), [("Keep the port.", 1), ("The user is not available to respond.", 0)])
+@pytest.mark.parametrize(
+    ("said", "count"), [("The user is not available in the table.", 1), ("The user is not available to respond.", 0)]
+)
 def test_copilot_s_autopilot_gives_no_answer_of_the_person_s(tmp_path, said, count):
     assert len(copilot(tmp_path, *ran("a", "ask_user", {"question": "Go?"}, f"User responded: {said}")).humans) == count
 

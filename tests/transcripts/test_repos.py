@@ -52,6 +52,18 @@ def test_a_deleted_worktree_that_is_named_after_its_branch_counts_with_its_repos
     assert [event["repo"] for event in events("all", "--home", tmp_path)] == ["/gone/shop"]
 
 
+@pytest.mark.parametrize(
+    ("folder", "root"),
+    [
+        ("/gone/shop.feat-cart", "/gone/shop"),
+        ("/gone/worktrees/shop/feat-cart", "/gone/worktrees/shop"),
+        ("/gone/code/feat-cart", "/gone/code/feat-cart"),
+    ],
+)
+def test_a_branch_s_slash_may_be_a_dash_in_its_worktree_s_name(folder, root):
+    assert repos.root_of_session(folder, "feat/cart") == root
+
+
 def test_windows_paths():
     assert repos.root_of(r"c:\code\shop\.claude\worktrees\fix\src") == "C:/code/shop"
     assert repos.is_wanted("C:/code/SHOP", "C:/code/shop", "")

@@ -29,7 +29,8 @@ _NOT_MENDED_BY_CODE = frozenset({Family.SANDBOX, Family.SANDBOX_NETWORK, Family.
 _MENDED_BY_CODE = frozenset({Family.TEST, Family.DIAGNOSTIC, Family.EXCEPTION})
 _SOURCING = ("source", ".", "export")
 _MISSING_TASK = (
-    r"(?i)missing script|no rule to make target|no task |does not contain recipe|task \S+ (?:does not exist|not found)"
+    r"(?i)missing script|script not found|find a script named|no rule to make target|no task |how to build task"
+    r"|does not contain recipe|(?:task|command) \S+ (?:does not exist|not found)"
 )
 _TASK_REACH = 3
 # Steps that explain no recovery.

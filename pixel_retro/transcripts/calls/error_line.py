@@ -41,6 +41,7 @@ def tidy(output: str) -> str:
     if len(output) > MAX_OUTPUT_CHARS:
         output = output[: MAX_OUTPUT_CHARS // 2] + "\n" + last_lines(output, MAX_OUTPUT_CHARS // 2)
     if "\r" in output or "\x1b" in output:  # what is drawn over may be the error, so each frame is a line
+        output = re.sub(r"\x1b\[(\d{0,2})D", lambda left: "\b" * int(left[1] or 1), output)
         output = strip_escapes(re.sub(r"\r(?![\r\n])|\x1b\[[01]?G", "\n", output))
     return "\n".join(map(_rubbed_out, output.split("\n"))) if "\b" in output else output
 
@@ -148,7 +149,9 @@ def _beneath_tallies(ranked: list[tuple[int, str]]) -> list[tuple[int, str]]:
     if all(rank > patterns.TALLY_RANK for rank, _ in ranked):
         return []
     rest = [(rank, line) for rank, line in ranked if not patterns.NOT_RUN.search(line)]
-    if len(rest) == len(ranked):
+    starts = {line[:6] for _, line in ranked}
+    died_first = "panic:" in starts and "--- FA" not in starts  # Go names the test that panicked, if one did
+    if len(rest) == len(ranked) and not died_first:
         return []
     return [(rank, line) for rank, line in rest if rank not in (patterns.TALLY_RANK, patterns.NOTHING)]
 

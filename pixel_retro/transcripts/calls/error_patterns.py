@@ -53,7 +53,7 @@ SHAPES = (
     Pattern("browser absent", r"Executable doesn't exist at", "launch: Executable doesn't exist at /opt/browsers/firefox", Family.ERROR, ("executable doesn't exist",)),
     Pattern("import", r"No module named '?([\w.]+)|(?:[Ee]rror.{0,30}: |^)Cannot find (?:module|package) '([^'./][^':]*)'|cannot load such file -- (\S+)|(?:cannot find|no required) module provid\w+ package ([^\s;]+)", "ModuleNotFoundError: No module named 'glaze'", Family.MISSING_MODULE, ("no module named", "cannot find", "cannot load such")),
     Pattern("refused argument", r"""(?i)(?:unexpected argument|unrecognized (?:arguments?|option|flag|subcommand)|unknown (?:option|flag|switch|(?:sub)?command|shorthand flag|json field)|(?:invalid|illegal) (?:option|choice)|no such option|flag provided but not defined|invalid value '[^']*' for):? (?:-- )?['"`‘]?([\w-]+)""", "kiln: unknown option '--hot'", Family.USAGE, ("unexpected arg", "unrecognized", "unknown ", "invalid ", "illegal option", "no such option", "not defined: -")),
-    Pattern("absent argument or target", r"""required arguments were not provided|(?i:missing script): "?([\w:-]+)|No rule to make target ['`]([\w-]+)'""", 'npm error Missing script: "fire"', Family.USAGE, ("required argument", "missing script", "no rule to make")),
+    Pattern("absent argument or target", r"""required arguments were not provided|(?:(?i:missing script):|Script not found|find a script named) "?([\w:-]+)|No rule to make target ['`]([\w-]+)'""", 'npm error Missing script: "fire"', Family.USAGE, ("required argument", "missing script", "script not found", "script named", "no rule to make")),
     Pattern("absent subcommand", r"""Command "([\w:-]+)" not found|no such command: `([\w-]+)""", "error: no such command: `fire`", Family.USAGE, ('" not found', "no such command")),
     Pattern("PowerShell parameter", r"parameter cannot be found that (?:matches parameter name|accepts argument) '([^']+)'", "Get-ChildItem : A parameter cannot be found that matches parameter name 'la'.", Family.USAGE, ("parameter cannot be found",)),
     Pattern("Windows path", r"Cannot find path '[^']+' because|^The system cannot find the (?:path|file) specified", "Get-Content : Cannot find path 'C:\\kiln' because it does not exist.", Family.MISSING_FILE, ("cannot find path", "system cannot find")),
@@ -124,7 +124,7 @@ WRAPPERS = (
 BOILERPLATE = (
     Pattern("echoed command", r"[+>$] ", "+ make fire"),
     Pattern("heading or rule", r"Caused by:$|#+ \w+$|\W*$", "### Error"),
-    Pattern("runner's last word", r"error: could not compile|error: script |error Command failed|ELIFECYCLE|make(?:\[\d+\])?: \*\*\* \[|error: recipe |exit (?:status|code) \d", "make: *** [fire] Error 2"),
+    Pattern("runner's last word", r"error: could not compile|error: script \"|error Command failed|ELIFECYCLE|make(?:\[\d+\])?: \*\*\* \[|error: recipe |exit (?:status|code) \d", "make: *** [fire] Error 2"),
     Pattern("npm detail", r"npm (?:error|ERR!) (?:code|errno|syscall|path|workspace|location|command|Lifecycle|A complete log)", "npm error code 1"),
     Pattern("advice", r"warn(?:ing)?\b|npm warn|hint:|note:|tip:|usage:|For more information", "hint: warm it first"),
     Pattern("a Go package that passed", r"(?:ok|\?) +\t", "ok  \tkiln\t0.2s"),
@@ -139,7 +139,7 @@ QUOTED_SOURCE = (
 
 # Parts of a line, or of a whole output.
 TASK_PREFIX = Pattern("task runner's prefix", r"^(?:\[[\w:./ -]{1,40}\]|│|[a-z]\S* +\||@?[\w/-]+:[a-z][\w:-]*:|@?[\w-]+/[\w/-]+ (?!error|fatal|warn)[a-z][\w:-]*:|[\u2801-\u28ff]+)(?:\s+|$)(?:\| )?", "[fire] too cold")
-NOT_RUN = Pattern("a runner's heading over tests that could not start", r"\[setup failed\]$|^# Unhandled error between tests|^● Test suite failed to run|Failed Suites \d|\d+ errors? during collection", "FAIL kiln [setup failed]")
+NOT_RUN = Pattern("a runner's heading over tests that could not start", r"\[(?:setup|build) failed\]$|\.loader\._FailedTest|^# Unhandled error between tests|^● Test suite failed to run|Failed Suites \d|\d+ errors? during collection", "FAIL kiln [setup failed]")
 SERVICE_PORTS = Pattern("port that names a service", r"(?<!\d)(3306|5432|5672|6379|9200|27017)(?!\d)", "localhost:5432")
 UNSET_VARIABLE = Pattern("unset variable", r"KeyError: '([A-Z][A-Z\d_]+)'", "KeyError: 'KILN_URL'")
 LOG_MESSAGE = Pattern("message of a log line", r'(?:\bmsg=|^"[Ee]rror": ?)"(.*)"', 'level=error msg="too cold"')

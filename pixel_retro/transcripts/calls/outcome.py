@@ -173,7 +173,7 @@ def _look_for_hidden_failure(call: Call, output: str, sandboxed: bool) -> None:
 
 def doubtful_fault(call: Call) -> Fault:
     """Return the fault that a call had, if its `last_line` is an error after all."""
-    cause = error_line.stated_cause(call.last_line)
+    cause = next(iter(error_line.known_causes(call.last_line)), None) or error_line.stated_cause(call.last_line)
     return _fault(call, cause, _failed_stage(call.stages, cause, call.last_line))
 
 

@@ -25,8 +25,12 @@ _SHELL_SAYS = ("mand not found", ": not found", "matches found: ", "o such file"
 _SHELL_SAYS_OTHERWISE = tuple(sign for sign in _SHELL_SAYS if " found" not in sign)
 _SHELL_OPENS_WITH = ("file exists: ", "overwrite ", "not recognized as", "was not found; run", "Cannot find path")
 _TOOL_SAYS = ("rror", "FAIL", " fail", "fatal: ", "not ok ", "ERR_", "Cannot connect", "Unknown JSON")
-_OPENING_ERRORS = {"git": ("fatal: ",), **dict.fromkeys(pixel.PROGRAMS, ("pixel: ", "error: ", "Error: "))}
-_FIRST_WORDS = ("fatal: ", "pixel: ", "error: ", "Error: ", "note: ")
+_OPENING_ERRORS = {
+    "git": ("fatal: ",),
+    "gh": ("GraphQL: ", "HTTP 4"),
+    **dict.fromkeys(pixel.PROGRAMS, ("pixel: ", "error: ", "Error: ")),
+}
+_FIRST_WORDS = ("note: ", *(start for starts in _OPENING_ERRORS.values() for start in starts))
 _PRINTING = ("nl ", "sed ", "cat ", "rg ", "grep ", "ls ", "find ", "git diff ", "git show ", "git log ", "git status ")
 _COLUMN = r":\d+:\d+: "  # part of PLACE, and far quicker to seek
 _PROBING_FLAGS = frozenset({"--version", "--help", "-V"})
@@ -67,7 +71,7 @@ def doubtful_line(command: str, output: str, every_stage: bool) -> str:
     if not every_stage and (len(output) > _EDGE_CHARS or command.startswith(_PRINTING)):
         return ""
     lines = error_line.last_lines(output, _EDGE_CHARS).rstrip().rsplit("\n", 2)[-2:]
-    return next((line.strip() for line in reversed(lines) if line.count(" ") > 4 and TROUBLE.search(line)), "")
+    return next((line.strip() for line in reversed(lines) if line.count(" ") > 3 and TROUBLE.search(line)), "")
 
 
 def _tool_may_have_spoken(output: str) -> bool:

@@ -32,13 +32,13 @@ _FROM_AN_AGENT = (
     r"(?:[^\n]{1,120}:\s+)?<(?:teammate|agent|peer|cross[-_]session)[-_]message\b"
     r"|(?:Another \w+ session|The coordinator|A teammate) sent a message"
 )
-_FROM_A_PLUGIN = r"<!-- [A-Z_]*INTERNAL[A-Z_]* -->\Z|\A\[SYSTEM DIRECTIVE: "
+_FROM_A_PLUGIN = r"<!-- [A-Z_]+_INTERNAL[A-Z_]* -->\Z|\A\[SYSTEM DIRECTIVE: "
 _BUTTONS = (
     r"Review the (?:current code changes \(staged, unstaged"
     r"|code changes (?:against the base branch|introduced by commit))"
     r"|Implement the plan\.$|PLEASE IMPLEMENT THIS PLAN:|Generate a file named AGENTS\.md that serves as"
     r"|The user likes the (?:current )?state of the code"
-    r"|(?:[^\n]{0,300}\n+)?Implement the plan as specified, it is attached"
+    r"|(?:[^\n]{0,300}\n\s*)?Implement the plan as specified, it is attached"
 )
 _BUTTON_ATTACHMENT = r"attachments/(?:[\w-]+/)?(?:PR instructions|Review request)[^\n/]{0,20}\.md"
 _PASTE_TAG = r"</?pasted_content\b[^<>\n]{0,200}>"

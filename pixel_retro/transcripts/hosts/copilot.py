@@ -26,7 +26,7 @@ ACTIONS = {
 _FOR_SUBAGENTS_TOO = ("session.start", "session.resume", "session.context_changed", "abort", "subagent.started")
 _EXITED = r"<(?:shellId: \S+ completed|exited) with exit code (-?\d{1,10})>\s*\Z"
 _STILL_RUNNING = r"<command (?:with|started in)[^>]*? (?:shell|session)Id: ([^\s>]+)[^>]*>\s*\Z"
-_ANSWERED = r"(?s)User (?:selected|responded): (?!The user is not available)(.*)"  # autopilot answers so
+_ANSWERED = r"(?s)User (?:selected|responded): (?!The user is not available to respond)(.*)"  # autopilot answers so
 
 
 class CopilotReader(Reader):

@@ -5,6 +5,8 @@
 
 from __future__ import annotations
 
+import re
+
 from lib.shell import Shell, Stage
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import commands
@@ -86,4 +88,6 @@ def _ends_at_once(stage: Stage) -> bool:
         return not _INSTANT_GIT.isdisjoint(commands.subcommands(stage)[:1])
     if stage.program == "tail":
         return not {"-f", "-F", "--follow"}.intersection(stage.argv)
+    if commands.is_search(stage):  # a walk through a tree takes as long as the tree is large
+        return "grep" in stage.program and not any(re.match(r"-[a-zA-Z]*[rR]|--recursive", word) for word in stage.argv)
     return stage.program in _INSTANT or stage.program in commands.READERS or stage.program in commands.SEARCHERS
