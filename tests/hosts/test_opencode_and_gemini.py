@@ -12,7 +12,7 @@ from chat_models import ChatModel, Skill
 from checkout import clean_copy
 from clients import DUMMY_KEY, Machine
 
-from pixel_retro.transcripts.hosts.table import HOSTS
+from pixel_retro.setup.hosts import LOADERS
 
 RULE = "Sign every note with a heron."
 
@@ -85,7 +85,7 @@ def machine(source, tmp_path):
 @pytest.mark.parametrize("client", [OpenCode, Gemini], ids=lambda client: client.name)
 def test_the_skill_loads_and_reads_the_running_session(machine, source, client, where):
     machine.run("python3", source / "install.py", where)
-    machine.write(machine.project / HOSTS[client.name].new_instructions, RULE)
+    machine.write(machine.project / LOADERS[client.name].new_instructions, RULE)
 
     def script(arguments):
         """Do as a model would: run a script from the folder that the client gave with the skill."""
