@@ -274,6 +274,7 @@ BRIEF = "- squash the fixups into one commit\n- bump the version in every manife
         ([f"check on PR #{number}" for number in range(4)], [sh("gh pr checks 4")], False),
         (["mark it ready and merge it", "wait for the build and merge it", "merge it"], [sh("gh pr merge")], False),
         ([f"On the order page, {task.lower()}" for task in TASKS[3:]], [sh("cat a.ts")], False),
+        (["push it with --no-verify"] * 4, [sh("git push --no-verify")], False),
         (["can we add a test"] * 4, [edit("test_a.py")], True),
         ([f"{task}. Never push to main" for task in TASKS[4:]], [], True),
         ([BRIEF] * 4, [sh("git log")], True),
@@ -284,6 +285,18 @@ def test_a_request_leads_only_if_a_change_would_spare_it(tmp_path, report, texts
     found = report()
     assert [one["occurrences"] for one in repeated(found)] == [len(texts)]
     assert bool(found["findings"]) == leads
+
+
+@pytest.mark.parametrize(
+    ("then", "alone", "other_sessions", "leads"),
+    [(sh("cat a.py"), 0, 5, False), (edit("a.py"), 0, 5, True), (sh("cat a.py"), 1, 7, True), (sh("ls"), 0, 0, True)],
+)
+def test_words_added_to_some_tasks_to_get_an_answer_are_a_choice(tmp_path, report, then, alone, other_sessions, leads):
+    words = "Outline the possible designs"
+    say_in_sessions(tmp_path, [f"{task}. {words}" for task in TASKS[4:]] + [words] * alone, then)
+    for number in range(other_sessions):
+        write(tmp_path, "claude", say("hi"), reply(), start=START - (1 + number) * DAY)
+    assert any(words in one["title"] for one in repeated(report(), "findings" if leads else "also_seen"))
 
 
 def test_review_comments_lead_though_most_are_asked_for_in_a_few_words(tmp_path, report):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -28,15 +29,16 @@ def occurrences(
     turns: Sequence[Turn], may_quote: Callable[[str], bool], wanted: Callable[[Turn], bool] = bool
 ) -> list[Occurrence]:
     """Return one occurrence for each wanted turn of each request. `may_quote` is asked about a repository."""
-    found = []
+    found, all_sessions = [], len({turn.session for turn in turns})
     for request in grouping.requests(turns):
         members = [(turns[index], core) for index, core in sorted(request.turns.items()) if wanted(turns[index])]
         if len({turn.session for turn, _ in members}) >= grouping.MIN_SESSIONS:
             family, cause = _family(request, turns), _fingerprint(request.cores[0])
             parts = sorted(_worded_cores(request), key=wording.is_link)
+            is_chosen = _is_chosen([turns[index] for index in request.turns], parts, all_sessions)
             for turn, core in members:
                 clauses, fingerprint = _repeated_words(turn, parts), _fingerprint(core)
-                is_chore = _is_chore(turn, family, core, clauses, parts)
+                is_chore = _is_chore(turn, family, core, clauses, parts, is_chosen)
                 said = Said(turn.whole * may_quote(turn.repo), clauses, _closeness(fingerprint, clauses), is_chore)
                 found.append(occurrence(turn, Signal.REPEATED, family, fingerprint, cause, said))
     return found
@@ -144,16 +146,32 @@ def _repeated_words(turn: Turn, cores: list[Words]) -> tuple[str, ...]:
     return tuple(clause.text for clause in turn.clauses if clause in chosen)
 
 
-def _is_chore(turn: Turn, family: Family, core: Words | Family, clauses: tuple[str, ...], parts: list[Words]) -> bool:
+def _is_chosen(saying: list[Turn], parts: list[Words], all_sessions: int) -> bool:
+    """Whether words only choose how some tasks begin, as "then discuss it with me" does.
+
+    Most sessions do without them, they are never needed by themselves, and the agent mostly just looks and answers.
+    """
+    is_rare = 2 * len({turn.session for turn in saying}) < all_sessions
+    worked = sum(turn.edited or bool(turn.then) for turn in saying)
+    return is_rare and 2 * worked < len(saying) and all(_rides_along(turn, parts) for turn in saying)
+
+
+def _is_chore(
+    turn: Turn, family: Family, core: Words | Family, clauses: tuple[str, ...], parts: list[Words], is_chosen: bool
+) -> bool:
     """Whether no change would have spared a turn. One would for a reminder, a standing order or a long brief."""
     if isinstance(core, Family) or family in BROUGHT_FINGERPRINTS or turn.brought.family or wording.is_answer(core):
         return False
     if not wording.is_short("".join(clauses)):
         return False
-    if wording.NEGATION in core or (clauses and clauses[0].startswith("/")):  # a command that lacks a default
+    in_a_flag = clauses and wording.NEGATION not in wording.words_of(re.sub(r"(?<![\w-])--\S+", "", " ".join(clauses)))
+    if wording.NEGATION in core and not in_a_flag:  # `--no-verify` forbids nothing
+        return False
+    if clauses and clauses[0].startswith("/"):  # a command that lacks a default
         return False
     if (
-        (family == Family.REQUEST and wording.is_short(turn.text))
+        is_chosen
+        or (family == Family.REQUEST and wording.is_short(turn.text))
         or wording.without_links(core) != core
         or is_shipping(core)
     ):

@@ -77,6 +77,7 @@ class Turn(NamedTuple):
     sent_back: bool = False  # the finished agent went back to edit or to check, and shipped nothing
     brought: Brought = Brought()
     then: str = ""  # the start of the first command that the agent ran for it, other than to look around
+    edited: bool = False  # the agent changed a file for it
 
     @property
     def whole(self) -> str:
@@ -144,6 +145,7 @@ def _examined(turn: Turn, human: Human, calls: Sequence[Call], start: int, end: 
         clauses=clauses,
         obeyed=frozenset(word for words in short for word in words & ran),
         shipped=_ships(typed),
+        edited=Action.EDIT in actions,
         sent_back=went_back and not _ships("\n".join(commands_run)),
         brought=_brought(human, calls, start, end, before_editing),
         then=redact.mask_command(next(filter(_acts, (command[:_COMMAND_CHARS] for command in commands_run)), "")),
