@@ -10,7 +10,7 @@ from pixel_retro.report import AnyReport, Document
 from pixel_retro.report.language import Sentences, count, tr
 from pixel_retro.report.terminal import Terminal
 from pixel_retro.transcripts.hosts.table import HOSTS, Gap
-from pixel_retro.transcripts.scan import Scan
+from pixel_retro.transcripts.scan import Scan, Summary
 
 _Amount = TypeVar("_Amount", int, float)
 
@@ -26,11 +26,11 @@ def coverage(scanned: Scan[Any]) -> dict[str, Document]:
     scope = scanned.scope
     report: dict[str, Document] = {}
     for agent in scope.agents:
-        read = [summary for summary in scanned.summaries if summary.file.agent == agent]
+        read = _begun(scanned, agent)
         if not read and HOSTS[agent].in_workspace:
             continue  # a host that lives inside repositories is worth a line only where it is used
         active = [summary for summary in read if summary.active]
-        last = max((summary.last for summary in read if summary.last is not None), default=None)
+        last = max(filter(None, (_last_use(summary, scanned) for summary in read)), default=None)
         stale = last is None or (scope.window.since is not None and last < scope.window.since)
         report[agent] = {
             "state": "absent" if not read else "stale" if stale else "fresh",
@@ -49,6 +49,24 @@ def coverage(scanned: Scan[Any]) -> dict[str, Document]:
             "format_observed": HOSTS[agent].observed,
         }
     return report
+
+
+def _is_future(time: float | None, scanned: Scan[Any]) -> bool:
+    """Whether a time lies after the period, and after the time that --now stands for."""
+    until = scanned.scope.window.until
+    return time is not None and until is not None and time >= max(until, scanned.scope.now)
+
+
+def _begun(scanned: Scan[Any], agent: str) -> list[Summary]:
+    return [one for one in scanned.summaries if one.file.agent == agent and not _is_future(one.first, scanned)]
+
+
+def _last_use(summary: Summary, scanned: Scan[Any]) -> float | None:
+    if not _is_future(summary.last, scanned):
+        return summary.last
+    whole = scanned.read(summary.file)
+    times = [summary.first or 0.0, *(call.time for call in whole.calls), *(human.time for human in whole.humans)]
+    return max(time for time in times if not _is_future(time, scanned))
 
 
 def known_sum(amounts: Iterable[_Amount | None]) -> _Amount | None:
@@ -70,7 +88,7 @@ def warnings(scanned: Scan[Any]) -> list[str]:
             )
         )
     for agent in scope.agents:
-        firsts = [summary.first for summary in scanned.summaries if summary.file.agent == agent and summary.first]
+        firsts = [summary.first for summary in _begun(scanned, agent) if summary.first]
         if firsts and scope.window.since is not None and scope.window.since < min(firsts):
             found.append(
                 tr(

@@ -1,8 +1,10 @@
 """What leads a report is worth acting on, and reads at a glance."""
 
 import pytest
-from builders import NOT_FOUND, START, edit, reply, say, sh, write
+from builders import NOT_FOUND, START, edit, reply, say, sh, stamp, write
 from support import ROOT, run, run_json
+
+from lib.window import parse_iso
 
 DAY = 86400
 SLIP = (say("Go."), sh("python x.py", NOT_FOUND, 127), sh("python3 x.py"))
@@ -106,6 +108,17 @@ def test_the_period_before_stands_beside_a_finding(tmp_path):
     assert run_json("retro.py", *options)["findings"][0]["previous"] == {"occurrences": 3, "sessions": 3}
     assert "3 times in the period before" in " ".join(run("retro.py", *options).stdout.split())
     assert findings(tmp_path)[0]["previous"] is None
+
+
+def test_what_was_read_knows_nothing_after_now(tmp_path):
+    write(tmp_path, "claude", *SLIP)
+    write(tmp_path, "claude", *SLIP, start=START + 9 * DAY)
+    write(tmp_path, "pi", *SLIP, start=START + 9 * DAY)
+    for now in (START + DAY, START + 3):  # the second cuts a session in two
+        report = run_json("retro.py", "7d", "--now", stamp(now), "--home", tmp_path)
+        assert START <= parse_iso(report["coverage"]["claude"]["last_activity"]) <= now
+        assert report["coverage"]["pi"]["state"] == "absent"
+        assert not any("oldest pi" in warning for warning in report["warnings"])
 
 
 def test_absent_agents_share_one_line(tmp_path):
