@@ -29,7 +29,10 @@ _CACHE = re.compile(
     r"|\.m2/repository|\.nuget/packages|\.bun/install/cache|(?:Library|\.local/share)/pnpm/store"
     r"|Library/Developer/Xcode/DerivedData)(?![\w.-])"
 )
-_HOME = re.compile(r"(?i)(?<![\w.~/-])(?:(?:[a-z]:|/[a-z])?[/\\](?:home|Users)[/\\][\w.-]+|/root(?=/))")
+_HOME = re.compile(
+    r"(?<![\w.~/-])(?:(?:(?i:(?:[a-z]:|(?:/mnt|/cygdrive)?/[a-z])[/\\]+(?:home|Users))|(?:/var|/usr)?/home|[/\\]Users)"
+    r"[/\\]+[\w.-]+|(?:/root|~[a-z][\w.-]*)(?=/))"
+)
 _NEW_VENV = re.compile(r"(?:python[\d.]* -m|uv) venv(?: \.?\w+)?")
 NETWORK, LOCAL_PORT = "network", "localhost"  # what a sandbox blocks, besides folders
 
@@ -48,6 +51,11 @@ class Replacement:
         """Whether it is about a program, rather than one repository's files."""
         is_about_a_program = self.remedy in (Remedy.PROGRAM, Remedy.FLAG, Remedy.NO_FLAG)
         return is_about_a_program and "/" not in self.command + self.old + self.new
+
+    @property
+    def is_of_one_machine(self) -> bool:
+        """Whether it says where a program is installed."""
+        return self.remedy == Remedy.PROGRAM and bool(re.match(r"[/~]|\w:", self.new))
 
 
 @dataclass(frozen=True)
@@ -116,13 +124,16 @@ def overlaps(other: str, rule: str) -> bool:
 
     >>> [overlaps(other, "Bash(gh pr view *)") for other in ("Bash(gh:*)", "Bash", "Bash(gh * view 7)", "Bash(git *)")]
     [True, True, True, False]
+    >>> overlaps("*", "Bash(make lint)"), overlaps("mcp__*", "Bash(make lint)")
+    (True, False)
     """
     (tool, _, theirs), (own_tool, _, ours) = (one.removesuffix(")").partition("(") for one in (other, rule))
     theirs, ours = (re.sub(r"[ :]\*$", " *", words or "*") for words in (theirs, ours))
+    same_tool = fnmatchcase(own_tool, tool)
     if "*" not in ours:
-        return tool == own_tool and any(fnmatchcase(line, theirs) for line in (ours, f"{ours} "))
+        return same_tool and any(fnmatchcase(line, theirs) for line in (ours, f"{ours} "))
     start, own_start = theirs.partition("*")[0] if "*" in theirs else f"{theirs} ", ours.removesuffix("*")
-    return tool == own_tool and (start.startswith(own_start) or ("*" in theirs and own_start.startswith(start)))
+    return same_tool and (start.startswith(own_start) or ("*" in theirs and own_start.startswith(start)))
 
 
 def _agreed_way(finding: Finding) -> Recovery | None:

@@ -21,7 +21,7 @@ from pixel_retro.friction import allow
 from pixel_retro.friction.model import Finding
 from pixel_retro.setup import faults, inventory, markdown
 from pixel_retro.setup.git import Git
-from pixel_retro.setup.hosts import LOADERS, Folder, is_personal
+from pixel_retro.setup.hosts import LOADERS, Folder, Loader, is_personal
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.events import Transcript
 from pixel_retro.transcripts.scan import Scan
@@ -35,6 +35,8 @@ SKILL_LINES_UNDER = 100
 _MAX_DESCRIPTION_CHARS = 1024
 _MASKS = (redact.SECRET, redact.EMAIL, redact.MESSAGE, redact.HEREDOC)
 _PATH_OR_HOST = re.compile(r"[\w-]+(?:(?:/[\w.-]*\w)+|(?:\.[\w-]+){2,})")
+# Emoji, Persian and Indic scripts are spelt with these.
+_JOINERS = re.compile(r"\ufe0f|(?<=[^\0-\x7f\u200c\u200d])[\u200c\u200d](?=[^\0-\x7f\u200c\u200d])")
 _PARSERS: dict[str, tuple[str, Callable[[str], object]]] = {".json": ("JSON", json.loads), ".py": ("Python", ast.parse)}
 if sys.version_info >= (3, 11):
     import tomllib
@@ -98,11 +100,11 @@ def check(offered: Proposal, patches: Sequence[Patch], root: str, scanned: Scan[
     broken += (
         *_of_size(planned),
         *_of_files(planned),
-        *_of_skills(planned, root),
+        *_of_skills(planned, root, grounds.in_use),
         *_of_hiding(planned, root, grounds.in_use),
     )
     broken += (*_of_moves(planned, root, grounds.loaded), *_of_losses(planned, git))
-    broken += _of_sharing(shared, cited, scanned, root)
+    broken += _of_sharing(shared, cited, scanned, git)
     warnings = [*_warnings(planned, root, agents, grounds.beside)]
     for name in (change.name for change in planned if change.after and change.before is None):
         if _is_own(name) and name not in personal and not any(c.name.endswith(".gitignore") for c in planned):
@@ -154,7 +156,8 @@ def _mends_a_fault(planned: Sequence[Change], faulty: Sequence[str]) -> bool:
 
 
 def _of_text(name: str, added: str, scanned: Scan[Any]) -> Iterator[Broken]:
-    if redact.printable(added.replace("\ufe0f", "")) != added.replace("\ufe0f", "") or "\ufffd" in added:  # an emoji's
+    unjoined = _JOINERS.sub("", added)
+    if redact.printable(unjoined) != unjoined or "\ufffd" in added:
         yield Broken("visible", f"{name}: an added line holds a character that a reviewer cannot see; type it again")
     elif mask := next((mask for mask in _MASKS if mask in added), ""):
         yield Broken("secret", f"{name}: {mask} stands for hidden text; leave it out, or write a <placeholder>")
@@ -215,7 +218,7 @@ def _fault(name: str, content: bytes | None) -> str:
     return ""
 
 
-def _of_skills(planned: Sequence[Change], root: str) -> Iterator[Broken]:
+def _of_skills(planned: Sequence[Change], root: str, in_use: frozenset[str]) -> Iterator[Broken]:
     new = [change for change in planned if _is_skill(change) and change.before is None]
     if (count := len({skill.after for skill in new})) > MAX_NEW_SKILLS:
         yield Broken("skill-count", f"{count} new skills, and the limit is {MAX_NEW_SKILLS}; split the proposal")
@@ -226,16 +229,20 @@ def _of_skills(planned: Sequence[Change], root: str) -> Iterator[Broken]:
         if skill in new and (lines := len(_text(skill.after).split("\n"))) >= SKILL_LINES_UNDER:
             yield Broken("skill-length", f"{skill.name}: {lines} lines; keep a new skill under {SKILL_LINES_UNDER}")
     for change in (change for change in planned if change.before is None):
-        path = change.name.removesuffix("/SKILL.md").removesuffix(".md")
+        path = change.name.removesuffix("/SKILL.md").removesuffix(".md").removesuffix(".toml")
         top, name = posixpath.split(path)
         for host in LOADERS.values():
-            # Several hosts read .claude/skills; its names must suit the one that it is for.
-            if top in (host.skills[0], *host.commands) and host.has_builtin(name) and _is_in_use(host.name, top, root):
+            if host.has_builtin(name) and _starts_by_name(host, top, root, in_use):
                 yield Broken("skill-name", f"`{name}` is one of {host.title}'s own commands; choose another name")
 
 
-def _is_in_use(agent: str, top: str, root: str) -> bool:
-    return agent == "codex" or top.startswith(f".{agent}/") or os.path.isdir(os.path.join(root, f".{agent}"))
+def _starts_by_name(host: Loader, top: str, root: str, in_use: frozenset[str]) -> bool:
+    """Whether what lies in a folder is a command of this host. Several read .claude/skills, but it is for one."""
+    if top not in (*host.commands, *(host.skills if host.invocation else ())):
+        return False
+    owner = next(each for each in LOADERS.values() if top in (*each.commands, *each.skills))
+    is_used = host.name in in_use or os.path.isdir(os.path.join(root, f".{host.name}"))
+    return host is owner or (top == host.skills[0] and is_used)
 
 
 def _lacks(content: bytes | None, folder: str) -> str:
@@ -291,18 +298,22 @@ def _of_losses(planned: Sequence[Change], git: Git) -> Iterator[Broken]:
                 )
 
 
-def _of_sharing(shared: Sequence[Change], cited: Cited, scanned: Scan[Any], root: str) -> Iterator[Broken]:
+def _of_sharing(shared: Sequence[Change], cited: Cited, scanned: Scan[Any], git: Git) -> Iterator[Broken]:
     """What others will read holds nothing of one person's machine, or of their other repositories."""
+    root = git.root
+    own = set(map(mechanical.home_path_in, {f"{scanned.scope.user_home}/", *(one.repo for one in scanned.summaries)}))
     ours = [one for one in cited.transcripts if place.is_same_project(scanned.repo_of(one.repo), root)]
     seen = {id(one): _words_in(one) for one in cited.transcripts}
     known = " ".join([*(seen[id(one)] for one in ours), *(_text(change.before) for change in shared)])
-    others = [one for one in cited.transcripts if not any(one is own for own in ours)]
+    others = [one for one in cited.transcripts if not any(one is each for each in ours)]
     for change in shared:
         added, way_out = "\n".join(change.marked("+")), "or put it in a personal file such as CLAUDE.local.md"
-        if (home := mechanical.home_path_in(added)) and home not in _text(change.before):
-            yield Broken(
-                "shared", f"{change.name}: {home} is on one machine only; write `~` or a relative path, {way_out}"
-            )
+        for home in filter(None, map(mechanical.home_path_in, added.split())):
+            # One that the project names itself is a container's, a CI runner's or a page's.
+            if home not in _text(change.before) and (home in own or not git.mentions(home)):
+                yield Broken(
+                    "shared", f"{change.name}: {home} is on one machine only; write `~` or a relative path, {way_out}"
+                )
         words = (word for word in _PATH_OR_HOST.findall(added) if word not in known and re.search("[a-z]{3}", word))
         # With no session from here, the transcripts may be this project's, under another name.
         for word in (word for word in words if ours and not os.path.exists(os.path.join(root, word))):
@@ -324,6 +335,9 @@ def _warnings(planned: Sequence[Change], root: str, agents: Sequence[str], besid
     for change in (change for change in planned if change.after and not change.is_link):
         if said := markdown.generated(_text(change.before)):
             yield f"{change.name} is generated (“{said[:100]}”), so the change may be erased; make it in its source"
+        elif _is_always_loaded(change) and (said := markdown.opening_comment(_text(change.before))):
+            way_out = "if that says it is generated, make the change in its source"
+            yield f"{change.name} opens with “{redact.one_line(redact.mask(said), 100)}”; {way_out}"
         if agents and readers[change.name] is not None and not is_read:
             yield f"{', '.join(LOADERS[agent].title for agent in agents)} would not load {change.name}"
         for host in (LOADERS[agent] for agent in agents if agent in (readers[change.name] or ())):

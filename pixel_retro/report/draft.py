@@ -81,7 +81,8 @@ def draft(finding: Finding, scope: Scope, current: str, asked: Asked) -> str:
     elif finding.approvals:
         return draft_approvals(finding.approvals, scope, current, asked.here)
     elif isinstance(fix, Replacement):
-        personal = asked.personal or (finding.example.family == Family.MISSING_PROGRAM and setup.git.shared)
+        others_may_have_it = finding.example.family == Family.MISSING_PROGRAM and setup.git.shared
+        personal = asked.personal or fix.is_of_one_machine or others_may_have_it
         body = _written(setup, fix.old or fix.command, fix.new or fix.command) or _line(
             advice.rule(fix), finding.agents, setup, asked._replace(personal=personal)
         )

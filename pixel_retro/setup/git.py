@@ -58,6 +58,10 @@ class Git:
         """Return a file's text in the last commit; "" if it is not there."""
         return self._ask("cat-file", "blob", f"HEAD:{path}")
 
+    def mentions(self, text: str) -> bool:
+        """Whether a tracked file holds these words."""
+        return bool(self._ask("grep", "-lIFw", "-e", text))
+
     def ignored(self, paths: Iterable[str]) -> frozenset[str]:
         """Return those of these paths that git ignores, whether or not they exist."""
         return frozenset(filter(None, self._ask("check-ignore", "-z", "--stdin", feed="\0".join(paths)).split("\0")))

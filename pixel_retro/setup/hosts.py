@@ -125,6 +125,7 @@ _ROWS = (
         ),
         commands=(".opencode/commands", ".opencode/command", "@/commands", "@/command"),
         subagents=(".opencode/agents", ".opencode/agent", "@/agents", "@/agent"),
+        builtins="compact connect editor exit export help init models new redo sessions share themes undo unshare",
     ),
     Loader(
         "gemini",
@@ -136,6 +137,8 @@ _ROWS = (
         commands=(".gemini/commands", "@/commands"),
         subagents=(".gemini/agents", "@/agents"),
         settings=(".gemini/settings.json", "@/settings.json"),
+        builtins="about auth bug chat clear compress copy directory editor extensions help init mcp memory model "
+        "quit restore resume settings skills stats theme tools vim",
     ),
     Loader(
         "copilot",

@@ -10,9 +10,13 @@ from typing import NamedTuple
 from lib import Refused, store
 
 MAX_FILE_BYTES = 1 << 20
+_OPENING_LINES = 10
+# A comment speaks of its own file. Prose may be a rule about other files, so more is asked of it.
+_GENERATED_IN_COMMENT = re.compile(r"(?i)generated\b|do not (?:edit|modify)|be overwritten")
 _GENERATED = re.compile(
-    r"(?i)^\W*(?:this (?:file|document) (?:is|was|has been) )?(?:(?:auto(?:matically)?[- ]?|code )?generated"
-    r" (?:by|from|with|file)\b|auto-?generated\W*$|do not (?:edit|modify)(?: this file| by hand| manually|\W*$))"
+    r"(?i)\bthis (?:file|document) (?:is|was|has been) (?:auto\w*[- ]?)?generated|do not (?:edit|modify) this file"
+    r"|^(?![-*+] )\W*(?:(?:auto(?:matically)?[- ]?|code )?generated (?:by|from|with|file)\b|auto-?generated\W*$"
+    r"|do not (?:edit|modify)(?: by hand| manually)?\W*$)"
 )
 
 
@@ -96,6 +100,19 @@ def imports(text: str) -> list[str]:
     return [path.rstrip(".,;:!?)") for path in re.findall(r"(?<!\S)[*_]*@([\w~./][^\s#*]*)", prose)]
 
 
+def opening_comment(text: str) -> str:
+    r"""Return the comment that comes before all else but front matter and a title, on one line.
+
+    >>> opening_comment("# Shop\n<!--\nNe pas modifier\n-->"), opening_comment("- Be brief.\n<!-- a -->")
+    ('Ne pas modifier', '')
+    """
+    found = re.match(r"(?s)\s*(?:---\n.*?\n---\s+)?(?:# [^\n]*\s+)?((?:<!--.*?(?:-->\s*|$))+)", text[:2000])
+    return " ".join(re.sub("<!--|-->", " ", found[1]).split()) if found else ""
+
+
 def generated(text: str) -> str:
-    """Return the opening line that says a program writes this file, or ""."""
-    return next((line.strip() for line in text.split("\n", 10)[:10] if _GENERATED.match(line[:200])), "")
+    """Return the opening words that say a program writes this file, or ""."""
+    if _GENERATED_IN_COMMENT.search(comment := opening_comment(text)):
+        return comment[:200]
+    opening = text.split("\n", _OPENING_LINES)[:_OPENING_LINES]
+    return next((line.strip() for line in opening if _GENERATED.search(line[:200])), "")

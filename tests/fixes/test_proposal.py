@@ -67,6 +67,11 @@ BREAKS = [
     ("secret", "not `python`", "with API_TOKEN=[secret]"),
     ("secret", "not `python`", "with API_TOKEN=8f3kq0zr7tvx91mmd2"),
     ("shared", "`python3`", "`/Users/ann/bin/python3`"),
+    ("shared", "`python3`", "`/mnt/c/Users/ann/python3`"),
+    ("shared", "`python3`", r"`c:\\users\\ann\\python3`"),
+    ("visible", "Use `python3`, not", "Use `python3`, n\u200dot"),
+    ("skill-name", SKILL, SKILL.replace("refresh-translations", "delegate").replace(".agents", ".github")),
+    ("skill-name", SKILL, "```diff .gemini/commands/memory.toml\n+prompt = 'Recall.'\n```\n"),
     ("hides", SKILL, "```diff CLAUDE.md\n+- Tag with `make tag`.\n```\n"),
 ]
 
@@ -125,6 +130,16 @@ def test_a_generated_target_is_named_and_one_in_the_home_is_left_to_the_user(rep
     assert "generated" in said["warnings"][0]
     assert said["for_the_user"] == [{"where": "~/.codex/AGENTS.md", "text": "- Be brief."}]
     assert not os.path.exists(os.path.expanduser("~/.codex"))
+
+
+def test_an_opening_comment_is_shown_whatever_its_language(repo, check):
+    (repo / "AGENTS.md").write_bytes(f"<!-- Fichier généré -->\n{AGENTS_MD}".encode())
+    assert "Fichier généré" in check(EXAMPLE)["warnings"][0]
+
+
+@pytest.mark.parametrize("words", ["`GET /users/me`", "\U0001f469\u200d\U0001f4bb", "نیم\u200cفاصله"])
+def test_a_route_is_no_home_and_a_joiner_in_a_word_hides_nothing(check, words):
+    assert check(EXAMPLE.replace("not `python`", words))["broken"] == []
 
 
 @pytest.mark.parametrize(("rule", "old", "new"), BREAKS, ids=[rule for rule, _, _ in BREAKS])
