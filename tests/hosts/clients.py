@@ -152,7 +152,9 @@ class Codex(Client):
         return self.machine.run(self.machine.modules / ".bin" / "codex", *arguments, env={"SCRIPTED_KEY": DUMMY_KEY})
 
     def converse(self, prompt, sandbox="workspace-write"):
-        events = self.command("exec", "--json", "--sandbox", sandbox, prompt)
+        # Where it may write, its sandbox can leave an empty .git behind, which would make all of /tmp a repository.
+        not_in_tmp = ("-c", "sandbox_workspace_write.exclude_slash_tmp=true")
+        events = self.command("exec", "--json", *not_in_tmp, "--sandbox", sandbox, prompt)
         return json.loads(events.splitlines()[0])["thread_id"]
 
     def trust_hooks(self):

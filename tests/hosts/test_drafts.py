@@ -100,6 +100,6 @@ def test_the_drafted_sandbox_setting_opens_the_cache_and_no_more(project):
     project.history((say("Go."), sh("uv sync", blocked, 2)), ("codex",))
     setting = project.draft(project.finding("sandbox")["id"]).split("```text by-hand\n")[1].partition("```")[0]
     config = home / ".codex/config.toml"
-    config.write_text(f"{config.read_text()}\n{setting}exclude_slash_tmp = true\n")  # the scratch home is in /tmp
+    config.write_text(f"{config.read_text()}\n{setting}")
     codex.ask("Write", "touch ~/.cache/uv/x; touch ~/.cache/y")
     assert [path.name for path in (home / ".cache").rglob("[xy]")] == ["x"]
