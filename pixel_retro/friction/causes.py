@@ -58,7 +58,10 @@ def _with_confirmed_suspects(items: list[Occurrence], enough: int) -> list[Occur
         if len({items[index].session for index, _ in members}) >= (enough if family == Family.SAME_PATH else SEVERAL):
             for index, suspect in members:
                 item = items[index]._replace(signal=Signal.FAILURE, family=family, subject=subject, cause=cause)
-                items[index] = item._replace(fingerprint=suspect.fingerprint, dropped=Reason.NONE)
+                # Running it in another way, to see whether it was red before, mends nothing.
+                only_looked = family == Family.ALWAYS_RED and item.recovery and item.recovery.kind == Remedy.CHANGED
+                way = None if only_looked else item.recovery
+                items[index] = item._replace(fingerprint=suspect.fingerprint, dropped=Reason.NONE, recovery=way)
     return items
 
 

@@ -27,6 +27,7 @@ MAX_CHARS = 4000
 MAX_CHARS_IN_ALL, _MIN_CHARS = 15_000, 2500  # many sheets share a page
 _ROOM = (1.2, 1.0, 0.85, 0.7, 0.55, 0.4, 0.3, 0.2, 0.1)
 _SLOW_SECONDS = 5
+_AROUND_CHARS = 100
 _APPROVAL_ROWS = 4
 _LAST_CALLS = 4  # after more calls than these, the agent's account is about something else
 
@@ -162,6 +163,7 @@ class _Writer:
             (tr("set off by"), self.cut(_typed(moment.before[-1]), 100) if hooked and moment.before else ""),
             (tr("agent said"), "" if isinstance(event, (Call, HookRun)) else self.prose(episode.claimed, 150)),
             (tr("THEY SAID") if spoke else tr("HERE"), self.event(moment)),
+            (tr("its output"), _around(episode.printed, moment.error)),
             (tr("then"), self.steps(moment.after, 4 if spoke else 2)),
             (tr("closing"), self.prose(episode.closing, 260 if spoke else 160) if spoke or soon_over else ""),
             (tr("they answered"), f"“{self.cut(answer.text, 160)}”" if answer and soon_over and not spoke else ""),
@@ -194,7 +196,7 @@ class _Writer:
         return f" ✗ {self.cut(repos.relative(line, call.repo), chars, chars // 2)}" if line else ""
 
     def step(self, call: Call) -> str:
-        done = "; ".join(" ".join(stage.argv) for stage in episodes.deeds(replace(call, command=_typed(call))))
+        done = "; ".join(" ".join(stage.argv) for stage in episodes.deeds(replace(call, command=_typed(call, "\n"))))
         failed = call.faults and call.outcome != Outcome.BENIGN
         return self.cut(_short_paths(done or _typed(call)), 70, 55) + self.error(
             call.faults[0].line if failed else "", call, 50
@@ -294,6 +296,13 @@ class _Writer:
             yield tr("- more refs: {refs}", refs=", ".join(others[-self.most(3) :]))
 
 
+def _around(output: str, error: str) -> str:
+    """Return what stands just before and after the error line, if there is more than that line."""
+    before, found, after = " ".join(output.split()).partition(" ".join(error.split())[:40] or "\0")
+    is_more = found and len(before) + len(after) > len(error)
+    return f"{before[-_AROUND_CHARS:]}{found}{after[:_AROUND_CHARS]}" if is_more else ""
+
+
 def _folder(call: Call) -> str:
     below = repos.relative(call.cwd, call.repo)
     return tr("in {folder}", folder=below) if below != call.cwd else ""
@@ -307,9 +316,9 @@ def _short_paths(text: str) -> str:
     return re.sub(r"(?<![\w:/])(?:/[^\s/]+){4,}(?=(?:/[^\s/]+){2})", "…", text)
 
 
-def _typed(call: Call) -> str:
+def _typed(call: Call, line_end: str = " ⏎ ") -> str:
     if not call.command:
         where = call.where if call.action == Action.SEARCH else ""
         return repos.relative(f"{call.tool} {call.target} {where}", call.repo).strip()
     typed = redact.mask_command(strip_heredocs(call.command, redact.HEREDOC)).strip().replace("\\\n", " ")
-    return repos.relative(re.sub(r"(?<![|&;{(,\s]) *\n", "; ", typed), call.repo)
+    return repos.relative(typed.replace("\n", line_end), call.repo)  # a line break may be what went wrong

@@ -33,6 +33,18 @@ def test_a_failure_has_what_is_written_whether_it_is_over_and_what_worked(projec
     assert text.count("EPISODE") == 3
 
 
+def test_a_failed_call_has_the_output_around_its_error_line(project):
+    project.history(
+        (say("Go."), sh("kiln fire", "wrapper.bat cut the script short at its first line\nerror: no script to run", 1))
+    )
+    assert "its output: " in (text := sheet(project, project.finding()["id"])) and "wrapper.bat cut the script" in text
+
+
+def test_a_line_break_in_a_command_is_shown_as_one(project):
+    project.history((say("Go."), sh('kiln -c "\nheat\n"', "error: no script to run", 1)))
+    assert 'kiln -c " ⏎ heat ⏎ "' in sheet(project, project.finding()["id"])
+
+
 def test_what_worked_is_shown_with_what_it_printed(project):
     project.history((*PYTHON[:2], sh("python3 x.py", "nothing to install")))
     assert "it printed: nothing to install" in sheet(project, project.finding()["id"])

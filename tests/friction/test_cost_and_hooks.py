@@ -44,6 +44,34 @@ def test_a_failure_costs_the_calls_up_to_its_recovery():
     assert finding.example.then == "$ python3 a.py"
 
 
+def test_an_earlier_output_that_the_request_read_is_no_cost_of_the_failure():
+    calls = [
+        call(10, "cat big.log"),
+        call(20, "python a.py", MISSING, tokens=90_000),
+        call(30, "python3 a.py", tokens=200),
+    ]
+    assert findings(calls, sessions=1)[0].tokens == 1200
+
+
+@pytest.mark.parametrize(
+    "wanted",
+    [
+        [call(20, "make test", seconds=60, tokens=500)],
+        [call(20, "b.md", action="edit", tokens=500), call(25, "ls", tokens=500)],
+    ],
+)
+def test_work_that_was_wanted_before_the_recovery_is_no_cost(wanted):
+    [finding] = findings([call(10, "python a.py", MISSING, tokens=100), *wanted, call(90, "python3 a.py")], sessions=1)
+    assert finding.recovery and (lost(finding), finding.tokens) == (1, 100)
+
+
+@pytest.mark.parametrize(("next_call", "stepped_in"), [("sed -i s/a/b/ c.js; node c.js", False), ("ls", True)])
+def test_nobody_stepped_in_if_the_program_had_run_well_again(next_call, stepped_in):
+    calls = [call(10, "node c.js", "Error: ENOENT: no such file or directory, open 'a'"), call(20, next_call)]
+    [finding] = findings(calls, sessions=1, humans=[Human(30, 30.0, "Another thing.")])
+    assert finding.example.stepped_in == stepped_in
+
+
 def test_tokens_are_unknown_where_the_host_kept_none():
     [finding] = findings([call(10, "python a.py", MISSING)])
     assert (finding.tokens, finding.cached_tokens) == (None, None)

@@ -259,6 +259,7 @@ NO_DAYJS = "error: Cannot find package 'dayjs' from 'a.ts'"
         ("Error: push failed: " + "| wait\x1b[6D" * 80 + "host is down", "Error: push failed: host is down"),
         ("ERROR: test_a (unittest.loader._FailedTest.test_a)\nTraceback (most recent call last):\nKeyError: 'URL'", "KeyError: 'URL'"),
         ("# shop\nld: cannot find -lkafka\nFAIL\tshop [build failed]\nFAIL", "ld: cannot find -lkafka"),
+        ("FAIL\tshop [build failed]\n--- FAIL: TestA (0.3s)\nstep 7 is fine", "FAIL shop [build failed]"),
         ("panic: URL is not set\nFAIL\tshop\t0.1s\nFAIL", "panic: URL is not set"),
         ("--- FAIL: TestA (0.00s)\npanic: nil map\nFAIL\tshop\t0.1s", "--- FAIL: TestA (0.00s)"),
         ("Error: logged on purpose by a passing test\n 8 pass\n 1 fail", "1 fail"),

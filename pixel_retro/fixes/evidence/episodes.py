@@ -57,6 +57,7 @@ class Episode(NamedTuple):
     moment: Moment
     claimed: str  # the agent's last words before the ref
     closing: str  # and its last before the person spoke again
+    printed: str = ""  # by a call that failed; its one error line may not say why
 
 
 def moments(wanted: Mapping[str, Sequence[Wanted]], transcript: Transcript) -> list[Moment]:
@@ -101,12 +102,13 @@ def _moment(transcript: Transcript, wanted: Wanted) -> Moment:
     )
 
 
-def episode(moment: Moment, scanned: Scan[Any]) -> Episode:
+def episode(moment: Moment, scanned: Scan[Any], with_output: bool) -> Episode:
     """Read the agent's words again, since events do not keep them."""
     start = moment.request.turn if moment.request else 0
     end = moment.answer.turn if moment.answer else None
     claimed, closing = excerpts.last_replies(moment.file, [(start, moment.turn), (moment.turn, end)], scanned)
-    return Episode(moment, claimed, closing)
+    failed = moment.event if with_output and moment.error and isinstance(moment.event, Call) else None
+    return Episode(moment, claimed, closing, printed(moment.file, failed, scanned.scope) if failed else "")
 
 
 def printed(file: LogFile, call: Call, scope: Scope) -> str:

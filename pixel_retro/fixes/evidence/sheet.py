@@ -165,7 +165,9 @@ class Gatherer:
             tried_again=sum(command in ran for ran in later.values()) if command else None,
             command=command,
             last_said=self._last_said(terms, roots, moments),
-            episodes=tuple(episodes.episode(one, self.scanned) for one in self._telling(moments)),
+            episodes=tuple(
+                episodes.episode(one, self.scanned, not at) for at, one in enumerate(self._telling(moments))
+            ),
             causes=_causes(moments),
             ways=ways,
             skills=tuple(skills.most_common(3)),

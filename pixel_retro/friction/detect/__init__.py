@@ -13,6 +13,7 @@ from pixel_retro.transcripts.events import Call, Transcript
 from pixel_retro.transcripts.vocabulary import Action, Outcome
 
 MAX_THINKING_SECONDS = 120  # a longer silence before a call is a pause, not the model at work
+_WRITING_TOKENS = 1000  # allowed for thinking of one call and writing it
 _UNAPPROVED_SECONDS = 2  # nobody answers a prompt faster, so this much is surely run time
 
 
@@ -44,11 +45,11 @@ def _priced(transcript: Transcript, found: Sequence[Occurrence]) -> list[Occurre
     result = list(found)
     for number, item in counted:
         own = [index for index in item.spent if owners[index] == number]
-        claimed = [(calls[index], index in own) for index in item.spent]
+        claimed = [(_tokens(calls, index), calls[index].cached_tokens, index in own) for index in item.spent]
         result[number] = item._replace(
             lost_seconds=sum(seconds[index] for index in own),
-            tokens=total(call.tokens and call.tokens * is_own for call, is_own in claimed),
-            cached_tokens=total(call.cached_tokens and call.cached_tokens * is_own for call, is_own in claimed),
+            tokens=total(new and new * is_own for new, _, is_own in claimed),
+            cached_tokens=total(cached and cached * is_own for _, cached, is_own in claimed),
             then=_next_call(item, calls),
             stepped_in=_stepped_in(item, calls, turns),
         )
@@ -57,6 +58,16 @@ def _priced(transcript: Transcript, found: Sequence[Occurrence]) -> list[Occurre
 
 def _may_count(item: Occurrence) -> bool:
     return item.dropped in (Reason.NONE, Reason.UNCONFIRMED) or item.suspect is not None
+
+
+def _tokens(calls: Sequence[Call], index: int) -> int | None:
+    """Return a call's request, less what it only read of earlier outputs, which a fix would leave as they are.
+
+    The call's own result is read by the next request, so it cost at most that one and its own writing.
+    """
+    own = calls[index].tokens
+    following = next((call.tokens for call in calls[index + 1 : index + 20] if call.tokens), None)
+    return min(own, following + _WRITING_TOKENS) if own and following else own
 
 
 def _spans(calls: Sequence[Call], index: int, spoken: Sequence[float]) -> list[tuple[float, float]]:
@@ -88,5 +99,8 @@ def _stepped_in(item: Occurrence, calls: Sequence[Call], turns: Sequence[int]) -
     position = bisect_left(turns, calls[index].turn + 1)
     if position == len(turns) or (index + 2 < len(calls) and calls[index + 2].turn < turns[position]):
         return False
-    went_on = index + 1 < len(calls) and calls[index + 1].turn < turns[position]
-    return not (went_on and item.recovery and describe(calls[index + 1]) == item.recovery.command)
+    if index + 1 == len(calls) or calls[index + 1].turn > turns[position]:
+        return True
+    tried = calls[index + 1]
+    ran_again = tried.outcome == Outcome.OK and any(stage.program == item.tool for stage in tried.stages)
+    return not (ran_again or (item.recovery and describe(tried) == item.recovery.command))

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from lib import redact
 from lib.fingerprint import fingerprint, normalise
@@ -205,9 +206,21 @@ def _charged(mains: dict[int, Occurrence], recoveries: dict[int, int], calls: Se
             seconds, tentative = max(0.0, min(call.seconds, call.ended - busy_until)), not call.exact
             busy_until = max(busy_until, call.ended)
         turns = max(1, min(recoveries[index] - index, next_failure - index, MAX_TURNS))
-        spent = tuple(range(index, index + turns))
+        spent = (index, *_detour(mains[index], calls, range(index + 1, index + turns)))
         charged[index] = mains[index]._replace(turns=turns, spent=spent, seconds=seconds, tentative=tentative)
     return charged
+
+
+def _detour(item: Occurrence, calls: Sequence[Call], between: range) -> list[int]:
+    """Return the calls before a recovery that a fix would spare. Edits, checks and installs were wanted anyway."""
+    if item.recovery and item.recovery.kind == Remedy.EDITED:  # the agent went on with its task
+        return []
+
+    def was_wanted(call: Call) -> bool:
+        useful = (commands.is_check(stage) or commands.is_install(stage) for stage in call.stages)
+        return call.outcome == Outcome.OK and any(useful)
+
+    return [at for at in takewhile(lambda at: not is_edit(calls[at]), between) if not was_wanted(calls[at])]
 
 
 def _red_patterns(mains: dict[int, Occurrence], calls: Sequence[Call]) -> dict[int, Occurrence]:

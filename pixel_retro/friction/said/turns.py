@@ -17,6 +17,7 @@ from lib import redact
 from lib.shell import Stage, parse
 from pixel_retro.friction.said import wording
 from pixel_retro.friction.said.wording import NO_WORDS, Clause, Words
+from pixel_retro.friction.vocabulary import RED
 from pixel_retro.transcripts.calls import commands, error_line
 from pixel_retro.transcripts.events import Call, Human, Transcript, TurnKind
 from pixel_retro.transcripts.scan import Scan
@@ -200,9 +201,14 @@ def _brought(human: Human, calls: Sequence[Call], start: int, end: int, then: Se
     named = (stage for stage in checks if " " in commands.name(stage) and commands.name(stage) in whole)
     check = next(named, failed or (checks[0] if checks and not in_ci else None))
     family = Family.RED_CHECK if finished and _left_unchecked(calls, start, check) else None
-    return Brought(
-        family, shlex.join(check.argv) if check else "", error if error in human.pasted else "", about=Family.RED_CHECK
-    )
+    # The agent may have run another check than the one that was red.
+    is_sure = check and (error or check.program in whole.lower() or _was_red(check, calls[start:end]))
+    typed = shlex.join(check.argv) if check and is_sure else ""
+    return Brought(family, typed, error if error in human.pasted else "", about=Family.RED_CHECK)
+
+
+def _was_red(check: Stage, calls: Sequence[Call]) -> bool:
+    return any(fault.family in RED for call in calls if check in call.stages for fault in call.faults)
 
 
 def _grade_in(text: str) -> str:

@@ -153,7 +153,9 @@ def _beneath_tallies(ranked: list[tuple[int, str]]) -> list[tuple[int, str]]:
     died_first = "panic:" in starts and "--- FA" not in starts  # Go names the test that panicked, if one did
     if len(rest) == len(ranked) and not died_first:
         return []
-    return [(rank, line) for rank, line in rest if rank not in (patterns.TALLY_RANK, patterns.NOTHING)]
+    rest = [(rank, line) for rank, line in rest if rank not in (patterns.TALLY_RANK, patterns.NOTHING)]
+    # Where other tests did run and fail, a line that states no error is only more of their output.
+    return [] if "--- FA" in starts and all(rank == _OTHER_RANK for rank, _ in rest) else rest
 
 
 def _gradle_reason(output: str) -> str:
