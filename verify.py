@@ -33,6 +33,7 @@ from pixel_retro.report import proposal as verdicts
 from pixel_retro.report.language import tr
 from pixel_retro.report.terminal import Terminal, print_report
 from pixel_retro.setup.checks import files
+from pixel_retro.setup.hosts import HOOKS
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.scan import Scan, scan
 from pixel_retro.transcripts.scope import Scope, add_common, scope_from, subcommand
@@ -208,7 +209,7 @@ def run_guard(args: argparse.Namespace) -> int:
     if not counted.breaches:
         raise Refused(f"the rule `{check.id}` was never broken in this window, so a guard would have spared nothing")
     met = {one.agent for one in counted.chances}
-    agents = [agent for agent in guard.HOSTS if agent in (scope.agents if args.agent else met)]
+    agents = [agent for agent in HOOKS if agent in (scope.agents if args.agent else met)]
     if not agents:
         raise Refused("a guard works in Claude Code and Codex, and neither met this rule; --agent names one of them")
     plan = guard.plan(check, agents, repository(args, scope), args.shared)

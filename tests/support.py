@@ -61,3 +61,8 @@ def stand_in(folder, name, source):
     program.write_text(f"#!{sys.executable}\n{source}")
     program.chmod(0o755)
     return f"{folder}{os.pathsep}{os.defpath}"
+
+
+def commit_all(repository):
+    for words in (["add", "-A"], ["-c", "user.name=Ann", "-c", "user.email=a@example.com", "commit", "-qm", "Work"]):
+        subprocess.run(["git", *words], cwd=repository, check=True)

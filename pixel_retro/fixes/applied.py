@@ -138,7 +138,7 @@ def _read(path: str) -> Applied:
         head = str(stored["id"]), str(stored["title"]), float(stored["time"]), str(stored["repo"])
         subject = Subject(**stored["subject"])
         subject = subject._replace(fingerprints=tuple(subject.fingerprints), agents=tuple(subject.agents))
-        fix = Applied(*head, subject, files, stored["followed"], str(stored.get("main", "")))
+        fix = Applied(*head, subject, files, stored["followed"], str(stored["main"]))
         return fix._replace(repo=fix.main) if os.path.isdir(fix.main) and not os.path.isdir(fix.repo) else fix
     except (KeyError, TypeError, ValueError):
         raise Refused(f"{path}: not a whole record of a fix; delete it") from None

@@ -18,28 +18,11 @@ from pixel_retro.setup.checks import files, guard
 from pixel_retro.setup.checks.counting import Counted
 from pixel_retro.setup.checks.files import Check
 from pixel_retro.setup.git import Git
+from pixel_retro.setup.hosts import HOOKS
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.vocabulary import Family
 
 _NEXT_TURNS = 2
-
-
-class _Host(NamedTuple):
-    personal: str  # its settings file
-    shared: str
-    tools: str
-    tool_events: tuple[str, ...]
-
-
-HOSTS = {
-    "claude": _Host(
-        ".claude/settings.local.json",
-        ".claude/settings.json",
-        "Bash|PowerShell|Read|Edit|MultiEdit|Write|NotebookEdit|Skill|mcp__.*",
-        ("PreToolUse", "PostToolUse", "PostToolUseFailure"),
-    ),
-    "codex": _Host(".codex/hooks.json", ".codex/hooks.json", "Bash|apply_patch|mcp__.*", ("PreToolUse", "PostToolUse")),
-}
 
 
 class Plan(NamedTuple):
@@ -59,7 +42,7 @@ def plan(check: Check, agents: Sequence[str], root: str, shared: bool) -> Plan:
     wanted = {check_file: json.dumps(item, indent=2, ensure_ascii=False) + "\n"}
     hooks, seen = {}, []
     for agent in agents:
-        settings = HOSTS[agent].shared if shared else HOSTS[agent].personal
+        settings = HOOKS[agent].shared if shared else HOOKS[agent].personal
         if f"{folder}/guard.py" in _text(root, settings):
             continue
         hooks[agent] = proposal.merged(settings, {"hooks": hooks_for(agent, root, shared)})
@@ -79,7 +62,7 @@ def plan(check: Check, agents: Sequence[str], root: str, shared: bool) -> Plan:
 def is_hooked(root: str, folder: str) -> bool:
     """Whether the guards of a folder have their script, and an agent that calls it."""
     script = f"{folder}/guard.py"
-    settings = (os.path.join(root, name) for host in HOSTS.values() for name in (host.personal, host.shared))
+    settings = (os.path.join(root, name) for host in HOOKS.values() for name in (host.personal, host.shared))
     called = any(script in markdown.read(path, []) for path in settings if os.path.isfile(path))
     return called and os.path.isfile(os.path.join(root, script))
 
@@ -98,7 +81,7 @@ def hooks_for(agent: str, root: str, shared: bool) -> dict[str, Any]:
     # Python exits 2 for a missing script, which would block every step; so the guard answers in JSON alone.
     command = f'{"python3" if shared else shell.PYTHON} -I -S "{top}/{folder}/guard.py"; exit 0'
     run = {"hooks": [{"type": "command", "command": command, "timeout": 5}]}
-    on_tools = {event: [{"matcher": f"^({HOSTS[agent].tools})$", **run}] for event in HOSTS[agent].tool_events}
+    on_tools = {event: [{"matcher": f"^({HOOKS[agent].tools})$", **run}] for event in HOOKS[agent].tool_events}
     return {**on_tools, "UserPromptSubmit": [run], "Stop": [run]}
 
 

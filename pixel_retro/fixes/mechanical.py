@@ -6,7 +6,6 @@ import re
 import shlex
 from collections import Counter
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import Union
 
 from lib.shell import base_name, parse
@@ -117,23 +116,6 @@ def home_path_in(text: str) -> str:
     """
     found = _HOME.search(text)
     return found[0] if found else ""
-
-
-def overlaps(other: str, rule: str) -> bool:
-    """Whether two of Claude Code's permission rules cover a command in common, however each is spelt.
-
-    >>> [overlaps(other, "Bash(gh pr view *)") for other in ("Bash(gh:*)", "Bash", "Bash(gh * view 7)", "Bash(git *)")]
-    [True, True, True, False]
-    >>> overlaps("*", "Bash(make lint)"), overlaps("mcp__*", "Bash(make lint)")
-    (True, False)
-    """
-    (tool, _, theirs), (own_tool, _, ours) = (one.removesuffix(")").partition("(") for one in (other, rule))
-    theirs, ours = (re.sub(r"[ :]\*$", " *", words or "*") for words in (theirs, ours))
-    same_tool = fnmatchcase(own_tool, tool)
-    if "*" not in ours:
-        return same_tool and any(fnmatchcase(line, theirs) for line in (ours, f"{ours} "))
-    start, own_start = theirs.partition("*")[0] if "*" in theirs else f"{theirs} ", ours.removesuffix("*")
-    return same_tool and (start.startswith(own_start) or ("*" in theirs and own_start.startswith(start)))
 
 
 def _agreed_way(finding: Finding) -> Recovery | None:

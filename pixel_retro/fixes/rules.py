@@ -19,7 +19,7 @@ from pixel_retro.fixes.proposal import Broken, Proposal
 from pixel_retro.fixes.refs import Cited
 from pixel_retro.friction import allow
 from pixel_retro.friction.model import Finding
-from pixel_retro.setup import faults, inventory, markdown
+from pixel_retro.setup import faults, inventory, markdown, permissions
 from pixel_retro.setup.git import Git
 from pixel_retro.setup.hosts import LOADERS, Folder, Loader, is_personal
 from pixel_retro.transcripts import repos
@@ -138,7 +138,9 @@ def _text(content: bytes | None) -> str:
 def _has_evidence(offered: Proposal, cited: Cited, grounds: Grounds) -> bool:
     if not (offered.patches or offered.unreadable or offered.by_hand) or (grounds.finding and grounds.finding.fault):
         return True
-    if [(patch.marked("+"), patch.marked("-")) for patch in offered.patches] == [(["@AGENTS.md"], [])]:
+    imports = {f"+@{host.fallback}" for host in LOADERS.values() if host.fallback}
+    lines = [line for patch in offered.patches for hunk in patch.hunks for line in hunk.lines if line[0] != " "]
+    if len(offered.patches) == len(lines) == 1 and lines[0] in imports:
         return True  # it only sees to it that their own rules are loaded
     has_cost = len(offered.labels.get("cost", "").split()) > 1
     # That a line is wrong shows in the repository, and needs no session.
@@ -349,20 +351,8 @@ def _warnings(planned: Sequence[Change], root: str, agents: Sequence[str], besid
             yield f"{host.title} loads only the first {host.max_instruction_bytes >> 10} KiB of {change.name}"
         for host in LOADERS.values():
             if (rules := host.allow_rules) and posixpath.dirname(rules.file) == posixpath.dirname(change.name):
-                wide = (
-                    r
-                    for r in _allowed(change.after)
-                    if r not in _allowed(change.before) and not allow.is_safe(r, rules)
-                )
-                yield from (
-                    f"{change.name} would allow {r} unasked, which may do more than read or check" for r in wide
-                )
+                old, new = (permissions.listed(_text(content), "allow") for content in (change.before, change.after))
+                for rule in (rule for rule in new if rule not in old and not allow.is_safe(rule, rules)):
+                    yield f"{change.name} would allow {rule} unasked, which may do more than read or check"
     if any(patch.op == Op.LINK for change in planned for patch in change.patches):
         yield "on Windows, a link needs Developer Mode, and git makes one only with core.symlinks"
-
-
-def _allowed(content: bytes | None) -> list[str]:
-    try:
-        return [str(rule) for rule in json.loads(_text(content))["permissions"]["allow"]]
-    except (ValueError, KeyError, TypeError, RecursionError):  # not such settings, so perhaps a file of rules
-        return [line for line in _text(content).split("\n") if 'decision="allow"' in line]

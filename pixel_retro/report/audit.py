@@ -24,9 +24,7 @@ MAX_SHEET_CHARS = 8000
 _ROW_CHARS = 220
 _RULE_CHARS = 200
 _PERSONAL_FILES = ("CLAUDE.local.md", ".claude/settings.local.json", "AGENTS.override.md", ".codex/hooks.json")
-_GIT_HOOK_FILES = (".pre-commit-config.yaml", "prek.toml", "lefthook.yml", "hk.pkl", ".husky/pre-commit")
-# These only choose which lines a full sheet keeps.
-_INSISTS = re.compile(r"(?i)\b(?:must|never|always|do not|don't|avoid|prefer|before|instead of)\b|(?:^\W*|[,.] )use ")
+# This only chooses which lines a full sheet keeps.
 _COMMAND = re.compile(r"\s*(?:\$ )?(?:[A-Z_]+=\S+ )*[a-z.][\w./-]* [\w./-][^=;{(#]*(?:#|$)")
 
 FAULTS: Sentences = {
@@ -69,7 +67,7 @@ def document(setup: Setup, sessions: Sessions, counted: Sequence[Counted]) -> Do
         ],
         "skills": sorted(_skills(setup, usage), key=lambda skill: -skill["uses"]),
         "hooks": list(_hooks(setup, usage)),
-        "git_hooks": [name for name in _GIT_HOOK_FILES if name in git.tracked],
+        "git_hooks": git.hooks(),
         "unused": _unused(usage),
         "tasks": sorted(_tasks(setup, usage), key=lambda task: (-task["runs"], not task["check"])),
         "faults": [
@@ -305,19 +303,19 @@ def _instruction_rows(report: AnyReport, setup: Setup, mask: Callable[[str], str
 
 
 def _outline(lines: Iterable[markdown.Line]) -> Iterator[Row]:
-    """Yield the headings and the lines that can be rules. Those that insist, or name a command, rank first."""
+    """Yield the headings and the lines that can be rules. List items, and lines that name a command, rank first."""
     in_block = 0
     for number, text, in_code, language in markdown.paragraphs(lines):
         in_block = in_block + 1 if in_code else 0
-        insists = bool(_INSISTS.search(text[:_RULE_CHARS]))
         if in_code:
             is_shell = language in ("", "sh", "bash", "shell", "zsh", "console", "powershell")
             rank = 2 + in_block / 10 if is_shell and _COMMAND.match(text) else 0
         elif heading := re.match(r"#+ ", text):
-            rank = 1.5 if insists or len(heading[0]) <= 3 else 2 + len(heading[0]) / 8
+            rank = 1.5 if len(heading[0]) <= 3 else 2 + len(heading[0]) / 8
         else:
             names_command = any(map(_COMMAND.match, re.findall(r"`([^`]+)`", text[:_RULE_CHARS])))
-            rank = 4.5 - 2.25 * insists - 1.75 * names_command + text.startswith("|")
+            is_item = bool(re.match(r"[-*+] |\d+[.)] ", text))
+            rank = 3.5 - 0.75 * is_item - 1.25 * names_command + text.startswith("|")
         if rank and any(map(str.isalpha, text)):
             yield Row(f" {number} {text.replace('**', '').strip()}", rank + len(text[:_RULE_CHARS]) / 800, _RULE_CHARS)
 
@@ -357,12 +355,7 @@ def _skill_rows(report: AnyReport) -> Iterator[Row]:
 
 def _hook_rows(report: AnyReport) -> Iterator[Row]:
     if report["git_hooks"]:
-        yield Row(
-            tr(
-                "Git hooks may be set in {files}; whether they are installed was not checked.",
-                files=", ".join(report["git_hooks"]),
-            )
-        )
+        yield Row(tr("Git runs these hooks here: {names}.", names=", ".join(report["git_hooks"])))
     # One tool often installs a hook for every event.
     alike: dict[tuple[str, str], list[AnyReport]] = {}
     for hook in report["hooks"]:

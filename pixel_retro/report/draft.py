@@ -16,7 +16,7 @@ from pixel_retro.friction.model import Approvals, Finding
 from pixel_retro.report import advice
 from pixel_retro.report.language import Sentences, count, tr
 from pixel_retro.report.retro import titles, waits
-from pixel_retro.setup import inventory, markdown
+from pixel_retro.setup import inventory, markdown, permissions
 from pixel_retro.setup.hosts import LOADERS, Folder, Loader
 from pixel_retro.setup.inventory import Setup
 from pixel_retro.transcripts import repos
@@ -118,7 +118,7 @@ def draft_approvals(approvals: Sequence[Approvals], scope: Scope, current: str, 
     rows = [row for row in rows if repo in row.repos]
     setup, said, new = inventory.of(scope, root), [], dict[str, list[str]]()
     for row in rows:
-        if other := _overruled(row, setup):
+        if other := redact.mask(permissions.overruling(row.rule or "", LOADERS[row.agent], setup.places)):
             said.append(tr("- No rule for `{command}`: the settings have `{rule}`.", command=row.command, rule=other))
         else:
             said.append(
@@ -143,21 +143,6 @@ def draft_approvals(approvals: Sequence[Approvals], scope: Scope, current: str, 
     refs = list({ref.partition(" ")[0]: ref for row in rows for ref in row.refs}.values())[:4]
     labels = [f"Cost: {count(sum(row.asked for row in rows), 'prompt/prompts')}", *_labels(refs, root, repo, current)]
     return _joined([f"# {tr('Commands that you keep approving')}", "\n".join(said), "\n".join(labels), *blocks])
-
-
-def _overruled(row: Approvals, setup: Setup) -> str:
-    """Return a rule of the settings that has this one already, or that would beat it."""
-    host, rule = LOADERS[row.agent], row.rule or ""
-    for path in filter(os.path.isfile, (setup.places.of(host, name) for name in (*host.settings, row.rule_file or ""))):
-        text = markdown.read(path, [])
-        if rule in text:
-            return rule
-        for listed in re.findall(r'"(?:ask|deny)"\s*:\s*\[((?:[^]"]|"(?:[^"\\]|\\.)*")*)', text):
-            if other := next(
-                (one for one in re.findall(r'"(.+?)(?<!\\)"', listed) if mechanical.overlaps(one, rule)), ""
-            ):
-                return redact.mask(other)
-    return ""
 
 
 def _labels(refs: Sequence[str], root: str, repo: str, current: str) -> list[str]:

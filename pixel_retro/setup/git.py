@@ -54,6 +54,14 @@ class Git:
     def tracked(self) -> frozenset[str]:
         return frozenset(filter(None, self._ask("ls-files", "-z").split("\0")))
 
+    def hooks(self) -> list[str]:
+        """Return the names of git's own hooks that are installed."""
+        named = self._ask("config", "--local", "--path", "--get", "core.hooksPath").strip()
+        common = self._ask("rev-parse", "--git-common-dir").strip()
+        folder = os.path.join(self.root, named or f"{common}/hooks")
+        names = os.listdir(folder) if common and os.path.isdir(folder) and os.access(folder, os.R_OK) else []
+        return sorted(name for name in names if "." not in name and os.path.isfile(os.path.join(folder, name)))
+
     def committed(self, path: str) -> str:
         """Return a file's text in the last commit; "" if it is not there."""
         return self._ask("cat-file", "blob", f"HEAD:{path}")

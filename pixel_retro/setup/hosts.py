@@ -172,6 +172,26 @@ def is_personal(place: str) -> bool:
     return place.startswith(("~/", "@/")) or ".local." in place
 
 
+class Hooks(NamedTuple):
+    """Where a host takes hooks, and for which tools and events a guard needs them."""
+
+    personal: str  # its settings file
+    shared: str
+    tools: str
+    tool_events: tuple[str, ...]
+
+
+HOOKS = {
+    "claude": Hooks(
+        ".claude/settings.local.json",
+        ".claude/settings.json",
+        "Bash|PowerShell|Read|Edit|MultiEdit|Write|NotebookEdit|Skill|mcp__.*",
+        ("PreToolUse", "PostToolUse", "PostToolUseFailure"),
+    ),
+    "codex": Hooks(".codex/hooks.json", ".codex/hooks.json", "Bash|apply_patch|mcp__.*", ("PreToolUse", "PostToolUse")),
+}
+
+
 class Folder(NamedTuple):
     """Which of a folder's instruction files each host loads, as they are or after a change."""
 

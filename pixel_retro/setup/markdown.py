@@ -79,7 +79,7 @@ def paragraphs(split: Iterable[Line]) -> list[Line]:
     joined: list[Line] = []
     open_at = -1  # the line that would go on with the last one
     for line in split:
-        starts = line.in_code or re.match(r"\s*(?:[-*+] |\d+[.)] |#+ |[|<>@]|---|\*\*)", line.text)
+        starts = line.in_code or re.match(r"\s*(?:[-*+] |\d+[.)] |#+ |[|<>@]|---|\*\*|[\w-]+: )", line.text)
         if line.number == open_at and not starts:
             joined[-1] = joined[-1]._replace(text=f"{joined[-1].text[:2000]} {line.text.strip()}")
         else:

@@ -75,6 +75,14 @@ def around(scope: Scope, file: LogFile, turn: int) -> tuple[list[Excerpt], Trans
     return found, transcript
 
 
+def printed(scope: Scope, file: LogFile, turn: int) -> str:
+    """Return what the call on a line printed: one that exits 0 may still say that it did nothing."""
+    near, transcript = around(scope, file, turn)
+    results = {result for result, asked in transcript.answers if asked == turn}
+    last = "".join([one.text for one in near if one.turn in results and one.role == "tool"][-1:])
+    return hosts.reader_of(file.agent).bare_output(last)
+
+
 def last_replies(file: LogFile, spans: Sequence[tuple[int, int | None]], scanned: Scan[Any]) -> list[str]:
     """Return the model's last words between each pair of lines; "" where it said nothing. None is the file's end."""
     last = [Excerpt(0, 0, "assistant", "")] * len(spans)

@@ -45,8 +45,9 @@ def test_a_line_break_in_a_command_is_shown_as_one(project):
     assert 'kiln -c " ⏎ heat ⏎ "' in sheet(project, project.finding()["id"])
 
 
-def test_what_worked_is_shown_with_what_it_printed(project):
-    project.history((*PYTHON[:2], sh("python3 x.py", "nothing to install")))
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_what_worked_is_shown_with_what_it_printed(project, agent):
+    project.history((*PYTHON[:2], sh("python3 x.py", "nothing to install")), (agent,))
     assert "it printed: nothing to install" in sheet(project, project.finding()["id"])
 
 

@@ -7,24 +7,19 @@ import subprocess
 import pytest
 from builders import NOT_FOUND, say, sh
 from drafting import BARE, PYTHON
-from support import run_json
+from support import commit_all, run_json
 
 NO_FLASK = sh("pytest", "ModuleNotFoundError: No module named 'flask'", 1)
 NO_CACHE = sh("uv sync", "error: could not write /home/ann/.cache/uv/x: Read-only file system", 2)
 NO_GIT = sh("git add a", "fatal: Unable to create '/work/shop/.git/index.lock': Read-only file system", 128)
 
 
-def commit(project):
-    for words in (["add", "-A"], ["-c", "user.name=Ann", "-c", "user.email=a@example.com", "commit", "-qm", "Work"]):
-        subprocess.run(["git", *words], cwd=project.root, check=True)
-
-
 def test_a_renamed_path_is_corrected_on_each_line_with_no_transcript(project):
     project.put("src/old.py", "prices\n")
     project.put("CLAUDE.md", "- Prices: `src/old.py`.\n- Not `src/old.pyc`.\n- Test src/old.py too.\n")
-    commit(project)
+    commit_all(project.root)
     (project.root / "src/old.py").rename(project.root / "src/new.py")
-    commit(project)
+    commit_all(project.root)
     project.history((say("Go."),))
     finding = project.finding("src/old.py")
     assert finding["signal"] == "setup" and "pixel" not in finding["proposal"]
@@ -43,16 +38,16 @@ def test_a_renamed_path_is_corrected_on_each_line_with_no_transcript(project):
 def test_a_corrected_path_is_spelt_as_the_line_had_it(project, old, new, line, mended):
     project.put("docs/api/a.md", "prices\n")
     project.put("CLAUDE.md", f"{line}\n")
-    commit(project)
+    commit_all(project.root)
     (project.root / old).rename(project.root / new)
-    commit(project)
+    commit_all(project.root)
     project.fix("CLAUDE.md")
     assert project.read("CLAUDE.md") == f"{mended}\n"
 
 
 def test_a_fix_made_in_a_worktree_is_followed_in_the_main_checkout(project):
     project.put("CLAUDE.md", "# Shop\n")
-    commit(project)
+    commit_all(project.root)
     project.history(PYTHON)
     project.draft(project.finding()["id"])
     side = project.root.parent / "side"
@@ -109,7 +104,7 @@ def test_a_generated_file_is_not_edited(project, opening, is_generated):
 def test_a_home_folder_that_the_project_names_itself_may_be_shared(project, path, is_refused):
     project.put("Dockerfile", "WORKDIR /home/node/app\n")
     project.put("CLAUDE.md", "- Be brief.\n")
-    commit(project)
+    commit_all(project.root)
     project.history(PYTHON)
     project.draft(project.finding()["id"], "--line", "The code is in HERE.")
     project.file.write_text(project.file.read_text().replace("HERE", path))

@@ -8,6 +8,7 @@ import subprocess
 import pytest
 from builders import NOT_FOUND, edit, reply, say, sh
 from experiment_lab import DAY, FAILS, WORKS, Lab
+from support import commit_all
 
 import audit
 import ledger
@@ -283,19 +284,11 @@ def test_a_guard_is_counted_by_its_own_check(weeks):
 
 def test_a_line_that_the_last_commit_lacks_is_said_to_be_uncommitted(tmp_path):
     weeks = Weeks(tmp_path)
-
-    def commit():
-        for words in (
-            ["add", "-A"],
-            ["-c", "user.name=Ann", "-c", "user.email=a@example.com", "commit", "-qm", "Work"],
-        ):
-            subprocess.run(["git", *words], cwd=weeks.repo, check=True)
-
-    commit()
+    commit_all(weeks.repo)
     weeks.add(4, FAILS, -3)
     refs = ", ".join(weeks.report(day=0)["findings"][0]["refs"])
     proposal = weeks.save("fix.md", f"# My fix\nRefs: {refs}\n```diff CLAUDE.md\n+Use python3.\n```\n")
     weeks.script(verify, "proposal", proposal, "--apply", "--repo", weeks.repo, day=0)
     assert weeks.fix()["files"] == ["CLAUDE.md"] and "not committed" in " ".join(weeks.text().split())
-    commit()
+    commit_all(weeks.repo)
     assert not weeks.fix()["uncommitted"]

@@ -65,6 +65,13 @@ def test_a_drafted_allow_rule_spares_a_prompt(project):
     assert ["ran gh" in result for result in claude.ask("After", *steps, allowed="").results] == [True, False]
 
 
+def test_the_filter_that_the_page_on_writing_advises_narrows_a_hook(project):
+    hook = {"type": "command", "command": "echo ran >> ../hook-runs", "if": "Bash(git commit *)"}
+    project.put(".claude/settings.json", json.dumps({"hooks": {"PreToolUse": [{"matcher": "Bash", "hooks": [hook]}]}}))
+    Claude(project.machine).ask("Go", "ls", "git status", "git commit -m One", "git add -A && git commit -m Two")
+    assert (project.root.parent / "hook-runs").read_text() == "ran\n" * 2
+
+
 def test_a_drafted_set_up_hook_runs_in_a_new_worktree(project):
     claude = Claude(project.machine)
     program(project, "npm", 'echo "npm $*" >> installed')

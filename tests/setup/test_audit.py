@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 from builders import say, sh, write
-from support import run, run_json
+from support import commit_all, run, run_json
 
 SKILL = "---\nname: ship\ndescription: Ships.\n---\nTag it.\n"
 
@@ -21,11 +21,7 @@ class Repo:
             path = self.root / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.unlink() if text is None else path.write_bytes(text.encode())
-        for words in (
-            ["add", "-A"],
-            ["-c", "user.name=Ann", "-c", "user.email=a@example.com", "commit", "-qm", "Work"],
-        ):
-            subprocess.run(["git", *words], cwd=self.root, check=True)
+        commit_all(self.root)
 
     def used_by(self, agent, *steps):
         write(self.home, agent, say("Go."), *steps, cwd=self.root)
@@ -117,6 +113,19 @@ def test_a_rule_keeps_its_date_when_it_moves_to_another_file(repo, monkeypatch):
     repo.commit({"CLAUDE.md": "@AGENTS.md\n", "AGENTS.md": rules})
     check = json.dumps([{"id": "a", "rule": "AGENTS.md:2", "never": "run git commit"}])
     assert run_json("audit.py", "--checks", "-", stdin=check, cwd=repo.root)["checks"][0]["since"][:10] == "2026-01-05"
+
+
+def test_only_installed_git_hooks_are_named(repo):
+    repo.commit({".pre-commit-config.yaml": "repos: []\n", "ours/pre-push": "exit 0\n"})
+    assert repo.audit()["git_hooks"] == []
+    subprocess.run(["git", "config", "core.hooksPath", "ours"], cwd=repo.root, check=True)
+    assert repo.audit()["git_hooks"] == ["pre-push"]
+
+
+def test_a_full_sheet_keeps_a_rule_in_any_language(repo):
+    prose = "".join(f"You must always see that part {n} of the shop is described here.\n\n" for n in range(300))
+    repo.commit({"CLAUDE.md": f"{prose}- 提交前先格式化。\n"})
+    assert "提交前先格式化" in run("audit.py", cwd=repo.root).stdout
 
 
 def test_a_task_has_its_body_and_its_usual_time(repo):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, Union
 
@@ -13,13 +12,9 @@ from pixel_retro.transcripts import excerpts
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.events import Call, HookRun, Human, LogFile, Transcript
 from pixel_retro.transcripts.scan import Scan
-from pixel_retro.transcripts.scope import Scope
 from pixel_retro.transcripts.vocabulary import Action, MarkKind
 
 Event = Union[Human, Call, HookRun, None]  # None: a line with no event, such as the agent's last words
-_HOSTS_HEADER = re.compile(r'(?s)^.{0,300}(?:\nOutput:\n|"output":")')
-_LOOKING = commands.READERS | commands.SEARCHERS | commands.SCAFFOLDING | {"ls", "find"}
-_LOOKING_AT_GIT = commands.words("status diff log show branch rev-parse remote grep ls-files")
 
 
 class Wanted(NamedTuple):
@@ -108,15 +103,9 @@ def episode(moment: Moment, scanned: Scan[Any], with_output: bool) -> Episode:
     end = moment.answer.turn if moment.answer else None
     claimed, closing = excerpts.last_replies(moment.file, [(start, moment.turn), (moment.turn, end)], scanned)
     failed = moment.event if with_output and moment.error and isinstance(moment.event, Call) else None
-    return Episode(moment, claimed, closing, printed(moment.file, failed, scanned.scope) if failed else "")
-
-
-def printed(file: LogFile, call: Call, scope: Scope) -> str:
-    """Return what a call printed: one that exits 0 may still say that it did nothing."""
-    near, transcript = excerpts.around(scope, file, call.turn)
-    results = {result for result, asked in transcript.answers if asked == call.turn}
-    last = "".join([one.text for one in near if one.turn in results and one.role == "tool"][-1:])
-    return _HOSTS_HEADER.sub("", last)
+    return Episode(
+        moment, claimed, closing, excerpts.printed(scanned.scope, moment.file, failed.turn) if failed else ""
+    )
 
 
 def deeds(call: Call) -> list[Stage]:
@@ -126,8 +115,8 @@ def deeds(call: Call) -> list[Stage]:
 
 def _only_looks(stage: Stage) -> bool:
     if stage.program == "git":
-        return _LOOKING_AT_GIT.issuperset(commands.subcommands(stage))
-    return stage.piped or stage.captured or stage.program in _LOOKING
+        return commands.GIT_LOOKS.issuperset(commands.subcommands(stage))
+    return stage.piped or stage.captured or stage.program in commands.LOOKERS
 
 
 def names(calls: Iterable[Call]) -> set[str]:

@@ -19,7 +19,7 @@ from pixel_retro.fixes.evidence.written import Passage, Terms
 from pixel_retro.friction.model import Finding, describe
 from pixel_retro.friction.said.wording import NEGATION, clauses, words_of
 from pixel_retro.setup.inventory import Setup
-from pixel_retro.transcripts import lookup
+from pixel_retro.transcripts import excerpts, lookup
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.events import Call, HookRun, Human, LogFile, Told, Transcript
 from pixel_retro.transcripts.scan import Scan, scan
@@ -145,7 +145,7 @@ class Gatherer:
             ways = tuple(sorted(ways, key=lambda way: (way.already - way.times) * self._rarity(way.name)))
         else:
             best = (
-                one._replace(printed=episodes.printed(one.moment.file, one.call, self.scanned.scope))
+                one._replace(printed=excerpts.printed(self.scanned.scope, one.moment.file, one.call.turn))
                 for one in ways[:WAYS]
             )
             ways = tuple(best)

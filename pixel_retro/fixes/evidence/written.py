@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
@@ -17,7 +18,6 @@ from pixel_retro.transcripts.events import Told
 MAX_HITS = 5
 _PER_FILE = 4
 _OF_THE_BEST = 0.5  # a line that scores under this share of the best one is left out
-_STARTS_A_BLOCK = re.compile(r"\s*(?:[-*+#|>]|\d+[.)]\s|[\w-]+:\s)")
 _USUAL_WORDS = 12  # a longer line shares words by chance
 
 
@@ -92,16 +92,12 @@ def _name(source: str, repo: str) -> str:
 
 def _lines(source: str, text: str, skill: str, document: Document | None = None) -> list[Passage]:
     """Return a text's lines, with those of one wrapped paragraph or list item joined."""
-    found: list[Passage] = []
-    heading, open_until = "", 0
-    for number, line, in_code, _ in markdown.lines(text):
-        is_heading = line.startswith("#") and not in_code
-        heading = line if is_heading else heading
-        if number == open_until and not (in_code or _STARTS_A_BLOCK.match(line)):
-            found[-1] = found[-1]._replace(text=f"{found[-1].text} {line.strip()}", last=number)
-        else:
-            found.append(Passage(source, number, line.strip(), heading, skill, document, last=number))
-        open_until = 0 if in_code or is_heading else number + 1
+    lines, found, heading = list(markdown.lines(text)), [], ""
+    numbers, joined = [line.number for line in lines], markdown.paragraphs(lines)
+    for line, following in zip(joined, [*joined[1:], None]):
+        heading = line.text if line.text.startswith("#") and not line.in_code else heading
+        last = numbers[bisect_left(numbers, following.number) - 1 if following else -1]
+        found.append(Passage(source, line.number, line.text.strip(), heading, skill, document, last=last))
     return found
 
 

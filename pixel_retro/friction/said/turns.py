@@ -49,8 +49,7 @@ _SHIPPING_WORDS = 3
 _SHIPPING = frozenset({"git commit", "git push", "gh pr create", "glab mr create", "jj commit"})
 _COMMAND_NAME = re.compile(r"(?:\n|&& |; )([a-z][\w-]*(?: [a-z][\w:-]*(?!\S)){0,2})")
 _PUNCTUATION = re.compile(r"(?:[\s,!?。，！？]|\.(?!\w))+")
-_LOOKING = commands.READERS | commands.SEARCHERS | commands.SCAFFOLDING | {"ls", "find"}
-_LOOKING_AT_GIT = ("git status", "git diff", "git log", "git show", "git branch", "git rev-parse")
+_LOOKING_AT_GIT = tuple(f"git {name}" for name in commands.GIT_LOOKS)
 
 
 class Brought(NamedTuple):
@@ -141,7 +140,7 @@ def _examined(turn: Turn, human: Human, calls: Sequence[Call], start: int, end: 
     went_back = human.after_finish and (Action.EDIT in actions or any(map(_is_check, names)))
     clauses = _clauses(turn, human)
     short = [clause.words for clause in clauses if wording.size(clause.words) <= _SHORT_ORDER_WORDS]
-    ran = wording.words_of(" ".join(name for name in names if name.partition(" ")[0] not in _LOOKING))
+    ran = wording.words_of(" ".join(name for name in names if name.partition(" ")[0] not in commands.LOOKERS))
     return turn._replace(
         clauses=clauses,
         obeyed=frozenset(word for words in short for word in words & ran),
@@ -165,7 +164,9 @@ def _ships(typed: str) -> bool:
 @lru_cache(maxsize=1024)
 def _acts(command: str) -> bool:
     names = _COMMAND_NAME.findall(f"\n{command}")
-    return any(name.partition(" ")[0] not in _LOOKING and not name.startswith(_LOOKING_AT_GIT) for name in names)
+    return any(
+        name.partition(" ")[0] not in commands.LOOKERS and not name.startswith(_LOOKING_AT_GIT) for name in names
+    )
 
 
 def _clauses(turn: Turn, human: Human) -> tuple[Clause, ...]:

@@ -22,6 +22,8 @@ READERS = words(
 SCAFFOLDING = words(
     "cd pushd popd echo printf true : export set unset source . pwd sleep exit wait date break continue"
 )
+LOOKERS = READERS | SEARCHERS | SCAFFOLDING | {"ls", "find"}
+GIT_LOOKS = words("status diff log show branch rev-parse remote grep ls-files")
 _PRINTERS = words("diff journalctl find ls ssh Get-Childitem")
 _PROBES = words("test [ [[ which type hash diff cmp pgrep where pkill pidof killall lsof false Get-Command Test-Path")
 _GIT_PROBES = words(

@@ -103,6 +103,11 @@ class Reader(Conversation):
         self._complete()
         return transcript
 
+    @staticmethod
+    def bare_output(result: str) -> str:
+        """Return the text of a result, which may have been cut, without what the host put before it."""
+        return result
+
     def stamp(self, value: object) -> None:
         """Move the clock to a record's time; a record without one keeps the time of the one before."""
         if value is not None:

@@ -49,6 +49,10 @@ class CodexReader(Reader):
         self.questions: dict[str, str] = {}  # the headings of the last round, by id
         self.last_prompt = ""  # a digest of its start
 
+    @staticmethod
+    def bare_output(result: str) -> str:
+        return re.sub(r'(?s)^.{0,300}(?:\nOutput:\n|"output":")', "", result)
+
     def handle(self, record: Record) -> None:
         kind = record.get("type")
         if kind in BOOKKEEPING:
