@@ -304,8 +304,9 @@ def _around(output: str, error: str) -> str:
 
 
 def _folder(call: Call) -> str:
+    """A call's folder has followed its leading `cd`, even one that failed; there the command speaks for itself."""
     below = repos.relative(call.cwd, call.repo)
-    return tr("in {folder}", folder=below) if below != call.cwd else ""
+    return tr("in {folder}", folder=below) if below != call.cwd and not call.command.startswith("cd ") else ""
 
 
 def _bracketed(notes: Sequence[str]) -> str:

@@ -40,6 +40,11 @@ def test_a_failed_call_has_the_output_around_its_error_line(project):
     assert "its output: " in (text := sheet(project, project.finding()["id"])) and "wrapper.bat cut the script" in text
 
 
+def test_a_folder_that_a_failed_cd_never_reached_is_not_named(project):
+    project.history((say("Go."), sh("cd web && make", "bash: cd: web: No such file or directory", 1)))
+    assert "cd web && make ✗" in sheet(project, project.finding()["id"])
+
+
 def test_a_line_break_in_a_command_is_shown_as_one(project):
     project.history((say("Go."), sh('kiln -c "\nheat\n"', "error: no script to run", 1)))
     assert 'kiln -c " ⏎ heat ⏎ "' in sheet(project, project.finding()["id"])
