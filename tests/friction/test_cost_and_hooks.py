@@ -204,3 +204,11 @@ def test_approvals_are_a_finding_only_if_they_were_given_and_took_longer_than_th
     slow = findings([call(100, "python a.py", MISSING, seconds=600, exact=True)])
     assert waited_for(3).minutes == 12
     assert [waited_for(3, "refused"), waited_for(1), waited_for(3, others=slow)] == [None] * 3
+
+
+@pytest.mark.parametrize("line", ['python3 -c "x"', 'python3 -c "x"; make build; rm out'])
+def test_an_inline_script_that_does_not_parse_counts_wherever_it_stands_in_its_line(line):
+    error = '  File "<string>", line 1\nIndentationError: unexpected indent'
+    [finding] = findings([call(10, line, error)], sessions=3)
+    assert finding.fingerprints == ["inline script|IndentationError: unexpected indent"]
+    assert "`python3`" in titles.title(finding)

@@ -70,7 +70,10 @@ def detect(transcript: Transcript, explained: set[int]) -> list[Occurrence]:
             item, recovered_at = _occurrence(transcript, index, fault)
             if fault is call.faults[0] and not item.dropped and fault.family != Family.INTERRUPTED:
                 item, recoveries[index] = _judged(item, calls, index, recovered_at), recovered_at
-                mains[index] = item._replace(suspect=suspect_of(item, transcript, index))
+                suspect = suspect_of(item, transcript, index)
+                if suspect and suspect.family == Family.MANGLED_SCRIPT:
+                    item = item._replace(tool=next(filter(commands.is_inline_script, call.stages)).program)
+                mains[index] = item._replace(suspect=suspect)
                 explained.update((index, recovered_at))
             else:
                 found.append(item)

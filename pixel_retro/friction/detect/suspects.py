@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from lib import redact
 from lib.shell import Stage, base_name
 from pixel_retro.friction.model import Occurrence, Suspect
-from pixel_retro.friction.vocabulary import Reason, Remedy, Signal
+from pixel_retro.friction.vocabulary import Remedy, Signal
 from pixel_retro.transcripts import repos
 from pixel_retro.transcripts.calls import commands
 from pixel_retro.transcripts.calls.error_patterns import FAILED_TESTS, NO_PATH, NO_PROJECT
@@ -30,7 +30,8 @@ def suspect_of(item: Occurrence, transcript: Transcript, index: int) -> Suspect 
     stage = call.stages[fault.stage] if fault.stage >= 0 else None
     if item.signal != Signal.FAILURE or item.tool == "pixel":
         return None
-    if item.dropped == Reason.THROWAWAY and fault.line.startswith(("SyntaxError", "IndentationError")):
+    # In a long line, a later command may have been blamed.
+    if fault.line.startswith(("SyntaxError", "IndentationError")) and any(map(commands.is_inline_script, call.stages)):
         return Suspect(Family.MANGLED_SCRIPT, fault.line, f"inline script|{fault.line}")
     if item.family in (Family.TEST, Family.DIAGNOSTIC):
         return _red_before_the_work(item, fault, transcript.calls[index + 1 : index + 1 + _REACH])
